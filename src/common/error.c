@@ -1,0 +1,22 @@
+#include "common/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+bool fail(struct error *err, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	(void)vsnprintf(err->text, sizeof(err->text), format, arguments);
+	va_end(arguments);
+	return false;
+}
+
+const char *errno_text(int number)
+{
+	const char *text = strerrordesc_np(number);
+
+	return text != NULL ? text : "Unknown error";
+}

@@ -1,0 +1,77 @@
+/*
+ * The recording options: one parser for the launcher, the environment and trapprof_start.
+ * Uses no heap, getenv or stdio stream, so it works before libc is initialised. Not for the hit
+ * path.
+ */
+#pragma once
+
+#include "common/arena.h"
+#include "common/error.h"
+#include "common/rule.h"
+
+#define OPTIONS_MAX_HEAPS 16
+#define OPTIONS_MAX_DEPTH 4096
+#define OPTIONS_MAX_FREQUENCY 4000
+#define OPTIONS_MAX_PROBES 500000
+
+enum engine_choice {
+	ENGINE_AUTO,
+	ENGINE_JUMP,
+	ENGINE_TRAP,
+	ENGINE_LEAPFROG,
+};
+
+enum runtime_choice {
+	RUNTIME_AUTO,
+	RUNTIME_RUBY,
+	RUNTIME_NONE,
+};
+
+struct heap_options {
+	const char *name;
+	bool collected;
+};
+
+struct options {
+	struct arena arena; /* owns everything below */
+	struct rule *rules;
+	size_t rule_count;
+	struct heap_options heaps[OPTIONS_MAX_HEAPS];
+	size_t heap_count;
+	const char *output; /* NULL for the default name */
+	enum engine_choice engine;
+	enum runtime_choice runtime;
+	bool objects, calls, cpu, wall;
+	bool time, no_stacks, paused, list, quiet;
+	bool check_stacks; /* compare each fast walk with the plain one */
+	int signal;        /* 0 for none */
+	uint32_t frequency;
+	uint32_t depth;
+	uint64_t every, sample_bytes; /* 0 when not sampling */
+	uint64_t seed;                /* of the sampling; 0 for a random one */
+	uint64_t max_size;            /* of the profile */
+};
+
+/* Sets the defaults. */
+void options_init(struct options *options);
+void options_deinit(struct options *options);
+
+/* Reads options up to the first other word or "--", and stores how many words that took. */
+bool options_parse_words(struct options *options, char *const *words, size_t count, size_t *taken,
+			 struct error *err);
+
+/* The same for a text quoted as in a shell, which holds nothing but options. */
+bool options_parse_text(struct options *options, const char *text, struct error *err);
+
+/* Reads the CPUPROFILE variables and TRAPPROF_OPTIONS. `trigger` is one that was set, or NULL. */
+bool options_parse_environment(struct options *options, char **envp, char ***trigger,
+			       struct error *err);
+
+/* Implies --objects if nothing is to be recorded, and refuses options that cannot combine. */
+bool options_finish(struct options *options, struct error *err);
+
+/* Finished options as bytes for the profile's header, with the user's patch files included. */
+bool options_encode(struct options *options, const char **bytes, size_t *size, struct error *err);
+
+/* The reverse, into initialised options, which come out finished. The bytes are not trusted. */
+bool options_decode(struct options *options, const char *bytes, size_t size, struct error *err);
