@@ -1,0 +1,46 @@
+/*
+ * Joins the options' rules to the loaded modules: finds the functions, arms their probes, gives
+ * them their actions and writes the module and probe records. It follows later loads and unloads
+ * by itself. Any thread may call, also before libc is initialised. Not for the hit path.
+ *
+ * Start-up is: attach_init; record_begin; hit_start; any attach_hook; attach_start.
+ */
+#pragma once
+
+#include "common/error.h"
+#include "common/options.h"
+#include "hit/hit.h"
+#include "modules/module.h"
+
+/* Lists the loaded modules, so that module_at works. Patches nothing; harmless to repeat. */
+bool attach_init(struct error *err);
+
+/*
+ * Attaches to all that is loaded, for the run that hit_start has begun. `options` must never be
+ * freed. Probes of earlier runs are reused. With `options->list`, plans and records the probes but
+ * changes no code. A refused probe is recorded, and is no failure.
+ * Returns 0, -ENOMEM, or -EBUSY if new patches are needed while other threads run.
+ */
+int attach_start(const struct options *options, struct error *err);
+
+/* Call it before hit_stop. Libraries that are loaded from now on wait for the next run. */
+void attach_stop(void);
+
+/*
+ * Makes the exported function `name` of `module` (NULL for the program's libc) call `hook`, for
+ * good. A new patch for this is always a jump; if a rule has patched the function already, its
+ * probe is shared. A repeated request changes nothing. Returns 0, -ENOENT, -EBUSY as above,
+ * -ENOMEM, or -ENOTSUP if no jump can be made there.
+ */
+int attach_hook(const struct module *module, const char *name, hit_hook *hook);
+
+/*
+ * Calls `watcher` once for each module, now and as more are loaded. It may call attach_hook and
+ * modules/symbols.h. A later module is not yet relocated: its addresses are good, but its code
+ * must not be called. False if there are too many watchers.
+ */
+typedef void attach_watcher(const struct module *module);
+bool attach_watch_modules(attach_watcher *watcher);
+
+/* Whether the process has a thread besides the caller's. */
+bool attach_has_other_threads(void);

@@ -1,0 +1,24 @@
+/*
+ * Where a module's functions begin and end: by the symbol tables read so far, else by .eh_frame.
+ * A .cold part is a function here. Addresses are run-time ones. Callers take turns. Not for the
+ * hit path.
+ */
+#pragma once
+
+#include "modules/module.h"
+
+struct extent {
+	uintptr_t start, end;
+};
+
+/*
+ * The innermost function that holds `address`. False in padding, and in code that nothing
+ * describes. A symbol without a size reaches to the end of its FDE, or else to the next start.
+ */
+bool function_holding(const struct module *module, uintptr_t address, struct extent *function);
+
+/* The lowest start of a function, label or FDE above `address`, or the code segment's end. */
+uintptr_t function_start_after(const struct module *module, uintptr_t address);
+
+/* The highest such start at or below `address`, or the code segment's start. */
+uintptr_t function_start_before(const struct module *module, uintptr_t address);

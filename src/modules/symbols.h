@@ -1,0 +1,48 @@
+/*
+ * A module's symbols. The exported ones are read from memory. The full table is read only on
+ * request, from the module's file or its separate debug file; no descriptor is kept.
+ * Addresses are run-time ones. Callers take turns. Not for the hit path.
+ */
+#pragma once
+
+#include "modules/module.h"
+
+enum symbol_kind {
+	SYMBOL_FUNCTION,
+	SYMBOL_IFUNC, /* `address` is that of the resolver */
+	SYMBOL_LABEL, /* untyped, as hand-written assembly leaves them */
+	SYMBOL_DATA,
+};
+
+struct symbol {
+	const char *name; /* valid until symbols_release */
+	uintptr_t address;
+	size_t size;
+	enum symbol_kind kind;
+	bool is_local; /* static, or hidden by the linker */
+	bool is_weak;
+	bool is_exported;
+	bool is_old_version; /* kept for programs that were linked long ago */
+};
+
+typedef void symbol_visitor(const struct symbol *symbol, void *context);
+
+/* Visits each exported symbol of that name, by the module's hash table. */
+void symbols_visit_exported(const struct module *module, const char *name, symbol_visitor *visit,
+			    void *context);
+
+/* The address of an exported function or variable in its default version, or 0. */
+uintptr_t symbols_exported_address(const struct module *module, const char *name);
+
+/* Reads the full table, if there is one anywhere, and says whether there was. */
+bool symbols_read_full(const struct module *module);
+
+/* Symbols are numbered: the exported ones, then those of the full table once it is read. */
+size_t symbols_exported_count(const struct module *module);
+size_t symbols_count(const struct module *module);
+
+/* False for an entry that defines nothing in this module. */
+bool symbols_get(const struct module *module, size_t number, struct symbol *symbol);
+
+/* Gives back the memory and the mapped file. A later use reads them again. */
+void symbols_release(const struct module *module);
