@@ -3,12 +3,22 @@
 
 #include "common/compiler.h"
 
+/* What a NAME can match, so that most symbols are passed over cheaply: see pattern.h. */
+enum pattern_kind {
+	PATTERN_GENERAL,
+	PATTERN_SYMBOL, /* only a symbol whose stem equals `name`: look it up, never demangle */
+	PATTERN_EVERY,  /* "*" */
+	PATTERN_ADDRESS,
+};
+
 /* NAME[@MODULE] or 0xADDRESS@MODULE. */
 struct pattern {
 	const char *text;   /* as typed */
 	const char *name;   /* NULL for an address */
 	const char *module; /* NULL for any */
 	uint64_t address;
+	enum pattern_kind kind;
+	const char *clue; /* part of every symbol that matches, mangled or not; NULL if unknown */
 };
 
 enum operand_kind {
