@@ -17,49 +17,108 @@ CLEANFILES =
 EXTRA_DIST =
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -I$(srcdir)/include $(CAPSTONE_CFLAGS)
-AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wconversion -Werror
-inside_cflags = $(AM_CFLAGS) -fPIC -fvisibility=hidden -fasynchronous-unwind-tables
-hit_path_cflags = $(inside_cflags) -mgeneral-regs-only -fno-stack-protector -ffreestanding \
-	-fno-tree-loop-distribute-patterns -U_FORTIFY_SOURCE
-library_ldflags = -shared -Wl,-z,now,-z,initfirst,-z,nodelete,-z,defs,-z,noexecstack \
-	-Wl,--exclude-libs,ALL -Wl,-soname,libtrapprof.so
-library_libs = -l:libcapstone.a -liberty
+AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wconversion $(WERROR) $(SANITIZERS)
+AM_LDFLAGS = $(SANITIZERS)
 
-bin_PROGRAMS = trapprof trapprof-report
-noinst_PROGRAMS = libtrapprof.so lib32/libtrapprof.so
-noinst_LIBRARIES = libhit.a libinside.a libtools.a libhit32.a
+## The library
 
+# What code inside another's process needs, whatever the builder asks for. LTO would bring calls
+# to memcpy back and cannot see into assembly; -fexceptions would make us depend on libgcc_s.
+inside_cflags = $(AM_CFLAGS) -fvisibility=hidden
+inside_overrides = -fPIC -fasynchronous-unwind-tables -fno-exceptions -fno-lto -fno-sanitize=all
+hit_path_overrides = $(inside_overrides) -mgeneral-regs-only -ffreestanding -fno-stack-protector \
+	-Wp,-U_FORTIFY_SOURCE $(HIT_PATH_CFLAGS)
+
+# Automake puts the builder's CFLAGS after ours, so these go at the end of CFLAGS itself.
+inside_objects = $(libinside_a_OBJECTS) $(libtrapprof_so_OBJECTS) $(lib32_libtrapprof_so_OBJECTS)
+hit_path_objects = $(libhit_a_OBJECTS) $(libhit32_a_OBJECTS)
+$(inside_objects): override CFLAGS += $(inside_overrides)
+$(hit_path_objects): override CFLAGS += $(hit_path_overrides)
+
+library_link = $(AM_V_CCLD)$(CCLD) $(CFLAGS) $(LDFLAGS) $(inside_overrides) -shared \
+	-Wl,-z,now,-z,relro,-z,initfirst,-z,nodelete,-z,defs,-z,noexecstack,-z,text \
+	-Wl,--exclude-libs,ALL,--as-needed,-soname,libtrapprof.so
+library_libs = $(CAPSTONE_LDFLAGS) -l:libcapstone.a -liberty
+
+noinst_LIBRARIES = libhit.a libinside.a libtools.a
 libhit_a_SOURCES = $(hit_path_sources)
-libhit_a_CFLAGS = $(hit_path_cflags)
+libhit_a_CFLAGS = $(inside_cflags)
 libinside_a_SOURCES = $(common_sources) $(library_sources)
 libinside_a_CFLAGS = $(inside_cflags)
-inside_libs = libinside.a libhit.a libinside.a libhit.a
+
+# The shared libraries are _PROGRAMS to Automake: libtool has no way to build two word sizes.
+lib64execdir = $(libdir)
+lib64exec_PROGRAMS = libtrapprof.so
 libtrapprof_so_SOURCES = $(preload_sources)
 libtrapprof_so_CFLAGS = $(inside_cflags)
-libtrapprof_so_LDFLAGS = $(library_ldflags)
-libtrapprof_so_LDADD = $(inside_libs) $(library_libs)
+libtrapprof_so_LINK = $(library_link) -o $@
+libtrapprof_so_LDADD = libinside.a libhit.a libinside.a libhit.a $(library_libs)
 
+lib32dir = $(exec_prefix)/lib32
+lib32execdir = $(lib32dir)
+if I386
+noinst_LIBRARIES += libhit32.a
+lib32exec_PROGRAMS = lib32/libtrapprof.so
+endif
 libhit32_a_SOURCES = $(hit_path_sources)
-libhit32_a_CFLAGS = $(hit_path_cflags) -m32
+libhit32_a_CFLAGS = $(inside_cflags) -m32
 libhit32_a_CCASFLAGS = -m32
 lib32_libtrapprof_so_SOURCES = $(preload_sources) $(common_sources) $(library_sources)
 lib32_libtrapprof_so_CFLAGS = $(inside_cflags) -m32
 lib32_libtrapprof_so_CCASFLAGS = -m32
-lib32_libtrapprof_so_LDFLAGS = $(library_ldflags) -L/usr/lib/i386-linux-gnu
+lib32_libtrapprof_so_LINK = $(library_link) -m32 -o $@
 lib32_libtrapprof_so_LDADD = libhit32.a $(library_libs)
 
+# The launcher looks for this tree beside itself, then in ../lib/trapprof.
+link_preload_tree = $(SHELL) $(srcdir)/scripts/link-preload-tree
+preload/.stamp: Makefile
+	$(AM_V_GEN)$(link_preload_tree) preload '$(LOADER_LIB)' libtrapprof.so $(lib32exec_PROGRAMS)
+	@touch $@
+EXTRA_trapprof_DEPENDENCIES = preload/.stamp
+
+## The tools
+
+bin_PROGRAMS = trapprof trapprof-report
 libtools_a_SOURCES = $(common_sources) $(names_sources) src/common/sys.c src/common/arena.c
 libtools_a_CFLAGS = $(AM_CFLAGS) $(TOOLS_CFLAGS)
 tools_libs = libtools.a $(TOOLS_LIBS) -liberty -lm -lpthread
 trapprof_SOURCES = $(launch_sources)
 trapprof_CFLAGS = $(AM_CFLAGS) $(TOOLS_CFLAGS)
+trapprof_LDFLAGS = $(AM_LDFLAGS) -Wl,--as-needed
 trapprof_LDADD = $(tools_libs)
 trapprof_report_SOURCES = $(report_sources)
 trapprof_report_CFLAGS = $(AM_CFLAGS) $(TOOLS_CFLAGS)
+trapprof_report_LDFLAGS = $(AM_LDFLAGS) -Wl,--as-needed
 trapprof_report_LDADD = $(tools_libs)
 
+## Tests
+
+# With sanitizers, the unit tests get a checked copy of the library's internals.
+if SANITIZE
+check_LIBRARIES = libchecked.a
+tested_inside = libchecked.a
+else
+tested_inside = libinside.a
+endif
+libchecked_a_SOURCES = $(libinside_a_SOURCES)
+libchecked_a_CFLAGS = $(inside_cflags) -fPIC
+inside_libs = $(tested_inside) libhit.a $(tested_inside) libhit.a
+
+if HAVE_CHECK
 check_PROGRAMS = $(unit_tests)
-TESTS = $(unit_tests)
+endif
+
+# make check PYTEST_ARGS='tests/cli/test_heaps.py -k pool' runs part of the tests of the tools.
+check-local: $(check_PROGRAMS)
+if HAVE_CHECK
+	@$(PYTHON) $(srcdir)/scripts/run_tests.py $(unit_tests) -- $(PYTEST_ARGS)
+else
+	@echo "The tests need Check: install check (Debian, Ubuntu) or check-devel (Fedora)," \
+		"and run configure again." >&2; exit 1
+endif
+
+clean-local:
+	rm -rf preload test-programs test-results
 
 include src/common/sources.am
 include src/modules/sources.am
