@@ -1,0 +1,38 @@
+/* The profiles of one report, read and named. */
+#pragma once
+
+#include "names/names.h"
+
+struct input {
+	struct profile profile;
+	struct names names;
+	bool is_base; /* --base: its figures are subtracted */
+};
+
+struct inputs {
+	struct namer *namer;
+	struct input *files; /* the base, if any, is last */
+	size_t count;
+	bool has_base;
+	/* Over all files but the base, with summed totals, in order of preference; never empty. */
+	struct series *series;
+	size_t series_count;
+	const char **warnings; /* all that is missing or doubtful, each once */
+	size_t warning_count;
+	const char *command; /* of the first file */
+	uint64_t duration_ns;
+	bool running, complete;
+	int64_t dropped, cut_stacks;
+};
+
+/* `base` and `sysroot` may be NULL. */
+bool inputs_init(struct inputs *inputs, const char *const *paths, size_t count, const char *base,
+		 const char *sysroot, struct error *err);
+
+/*
+ * Reads the files again, and names only what is new. On success, selections made before must not
+ * be used again, though the names of their frames stay valid. A failure changes nothing.
+ */
+bool inputs_reload(struct inputs *inputs, struct error *err);
+
+void inputs_deinit(struct inputs *inputs);
