@@ -1,0 +1,63 @@
+/*
+ * A profile as a file: naming, creating, appending to and trimming it, for the launcher and the
+ * library alike. Uses no heap, getenv or stdio stream. Not for the hit path.
+ *
+ * While a profile has writers it is longer than its contents, and each of them holds a shared
+ * flock on it. It shrinks only under an exclusive one.
+ */
+#pragma once
+
+#include <linux/limits.h>
+
+#include "common/options.h"
+#include "common/profile_format.h"
+
+/* A process that finds this variable joins the run that it names. */
+#define PROFILE_RUN_VARIABLE "TRAPPROF_RUN"
+#define PROFILE_RUN_ENTRY_BYTES (PATH_MAX + 32)
+
+/* In the header's flags: a writer could not take its flock. */
+#define PROFILE_NEVER_TRIM (1U << 31)
+
+struct profile_run {
+	uint64_t id;
+	char path[PATH_MAX]; /* absolute */
+};
+
+/* Writes the whole environment entry: TRAPPROF_RUN=id:path. */
+void profile_run_format(const struct profile_run *run, char entry[PROFILE_RUN_ENTRY_BYTES]);
+
+/* Reads the variable's value. */
+bool profile_run_parse(struct profile_run *run, const char *value, struct error *err);
+
+/* trapprof.PROGRAM.PID.tprof, from the base name of `program`. */
+void profile_default_name(char name[NAME_MAX + 1], const char *program, int pid);
+
+struct profile_file {
+	struct profile_run run;
+	int fd; /* close-on-exec, for reading and writing, with a shared flock; -1 if closed */
+};
+
+/*
+ * Makes a profile with mode 0600 and a whole header, from finished options and a command that ends
+ * with NULL. `flags` (enum profile_flag) adds to those that the options imply. An older regular
+ * file at `path` is replaced, and only on success; a link, device or directory is refused.
+ * A failure also sets errno.
+ */
+bool profile_file_create(struct profile_file *file, const char *path, struct options *options,
+			 char *const *command, uint32_t flags, struct error *err);
+
+/* Opens a profile that exists, of this version. */
+bool profile_file_open(struct profile_file *file, const char *path, struct error *err);
+
+void profile_file_deinit(struct profile_file *file);
+
+/* Adds a chunk whose items are `size` bytes at `items`. The profile may still have writers. */
+bool profile_file_append(const struct profile_file *file, enum profile_chunk_type type,
+			 const void *items, size_t size, struct error *err);
+
+/*
+ * Cuts the file down to its contents, unless it has another writer; returns whether it did.
+ * It never waits for a writer, and a process may still join afterwards.
+ */
+bool profile_file_trim(const struct profile_file *file);
