@@ -10,5 +10,8 @@ struct error {
 /* Sets the message and returns false, for `return fail(err, ...)`. */
 bool fail(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* Puts "CONTEXT: " before the message that is there, and returns false. */
+bool fail_within(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
+
 /* As strerror, without the locale machinery, which allocates. */
 const char *errno_text(int number);

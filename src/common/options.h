@@ -32,6 +32,15 @@ struct heap_options {
 	bool collected;
 };
 
+/* What the launcher is to do in place of a run. */
+enum options_request {
+	REQUEST_NONE,
+	REQUEST_HELP,
+	REQUEST_VERSION,
+	REQUEST_PATCH_SETS,
+};
+
+/* Rules keep their order, and so their indexes, through options_encode and options_decode. */
 struct options {
 	struct arena arena; /* owns everything below */
 	struct rule *rules;
@@ -50,6 +59,13 @@ struct options {
 	uint64_t every, sample_bytes; /* 0 when not sampling */
 	uint64_t seed;                /* of the sampling; 0 for a random one */
 	uint64_t max_size;            /* of the profile */
+	enum options_request request;
+
+	/* The parser's own. */
+	size_t rule_capacity;
+	uint64_t sets_taken; /* a bit for each shipped patch set */
+	struct rule_source *first_source, *last_source;
+	bool frequency_given;
 };
 
 /* Sets the defaults. */
@@ -63,12 +79,24 @@ bool options_parse_words(struct options *options, char *const *words, size_t cou
 /* The same for a text quoted as in a shell, which holds nothing but options. */
 bool options_parse_text(struct options *options, const char *text, struct error *err);
 
-/* Reads the CPUPROFILE variables and TRAPPROF_OPTIONS. `trigger` is one that was set, or NULL. */
+/*
+ * Reads the CPUPROFILE variables and TRAPPROF_OPTIONS. `trigger` is one that was set, or NULL.
+ * CPUPROFILE_FREQUENCY is never the trigger: alone, it is meant for a later ProfilerStart.
+ */
 bool options_parse_environment(struct options *options, char **envp, char ***trigger,
 			       struct error *err);
 
-/* Implies --objects if nothing is to be recorded, and refuses options that cannot combine. */
+/*
+ * Implies --objects if nothing is to be recorded, and --paused for --start-at; adds the rules of
+ * --objects; refuses options that cannot combine. Harmless to repeat.
+ */
 bool options_finish(struct options *options, struct error *err);
+
+/* Whether some rule is of this kind. */
+bool options_have_rule(const struct options *options, enum rule_kind kind);
+
+/* Whether anything is to be recorded, without the --objects that options_finish implies. */
+bool options_ask_for_something(const struct options *options);
 
 /* Finished options as bytes for the profile's header, with the user's patch files included. */
 bool options_encode(struct options *options, const char **bytes, size_t *size, struct error *err);
