@@ -347,17 +347,21 @@ static bool cut_to_cursor(int fd, struct profile_header *header)
 	return ftruncate(fd, (off_t)size) == 0;
 }
 
-bool profile_file_trim(const struct profile_file *file)
+bool profile_trim(int fd)
 {
-	struct profile_header *header = map_header(file->fd);
+	struct profile_header *header = map_header(fd);
 
 	if (header == NULL)
 		return false;
-	const bool trimmed =
-		flock(file->fd, LOCK_EX | LOCK_NB) == 0 && cut_to_cursor(file->fd, header);
+	const bool trimmed = flock(fd, LOCK_EX | LOCK_NB) == 0 && cut_to_cursor(fd, header);
 
 	/* Even a failed attempt gives the shared lock up. */
-	(void)flock(file->fd, LOCK_SH | LOCK_NB);
+	(void)flock(fd, LOCK_SH | LOCK_NB);
 	munmap(header, sizeof(*header));
 	return trimmed;
+}
+
+bool profile_file_trim(const struct profile_file *file)
+{
+	return profile_trim(file->fd);
 }

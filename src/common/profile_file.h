@@ -18,6 +18,8 @@
 
 /* In the header's flags: a writer could not take its flock. */
 #define PROFILE_NEVER_TRIM (1U << 31)
+/* In the header's flags: --signal has left recording the other way than it began. */
+#define PROFILE_TOGGLED (1U << 30)
 
 struct profile_run {
 	uint64_t id;
@@ -61,3 +63,6 @@ bool profile_file_append(const struct profile_file *file, enum profile_chunk_typ
  * It never waits for a writer, and a process may still join afterwards.
  */
 bool profile_file_trim(const struct profile_file *file);
+
+/* The same by a descriptor, for a caller whose stack may be too small for a path. */
+bool profile_trim(int fd);

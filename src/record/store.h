@@ -27,7 +27,7 @@ struct store {
 	char path[4096];        /* absolute */
 };
 
-/* Maps the profile of run `run_id` into a zeroed store. Not for the hit path. */
+/* Maps the profile of run `run_id` into a zeroed store. Sets errno. Not for the hit path. */
 bool store_init(struct store *store, const char *path, uint64_t run_id, struct error *err);
 
 /*

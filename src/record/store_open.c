@@ -51,7 +51,8 @@ static bool is_whole(const struct profile_header *header, uint64_t size)
 	       header->first_chunk <= header->cursor && header->cursor % PROFILE_UNIT == 0;
 }
 
-static bool map_file(struct store *store, int fd, uint64_t run_id, struct error *err)
+/* Returns 0 or an errno. */
+static int map_file(struct store *store, int fd, uint64_t run_id, struct error *err)
 {
 	const bool locked = lock_shared(fd);
 	struct profile_header header;
@@ -60,19 +61,25 @@ static bool map_file(struct store *store, int fd, uint64_t run_id, struct error 
 	/* The size is read last: it only grows while we hold the lock. */
 	if (pread64(fd, &header, sizeof(header), 0) != (ssize_t)sizeof(header) ||
 	    fstat64(fd, &status) != 0 || !is_whole(&header, (uint64_t)status.st_size) ||
-	    header.file_size > (uint64_t)status.st_size)
-		return fail(err, "%s is not a whole profile of this version", store->path);
-	if (header.run_id != run_id)
-		return fail(err, "%s now holds another run", store->path);
+	    header.file_size > (uint64_t)status.st_size) {
+		fail(err, "%s is not a whole profile of this version", store->path);
+		return EINVAL;
+	}
+	if (header.run_id != run_id) {
+		fail(err, "%s now holds another run", store->path);
+		return ESTALE;
+	}
 	const size_t count = first_windows();
 	char *start =
 		sys_mmap(NULL, count * PROFILE_WINDOW, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
-	if (start == NULL)
-		return fail(err,
-			    "cannot map %s: put the profile on another file system, or raise "
-			    "the limit on address space",
-			    store->path);
+	if (start == NULL) {
+		fail(err,
+		     "cannot map %s: put the profile on another file system, or raise "
+		     "the limit on address space",
+		     store->path);
+		return ENOMEM;
+	}
 	for (size_t i = 0; i < count; i++)
 		store->windows[i] = start + i * PROFILE_WINDOW;
 	store->header = (struct profile_header *)start;
@@ -80,23 +87,24 @@ static bool map_file(struct store *store, int fd, uint64_t run_id, struct error 
 	store->inode = status.st_ino;
 	if (!locked)
 		__atomic_fetch_or(&store->header->flags, PROFILE_NEVER_TRIM, __ATOMIC_SEQ_CST);
-	return true;
+	return 0;
 }
 
 bool store_init(struct store *store, const char *path, uint64_t run_id, struct error *err)
 {
-	if (strlen(path) >= sizeof(store->path))
-		return fail(err, "the profile's path is too long");
-	memcpy(store->path, path, strlen(path) + 1);
 	const int fd = open64(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NOCTTY | O_NONBLOCK);
+	int cause = errno;
 
-	if (fd < 0)
-		return fail(err, "cannot open %s: %s", path, errno_text(errno));
-	const bool mapped = map_file(store, fd, run_id, err);
-
-	/* The mapping keeps the open file, and with it the lock. */
-	close(fd);
-	return mapped;
+	if (fd < 0) {
+		fail(err, "cannot open %s: %s", path, errno_text(cause));
+	} else {
+		memcpy(store->path, path, strnlen(path, sizeof(store->path) - 1));
+		cause = map_file(store, fd, run_id, err);
+		/* The mapping keeps the open file, and with it the lock. */
+		close(fd);
+	}
+	errno = cause;
+	return cause == 0;
 }
 
 /* Ends the giving out of chunks, and returns the end of all that a thread can be using. */
