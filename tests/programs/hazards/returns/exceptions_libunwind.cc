@@ -1,0 +1,7 @@
+/*
+ * The same with libunwind as the unwinder, which reads a frame's identity differently.
+ * bits: 64
+ * cflags: -Wl,--no-as-needed -l:libunwind.so.8
+ * trapprof: --func=target* --time
+ */
+#include "exceptions.cc"

@@ -1,0 +1,6 @@
+/*
+ * The same with the unwinder linked into the program.
+ * cflags: -static-libgcc -static-libstdc++
+ * trapprof: --func=target* --time
+ */
+#include "exceptions.cc"

@@ -1,0 +1,23 @@
+/*
+ * Code may not be made writable, so a library that is loaded later cannot be patched.
+ * library: plugin
+ * trapprof: --func=target*
+ * refusable: auto target_plugin
+ * refusable: jump target_plugin
+ * refusable: trap target_plugin
+ * refusable: leapfrog target_plugin
+ */
+#include "plugin.h"
+
+#ifndef LIBRARY
+#include "filters.h"
+#include "target.h"
+
+int main(void)
+{
+	fail_system_call_with(SYS_mprotect, PROT_WRITE, EACCES);
+	call_plugin(dlopen("libplugin.so", RTLD_NOW), TIMES);
+	caller(TIMES);
+	expect_own_count();
+}
+#endif
