@@ -7,8 +7,10 @@
 
 #define NS_PER_SECOND 1000000000U
 #define KERNEL_SA_RESTORER 0x04000000UL
-/* A breakpoint that is reached with SIGTRAP blocked kills the process. */
-#define ALL_BUT_SIGTRAP (~((uint64_t)1 << (SIGTRAP - 1)))
+#define BIT(number) ((uint64_t)1 << ((number)-1))
+/* A breakpoint or a fault that finds its signal blocked kills the process. */
+#define OUR_MASK                                                                                   \
+	(~(BIT(SIGTRAP) | BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGSYS) | BIT(SIGKILL) | BIT(SIGSTOP)))
 
 typedef void action_function(int number, siginfo_t *info, void *context);
 
@@ -62,7 +64,7 @@ void timer_signal_claim(timer_handler *handler)
 	action.function = on_signal;
 	/* Go's stacks are too small for a handler. */
 	action.flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK;
-	action.mask = ALL_BUT_SIGTRAP;
+	action.mask = OUR_MASK;
 #ifdef __x86_64__
 	action.flags |= KERNEL_SA_RESTORER;
 	action.restorer = timer_signal_return;
@@ -77,12 +79,16 @@ bool timer_signal_is_ours(void)
 
 bool timer_signal_is_stuck(int tid)
 {
-	return (timer_tasks_stuck_signals(tid) & TIMER_SIGNAL_BIT) != 0;
+	const struct task_signals signals = timer_tasks_signals(tid);
+
+	/* With our own mask it is merely in the middle of a sample. */
+	return signals.blocked != OUR_MASK &&
+	       (signals.blocked & signals.pending & TIMER_SIGNAL_BIT) != 0;
 }
 
 uint64_t timer_signal_block_all(void)
 {
-	const uint64_t all = ALL_BUT_SIGTRAP;
+	const uint64_t all = OUR_MASK;
 	uint64_t old = 0;
 
 	SYS(rt_sigprocmask, SIG_BLOCK, &all, &old, sizeof(all));

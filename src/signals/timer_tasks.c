@@ -79,17 +79,19 @@ static uint64_t mask_after(const char *text, const char *label)
 	return mask;
 }
 
-uint64_t timer_tasks_stuck_signals(int tid)
+struct task_signals timer_tasks_signals(int tid)
 {
 	/* The list of groups comes first and can be long, and the caller's stack may be small. */
 	const size_t capacity = 16 * PAGE_BYTES;
 	char *status = sys_map(capacity);
 	char path[sizeof(TASKS) + 24];
-	uint64_t stuck = 0;
+	struct task_signals signals = {0, 0};
 
 	status_path(path, tid);
-	if (status != NULL && sys_read_text(path, status, capacity))
-		stuck = mask_after(status, "\nSigPnd:\t") & mask_after(status, "\nSigBlk:\t");
+	if (status != NULL && sys_read_text(path, status, capacity)) {
+		signals.pending = mask_after(status, "\nSigPnd:\t");
+		signals.blocked = mask_after(status, "\nSigBlk:\t");
+	}
 	sys_unmap(status, capacity);
-	return stuck;
+	return signals;
 }

@@ -6,5 +6,9 @@
 /* Calls `visit` with each thread's id. False if they cannot be listed. */
 bool timer_tasks_visit(void (*visit)(int tid));
 
-/* The signals that are pending for a thread and that it blocks, as a mask; 0 if unknown. */
-uint64_t timer_tasks_stuck_signals(int tid);
+struct task_signals {
+	uint64_t pending, blocked;
+};
+
+/* A thread's signal masks; zeros if they cannot be read. */
+struct task_signals timer_tasks_signals(int tid);
