@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "modules/module.h"
+#include "modules/symbols.h"
 
 struct extent {
 	uintptr_t start, end;
@@ -22,3 +22,10 @@ uintptr_t function_start_after(const struct module *module, uintptr_t address);
 
 /* The highest such start at or below `address`, or the code segment's start. */
 uintptr_t function_start_before(const struct module *module, uintptr_t address);
+
+/* Visits every function symbol and label at `address`. */
+void function_visit_names(const struct module *module, uintptr_t address, symbol_visitor *visit,
+			  void *context);
+
+/* Sorts the symbols now. False for want of memory: the answers above then rest on FDEs alone. */
+bool functions_prepare(const struct module *module);

@@ -31,11 +31,14 @@ typedef void symbol_visitor(const struct symbol *symbol, void *context);
 void symbols_visit_exported(const struct module *module, const char *name, symbol_visitor *visit,
 			    void *context);
 
-/* The address of an exported function or variable in its default version, or 0. */
+/* The address of an exported function or variable in its default version; 0 for an IFUNC. */
 uintptr_t symbols_exported_address(const struct module *module, const char *name);
 
 /* Reads the full table, if there is one anywhere, and says whether there was. */
 bool symbols_read_full(const struct module *module);
+
+/* The errno that kept symbols_read_full from the module's file, or 0 if it is merely stripped. */
+int symbols_read_error(const struct module *module);
 
 /* Symbols are numbered: the exported ones, then those of the full table once it is read. */
 size_t symbols_exported_count(const struct module *module);
