@@ -30,12 +30,16 @@ void attach_stop(void);
  * Makes the exported function `name` of `module` (NULL for the program's libc) call `hook`, for
  * good. A new patch for this is always a jump; if a rule has patched the function already, its
  * probe is shared. A repeated request changes nothing. Returns 0, -ENOENT, -EBUSY as above,
- * -ENOMEM, or -ENOTSUP if no jump can be made there.
+ * -ENOMEM, or -ENOTSUP if no jump can be made there. `name` must stay valid.
+ *
+ * Before attach_start and from a watcher, the hook is set together with the module's other probes,
+ * which is much quicker. If that fails, the profile gets a warning.
  */
 int attach_hook(const struct module *module, const char *name, hit_hook *hook);
 
 /*
- * Calls `watcher` once for each module, now and as more are loaded. It may call attach_hook and
+ * Calls `watcher` once for each module, from attach_start on and as more are loaded.
+ * It may call attach_hook and
  * modules/symbols.h. A later module is not yet relocated: its addresses are good, but its code
  * must not be called. False if there are too many watchers.
  */

@@ -1,6 +1,7 @@
 #include "modules/image.h"
 
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 
 #include "common/sys.h"
@@ -16,16 +17,17 @@ const ElfW(Dyn) *image_dynamic_entry(const ElfW(Dyn) *dynamic, long tag)
 	return NULL;
 }
 
+/* The loader relocates some addresses in place, and none in a read-only section. */
+static uintptr_t run_time_address(const struct module *module, uintptr_t address)
+{
+	return address >= module->start && address < module->end ? address : address + module->bias;
+}
+
 uintptr_t image_dynamic_address(const struct module *module, long tag)
 {
 	const ElfW(Dyn) *entry = image_dynamic_entry(module->dynamic, tag);
 
-	if (entry == NULL)
-		return 0;
-	/* The loader relocates some entries in place, and none in a read-only section. */
-	const uintptr_t address = entry->d_un.d_ptr;
-
-	return address >= module->start && address < module->end ? address : address + module->bias;
+	return entry != NULL ? run_time_address(module, entry->d_un.d_ptr) : 0;
 }
 
 struct cursor image_bytes_from(const struct module *module, uintptr_t address)
@@ -86,31 +88,29 @@ static bool adopt_header(struct module *module, uintptr_t address)
 	return false;
 }
 
-static int adopt_listed_headers(struct dl_phdr_info *info, size_t size, void *context)
-{
-	struct module *module = context;
-
-	(void)size;
-	if (info->dlpi_name != module->loaded_name)
-		return 0;
-	module->segments = info->dlpi_phdr;
-	module->segment_count = info->dlpi_phnum;
-	return 1;
-}
-
 static bool find_segments(struct module *module, bool is_executable)
 {
-	if (!is_executable && adopt_header(module, module->bias))
+	if (is_executable) {
+		module->segments = (const ElfW(Phdr) *)getauxval(AT_PHDR);
+		module->segment_count = getauxval(AT_PHNUM);
 		return true;
-	if (dl_iterate_phdr(adopt_listed_headers, module) != 0)
+	}
+	if (adopt_header(module, module->bias))
 		return true;
-	/* In another namespace, and linked at a fixed address: the header lies somewhere below. */
+	/* It was linked at a fixed address: the header lies somewhere below the dynamic section. */
 	uintptr_t page = ROUND_DOWN((uintptr_t)module->dynamic, PAGE_BYTES);
 
 	for (size_t i = 0; i < FARTHEST_HEADER_PAGES && page != 0; i++, page -= PAGE_BYTES)
 		if (adopt_header(module, page))
 			return true;
 	return false;
+}
+
+int image_protection(const ElfW(Phdr) *segment)
+{
+	return (segment->p_flags & PF_R ? PROT_READ : 0) |
+	       (segment->p_flags & PF_W ? PROT_WRITE : 0) |
+	       (segment->p_flags & PF_X ? PROT_EXEC : 0);
 }
 
 static void read_load_segment(struct module *module, const ElfW(Phdr) *segment)
@@ -124,11 +124,7 @@ static void read_load_segment(struct module *module, const ElfW(Phdr) *segment)
 	if ((segment->p_flags & (PF_X | PF_R)) != (PF_X | PF_R) ||
 	    module->code_count == MODULE_MAX_CODE_SEGMENTS)
 		return;
-	module->code[module->code_count++] = (struct code_segment){
-		.start = start,
-		.end = end,
-		.protection = PROT_READ | PROT_EXEC | (segment->p_flags & PF_W ? PROT_WRITE : 0),
-	};
+	module->code[module->code_count++] = (struct code_segment){start, end};
 }
 
 static void read_notes(struct module *module, const ElfW(Phdr) *segment)
@@ -194,4 +190,33 @@ bool image_describe(struct module *module, const struct link_map *map, bool is_e
 	}
 	read_dynamic_section(module);
 	return true;
+}
+
+/* What a pointer in the module's data holds once it is relocated, if it points into the module. */
+static uintptr_t relocated_pointer(const struct module *module, uintptr_t slot)
+{
+	const ElfW(Dyn) *size = image_dynamic_entry(module->dynamic, DT_RELASZ);
+	struct cursor rest = image_bytes_from(module, image_dynamic_address(module, DT_RELA));
+	struct cursor relocations = cursor_split(&rest, size != NULL ? size->d_un.d_val : 0);
+	struct cursor contents = image_bytes_from(module, slot);
+
+	while (cursor_left(&relocations) > 0) {
+		const uintptr_t place = module->bias + cursor_word(&relocations);
+		const uintptr_t kind = cursor_word(&relocations);
+		const uintptr_t addend = cursor_word(&relocations);
+
+		if (place == slot)
+			return kind == R_X86_64_RELATIVE ? module->bias + addend : 0;
+	}
+	return run_time_address(module, cursor_word(&contents));
+}
+
+uintptr_t image_first_initializer(const struct module *module)
+{
+	const ElfW(Dyn) *array_size = image_dynamic_entry(module->dynamic, DT_INIT_ARRAYSZ);
+	uintptr_t address = image_dynamic_address(module, DT_INIT);
+
+	if (address == 0 && array_size != NULL && array_size->d_un.d_val != 0)
+		address = relocated_pointer(module, image_dynamic_address(module, DT_INIT_ARRAY));
+	return address != module->start && module_code_at(module, address) != NULL ? address : 0;
 }

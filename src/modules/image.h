@@ -19,3 +19,9 @@ struct cursor image_bytes_from(const struct module *module, uintptr_t address);
 /* The contents of the note with that owner and type; failed if there is none. */
 struct cursor image_find_note(struct cursor notes, size_t alignment, const char *owner,
 			      uint32_t type);
+
+/* A segment's PROT_ flags. */
+int image_protection(const ElfW(Phdr) *segment);
+
+/* The first of its functions that the loader calls once all is relocated, or 0 if it has none. */
+uintptr_t image_first_initializer(const struct module *module);

@@ -5,10 +5,13 @@
 #include <sys/auxv.h>
 
 #include "common/arena.h"
+#include "common/sys.h"
 #include "modules/image.h"
 #include "modules/module_table.h"
 #include "modules/path.h"
 #include "modules/symbol_tables.h"
+
+extern void *__libc_stack_end; /* NOLINT: the loader's name for it */
 
 /* glibc's r_debug_extended, which older headers lack. `next` is there from version 2. */
 struct name_space {
@@ -83,12 +86,23 @@ static void find_path(struct module *module, struct path *path)
 	path_resolve(path, module->loaded_name);
 }
 
+/* For a script, this names the interpreter as it was invoked, and AT_EXECFN does not. */
+static const char *first_argument(void)
+{
+	/* The kernel's start-up block: argc, then argv. libc's copies are not yet set. */
+	const char *const *block = __libc_stack_end;
+
+	return block[1] != NULL && sys_readable((uintptr_t)block[1]) ? block[1] : "";
+}
+
 static bool find_names(struct module *module)
 {
 	struct path path;
 	struct stat64 status;
 
 	find_path(module, &path);
+	if (module->is_executable)
+		module->soname = first_argument();
 	if (module->build_id_size == 0 && path_status(path.text, &status)) {
 		module->file_size = (uint64_t)status.st_size;
 		module->file_mtime_ns = (uint64_t)status.st_mtim.tv_sec * 1000000000U +

@@ -10,13 +10,12 @@
 
 struct code_segment {
 	uintptr_t start, end;
-	int protection; /* as the loader maps it, for mprotect */
 };
 
 struct module {
 	const char *path;        /* absolute, with links resolved */
 	const char *loaded_name; /* as the loader opened it; for the executable, as invoked */
-	const char *soname;      /* "" if it has none */
+	const char *soname;      /* "" if it has none; for the executable, its argv[0] */
 	uintptr_t bias;
 	uintptr_t start, end;
 	const uint8_t *eh_frame_hdr; /* NULL if it has none */

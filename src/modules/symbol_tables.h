@@ -10,6 +10,7 @@ struct symbol_table {
 	size_t count;
 	const char *names; /* ends with a NUL */
 	size_t names_size;
+	size_t first_hidden; /* local symbols from here on were global in their object files */
 };
 
 struct symbols {

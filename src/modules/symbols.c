@@ -109,6 +109,18 @@ static struct symbols *symbols_of(const struct module *module)
 	return module->symbols;
 }
 
+/* GNU ld lists the symbols that it made local last, under a source file with no name. */
+static size_t find_first_hidden(const struct symbol_table *table, size_t local_count)
+{
+	for (size_t i = MIN_OF(local_count, table->count); i > 0; i--) {
+		const ElfW(Sym) *entry = &table->entries[i - 1];
+
+		if (ELF64_ST_TYPE(entry->st_info) == STT_FILE)
+			return entry->st_name == 0 ? i : table->count;
+	}
+	return table->count;
+}
+
 bool symbols_read_full(const struct module *module)
 {
 	struct symbols *symbols = symbols_of(module);
@@ -125,6 +137,7 @@ bool symbols_read_full(const struct module *module)
 	symbols->full =
 		table_over(elf_file_contents(file, section),
 			   elf_file_contents(file, elf_file_section(file, section->sh_link)));
+	symbols->full.first_hidden = find_first_hidden(&symbols->full, section->sh_info);
 	if (symbols->full.count == 0)
 		symbols->full_failure = -ENOEXEC;
 	return symbols->full.count > 0;
@@ -183,7 +196,8 @@ bool symbols_get(const struct module *module, size_t number, struct symbol *symb
 	symbol->address = module->bias + entry->st_value;
 	symbol->size = entry->st_size;
 	symbol->is_local = ELF64_ST_BIND(entry->st_info) == STB_LOCAL;
-	symbol->is_weak = ELF64_ST_BIND(entry->st_info) == STB_WEAK;
+	symbol->is_static = symbol->is_local && index < table->first_hidden &&
+			    ELF64_ST_VISIBILITY(entry->st_other) == STV_DEFAULT;
 	symbol->is_exported = is_exported;
 	symbol->is_old_version = is_exported && symbols->versions != NULL &&
 				 (symbols->versions[index] & VERSION_HIDDEN);

@@ -19,8 +19,8 @@ struct symbol {
 	uintptr_t address;
 	size_t size;
 	enum symbol_kind kind;
-	bool is_local; /* static, or hidden by the linker */
-	bool is_weak;
+	bool is_local;  /* static, or hidden by the linker */
+	bool is_static; /* its compiler saw every call */
 	bool is_exported;
 	bool is_old_version; /* kept for programs that were linked long ago */
 };

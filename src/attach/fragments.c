@@ -1,0 +1,151 @@
+#include "attach/fragments.h"
+
+#include <string.h>
+
+#include "modules/radix_sort.h"
+
+enum {
+	OPCODE_SHORT_IF = 0x70,
+	OPCODE_NEAR_IF = 0x80, /* after OPCODE_ESCAPE */
+	OPCODE_ESCAPE = 0x0f,
+	OPCODE_CALL = 0xe8,
+	OPCODE_JUMP = 0xe9,
+	OPCODE_SHORT_JUMP = 0xeb,
+};
+
+/* The findings of one hash, which holds a function together with its clones. */
+struct family {
+	struct finding *const *findings;
+	const struct keyed *members;
+	size_t count;
+};
+
+static bool is_fragment(const struct finding *finding)
+{
+	enum clone_kind kind = CLONE_NONE;
+
+	if (finding->name != NULL && !finding->is_dropped && strchr(finding->name, '.') != NULL)
+		symbol_stem(finding->name, &kind);
+	return kind == CLONE_FRAGMENT;
+}
+
+/* Goes by the bytes alone: a false alarm is rare, and only leaves a .part without its probe. */
+static bool branches_to(struct extent code, uintptr_t target)
+{
+	for (uintptr_t at = code.start; at + 2 <= code.end; at++) {
+		const uint8_t *bytes = (const uint8_t *)at;
+		const bool is_near = bytes[0] == OPCODE_CALL || bytes[0] == OPCODE_JUMP ||
+				     (at > code.start && bytes[-1] == OPCODE_ESCAPE &&
+				      (bytes[0] & 0xf0) == OPCODE_NEAR_IF);
+		const bool is_short =
+			bytes[0] == OPCODE_SHORT_JUMP || (bytes[0] & 0xf0) == OPCODE_SHORT_IF;
+		int32_t distance;
+
+		if (is_short && at + 2 + (uintptr_t)(int8_t)bytes[1] == target)
+			return true;
+		if (!is_near || at + 5 > code.end)
+			continue;
+		memcpy(&distance, bytes + 1, sizeof(distance));
+		if (at + 5 + (uintptr_t)distance == target)
+			return true;
+	}
+	return false;
+}
+
+static struct finding *member(const struct family *family, size_t position)
+{
+	return family->findings[family->members[position].value];
+}
+
+static void sort_out_cold(const struct module *module, const struct family *family,
+			  struct finding *cold, size_t parent_length)
+{
+	struct extent extent;
+	const bool has_extent = function_holding(module, cold->address, &extent);
+
+	cold->is_dropped = cold->rule->pattern.name == NULL ||
+			   strcmp(cold->rule->pattern.name, cold->name) != 0;
+	for (size_t i = 0; has_extent && i < family->count; i++) {
+		struct finding *other = member(family, i);
+
+		if (strncmp(other->name, cold->name, parent_length) == 0 &&
+		    other->name[parent_length] == '\0')
+			other->cold = extent;
+	}
+}
+
+static void sort_out_part(const struct module *module, const struct family *family,
+			  struct finding *part)
+{
+	const size_t stem = symbol_stem(part->name, NULL);
+
+	for (size_t i = 0; i < family->count && !part->is_dropped; i++) {
+		const struct finding *other = member(family, i);
+		struct extent extent;
+
+		/* A part that calls itself has inlined the head: that is a new call. */
+		part->is_dropped = other->address != part->address &&
+				   symbol_stem(other->name, NULL) == stem &&
+				   strncmp(other->name, part->name, stem) == 0 &&
+				   strstr(other->name + stem, ".part") == NULL &&
+				   function_holding(module, other->address, &extent) &&
+				   branches_to(extent, part->address);
+	}
+}
+
+static void sort_out_family(const struct module *module, const struct family *family)
+{
+	for (size_t i = 0; i < family->count; i++) {
+		struct finding *finding = member(family, i);
+
+		if (!is_fragment(finding))
+			continue;
+		const char *cold = strstr(finding->name + symbol_stem(finding->name, NULL), ".cold");
+
+		if (cold != NULL)
+			sort_out_cold(module, family, finding, (size_t)(cold - finding->name));
+		else
+			sort_out_part(module, family, finding);
+	}
+}
+
+
+static uint32_t hash_of_stem(const char *symbol)
+{
+	uint32_t hash = 0;
+
+	for (size_t length = symbol_stem(symbol, NULL); length > 0; length--)
+		hash = hash * 31 + (uint8_t)*symbol++;
+	return hash;
+}
+
+void fragments_sort_out(struct run *run, const struct module *module, struct finding *findings)
+{
+	size_t count = 0;
+	bool has_fragment = false;
+
+	for (const struct finding *finding = findings; finding; finding = finding->next) {
+		has_fragment = has_fragment || is_fragment(finding);
+		count++;
+	}
+	if (!has_fragment)
+		return;
+	struct finding **named = run_scratch(run, count, sizeof(struct finding *));
+	struct keyed *keys = run_scratch(run, 2 * count, sizeof(*keys));
+
+	count = 0;
+	for (struct finding *finding = findings; finding; finding = finding->next) {
+		if (named == NULL || keys == NULL) {
+			finding->is_dropped |= is_fragment(finding);
+		} else if (finding->name != NULL && !finding->is_dropped) {
+			keys[count] = (struct keyed){hash_of_stem(finding->name), (uint32_t)count};
+			named[count++] = finding;
+		}
+	}
+	keys = radix_sort(keys, keys + count, count);
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		while (end < count && keys[end].key == keys[first].key)
+			end++;
+		sort_out_family(module, &(struct family){named, keys + first, end - first});
+	}
+}

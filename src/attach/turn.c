@@ -1,0 +1,101 @@
+#include "attach/turn.h"
+
+#include <errno.h>
+#include <link.h>
+#include <signal.h>
+#include <sys/mman.h>
+
+#include "common/sys.h"
+#include "hit/hit.h"
+
+#define STACK_BYTES ((size_t)512 << 10)
+#define SIGNAL_BIT(number) ((uint64_t)1 << ((number)-1))
+/* The SIGTRAP guard owns these two bits of the mask. */
+#define HELD_SIGNALS (~(SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSTKFLT)))
+
+struct job {
+	void (*work)(void *context);
+	void *context;
+};
+
+static long owner;
+static char *stack;
+
+/* In switch_stack.S. */
+HIDDEN void call_on_stack(void *context, void (*work)(void *context), char *top);
+
+static void lock(long self)
+{
+	static const struct timespec pause = {.tv_nsec = 100000};
+
+	for (;;) {
+		const long holder = LOAD(owner);
+		/* A fork leaves the holder behind in the parent. */
+		const bool is_free = holder == 0 || SYS(tgkill, SYS(getpid), holder, 0) == -ESRCH;
+
+		if (is_free && COMPARE_AND_SWAP(owner, holder, self))
+			return;
+		SYS(nanosleep, &pause);
+	}
+}
+
+static void run_on_our_stack(const struct job *job)
+{
+	if (stack == NULL && (stack = sys_map(STACK_BYTES)) != NULL)
+		SYS(mprotect, stack, PAGE_BYTES, PROT_NONE);
+	if (stack != NULL)
+		call_on_stack(job->context, job->work, stack + STACK_BYTES);
+	else
+		job->work(job->context);
+}
+
+static void run_locked(const struct job *job)
+{
+	lock(SYS(gettid));
+	run_on_our_stack(job);
+	PUBLISH(owner, 0);
+}
+
+static int run_at_first_module(struct dl_phdr_info *info, size_t size, void *job)
+{
+	(void)info;
+	(void)size;
+	run_locked(job);
+	return 1;
+}
+
+/* The loader unmaps modules under the lock that it holds for this callback. */
+static void run_with_loader(const struct job *job)
+{
+	dl_iterate_phdr(run_at_first_module, (void *)job);
+}
+
+static void run_unnoticed(void (*run)(const struct job *job), const struct job *job)
+{
+	uint64_t held = HELD_SIGNALS;
+	uint64_t before = held;
+
+	if (LOAD(owner) != 0 && LOAD(owner) == SYS(gettid)) {
+		job->work(job->context);
+		return;
+	}
+	SYS(rt_sigprocmask, SIG_BLOCK, &held, &before, sizeof(held));
+	hit_ignore_begin();
+	const int saved_errno = errno;
+
+	run(job);
+	errno = saved_errno;
+	hit_ignore_end();
+	held &= ~before;
+	SYS(rt_sigprocmask, SIG_UNBLOCK, &held, NULL, sizeof(held));
+}
+
+void turn_take(void (*work)(void *context), void *context)
+{
+	run_unnoticed(run_locked, &(struct job){work, context});
+}
+
+void turn_take_with_loader(void (*work)(void *context), void *context)
+{
+	run_unnoticed(run_with_loader, &(struct job){work, context});
+}
