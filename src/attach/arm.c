@@ -236,7 +236,8 @@ static void apply(const struct arming *arming, const struct target *target,
 		fields.engine = (uint8_t)request->engine;
 		if (request->counts_loops)
 			fields.flags |= PROFILE_PROBE_COUNTS_LOOPS;
-		if (run->options->engine == ENGINE_LEAPFROG && request->engine == PROFILE_ENGINE_TRAP)
+		if (run->options->engine == ENGINE_LEAPFROG &&
+		    request->engine == PROFILE_ENGINE_TRAP)
 			fields.flags |= PROFILE_PROBE_BECAME_TRAP;
 	}
 	use.record = records_add_probe(run, arming->module, &use, &fields, target->name, refusal);

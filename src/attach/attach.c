@@ -46,7 +46,8 @@ static struct hook *want_hook(const struct module *module, uintptr_t address, hi
 		hook = arena_alloc(&attachment->arena, sizeof(*hook));
 		if (hook == NULL)
 			return NULL;
-		*hook = (struct hook){attachment->hooks, address, function};
+		*hook = (struct hook){
+			.next = attachment->hooks, .address = address, .function = function};
 		attachment->hooks = hook;
 	}
 	if (hook->state == HOOK_FAILED)
@@ -187,7 +188,8 @@ static bool put_off_until_relocated(const struct module *module, const struct fi
 	while (findings != NULL && !needs_relocation(module, findings))
 		findings = findings->next;
 	const uintptr_t initializer = findings != NULL ? image_first_initializer(module) : 0;
-	const struct hook *hook = initializer ? want_hook(module, initializer, on_initializer) : NULL;
+	const struct hook *hook =
+		initializer ? want_hook(module, initializer, on_initializer) : NULL;
 
 	if (hook != NULL)
 		arm_module(&run, module);
@@ -200,7 +202,8 @@ static const struct module *resolve_ifunc(const struct module *module, struct fi
 	const uintptr_t chosen = ((uintptr_t(*)(void))finding->address)();
 	const struct module *holder = module_at(chosen);
 
-	if (holder == NULL || holder->attachment == NULL || module_code_at(holder, chosen) == NULL) {
+	if (holder == NULL || holder->attachment == NULL ||
+	    module_code_at(holder, chosen) == NULL) {
 		finding->refusal = "its IFUNC resolver chose code that lies in no module";
 		return module;
 	}
@@ -212,8 +215,9 @@ static const struct module *resolve_ifunc(const struct module *module, struct fi
 static void hand_to_holder(const struct module *module, struct finding *finding)
 {
 	if (needs_relocation(module, finding))
-		finding->refusal = "it can be patched only after relocation, and its library has no "
-				   "initializer that tells when that is done";
+		finding->refusal =
+			"it can be patched only after relocation, and its library has no "
+			"initializer that tells when that is done";
 	else if (finding->is_ifunc)
 		module = resolve_ifunc(module, finding);
 	finding->next = module->attachment->findings;
@@ -325,10 +329,11 @@ bool attach_init(struct error *err)
 static void warn_if_unfollowed(const struct hook *hook)
 {
 	if (hook == NULL || hook->state != HOOK_SET)
-		records_note(run.options->rule_count > 0 ? PROFILE_NOTE_MISSING : PROFILE_NOTE_WARNING,
-			     "libraries that are loaded later are not followed, because the loader's "
-			     "function for debuggers cannot be patched: %s",
-			     hook != NULL && hook->failure != NULL ? hook->failure : "no memory");
+		records_note(
+			run.options->rule_count > 0 ? PROFILE_NOTE_MISSING : PROFILE_NOTE_WARNING,
+			"libraries that are loaded later are not followed, because the loader's "
+			"function for debuggers cannot be patched: %s",
+			hook != NULL && hook->failure != NULL ? hook->failure : "no memory");
 }
 
 static void start(void *context)

@@ -32,7 +32,11 @@ struct hook {
 	struct hook *next;
 	uintptr_t address;
 	hit_hook *function;
-	enum { HOOK_WANTED, HOOK_SET, HOOK_FAILED } state;
+	enum {
+		HOOK_WANTED,
+		HOOK_SET,
+		HOOK_FAILED
+	} state;
 	const char *failure; /* why */
 	const char *name;    /* for a warning if it fails, or NULL for none */
 };
@@ -64,10 +68,10 @@ struct attachment {
 struct run {
 	const struct options *options; /* NULL between runs */
 	unsigned number;
-	struct arena arena;      /* until the next run */
+	struct arena arena;       /* until the next run */
 	struct rule_index *index; /* see match.c */
-	bool *has_matched;       /* for each rule */
-	struct arena scratch;    /* until the end of the turn */
+	bool *has_matched;        /* for each rule */
+	struct arena scratch;     /* until the end of the turn */
 	bool lacked_memory;
 	bool was_busy; /* a function went unpatched because other threads were running */
 };

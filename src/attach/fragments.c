@@ -39,9 +39,9 @@ static bool branches_to(struct extent code, uintptr_t target)
 				      (bytes[0] & 0xf0) == OPCODE_NEAR_IF);
 		const bool is_short =
 			bytes[0] == OPCODE_SHORT_JUMP || (bytes[0] & 0xf0) == OPCODE_SHORT_IF;
-		int32_t distance;
+		int32_t distance = (int8_t)bytes[1];
 
-		if (is_short && at + 2 + (uintptr_t)(int8_t)bytes[1] == target)
+		if (is_short && at + 2 + (uintptr_t)distance == target)
 			return true;
 		if (!is_near || at + 5 > code.end)
 			continue;
@@ -100,7 +100,8 @@ static void sort_out_family(const struct module *module, const struct family *fa
 
 		if (!is_fragment(finding))
 			continue;
-		const char *cold = strstr(finding->name + symbol_stem(finding->name, NULL), ".cold");
+		const char *cold =
+			strstr(finding->name + symbol_stem(finding->name, NULL), ".cold");
 
 		if (cold != NULL)
 			sort_out_cold(module, family, finding, (size_t)(cold - finding->name));
@@ -108,7 +109,6 @@ static void sort_out_family(const struct module *module, const struct family *fa
 			sort_out_part(module, family, finding);
 	}
 }
-
 
 static uint32_t hash_of_stem(const char *symbol)
 {

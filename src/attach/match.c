@@ -63,7 +63,8 @@ bool match_prepare(struct run *run)
 
 		if (pattern->kind != PATTERN_SYMBOL)
 			continue;
-		size_t *bucket = &index->buckets[hash_at_most(pattern->name, SIZE_MAX) & index->mask];
+		size_t *bucket =
+			&index->buckets[hash_at_most(pattern->name, SIZE_MAX) & index->mask];
 
 		index->chains[i] = *bucket;
 		*bucket = i + 1;
@@ -100,9 +101,11 @@ static bool is_machinery(const char *name)
 	static const char *const names[] = {"_start", "__restore", "__restore_rt", "_dl_start_user",
 					    "__start_context"};
 	static const char *const prefixes[] = {
-		"__x86.get_pc_thunk.", "__i686.get_pc_thunk.", "__x86_indirect_thunk",
-		"__x86_return_thunk",  "__llvm_retpoline",     "_dl_runtime_",
-		"_dl_tlsdesc_",        "__kernel_",            "__morestack",
+		"__x86.get_pc_thunk.",  "__i686.get_pc_thunk.",
+		"__x86_indirect_thunk", "__x86_return_thunk",
+		"__llvm_retpoline",     "_dl_runtime_",
+		"_dl_tlsdesc_",         "__kernel_",
+		"__morestack",
 	};
 
 	if (name[0] != '_' || symbol_is_mangled(name))
@@ -123,8 +126,9 @@ static bool is_fit_for_glob(const struct module *module, const struct symbol *sy
 
 	if (is_machinery(symbol->name))
 		return false;
-	return symbol->kind != SYMBOL_LABEL || (eh_frame_find(module, symbol->address, &fde) &&
-						fde.start == symbol->address && entry_is_called(&fde));
+	return symbol->kind != SYMBOL_LABEL ||
+	       (eh_frame_find(module, symbol->address, &fde) && fde.start == symbol->address &&
+		entry_is_called(&fde));
 }
 
 static void try_rule(struct search *search, const struct rule *rule, const struct symbol *symbol)
@@ -284,7 +288,8 @@ static void conclude(struct search *search)
 	struct run *run = search->run;
 
 	for (struct finding *finding = search->findings; finding; finding = finding->next)
-		finding->is_dropped = finding->match < search->best[number_of(search, finding->rule)];
+		finding->is_dropped =
+			finding->match < search->best[number_of(search, finding->rule)];
 	for (size_t i = 0; i < run->options->rule_count; i++) {
 		if (search->best[i] != MATCH_NONE && !run->has_matched[i]) {
 			run->has_matched[i] = true;
@@ -307,7 +312,8 @@ struct finding *match_module(struct run *run, const struct module *module)
 	if (search.applies == NULL || search.best == NULL || search.general == NULL)
 		return NULL;
 	choose_rules(&search);
-	if (search.needs_full_table && !symbols_read_full(module) && symbols_read_error(module) != 0)
+	if (search.needs_full_table && !symbols_read_full(module) &&
+	    symbols_read_error(module) != 0)
 		records_note(PROFILE_NOTE_WARNING,
 			     "only the exported functions of %s were searched: cannot read it: %s",
 			     module->path, errno_text(symbols_read_error(module)));

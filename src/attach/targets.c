@@ -76,8 +76,9 @@ static void choose_name(const struct module *module, struct target *target,
 	function_visit_names(module, target->address, consider_symbol, &naming);
 	for (const struct finding *finding = findings; finding; finding = finding->next)
 		if (finding->is_ifunc)
-			consider_symbol(&(struct symbol){.name = finding->name, .is_exported = true},
-					&naming);
+			consider_symbol(
+				&(struct symbol){.name = finding->name, .is_exported = true},
+				&naming);
 	target->is_clone = naming.symbol_count > 0 && naming.clone_count == naming.symbol_count;
 	target->is_static = naming.symbol_count > 0 && naming.static_count == naming.symbol_count;
 }

@@ -7,11 +7,11 @@
 
 /* These read their return address, or return twice or on another stack. Less leading '_'. */
 static const char *const return_keepers[] = {
-	"dlopen",     "dlmopen",     "dlsym",          "dlvsym",       "dl_iterate_phdr",
-	"setjmp",     "sigsetjmp",   "savectx",        "vfork",        "libc_vfork",
-	"clone",      "clone3",      "getcontext",     "setcontext",   "swapcontext",
-	"mcount",     "fentry__",    "dl_mcount_*",    "libc_dlopen*", "backtrace",
-	"Unwind_*",   "uw_init_*",   "unw_*",          "U*_getcontext", "x86.get_pc_thunk.*",
+	"dlopen",     "dlmopen",     "dlsym",        "dlvsym",        "dl_iterate_phdr",
+	"setjmp",     "sigsetjmp",   "savectx",      "vfork",         "libc_vfork",
+	"clone",      "clone3",      "getcontext",   "setcontext",    "swapcontext",
+	"mcount",     "fentry__",    "dl_mcount_*",  "libc_dlopen*",  "backtrace",
+	"Unwind_*",   "uw_init_*",   "unw_*",        "U*_getcontext", "x86.get_pc_thunk.*",
 	"morestack*", "sigjmp_save", "tls_get_addr",
 };
 
@@ -24,11 +24,12 @@ static const char *const allocator_libraries[] = {
 
 /* Each takes at most three integers. */
 static const char *const plain_allocators[] = {
-	"malloc",  "calloc",        "realloc",        "reallocarray", "free",     "cfree",
-	"valloc",  "aligned_alloc", "posix_memalign", "memalign",     "pvalloc",  "free_sized",
-	"mallocx", "rallocx",       "dallocx",        "sdallocx",     "_Zn[wa][mj]",
-	"_Zn[wa][mj]*_t", "_Zd[la]Pv", "_Zd[la]Pv[mj]", "_Zd[la]Pv*_t",
-	"mi_malloc", "mi_zalloc", "mi_calloc", "mi_realloc", "mi_free",
+	"malloc",       "calloc",      "realloc",        "reallocarray",   "free",
+	"cfree",        "valloc",      "aligned_alloc",  "posix_memalign", "memalign",
+	"pvalloc",      "free_sized",  "mallocx",        "rallocx",        "dallocx",
+	"sdallocx",     "_Zn[wa][mj]", "_Zn[wa][mj]*_t", "_Zd[la]Pv",      "_Zd[la]Pv[mj]",
+	"_Zd[la]Pv*_t", "mi_malloc",   "mi_zalloc",      "mi_calloc",      "mi_realloc",
+	"mi_free",
 };
 
 static bool is_listed(const char *name, const char *const *globs, size_t count)
@@ -98,8 +99,7 @@ static bool has_operand(const struct rule *rule, enum operand_kind kind)
 	return rule->pointer.kind == kind || rule->pool.kind == kind || rule->result.kind == kind;
 }
 
-const char *traits_refusal(const struct target *target,
-			   const struct rule *rule)
+const char *traits_refusal(const struct target *target, const struct rule *rule)
 {
 	if (has_operand(rule, OPERAND_FOREIGN))
 		return WORD_BYTES == 8 ? "its SPEC names a register that a 64-bit process lacks"
@@ -107,7 +107,8 @@ const char *traits_refusal(const struct target *target,
 	if (!has_operand(rule, OPERAND_ARGUMENT))
 		return NULL;
 	if (target->is_clone)
-		return "the compiler may have moved this clone's arguments: name registers, not argN";
+		return "the compiler may have moved this clone's arguments: name registers, not "
+		       "argN";
 	if (WORD_BYTES == 4 && target->is_static)
 		return "a static i386 function may take its arguments in registers: name those, "
 		       "not argN";
@@ -129,5 +130,6 @@ struct extent traits_go_code(const struct module *module)
 		else if (strcmp(symbol.name, "runtime.etext") == 0)
 			code.end = symbol.address;
 	}
-	return code.start != 0 && code.end != 0 ? code : (struct extent){module->start, module->end};
+	return code.start != 0 && code.end != 0 ? code
+						: (struct extent){module->start, module->end};
 }

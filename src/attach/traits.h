@@ -4,8 +4,7 @@
 #include "attach/targets.h"
 
 /* Why `rule` must not be applied to the target, or NULL. */
-const char *traits_refusal(const struct target *target,
-			   const struct rule *rule);
+const char *traits_refusal(const struct target *target, const struct rule *rule);
 
 /* The hit_trait flags for that use. */
 unsigned traits_of(const struct run *run, const struct module *module, const struct target *target,

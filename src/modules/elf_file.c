@@ -19,7 +19,7 @@ static struct cursor bytes_at(const struct elf_file *file, uint64_t offset, uint
 	return cursor_split(&rest, size);
 }
 
-static const ElfW(Ehdr) *header_of(const struct elf_file *file)
+static const ElfW(Ehdr) * header_of(const struct elf_file *file)
 {
 	return (const ElfW(Ehdr) *)file->bytes;
 }
@@ -92,12 +92,12 @@ void elf_file_deinit(struct elf_file *file)
 	*file = (struct elf_file){0};
 }
 
-const ElfW(Shdr) *elf_file_section(const struct elf_file *file, size_t index)
+const ElfW(Shdr) * elf_file_section(const struct elf_file *file, size_t index)
 {
 	return index < file->section_count ? &file->sections[index] : NULL;
 }
 
-const ElfW(Shdr) *elf_file_section_of_type(const struct elf_file *file, uint32_t type)
+const ElfW(Shdr) * elf_file_section_of_type(const struct elf_file *file, uint32_t type)
 {
 	for (size_t i = 0; i < file->section_count; i++)
 		if (file->sections[i].sh_type == type)
@@ -105,7 +105,7 @@ const ElfW(Shdr) *elf_file_section_of_type(const struct elf_file *file, uint32_t
 	return NULL;
 }
 
-const ElfW(Shdr) *elf_file_section_named(const struct elf_file *file, const char *name)
+const ElfW(Shdr) * elf_file_section_named(const struct elf_file *file, const char *name)
 {
 	const struct cursor names =
 		elf_file_contents(file, elf_file_section(file, file->names_section));
@@ -120,7 +120,7 @@ const ElfW(Shdr) *elf_file_section_named(const struct elf_file *file, const char
 	return NULL;
 }
 
-struct cursor elf_file_contents(const struct elf_file *file, const ElfW(Shdr) *section)
+struct cursor elf_file_contents(const struct elf_file *file, const ElfW(Shdr) * section)
 {
 	if (section == NULL || section->sh_type == SHT_NOBITS ||
 	    (section->sh_flags & SHF_COMPRESSED))
@@ -135,9 +135,9 @@ bool elf_file_has_build_id_of(const struct elf_file *file, const struct module *
 
 		if (section->sh_type != SHT_NOTE)
 			continue;
-		const struct cursor id = image_find_note(elf_file_contents(file, section),
-							 section->sh_addralign, "GNU",
-							 NT_GNU_BUILD_ID);
+		const struct cursor id =
+			image_find_note(elf_file_contents(file, section), section->sh_addralign,
+					"GNU", NT_GNU_BUILD_ID);
 
 		if (!id.failed)
 			return MIN_OF(cursor_left(&id), sizeof(module->build_id)) ==

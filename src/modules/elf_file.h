@@ -7,7 +7,7 @@
 struct elf_file {
 	const uint8_t *bytes; /* NULL when none is mapped */
 	size_t size;
-	const ElfW(Shdr) *sections;
+	const ElfW(Shdr) * sections;
 	size_t section_count;
 	size_t names_section;
 };
@@ -17,12 +17,12 @@ int elf_file_init(struct elf_file *file, const char *path);
 void elf_file_deinit(struct elf_file *file);
 
 /* These return NULL if there is no such section. */
-const ElfW(Shdr) *elf_file_section(const struct elf_file *file, size_t index);
-const ElfW(Shdr) *elf_file_section_of_type(const struct elf_file *file, uint32_t type);
-const ElfW(Shdr) *elf_file_section_named(const struct elf_file *file, const char *name);
+const ElfW(Shdr) * elf_file_section(const struct elf_file *file, size_t index);
+const ElfW(Shdr) * elf_file_section_of_type(const struct elf_file *file, uint32_t type);
+const ElfW(Shdr) * elf_file_section_named(const struct elf_file *file, const char *name);
 
 /* Failed if `section` is NULL, or if its bytes are not in the file as they are. */
-struct cursor elf_file_contents(const struct elf_file *file, const ElfW(Shdr) *section);
+struct cursor elf_file_contents(const struct elf_file *file, const ElfW(Shdr) * section);
 
 bool elf_file_has_build_id_of(const struct elf_file *file, const struct module *module);
 

@@ -35,7 +35,8 @@ static bool starts_unchanged(struct cursor instructions)
 
 bool entry_is_called(const struct fde *fde)
 {
-	static const uint8_t after_call[] = {CFA_DEFINE, CPU_SP, WORD_BYTES, CFA_OFFSET | CPU_PC, 1};
+	static const uint8_t after_call[] = {CFA_DEFINE, CPU_SP, WORD_BYTES, CFA_OFFSET | CPU_PC,
+					     1};
 	struct cursor initial = fde->initial_instructions;
 
 	return !fde->is_signal_frame && take_bytes(&initial, after_call, sizeof(after_call)) &&

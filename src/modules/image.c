@@ -9,7 +9,7 @@
 #define NOTE_GO_BUILD_ID 4
 #define FARTHEST_HEADER_PAGES ((size_t)1 << 19)
 
-const ElfW(Dyn) *image_dynamic_entry(const ElfW(Dyn) *dynamic, long tag)
+const ElfW(Dyn) * image_dynamic_entry(const ElfW(Dyn) * dynamic, long tag)
 {
 	for (; dynamic->d_tag != DT_NULL; dynamic++)
 		if (dynamic->d_tag == tag)
@@ -106,14 +106,14 @@ static bool find_segments(struct module *module, bool is_executable)
 	return false;
 }
 
-int image_protection(const ElfW(Phdr) *segment)
+int image_protection(const ElfW(Phdr) * segment)
 {
 	return (segment->p_flags & PF_R ? PROT_READ : 0) |
 	       (segment->p_flags & PF_W ? PROT_WRITE : 0) |
 	       (segment->p_flags & PF_X ? PROT_EXEC : 0);
 }
 
-static void read_load_segment(struct module *module, const ElfW(Phdr) *segment)
+static void read_load_segment(struct module *module, const ElfW(Phdr) * segment)
 {
 	const uintptr_t start = module->bias + segment->p_vaddr;
 	const uintptr_t end = start + segment->p_memsz;
@@ -127,7 +127,7 @@ static void read_load_segment(struct module *module, const ElfW(Phdr) *segment)
 	module->code[module->code_count++] = (struct code_segment){start, end};
 }
 
-static void read_notes(struct module *module, const ElfW(Phdr) *segment)
+static void read_notes(struct module *module, const ElfW(Phdr) * segment)
 {
 	struct cursor rest = image_bytes_from(module, module->bias + segment->p_vaddr);
 	const struct cursor notes = cursor_split(&rest, segment->p_memsz);
@@ -141,7 +141,7 @@ static void read_notes(struct module *module, const ElfW(Phdr) *segment)
 		module->is_go = true;
 }
 
-static void locate_unwind_tables(struct module *module, const ElfW(Phdr) *header)
+static void locate_unwind_tables(struct module *module, const ElfW(Phdr) * header)
 {
 	for (size_t i = 0; i < module->segment_count; i++) {
 		const ElfW(Phdr) *segment = &module->segments[i];

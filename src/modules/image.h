@@ -8,7 +8,7 @@
 bool image_describe(struct module *module, const struct link_map *map, bool is_executable);
 
 /* The first entry with that tag in a dynamic section, or NULL. */
-const ElfW(Dyn) *image_dynamic_entry(const ElfW(Dyn) *dynamic, long tag);
+const ElfW(Dyn) * image_dynamic_entry(const ElfW(Dyn) * dynamic, long tag);
 
 /* The run-time address that such an entry gives, or 0. */
 uintptr_t image_dynamic_address(const struct module *module, long tag);
@@ -21,7 +21,7 @@ struct cursor image_find_note(struct cursor notes, size_t alignment, const char 
 			      uint32_t type);
 
 /* A segment's PROT_ flags. */
-int image_protection(const ElfW(Phdr) *segment);
+int image_protection(const ElfW(Phdr) * segment);
 
 /* The first of its functions that the loader calls once all is relocated, or 0 if it has none. */
 uintptr_t image_first_initializer(const struct module *module);

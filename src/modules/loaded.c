@@ -116,7 +116,8 @@ static bool find_names(struct module *module)
 
 static bool add(const struct name_space *space, const struct link_map *map)
 {
-	struct entry *entry = count < COUNT_OF(entries) ? arena_alloc(&arena, sizeof(*entry)) : NULL;
+	struct entry *entry =
+		count < COUNT_OF(entries) ? arena_alloc(&arena, sizeof(*entry)) : NULL;
 
 	if (entry == NULL || !image_describe(&entry->module, map, map == main_space()->base.r_map))
 		return false;

@@ -23,9 +23,9 @@ struct module {
 	const uint8_t *tables_start, *tables_end;
 	struct code_segment code[MODULE_MAX_CODE_SEGMENTS];
 	size_t code_count;
-	const ElfW(Phdr) *segments;
+	const ElfW(Phdr) * segments;
 	size_t segment_count;
-	const ElfW(Dyn) *dynamic;
+	const ElfW(Dyn) * dynamic;
 	uint8_t build_id[PROFILE_BUILD_ID_BYTES];
 	size_t build_id_size;
 	uint64_t file_size, file_mtime_ns; /* known only if it has no build id */

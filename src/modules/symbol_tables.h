@@ -6,7 +6,7 @@
 #include "modules/symbols.h"
 
 struct symbol_table {
-	const ElfW(Sym) *entries;
+	const ElfW(Sym) * entries;
 	size_t count;
 	const char *names; /* ends with a NUL */
 	size_t names_size;

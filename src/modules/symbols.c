@@ -158,7 +158,7 @@ size_t symbols_count(const struct module *module)
 	return symbols_exported_count(module) + module->symbols->full.count;
 }
 
-static bool kind_of(const ElfW(Sym) *entry, enum symbol_kind *kind)
+static bool kind_of(const ElfW(Sym) * entry, enum symbol_kind *kind)
 {
 	switch (ELF64_ST_TYPE(entry->st_info)) {
 	case STT_FUNC:
