@@ -30,6 +30,8 @@ struct probe_request {
 	size_t size;                    /* the symbol's; if 0, the FDE tells */
 	uintptr_t next_symbol;          /* the first symbol above `address`, or 0 if none */
 	uintptr_t cold_start, cold_end; /* its .cold part, if a symbol names one */
+	/* For a .part: the function whose calls and jumps to it are not to count as hits. */
+	uintptr_t parent_start, parent_end;
 	enum engine_choice choice;      /* ENGINE_JUMP for a hook */
 	/* Planning sets it if the address is armed already; else the caller does, before arming. */
 	struct probe *probe;
@@ -50,7 +52,7 @@ struct probe_batch {
 
 	/* Private; zero at first. */
 	struct arena arena;
-	struct plan *plans;
+	struct plan *plan;
 };
 
 void probe_batch_plan(struct probe_batch *batch);
