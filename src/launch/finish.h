@@ -1,0 +1,18 @@
+/* What is done with the profile once the program has ended. */
+#pragma once
+
+#include "common/profile_file.h"
+#include "names/names.h"
+
+struct run {
+	const struct options *options;
+	struct profile_file file;
+	const char *output;         /* the profile's path, as the user knows it */
+	const char *report_command; /* how to call trapprof-report from the user's shell */
+};
+
+/*
+ * Stores names in the profile, trims it and prints the summary; for --list, prints the probes.
+ * False if the run did not record what was asked for, which it has then said.
+ */
+bool finish_run(const struct run *run, struct namer *namer);
