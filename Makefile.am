@@ -91,6 +91,11 @@ trapprof_report_CFLAGS = $(AM_CFLAGS) $(TOOLS_CFLAGS)
 trapprof_report_LDFLAGS = $(AM_LDFLAGS) -Wl,--as-needed
 trapprof_report_LDADD = $(tools_libs)
 
+# For ./bootstrap demo, with plain flags: sanitizer builds cannot be profiled.
+examples/pool: $(srcdir)/examples/pool.c
+	$(AM_V_CC)$(MKDIR_P) examples && $(CC) -O2 -g -o $@ $(srcdir)/examples/pool.c
+CLEANFILES += examples/pool
+
 ## Tests
 
 # With sanitizers, the unit tests get a checked copy of the library's internals.

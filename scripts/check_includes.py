@@ -7,8 +7,8 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 # From the bottom up. A directory may include from its own layer and from those before it.
-LIBRARY = ["common", "modules", "probe unwind record", "hit signals", "attach", "runtime", "preload"]
-TOOLS = ["common", "names", "launch report"]
+LIBRARY = "common, modules, probe unwind record, hit signals, attach, runtime, preload".split(",")
+TOOLS = "common, names, launch report".split(",")
 # Patching knows nothing of profiles.
 BANNED = {"probe": ("record/", "common/profile_")}
 
