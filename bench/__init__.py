@@ -1,0 +1,1 @@
+"""Compares trapprof with other profilers. Run it as ./bootstrap bench --help."""

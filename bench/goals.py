@@ -1,0 +1,193 @@
+"""The rows of the comparison: the cases that each needs, and the goals that they are held to."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from statistics import geometric_mean
+
+from . import contenders as by
+from . import jobs as on
+from .contenders import Contender
+from .figures import Figures, Unmeasured
+from .jobs import Job
+from .runner import Case
+
+Measure = Callable[[Figures], float]
+
+
+@dataclass(frozen=True)
+class Goal:
+    text: str
+    measure: Measure
+    # "x less" is better when higher, every other unit when lower.
+    unit: str
+    floor: float
+    aim: float | None = None
+
+    def reaches(self, value: float, limit: float | None) -> bool:
+        if limit is None:
+            return False
+        return value >= limit if self.unit == "x less" else value <= limit
+
+
+@dataclass(frozen=True)
+class Row:
+    cases: list[Case]
+    goals: list[Goal]
+
+
+def cases(jobs: Iterable[Job], *contenders: Contender) -> list[Case]:
+    return [Case(job, contender) for job in jobs for contender in (by.BARE, *contenders)]
+
+
+def ratio(above: float, below: float) -> float:
+    if above <= 0 or below <= 0:
+        raise Unmeasured  # lost in the noise
+    return above / below
+
+
+def cost_ratio(above: Case, below: Case) -> Measure:
+    return lambda figures: ratio(figures.per_event(*above), figures.per_event(*below))
+
+
+def saving(job: Job, peer: Contender, ours: Contender) -> Measure:
+    return lambda figures: ratio(figures.added(job, peer), figures.added(job, ours))
+
+
+def mean_of(measures: list[Measure]) -> Measure:
+    return lambda figures: geometric_mean([measure(figures) for measure in measures])
+
+
+def slowdown_percent(contender: Contender) -> Measure:
+    def measure(figures: Figures) -> float:
+        seconds = figures.seconds
+        ratios = [seconds(job, contender) / seconds(job, by.BARE) for job in on.FOUR_WORKLOADS]
+        return 100 * (geometric_mean(ratios) - 1)
+
+    return measure
+
+
+def start_up_ms(job: Job, contender: Contender) -> Measure:
+    return lambda figures: 1000 * figures.added(job, contender)
+
+
+def growth(long: Job, short: Job) -> Measure:
+    return lambda figures: ratio(
+        figures.result(long, by.OBJECTS).file_bytes, figures.result(short, by.OBJECTS).file_bytes
+    )
+
+
+def objects_row() -> Row:
+    jobs = [*on.FOUR_WORKLOADS, on.REDIS, on.CHURN]
+    savings = {job.name: saving(job, by.HEAPTRACK_RAW, by.OBJECTS) for job in jobs}
+    text = "time added by --objects against heaptrack --raw"
+    goals = [Goal(f"{text}, geometric mean", mean_of(list(savings.values())), "x less", 4, 10)]
+    goals += [Goal(f"the same on {name}", each, "x less", 2) for name, each in savings.items()]
+    return Row(cases(jobs, by.OBJECTS, by.HEAPTRACK_RAW), goals)
+
+
+def threads_row() -> Row:
+    measure = cost_ratio(Case(on.CHURN, by.OBJECTS), Case(on.CHURN_SINGLE, by.OBJECTS))
+    goal = Goal("--objects per allocation, two threads against one", measure, "x", 1.5, 1.1)
+    return Row(cases([on.CHURN, on.CHURN_SINGLE], by.OBJECTS), [goal])
+
+
+def func_row() -> Row:
+    def against_uftrace(text: str, ours: Contender, floor: float, aim: float) -> Goal:
+        measure = cost_ratio(Case(on.CALL_SOME, by.UFTRACE_ONE), Case(on.CALL_MANY, ours))
+        return Goal(f"{text} per call against uftrace record -P", measure, "x less", floor, aim)
+
+    return Row(
+        cases([on.CALL_MANY], by.FUNC, by.COUNT_ONLY) + cases([on.CALL_SOME], by.UFTRACE_ONE),
+        [
+            against_uftrace("--func", by.FUNC, 4, 10),
+            against_uftrace("--func --no-stacks", by.COUNT_ONLY, 15, 40),
+        ],
+    )
+
+
+def calls_row() -> Row:
+    measure = saving(on.SORT, by.UFTRACE_ALL, by.TIMED_CALLS)
+    goal = Goal("--calls --time against uftrace record -P .", measure, "x less", 2, 4)
+    return Row(cases([on.SORT], by.TIMED_CALLS, by.UFTRACE_ALL), [goal])
+
+
+def sampling_row() -> Row:
+    goals = [
+        Goal(f"{ours.name} against a bare run, geometric mean", slowdown_percent(ours), "%", 20, 5)
+        for ours in (by.SAMPLED, by.PAUSED)
+    ]
+    return Row(cases(on.FOUR_WORKLOADS, by.SAMPLED, by.PAUSED), goals)
+
+
+def engines_row() -> Row:
+    def against_int3(name: str, ours: Contender, floor: float, aim: float) -> Goal:
+        measure = cost_ratio(Case(on.CALL_FEW, ours), Case(on.CALL_FEW, by.INT3))
+        return Goal(f"{name} without stacks against a bare int3", measure, "x", floor, aim)
+
+    return Row(
+        cases([on.CALL_FEW], by.INT3, by.TRAP, by.LEAPFROG),
+        [
+            against_int3("trap", by.TRAP, 1.15, 1.05),
+            against_int3("leapfrog", by.LEAPFROG, 2.4, 2.1),
+        ],
+    )
+
+
+def startup_row() -> Row:
+    small, large = start_up_ms(on.TRUE, by.PRELOADED), start_up_ms(on.CC1PLUS_EMPTY, by.CALLS)
+    return Row(
+        cases([on.TRUE], by.PRELOADED) + cases([on.CC1PLUS_EMPTY], by.CALLS),
+        [
+            Goal("start-up of --objects on true, by LD_PRELOAD", small, " ms", 5, 2),
+            Goal("start-up of --calls on cc1plus", large, " ms", 1000, 300),
+        ],
+    )
+
+
+def size_row() -> Row:
+    pairs = {on.LUA: on.LUA_TENTH, on.CHURN: on.CHURN_TENTH}
+    goals = [
+        Goal(f"the profile's size, {long.name} ten times longer", growth(long, short), "x", 1.2)
+        for long, short in pairs.items()
+    ]
+    return Row(cases([*pairs, *pairs.values()], by.OBJECTS), goals)
+
+
+def report_row() -> Row:
+    def measure(figures: Figures) -> float:
+        return figures.seconds(on.CC1PLUS, by.HEAPTRACK_PRINT) / figures.seconds(on.CC1PLUS, by.TOP)
+
+    goal = Goal("--top on cc1plus's profile against heaptrack_print", measure, "x less", 1)
+    return Row(cases([on.CC1PLUS], by.OBJECTS, by.HEAPTRACK, by.TOP, by.HEAPTRACK_PRINT), [goal])
+
+
+def ruby_row() -> Row:
+    measure = saving(on.RUBY, by.STACKPROF, by.RUBY_OBJECTS)
+    goal = Goal("time added to Ruby by --objects against stackprof", measure, "x less", 2)
+    return Row(cases([on.RUBY], by.RUBY_OBJECTS, by.STACKPROF), [goal])
+
+
+def others_row() -> Row:
+    """Slower peers, shown for comparison. No goal is measured against them."""
+    return Row(
+        cases([*on.FOUR_WORKLOADS, on.REDIS], by.OBJECTS, by.HEAPTRACK)
+        # These two would take minutes on each of the long jobs.
+        + cases([on.LUA_TENTH], by.OBJECTS, by.GPERFTOOLS)
+        + cases([on.CALL_FEW], by.FUNC, by.BPFTRACE),
+        [],
+    )
+
+
+ROWS = {
+    "objects": objects_row(),
+    "threads": threads_row(),
+    "func": func_row(),
+    "calls": calls_row(),
+    "sampling": sampling_row(),
+    "engines": engines_row(),
+    "startup": startup_row(),
+    "size": size_row(),
+    "report": report_row(),
+    "ruby": ruby_row(),
+    "others": others_row(),
+}

@@ -1,0 +1,160 @@
+"""Runs each job under each contender, in turns, and keeps the measurements."""
+
+import contextlib
+import os
+import shutil
+import signal
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from .contenders import BARE, OUTPUT, Contender
+from .jobs import Job
+
+TIME_LIMIT_SECONDS = 180
+
+
+class Case(NamedTuple):
+    job: Job
+    contender: Contender
+
+
+@dataclass
+class Result:
+    seconds: list[float] = field(default_factory=list)
+    # The peak resident size of the run's largest process.
+    memory: list[int] = field(default_factory=list)
+    file_bytes: int = 0
+    count: int | None = None
+    failure: str | None = None
+    unavailable: bool = False
+
+    @property
+    def best(self) -> float:
+        """Whatever else the machine does can only add time."""
+        return min(self.seconds)
+
+    @property
+    def typical_memory(self) -> float:
+        return statistics.median(self.memory)
+
+
+@contextlib.contextmanager
+def supervised(process: "subprocess.Popen[bytes]") -> Iterator[None]:
+    """Ends the process's group at the time limit, or if we leave early."""
+
+    def kill() -> None:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+    watchdog = threading.Timer(TIME_LIMIT_SECONDS, kill)
+    watchdog.start()
+    try:
+        yield
+    except BaseException:
+        kill()
+        process.wait()
+        raise
+    finally:
+        watchdog.cancel()
+
+
+def size_of_output(directory: Path) -> int:
+    paths = [*directory.glob(f"{OUTPUT}*"), *directory.glob(f"{OUTPUT}/*")]
+    return sum(path.stat().st_size for path in paths if path.is_file())
+
+
+class Runner:
+    def __init__(self, scratch: Path, cpu_clock: bool) -> None:
+        self.scratch = scratch
+        self.cpu_clock = cpu_clock
+        self.results: dict[Case, Result] = {}
+
+    def run_all(self, cases: list[Case], repeats: int) -> None:
+        self.results = {case: Result() for case in cases}
+        for number in range(repeats):
+            for job in dict.fromkeys(case.job for case in cases):
+                print(f"round {number + 1} of {repeats}: {job.name}", file=sys.stderr, flush=True)
+                group = [case for case in cases if case.job == job]
+                # The first round has the bare run first; later ones turn the order round.
+                for case in (group[::-1] if number % 2 else group) * job.repeat_factor:
+                    self._run_if_due(case)
+
+    def _directory(self, case: Case) -> Path:
+        return self.scratch / str(list(self.results).index(case))
+
+    def _run_if_due(self, case: Case) -> None:
+        result = self.results[case]
+        if result.failure or result.unavailable or (case.contender.once and result.seconds):
+            return
+        try:
+            if case.contender.precondition and not self._succeeds(case.contender.precondition):
+                result.unavailable = True
+            elif case.contender.reads:
+                directory = self._directory(Case(case.job, case.contender.reads))
+                self._measure(case.contender.wrap([]), Job("", lambda _: []), directory, result)
+            else:
+                self._record(case, result)
+        except (OSError, ValueError, subprocess.CalledProcessError) as error:
+            result.failure = str(error)
+
+    @staticmethod
+    def _succeeds(command: tuple[str, ...]) -> bool:
+        if shutil.which(command[0]) is None:
+            return False
+        return subprocess.run(command, capture_output=True).returncode == 0
+
+    def _record(self, case: Case, result: Result) -> None:
+        job, contender = case
+        directory = self._directory(case)
+        shutil.rmtree(directory, ignore_errors=True)
+        directory.mkdir()
+        settings = [f"{key}={value}" for key, value in job.environment + contender.environment]
+        command = ["env", *settings, *contender.wrap(job.command(self.scratch))]
+        self._measure(command, job, directory, result)
+        result.file_bytes = size_of_output(directory)
+        if len(result.seconds) > 1:
+            return
+        # Some peers add lines of their own, and a server's log has the time in it.
+        expected = (self._directory(Case(job, BARE)) / "stdout").read_bytes()
+        if job.client is None and expected not in (directory / "stdout").read_bytes():
+            raise ValueError("the output differs from a bare run's")
+        if contender.count:
+            result.count = contender.count(directory)
+
+    def _measure(self, command: list[str], job: Job, directory: Path, result: Result) -> None:
+        # GNU time measures the memory: a direct child's figure would start at Python's size.
+        with (
+            open(job.stdin or os.devnull, "rb") as stdin,
+            open(directory / "stdout", "wb") as stdout,
+            open(directory / "stderr", "wb") as stderr,
+        ):
+            start = time.perf_counter()
+            process = subprocess.Popen(
+                ["/usr/bin/time", "-f", "%M", "-o", "memory", *command],
+                cwd=directory,
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                start_new_session=True,
+            )
+            with supervised(process):
+                if job.client:
+                    job.client(directory, process)
+                if process.returncode is None:
+                    _, status, usage = os.wait4(process.pid, 0)
+                    process.returncode = os.waitstatus_to_exitcode(status)
+                elif process.returncode == 0:
+                    raise ValueError("the server ended before it was asked to")
+                wall = time.perf_counter() - start
+        if process.returncode != 0:
+            said = (directory / "stderr").read_text(errors="replace").strip()
+            raise ValueError(f"status {process.returncode}: {said[-300:]}")
+        result.seconds.append(usage.ru_utime + usage.ru_stime if self.cpu_clock else wall)
+        result.memory.append(int((directory / "memory").read_text()) * 1024)
