@@ -1,0 +1,111 @@
+"""--cpu and --wall. At 1000 Hz a sample is a millisecond."""
+
+import re
+from collections import Counter
+
+import pytest
+from harness import ENGINES, WORKLOADS, Profile, build, missing, need, record, run
+from library_helpers import about, both_sizes, hits, preloaded, samples_in, warnings
+
+
+def sample(directory, bits, how, *options):
+    program = build("sampling/busy.c", bits=bits)
+    return record(directory, "-q", "--frequency=1000", *options, program, how)
+
+
+@both_sizes
+@pytest.mark.parametrize(
+    "how",
+    ["plain", "threads", "forked", "blocks_all", "resets_handlers", "own_timers", "sets_ids"],
+)
+def test_cpu_samples_match_the_time_spent(tmp_path, bits, how):
+    profile = sample(tmp_path, bits, how, "--cpu")
+    assert samples_in(profile, "burn_200") == about(200)
+    assert samples_in(profile, "burn_100") == about(100)
+    assert (profile.json()["complete"], warnings(profile)) == (True, "")
+
+
+@both_sizes
+def test_cpuprofile_alone_samples_cpu(tmp_path, bits):
+    env = preloaded(bits, CPUPROFILE="run.tprof", CPUPROFILE_FREQUENCY=500)
+    run([build("sampling/busy.c", bits=bits), "plain"], env=env, cwd=tmp_path)
+    assert samples_in(Profile(tmp_path / "run.tprof"), "burn_200") == about(100)
+
+
+@both_sizes
+def test_wall_sees_sleep_and_cpu_does_not(tmp_path, bits):
+    profile = sample(tmp_path, bits, "naps", "--cpu", "--wall")
+    slept = int(profile.done.stdout)
+    assert samples_in(profile, "nap", "--probe=wall") == about(slept)
+    assert samples_in(profile, "main", "--probe=wall") >= 0.75 * slept
+    assert hits(profile, "cpu") < slept / 4
+
+
+@both_sizes
+@pytest.mark.parametrize("how", ["own_timers", "waits", "sets_ids"])
+def test_wall_leaves_the_programs_signals_alone(tmp_path, bits, how):
+    profile = sample(tmp_path, bits, how, "--wall")
+    assert samples_in(profile, "burn_200") > 150 and warnings(profile) == ""
+
+
+@both_sizes
+def test_set_filled_by_hand_never_yields_our_signal(tmp_path, bits):
+    said = warnings(sample(tmp_path, bits, "waits_by_hand", "--wall"))
+    assert "sigwait" in said and "signalfd" in said
+
+
+@both_sizes
+@pytest.mark.parametrize("how", ["thread_blocks_raw", "main_blocks_raw"])
+def test_thread_that_blocks_the_signal_is_reported(tmp_path, bits, how):
+    profile = sample(tmp_path, bits, how, "--cpu")
+    assert samples_in(profile, "burn_200") == 0 and "unsampled" in warnings(profile)
+
+
+@both_sizes
+def test_ended_threads_give_their_timers_back(tmp_path, bits):
+    profile = sample(tmp_path, bits, "short_threads", "--cpu")
+    assert 0 < int(profile.done.stdout) < 50
+    assert samples_in(profile, "burn_200") == about(200)
+
+
+@both_sizes
+@pytest.mark.parametrize("engine", ENGINES)
+def test_samples_in_our_code_go_to_the_program(tmp_path, bits, engine):
+    profile = sample(tmp_path, bits, "hits", "--cpu", "--func=mark", f"--engine={engine}")
+    assert hits(profile) == int(profile.done.stdout)
+    stacks = profile.folded("--metric=samples")
+    in_program = sum(value for stack, value in stacks.items() if stack[-1] in ("hits", "mark"))
+    assert in_program > 0.9 * sum(stacks.values()) > 150
+
+
+def test_threads_of_a_real_program_are_sampled(tmp_path):
+    """xz's workers block every signal."""
+    (tmp_path / "input").write_text("".join(f"{n * n}\n" for n in range(200_000)))
+    command = [need("xz"), "-T2", "--block-size=500k", "-k", "input"]
+    profile = record(tmp_path, "-q", "--cpu", "--frequency=1000", *command)
+    run([need("xz"), "--test", tmp_path / "input.xz"])
+    assert samples_in(profile, "start_thread") + samples_in(profile, "clone3") > 0
+    assert hits(profile, "cpu") > 50 and warnings(profile) == ""
+
+
+def shares(counts):
+    return Counter({name: count / sum(counts.values()) for name, count in counts.items()})
+
+
+def test_ranks_sqlite_as_gperftools_does(tmp_path):
+    """Both sample one and the same run, which also shows that they do not disturb each other."""
+    library = run([need("gcc"), "-print-file-name=libprofiler.so"]).stdout.strip()
+    if "/" not in library:
+        missing("gperftools' profiler")
+    starter = build("sampling/start_gperftools.c", "-shared", "-fPIC", library, name="libgp.so")
+    sqlite = need("sqlite3")
+    env = {"LD_PRELOAD": starter, "CPUPROFILE_FREQUENCY": 250}
+    script = (WORKLOADS / "rows.sql").read_text()
+    command = ["-q", "--cpu", "--frequency=250", sqlite, ":memory:"]
+    ours = record(tmp_path, *command, input=script, env=env)
+    text = run([need("google-pprof"), "--text", sqlite, tmp_path / "gperftools.prof"]).stdout
+    theirs = shares({row[2]: int(row[1]) for row in re.finditer(r"(?m)^ *(\d+) .*% (\S+)$", text)})
+    mine = shares({entry["name"]: entry["flat"] for entry in ours.json()["functions"]})
+    top = theirs.most_common(1)[0][0]
+    assert mine.most_common(1)[0][0] == top
+    assert mine[top] == pytest.approx(theirs[top], abs=0.15)

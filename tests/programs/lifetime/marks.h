@@ -1,0 +1,69 @@
+/* What the tests of start-up, windows and the API count, and how their programs fail. */
+#pragma once
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#define KEPT __attribute__((noipa, optimize("no-optimize-sibling-calls")))
+
+#define EXPECT(condition)                                                                          \
+	do {                                                                                       \
+		if (!(condition)) {                                                                \
+			fprintf(stderr, "line %d: %s\n", __LINE__, #condition);                    \
+			exit(99);                                                                  \
+		}                                                                                  \
+	} while (0)
+
+static volatile long marks;
+
+KEPT void mark(void)
+{
+	marks = marks * 3 + 1;
+}
+
+static inline __attribute__((always_inline)) void mark_times(int count)
+{
+	for (int i = 0; i < count; i++)
+		mark();
+}
+
+static inline __attribute__((always_inline)) long long now_ms(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
+}
+
+/* Uses this much of the thread's CPU time, however loaded the machine is. */
+static inline __attribute__((always_inline)) void burn_ms(int length)
+{
+	const long long end = now_ms(CLOCK_THREAD_CPUTIME_ID) + length;
+
+	while (now_ms(CLOCK_THREAD_CPUTIME_ID) < end) {
+		for (volatile int i = 0; i < 50000; i++) {
+		}
+	}
+}
+
+struct test_case {
+	const char *name;
+	void (*run)(void);
+};
+
+/* clang-format off */
+#define CASE(name) {#name, name}
+/* clang-format on */
+
+/* Runs the case that the program's argument names. */
+static inline int run_case(const struct test_case *cases, int argc, char **argv)
+{
+	EXPECT(argc == 2);
+	while (cases->name != NULL && strcmp(cases->name, argv[1]) != 0)
+		cases++;
+	EXPECT(cases->name != NULL);
+	cases->run();
+	return 0;
+}
