@@ -102,6 +102,8 @@ static struct probe_request request_for(const struct arming *arming, const struc
 		.next_symbol = function_start_after(module, target->address),
 		.cold_start = target->cold.start,
 		.cold_end = target->cold.end,
+		.parent_start = target->parent.start,
+		.parent_end = target->parent.end,
 		.choice = target->has_hook && choice != ENGINE_AUTO ? ENGINE_JUMP : choice,
 	};
 	struct extent function;

@@ -21,8 +21,9 @@ struct finding {
 	uintptr_t address;
 	const char *name; /* of the symbol that matched; NULL if it was found by address */
 	const struct rule *rule;
-	const char *refusal; /* or NULL */
-	struct extent cold;  /* its .cold part, if one is known */
+	const char *refusal;  /* or NULL */
+	struct extent cold;   /* its .cold part, if one is known */
+	struct extent parent; /* for a .part, the function that goes on in it */
 	enum match match;
 	bool is_ifunc;   /* `name` is an IFUNC's */
 	bool is_dropped; /* it gets no probe and no record */

@@ -29,7 +29,7 @@ static bool is_fragment(const struct finding *finding)
 	return kind == CLONE_FRAGMENT;
 }
 
-/* Goes by the bytes alone: a false alarm is rare, and only leaves a .part without its probe. */
+/* Goes by the bytes alone: planning confirms a branch before it diverts it. */
 static bool branches_to(struct extent code, uintptr_t target)
 {
 	for (uintptr_t at = code.start; at + 2 <= code.end; at++) {
@@ -74,23 +74,43 @@ static void sort_out_cold(const struct module *module, const struct family *fami
 	}
 }
 
-static void sort_out_part(const struct module *module, const struct family *family,
-			  struct finding *part)
+static bool has_caller_outside(const struct module *module, struct extent parent, uintptr_t part)
+{
+	const struct code_segment *code = module_code_at(module, parent.start);
+
+	return branches_to((struct extent){code->start, parent.start}, part) ||
+	       branches_to((struct extent){parent.end, code->end}, part);
+}
+
+/* A part that calls a part has inlined the function's head: that is a new call. */
+static bool leads_to(const struct module *module, const struct finding *other,
+		     const struct finding *part, struct extent *extent)
 {
 	const size_t stem = symbol_stem(part->name, NULL);
 
-	for (size_t i = 0; i < family->count && !part->is_dropped; i++) {
-		const struct finding *other = member(family, i);
-		struct extent extent;
+	return symbol_stem(other->name, NULL) == stem &&
+	       strncmp(other->name, part->name, stem) == 0 &&
+	       strstr(other->name + stem, ".part") == NULL && other->address != part->address &&
+	       function_holding(module, other->address, extent) &&
+	       branches_to(*extent, part->address);
+}
 
-		/* A part that calls itself has inlined the head: that is a new call. */
-		part->is_dropped = other->address != part->address &&
-				   symbol_stem(other->name, NULL) == stem &&
-				   strncmp(other->name, part->name, stem) == 0 &&
-				   strstr(other->name + stem, ".part") == NULL &&
-				   function_holding(module, other->address, &extent) &&
-				   branches_to(extent, part->address);
+static void sort_out_part(const struct module *module, const struct family *family,
+			  struct finding *part)
+{
+	struct extent extent;
+
+	for (size_t i = 0; i < family->count; i++) {
+		if (!leads_to(module, member(family, i), part, &extent))
+			continue;
+		if (part->parent.end != 0 && part->parent.start != extent.start)
+			part->refusal = "several copies of its function go on in this part, so "
+					"a call would count twice";
+		part->parent = extent;
 	}
+	/* An allocator's part is refused for its arguments: no need, if it is never called anew. */
+	if (part->parent.end != 0 && rule_is_about_heap(part->rule))
+		part->is_dropped = !has_caller_outside(module, part->parent, part->address);
 }
 
 static void sort_out_family(const struct module *module, const struct family *family)

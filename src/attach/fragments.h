@@ -5,6 +5,6 @@
 
 /*
  * Drops each .cold part, and tells its function where it is. A .part is also entered from copies of
- * its function's head that were inlined elsewhere. It stays unless the function itself leads there.
+ * its function's head that were inlined elsewhere. It learns its parent, so that only those count.
  */
 void fragments_sort_out(struct run *run, const struct module *module, struct finding *findings);

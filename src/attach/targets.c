@@ -152,6 +152,8 @@ static void merge(const struct module *module, struct target *target, struct fin
 		findings = finding->next;
 		if (finding->cold.end != 0)
 			target->cold = finding->cold;
+		if (finding->parent.end != 0)
+			target->parent = finding->parent;
 		if (!is_in_use(module, finding))
 			keep_unless_overridden(target, finding);
 	}

@@ -6,7 +6,7 @@
 struct target {
 	uintptr_t address;
 	const char *name; /* the plainest of its aliases, or "" */
-	struct extent cold;
+	struct extent cold, parent;
 	struct finding *findings; /* at most one for each role and heap */
 	bool has_hook;
 	bool is_clone;  /* a compiler made it, and may have moved its arguments */

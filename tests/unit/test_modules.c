@@ -51,8 +51,8 @@ static int check_listed(struct dl_phdr_info *info, size_t size, void *count)
 	ck_assert_uint_eq(module->bias, info->dlpi_addr);
 	ck_assert_uint_eq(module->segment_count, info->dlpi_phnum);
 	if (!module->is_vdso) {
-		char *real = realpath(module->is_executable ? "/proc/self/exe" : info->dlpi_name,
-				      NULL);
+		char *real =
+			realpath(module->is_executable ? "/proc/self/exe" : info->dlpi_name, NULL);
 
 		ck_assert_str_eq(module->path, real);
 		free(real);
@@ -213,7 +213,8 @@ START_TEST(sorting_is_stable)
 
 	for (size_t i = 1; i < count; i++)
 		ck_assert(sorted[i - 1].key < sorted[i].key ||
-			  (sorted[i - 1].key == sorted[i].key && sorted[i - 1].value < sorted[i].value));
+			  (sorted[i - 1].key == sorted[i].key &&
+			   sorted[i - 1].value < sorted[i].value));
 }
 END_TEST
 

@@ -87,6 +87,8 @@ int main(void)
 	REPEAT(7) scale_scalar();
 	REPEAT(10) jumps_on();
 	REPEAT(12) calls_on();
+	/* As a caller does that has inlined the head. */
+	REPEAT(2) jumps++, jumps_on_rest(), calls++, calls_on_rest();
 	REPEAT(14) headless_rest();
 	REPEAT(16) chill();
 	REPEAT(4) grab_clone(24);

@@ -66,6 +66,6 @@ int main()
 	REPEAT(7) shop::add(&text);
 	REPEAT(11) shop::twice(1, twice_int);
 	REPEAT(13) shop::twice(1L, twice_long);
-	REPEAT(17) (new shop::Cart[2])[0][1];
+	REPEAT(17)(new shop::Cart[2])[0][1];
 	REPEAT(19) audit();
 }
