@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "attach/attach.h"
@@ -119,17 +120,10 @@ static int start(struct run *run, struct error *err)
 	return result;
 }
 
-int run_create(struct run *run, struct error *err)
+static int create_at(struct run *run, const char *path, struct error *err)
 {
 	AUTO(profile_file_deinit) struct profile_file file = {.fd = -1};
-	const char *path = run->options.output;
-	char default_name[NAME_MAX + 1];
 
-	if (path == NULL) {
-		profile_default_name(default_name, run_command[0] != NULL ? run_command[0] : "",
-				     getpid());
-		path = default_name;
-	}
 	if (!profile_file_create(&file, path, &run->options, run_command, 0, err))
 		return -errno;
 	run->name = file.run;
@@ -138,6 +132,29 @@ int run_create(struct run *run, struct error *err)
 
 	if (result != 0)
 		unlink(file.run.path);
+	return result;
+}
+
+int run_create(struct run *run, struct error *err)
+{
+	const char *path = run->options.output;
+	char default_name[NAME_MAX + 1];
+	char older[PATH_MAX + 32];
+
+	if (path == NULL) {
+		profile_default_name(default_name, run_command[0] != NULL ? run_command[0] : "",
+				     getpid());
+		path = default_name;
+	}
+	/* A start that fails puts back the file that it replaced. */
+	(void)snprintf(older, sizeof(older), "%s.older.%d", path, getpid());
+	const bool kept = link(path, older) == 0;
+	const int result = create_at(run, path, err);
+
+	if (kept && result != 0)
+		(void)rename(older, path);
+	if (kept)
+		unlink(older);
 	return result;
 }
 

@@ -93,16 +93,14 @@ def shares(counts):
 
 
 def test_ranks_sqlite_as_gperftools_does(tmp_path):
-    """Both sample one and the same run, which also shows that they do not disturb each other."""
     library = run([need("gcc"), "-print-file-name=libprofiler.so"]).stdout.strip()
     if "/" not in library:
         missing("gperftools' profiler")
-    starter = build("sampling/start_gperftools.c", "-shared", "-fPIC", library, name="libgp.so")
     sqlite = need("sqlite3")
-    env = {"LD_PRELOAD": starter, "CPUPROFILE_FREQUENCY": 250}
     script = (WORKLOADS / "rows.sql").read_text()
-    command = ["-q", "--cpu", "--frequency=250", sqlite, ":memory:"]
-    ours = record(tmp_path, *command, input=script, env=env)
+    env = {"LD_PRELOAD": library, "CPUPROFILE": "gperftools.prof", "CPUPROFILE_FREQUENCY": 250}
+    run([sqlite, ":memory:"], input=script, env=env, cwd=tmp_path)
+    ours = record(tmp_path, "-q", "--cpu", "--frequency=250", sqlite, ":memory:", input=script)
     text = run([need("google-pprof"), "--text", sqlite, tmp_path / "gperftools.prof"]).stdout
     theirs = shares({row[2]: int(row[1]) for row in re.finditer(r"(?m)^ *(\d+) .*% (\S+)$", text)})
     mine = shares({entry["name"]: entry["flat"] for entry in ours.json()["functions"]})

@@ -15,6 +15,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* Check has a macro of that name. */
+#undef fail
 #include "common/profile_file.h"
 
 #define PATH "run.tprof"
