@@ -32,7 +32,7 @@ struct probe_request {
 	uintptr_t cold_start, cold_end; /* its .cold part, if a symbol names one */
 	/* For a .part: the function whose calls and jumps to it are not to count as hits. */
 	uintptr_t parent_start, parent_end;
-	enum engine_choice choice;      /* ENGINE_JUMP for a hook */
+	enum engine_choice choice; /* ENGINE_JUMP for a hook */
 	/* Planning sets it if the address is armed already; else the caller does, before arming. */
 	struct probe *probe;
 

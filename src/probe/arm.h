@@ -1,0 +1,13 @@
+/*
+ * Applies planned patches. It calls no libc function, since libc is among what it patches.
+ * Callers take turns. Not for the hit path.
+ */
+#pragma once
+
+#include "probe/plan.h"
+
+/* Arms the plan's patches in the batch's module, and drops those that cannot be armed. */
+void arm_plan(struct plan *plan, const struct probe_batch *batch);
+
+/* Takes every breakpoint out for good, also with threads running. Says whether a probe had one. */
+bool arm_remove_breakpoints(void);

@@ -1,0 +1,136 @@
+#include "probe/scan.h"
+
+#include <emmintrin.h>
+
+#define WITH_SSE2 __attribute__((target("sse2")))
+#define LANES sizeof(__m128i)
+#define BLOCK_BYTES (8 * sizeof(unsigned long))
+
+/* Cuts `sources` to the region that holds `anchor`. */
+static const uint8_t *bytes_of(const struct code *code, struct span *sources, uintptr_t anchor)
+{
+	const struct region *region = code_region(code, anchor);
+
+	if (region == NULL || !spans_overlap(*sources, region->span))
+		return NULL;
+	sources->start = MAX_OF(sources->start, region->span.start);
+	sources->end = MIN_OF(sources->end, region->span.end);
+	return region->bytes + (sources->start - region->span.start);
+}
+
+static bool is_short_opcode(uint8_t byte)
+{
+	return (byte & 0xf0) == 0x70 || (byte & 0xfc) == 0xe0 || byte == 0xeb;
+}
+
+void scan_short(const struct code *code, struct span sources, const struct scan *scan)
+{
+	const uintptr_t width = scan->targets.end - scan->targets.start;
+
+	sources.start = MAX_OF(sources.start,
+			       scan->targets.start - MIN_OF(scan->targets.start, SHORT_REACH));
+	sources.end = MIN_OF(sources.end, scan->targets.end + SHORT_REACH);
+	const uint8_t *bytes = bytes_of(code, &sources, scan->targets.start);
+
+	for (uintptr_t at = sources.start; bytes != NULL && at + 2 <= sources.end; at++, bytes++) {
+		const uintptr_t target = at + 2 + distance8_at(bytes + 1);
+
+		if (UNLIKELY(target - scan->targets.start < width) && is_short_opcode(*bytes))
+			scan->visit(scan->context, (struct candidate){at, target});
+	}
+}
+
+WITH_SSE2 ALWAYS_INLINE __m128i lanes_matching(const uint8_t *bytes, uint8_t mask, uint8_t value)
+{
+	const __m128i lanes = _mm_loadu_si128((const __m128i *)(const void *)bytes);
+
+	return _mm_cmpeq_epi8(_mm_and_si128(lanes, _mm_set1_epi8((char)mask)),
+			      _mm_set1_epi8((char)value));
+}
+
+/* Whether a 32-bit distance may follow `bytes[0]`. Reads `bytes[-1]` if `has_previous`. */
+static bool precedes_distance(const uint8_t *bytes, bool has_previous)
+{
+	return (bytes[0] & 0xfe) == 0xe8 ||
+	       (has_previous && ((bytes[-1] == 0x0f && (bytes[0] & 0xf0) == 0x80) ||
+				 (bytes[-1] == 0x8d && modrm_is_relative(bytes[0]))));
+}
+
+/* The same for a block, with a bit for each byte. */
+WITH_SSE2 ALWAYS_INLINE unsigned long block_precedes_distance(const uint8_t *bytes)
+{
+	unsigned long bits = 0;
+
+#pragma GCC unroll 4
+	for (size_t i = 0; i < BLOCK_BYTES; i += LANES) {
+		const uint8_t *at = bytes + i;
+		__m128i found =
+			lanes_matching(at, 0xfe, 0xe8) |
+			(lanes_matching(at - 1, 0xff, 0x0f) & lanes_matching(at, 0xf0, 0x80));
+
+		if (IS_64_BIT)
+			found |=
+				lanes_matching(at - 1, 0xff, 0x8d) & lanes_matching(at, 0xc7, 0x05);
+		bits |= (unsigned long)_mm_movemask_epi8(found) << i;
+	}
+	return bits;
+}
+
+ALWAYS_INLINE void consider_long(const struct scan *scan, const uint8_t *bytes, uintptr_t at)
+{
+	const uintptr_t target = at + 1 + sizeof(int32_t) + distance32_at(bytes + 1);
+	const uintptr_t bit = target & scan->filter_mask;
+
+	if (scan->filter != NULL && LIKELY(!(scan->filter[bit / 8] >> bit % 8 & 1)))
+		return;
+	if (span_holds(scan->targets, target))
+		scan->visit(scan->context, (struct candidate){at, target});
+}
+
+WITH_SSE2 void scan_long(const struct code *code, struct span sources, const struct scan *scan)
+{
+	const uint8_t *bytes = bytes_of(code, &sources, sources.start);
+	const struct scan in_registers = *scan;
+
+	if (bytes == NULL || sources.end - sources.start <= sizeof(int32_t))
+		return;
+	const size_t count = sources.end - sources.start - sizeof(int32_t);
+	size_t i = 1;
+
+	if (precedes_distance(bytes, false))
+		consider_long(scan, bytes, sources.start);
+	for (; i + BLOCK_BYTES <= count; i += BLOCK_BYTES)
+		for (unsigned long bits = block_precedes_distance(bytes + i); bits != 0;
+		     bits &= bits - 1) {
+			const size_t at = i + (size_t)__builtin_ctzl(bits);
+
+			consider_long(&in_registers, bytes + at, sources.start + at);
+		}
+	for (; i < count; i++)
+		if (precedes_distance(bytes + i, true))
+			consider_long(scan, bytes + i, sources.start + i);
+}
+
+WITH_SSE2 bool scan_for_indirect_jump(const struct code *code, struct span sources)
+{
+	const uint8_t *bytes = bytes_of(code, &sources, sources.start);
+	const size_t count = bytes != NULL ? sources.end - sources.start : 0;
+	size_t i = 0;
+
+	for (; i + LANES < count; i += LANES)
+		if (_mm_movemask_epi8(lanes_matching(bytes + i, 0xff, 0xff) &
+				      lanes_matching(bytes + i + 1, 0x38, 0x20)) != 0)
+			return true;
+	for (; i + 1 < count; i++)
+		if (bytes[i] == 0xff && (bytes[i + 1] & 0x38) == 0x20)
+			return true;
+	return false;
+}
+
+enum verdict scan_confirm(struct code *code, struct candidate candidate, struct insn *insn)
+{
+	if (!code_insn_holding(code, candidate.opcode, insn))
+		return VERDICT_DOUBTFUL;
+	return insn->relative_at != 0 && insn->target == candidate.target ? VERDICT_TRUE
+									  : VERDICT_FALSE;
+}

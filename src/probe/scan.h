@@ -1,0 +1,41 @@
+/*
+ * Finds what leads to given addresses without decoding: every byte sequence that would be such a
+ * branch if an instruction began there is a candidate. Decoding is 200 times slower than this, so
+ * only candidates are confirmed by it. Not for the hit path.
+ */
+#pragma once
+
+#include "probe/code.h"
+
+struct candidate {
+	uintptr_t opcode; /* where its opcode would be */
+	uintptr_t target;
+};
+
+struct scan {
+	struct span targets;
+	/* If not NULL, only targets whose bit `target & filter_mask` is set are visited. */
+	const uint8_t *filter;
+	uintptr_t filter_mask;
+	void (*visit)(void *context, struct candidate candidate);
+	void *context;
+};
+
+#define SHORT_REACH 130
+
+/* Jumps with an 8-bit distance. `sources` is cut to the region of the targets. */
+void scan_short(const struct code *code, struct span sources, const struct scan *scan);
+
+/* Jumps and calls with a 32-bit distance, and RIP-relative `lea`. `sources` lies in one region. */
+void scan_long(const struct code *code, struct span sources, const struct scan *scan);
+
+/* Whether the bytes may hold a jump through a register or a table. */
+bool scan_for_indirect_jump(const struct code *code, struct span sources);
+
+enum verdict {
+	VERDICT_FALSE,
+	VERDICT_TRUE, /* `insn` is set */
+	VERDICT_DOUBTFUL,
+};
+
+enum verdict scan_confirm(struct code *code, struct candidate candidate, struct insn *insn);

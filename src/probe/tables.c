@@ -1,0 +1,171 @@
+#include "probe/tables.h"
+
+#include "modules/eh_frame.h"
+#include "probe/scan.h"
+
+#define MAX_BASES 4
+/* Nothing marks a table's end. This many different entries in a row for other code are past it. */
+#define MAX_STRAYS 16
+
+/*
+ * Compilers load a table's address in too many ways to follow the registers. So each address that
+ * the function's bytes may mention is tried as a table of each kind.
+ */
+struct search {
+	const struct code *code;
+	const struct function *function;
+	table_visitor *visit;
+	void *context;
+	uintptr_t got; /* on i386, what the function's position-independent addresses count from */
+	uintptr_t bases[MAX_BASES]; /* besides the table itself, what entries may count from */
+	size_t base_count;
+};
+
+static bool is_own_code(const struct search *search, uintptr_t address)
+{
+	return span_holds(search->function->span, address) ||
+	       span_holds(search->function->cold, address);
+}
+
+static void walk_table(const struct search *search, uintptr_t table, uintptr_t base, bool is_words)
+{
+	size_t available;
+	const uint8_t *bytes = code_bytes(search->code, table, &available);
+	struct cursor entries = cursor_over(bytes, available);
+	uintptr_t previous = 0;
+
+	for (size_t strays = 0; strays < MAX_STRAYS;) {
+		const uintptr_t target =
+			base + (is_words ? cursor_word(&entries)
+					 : (uintptr_t)(intptr_t)(int32_t)cursor_u32(&entries));
+
+		if (entries.failed || !code_is_executable(search->code, target))
+			return;
+		if (is_own_code(search, target)) {
+			search->visit(search->context, target, !is_words);
+			strays = 0;
+		} else if (target != previous) {
+			strays++;
+		}
+		previous = target;
+	}
+}
+
+static void try_as_table(struct search *search, uintptr_t address)
+{
+	if (is_own_code(search, address))
+		search->visit(search->context, address, false);
+	if (code_region(search->code, address) == NULL)
+		return;
+	walk_table(search, address, 0, true);
+	/* The loader may not have relocated the module yet. */
+	if (search->code->bias != 0)
+		walk_table(search, address, search->code->bias, true);
+	walk_table(search, address, address, false);
+	for (size_t i = 0; i < search->base_count; i++)
+		walk_table(search, address, search->bases[i], false);
+}
+
+static void add_base(struct search *search, uintptr_t base)
+{
+	for (size_t i = 0; i < search->base_count; i++)
+		if (search->bases[i] == base)
+			return;
+	if (search->base_count < MAX_BASES)
+		search->bases[search->base_count++] = base;
+}
+
+/* Labels whose address is taken, for tables of differences such as `&&a - &&b`. */
+static void try_as_base(struct search *search, uintptr_t address)
+{
+	if (is_own_code(search, address) && address != search->function->span.start)
+		add_base(search, address);
+}
+
+/* What `call thunk; add $n,%reg` or `call 1f; 1: pop %reg; add $n,%reg` computes, or 0. */
+static uintptr_t i386_pc_relative(const uint8_t *bytes, size_t available, uintptr_t address)
+{
+	const size_t call_bytes = 5, longest = 12;
+
+	if (IS_64_BIT || available < longest || bytes[0] != 0xe8)
+		return 0;
+	const uint8_t *add = bytes + call_bytes + ((bytes[call_bytes] & 0xf8) == 0x58);
+
+	if (add[0] == 0x05)
+		return address + call_bytes + distance32_at(add + 1);
+	if (add[0] == 0x81 && (add[1] & 0xf8) == 0xc0)
+		return address + call_bytes + distance32_at(add + 2);
+	return 0;
+}
+
+static void each_mention(struct search *search, struct span span,
+			 void (*try)(struct search *search, uintptr_t address))
+{
+	size_t available;
+	const uint8_t *bytes = code_bytes(search->code, span.start, &available);
+	const size_t size = MIN_OF(available, span.end - span.start);
+
+	for (size_t i = 0; i + 1 + sizeof(int32_t) <= size; i++) {
+		const uintptr_t value = distance32_at(bytes + i + 1);
+		const uintptr_t computed = i386_pc_relative(bytes + i, size - i, span.start + i);
+
+		if (modrm_is_relative(bytes[i]))
+			try(search, span.start + i + 1 + sizeof(int32_t) + value);
+		if (search->code->bias == 0 || !IS_64_BIT)
+			try(search, value);
+		if (computed != 0 && code_region(search->code, computed) != NULL) {
+			search->got = computed;
+			add_base(search, computed);
+			try(search, computed);
+		}
+		if (search->got != 0)
+			try(search, search->got + value);
+	}
+}
+
+void tables_visit(const struct code *code, const struct function *function, table_visitor *visit,
+		  void *context)
+{
+	struct search search = {
+		.code = code, .function = function, .visit = visit, .context = context};
+
+	if (!scan_for_indirect_jump(code, function->span) &&
+	    !scan_for_indirect_jump(code, function->cold))
+		return;
+	each_mention(&search, function->span, try_as_base);
+	each_mention(&search, function->span, try_as_table);
+	each_mention(&search, function->cold, try_as_table);
+}
+
+bool tables_have_landing_pad(const struct code *code, const struct function *function,
+			     struct span span)
+{
+	size_t available;
+	const uint8_t *bytes = code_bytes(code, function->lsda, &available);
+
+	if (function->lsda == 0)
+		return false;
+	if (bytes == NULL)
+		return true;
+	struct cursor lsda = cursor_over(bytes, available);
+	const uint8_t base_encoding = cursor_u8(&lsda);
+	const uintptr_t base = base_encoding == EH_ENCODING_OMITTED
+				       ? function->span.start
+				       : eh_frame_pointer(&lsda, base_encoding);
+
+	if (cursor_u8(&lsda) != EH_ENCODING_OMITTED)
+		cursor_uleb(&lsda); /* where the types are */
+	const uint8_t encoding = cursor_u8(&lsda);
+	struct cursor sites = cursor_split(&lsda, cursor_uleb(&lsda));
+
+	while (cursor_left(&sites) > 0) {
+		eh_frame_pointer(&sites, encoding); /* the calls' start and length */
+		eh_frame_pointer(&sites, encoding);
+		const uintptr_t pad = eh_frame_pointer(&sites, encoding);
+
+		cursor_uleb(&sites); /* the action */
+		if (pad != 0 && span_holds(span, base + pad))
+			return true;
+	}
+	return sites.failed;
+}

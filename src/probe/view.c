@@ -1,0 +1,103 @@
+#include "probe/view.h"
+
+#include <sys/mman.h>
+
+#include "modules/eh_frame.h"
+#include "modules/functions.h"
+#include "probe/pool.h"
+
+static bool function_at(const struct code *code, uintptr_t address, struct function *function)
+{
+	struct extent extent;
+	struct fde fde;
+
+	if (eh_frame_find(code->context, address, &fde)) {
+		function->span = (struct span){fde.start, fde.end};
+		function->lsda = fde.lsda;
+		/* The FDE of a signal return starts a byte early, maybe within an instruction. */
+		function->span.start += fde.is_signal_frame && address > fde.start;
+		return true;
+	}
+	if (!function_holding(code->context, address, &extent))
+		return false;
+	function->span = (struct span){extent.start, extent.end};
+	function->lsda = 0;
+	return true;
+}
+
+static uintptr_t start_after(const struct code *code, uintptr_t address)
+{
+	return function_start_after(code->context, address);
+}
+
+static bool undo_patches(struct region *region, struct arena *arena)
+{
+	const size_t size = region->span.end - region->span.start;
+	uint8_t *copy = NULL;
+
+	for (const struct pool *pool = pool_first(); pool != NULL; pool = pool->next) {
+		if (!spans_overlap(pool->patched, region->span))
+			continue;
+		if (copy == NULL) {
+			copy = arena_alloc(arena, size);
+			if (copy == NULL)
+				return false;
+			region->bytes = __builtin_memcpy(copy, region->bytes, size);
+		}
+		for (const struct site *site = pool->sites; site < pool->sites + pool->site_count;
+		     site++)
+			for (size_t i = 0; i < site->written; i++)
+				copy[site->address - region->span.start + i] = site->original[i];
+	}
+	return true;
+}
+
+bool view_module(struct code *code, struct arena *arena, const struct probe_batch *batch)
+{
+	*code = (struct code){.bias = batch->module->bias,
+			      .function_at = function_at,
+			      .start_after = start_after,
+			      .context = batch->module};
+	for (size_t i = 0; i < batch->segment_count; i++) {
+		const struct probe_segment *segment = &batch->segments[i];
+
+		if (!(segment->protection & PROT_READ))
+			continue;
+		if (code->region_count == CODE_MAX_REGIONS)
+			return false;
+		struct region *region = &code->regions[code->region_count++];
+
+		*region = (struct region){.span = {segment->start, segment->end},
+					  .bytes = (const uint8_t *)segment->start,
+					  .is_code = (segment->protection & PROT_EXEC) != 0};
+		if (!undo_patches(region, arena))
+			return false;
+	}
+	return true;
+}
+
+struct function view_function(const struct probe_batch *batch, size_t index)
+{
+	const struct probe_request *request = &batch->requests[index];
+	const size_t rank = eh_frame_rank(batch->module, request->address);
+	struct function function = {.span = {request->address, request->address + request->size},
+				    .limit = request->next_symbol > request->address
+						     ? request->next_symbol
+						     : UINTPTR_MAX,
+				    .cold = {request->cold_start, request->cold_end},
+				    .parent = {request->parent_start, request->parent_end}};
+	struct fde fde;
+
+	if (index + 1 < batch->count)
+		function.limit = MIN_OF(function.limit, request[1].address);
+	if (eh_frame_get(batch->module, rank, &fde))
+		function.limit = MIN_OF(function.limit, fde.start);
+	if (rank == 0 || !eh_frame_get(batch->module, rank - 1, &fde) ||
+	    fde.end <= request->address)
+		return function;
+	if (request->size == 0)
+		function.span.end = fde.end;
+	if (fde.start == request->address)
+		function.lsda = fde.lsda;
+	return function;
+}

@@ -1,0 +1,249 @@
+#include "probe/window.h"
+
+#include "probe/relocate.h"
+#include "probe/scan.h"
+#include "probe/tables.h"
+
+#define FILTER_BITS_PER_WINDOW 256
+#define FILTER_MIN_BITS ((size_t)1 << 16)
+
+struct moved_insn *window_insn_at(const struct window *window, uintptr_t address)
+{
+	for (size_t i = 0; i < window->count; i++)
+		if (window->insns[i].insn.address == address)
+			return &window->insns[i];
+	return NULL;
+}
+
+static struct span interior_of(const struct window *window)
+{
+	return (struct span){window->span.start + 1, window->span.end};
+}
+
+static struct window refused(enum refusal refusal)
+{
+	return (struct window){.refusal = refusal};
+}
+
+static struct window keep(struct arena *arena, const struct insn *insns, size_t count)
+{
+	const struct window window = {.span = {insns[0].address, insn_end(&insns[count - 1])},
+				      .insns = arena_alloc(arena, count * sizeof(*window.insns)),
+				      .count = count};
+
+	if (window.insns == NULL)
+		return refused(REFUSE_NO_MEMORY);
+	for (size_t i = 0; i < count; i++)
+		window.insns[i].insn = insns[i];
+	return window;
+}
+
+static enum refusal check_movable(const struct code *code, const struct insn *insn)
+{
+	if (insn->kind == INSN_BREAKPOINT)
+		return REFUSE_BREAKPOINT_THERE;
+	return relocate_is_possible(code, insn) ? REFUSE_NOTHING : REFUSE_UNMOVABLE;
+}
+
+struct window window_of_one(const struct code *code, struct arena *arena, uintptr_t address)
+{
+	struct insn insn;
+
+	if (!code_decode(code, address, &insn))
+		return refused(REFUSE_UNDECODABLE);
+	const enum refusal refusal = check_movable(code, &insn);
+
+	return refusal == REFUSE_NOTHING ? keep(arena, &insn, 1) : refused(refusal);
+}
+
+static enum refusal check_covered(const struct code *code, const struct function *function,
+				  const struct insn *insn, struct window_wish wish)
+{
+	const bool is_last = insn_end(insn) >= wish.least.end;
+
+	if (insn->address >= function->span.end)
+		return (insn->kind == INSN_NOP || insn->kind == INSN_BREAKPOINT) &&
+				       insn_end(insn) <= function->limit
+			       ? REFUSE_NOTHING
+			       : REFUSE_TOO_SHORT;
+	if (insn_end(insn) > function->limit)
+		return REFUSE_SYMBOL_IN_PATCH;
+	if (insn_is_call(insn) && !is_last)
+		return REFUSE_RETURN_INTO_PATCH;
+	/* A thread that is cancelled while it waits there could not be unwound from a stub. */
+	if (insn->kind == INSN_SYSTEM_CALL && insn->address != wish.system_call)
+		return REFUSE_SYSTEM_CALL_IN_PATCH;
+	return check_movable(code, insn);
+}
+
+static struct window cover(const struct code *code, struct arena *arena,
+			   const struct function *function, struct window_wish wish)
+{
+	struct insn insns[WINDOW_MAX_BYTES];
+	size_t count = 0;
+
+	wish.least.end = MAX_OF(wish.least.end, wish.least.start + JUMP_BYTES);
+	if (function->span.start == function->span.end)
+		return refused(REFUSE_UNKNOWN_SIZE);
+	if (wish.least.end - wish.least.start > WINDOW_MAX_BYTES)
+		return refused(REFUSE_BRANCH_INTO_PATCH);
+	for (uintptr_t at = wish.least.start; at < wish.least.end; at += insns[count++].size) {
+		if (!code_decode(code, at, &insns[count]))
+			return refused(at < function->span.end ? REFUSE_UNDECODABLE
+							       : REFUSE_TOO_SHORT);
+		const enum refusal refusal = check_covered(code, function, &insns[count], wish);
+
+		if (refusal != REFUSE_NOTHING)
+			return refused(refusal);
+	}
+	return keep(arena, insns, count);
+}
+
+struct inquiry {
+	struct code *code;
+	struct window *window;
+	uintptr_t intruder;
+};
+
+static void judge_branch(void *context, struct candidate candidate)
+{
+	struct inquiry *inquiry = context;
+	struct window *window = inquiry->window;
+	struct insn insn;
+
+	if (span_holds(window->span, candidate.opcode))
+		return;
+	const enum verdict verdict = scan_confirm(inquiry->code, candidate, &insn);
+
+	if (verdict == VERDICT_TRUE) {
+		window->refusal = REFUSE_BRANCH_INTO_PATCH;
+		inquiry->intruder = insn_end(&insn);
+	} else if (verdict == VERDICT_DOUBTFUL && window->refusal == REFUSE_NOTHING) {
+		window->refusal = REFUSE_DOUBTFUL_BRANCH;
+	}
+}
+
+static void judge_table_entry(void *context, uintptr_t target, bool is_switch)
+{
+	struct window *window = context;
+
+	(void)is_switch;
+	if (span_holds(interior_of(window), target) && window_insn_at(window, target) != NULL)
+		window->refusal = REFUSE_TABLE_INTO_PATCH;
+}
+
+/* Jumps within a window move with it, if they lead to an instruction. Addresses of it do not. */
+static bool leads_into_itself(const struct window *window)
+{
+	for (size_t i = 0; i < window->count; i++) {
+		const struct insn *insn = &window->insns[i].insn;
+
+		if (insn->relative_at != 0 && span_holds(interior_of(window), insn->target) &&
+		    (!insn_is_direct_jump(insn) || window_insn_at(window, insn->target) == NULL))
+			return true;
+	}
+	return false;
+}
+
+struct window window_for_jump(struct code *code, struct arena *arena,
+			      const struct function *function, struct window_wish wish,
+			      uintptr_t *intruder)
+{
+	struct window window = cover(code, arena, function, wish);
+	struct inquiry inquiry = {.code = code, .window = &window};
+	const struct scan scan = {
+		.targets = interior_of(&window), .visit = judge_branch, .context = &inquiry};
+
+	*intruder = 0;
+	if (window.refusal != REFUSE_NOTHING)
+		return window;
+	if (leads_into_itself(&window))
+		return refused(REFUSE_BRANCH_INTO_PATCH);
+	if (tables_have_landing_pad(code, function, interior_of(&window)))
+		return refused(REFUSE_LANDING_PAD_IN_PATCH);
+	if (window.count > 1)
+		tables_visit(code, function, judge_table_entry, &window);
+	if (window.refusal == REFUSE_NOTHING)
+		scan_short(code, (struct span){0, UINTPTR_MAX}, &scan);
+	*intruder = inquiry.intruder;
+	return window;
+}
+
+struct window window_around(struct code *code, struct arena *arena, const struct insn *inner,
+			    struct span free)
+{
+	struct window_wish wish = {.least.end = insn_end(inner)};
+	struct function function = {0};
+	struct insn first;
+	uintptr_t intruder;
+
+	if (!code->function_at(code, inner->address, &function))
+		return refused(REFUSE_UNKNOWN_SIZE);
+	if (inner->kind == INSN_SYSTEM_CALL)
+		wish.system_call = inner->address;
+	free.start = MAX_OF(free.start, function.span.start);
+	for (uintptr_t at = MAX_OF(free.start, inner->address - JUMP_BYTES);
+	     at <= inner->address && code_insn_holding(code, at, &first); at = insn_end(&first)) {
+		if (first.address < free.start)
+			continue;
+		wish.least.start = first.address;
+		function.limit = MIN_OF(free.end, code->start_after(code, first.address));
+		const struct window window =
+			window_for_jump(code, arena, &function, wish, &intruder);
+
+		if (window.refusal == REFUSE_NOTHING)
+			return window;
+	}
+	return refused(REFUSE_TOO_SHORT);
+}
+
+struct module_inquiry {
+	struct code *code;
+	struct window *const *windows;
+	size_t count;
+};
+
+static void judge_long_branch(void *context, struct candidate candidate)
+{
+	const struct module_inquiry *all = context;
+	size_t low = 0, high = all->count;
+
+	while (high - low > 1) {
+		const size_t middle = low + (high - low) / 2;
+
+		if (all->windows[middle]->span.start <= candidate.target)
+			low = middle;
+		else
+			high = middle;
+	}
+	struct inquiry inquiry = {.code = all->code, .window = all->windows[low]};
+
+	if (span_holds(interior_of(inquiry.window), candidate.target))
+		judge_branch(&inquiry, candidate);
+}
+
+void windows_check_module(struct code *code, struct arena *arena, struct window *const *windows,
+			  size_t count)
+{
+	struct module_inquiry inquiry = {.code = code, .windows = windows, .count = count};
+	size_t bits = FILTER_MIN_BITS;
+
+	if (count == 0)
+		return;
+	while (bits / FILTER_BITS_PER_WINDOW < count)
+		bits *= 2;
+	/* Without memory for the filter, the scan is only slower. */
+	uint8_t *filter = arena_alloc(arena, bits / 8);
+	const struct scan scan = {.targets = {windows[0]->span.start, windows[count - 1]->span.end},
+				  .filter = filter,
+				  .filter_mask = bits - 1,
+				  .visit = judge_long_branch,
+				  .context = &inquiry};
+
+	for (size_t i = 0; filter != NULL && i < count; i++)
+		for (uintptr_t at = windows[i]->span.start + 1; at < windows[i]->span.end; at++)
+			filter[(at & scan.filter_mask) / 8] |= (uint8_t)(1U << at % 8);
+	for (size_t i = 0; i < code->region_count; i++)
+		if (code->regions[i].is_code)
+			scan_long(code, code->regions[i].span, &scan);
+}
