@@ -1,0 +1,130 @@
+/* --peek: each matching function between its callers and its callees. */
+#include "names/memory.h"
+#include "report/matcher.h"
+#include "report/table.h"
+#include "report/terminal.h"
+#include "report/view.h"
+
+#define COLUMN 10
+#define SHARE_COLUMN 7
+#define NAME_COLUMN (2 * (COLUMN + 1) + SHARE_COLUMN + 2)
+#define ARROW_COLUMNS 5
+
+enum side {
+	CALLERS,
+	CALLEES,
+};
+
+struct peek {
+	struct terminal terminal;
+	const struct selection *selection;
+	struct table table;
+	/* Each frame's edges, heaviest first: `first` is by frame, and `next` by edge. */
+	uint32_t *first[2], *next[2];
+};
+
+static void link_edges(struct peek *peek, enum side side)
+{
+	peek->first[side] = NEW_ARRAY(uint32_t, peek->selection->frame_count);
+	peek->next[side] = NEW_ARRAY(uint32_t, peek->table.edge_count);
+	for (uint32_t frame = 0; frame < peek->selection->frame_count; frame++)
+		peek->first[side][frame] = NO_INDEX;
+	for (uint32_t i = (uint32_t)peek->table.edge_count; i-- > 0;) {
+		const struct edge *edge = &peek->table.edges[i];
+		uint32_t *first = &peek->first[side][side == CALLERS ? edge->callee : edge->caller];
+
+		peek->next[side][i] = *first;
+		*first = i;
+	}
+}
+
+static void peek_deinit(struct peek *peek)
+{
+	table_deinit(&peek->table);
+	for (enum side side = CALLERS; side <= CALLEES; side++) {
+		memory_release(&peek->first[side]);
+		memory_release(&peek->next[side]);
+	}
+}
+
+static void write_line(const struct peek *peek, const char *flat, const char *cum,
+		       const char *share, const char *arrow, const char *name)
+{
+	bool is_edge = arrow[0] != '\0';
+	const struct terminal *terminal = &peek->terminal;
+
+	fprintf(terminal->out, "%s%*s %*s %*s  %s",
+		is_edge ? "" : terminal_style(terminal, STYLE_BOLD), COLUMN, flat, COLUMN, cum,
+		SHARE_COLUMN, share, arrow);
+	terminal_write_name(terminal, name, NAME_COLUMN + (is_edge ? ARROW_COLUMNS : 0));
+	fprintf(terminal->out, "%s\n", is_edge ? "" : terminal_style(terminal, STYLE_PLAIN));
+}
+
+static void write_edges(const struct peek *peek, const struct row *row, enum side side)
+{
+	const struct selection *selection = peek->selection;
+
+	for (uint32_t i = peek->first[side][row->frame]; i != NO_INDEX; i = peek->next[side][i]) {
+		const struct edge *edge = &peek->table.edges[i];
+
+		write_line(peek, "", figure_of(selection->metric, edge->value).text,
+			   figure_percent(edge->value, row->cum).text,
+			   side == CALLERS ? "  <- " : "  -> ",
+			   selection->frames[side == CALLERS ? edge->caller : edge->callee].label);
+	}
+}
+
+static void write_function(const struct peek *peek, const struct row *row)
+{
+	const struct selection *selection = peek->selection;
+
+	write_edges(peek, row, CALLERS);
+	write_line(peek, figure_of(selection->metric, row->flat).text,
+		   figure_of(selection->metric, row->cum).text,
+		   figure_percent(row->cum, selection->whole[selection->metric]).text, "",
+		   selection->frames[row->frame].label);
+	write_edges(peek, row, CALLEES);
+	fputc('\n', peek->terminal.out);
+}
+
+static bool write_peek(const struct view_call *call, struct error *err)
+{
+	const struct selection *selection = call->selection;
+	AUTO(peek_deinit) struct peek peek = {terminal_of(call->out), .selection = selection};
+	AUTO(matcher_deinit) struct matcher matcher = {0};
+	size_t found = 0;
+
+	if (!matcher_init(&matcher, "--peek", call->settings.argument, err))
+		return false;
+	/* On to the probed function, so that --peek=malloc shows who calls it. */
+	table_init(&peek.table, selection,
+		   (struct table_request){.metric = selection->metric,
+					  .end = END_AT_PROBE,
+					  .by_cum = call->settings.cum,
+					  .edges = true});
+	link_edges(&peek, CALLERS);
+	link_edges(&peek, CALLEES);
+	for (size_t i = 0; i < peek.table.row_count; i++) {
+		const struct row *row = &peek.table.rows[i];
+		const struct frame *frame = &selection->frames[row->frame];
+
+		if (!matcher_matches(&matcher, selection->functions[frame->function].name))
+			continue;
+		if (found++ == 0) {
+			view_write_heading(call);
+			write_line(&peek, "flat", "cum", "share", "",
+				   "<- caller, function, -> callee");
+		}
+		write_function(&peek, row);
+	}
+	if (found == 0)
+		return fail(
+			err,
+			"--peek=%s matches no function in the selected stacks: --text lists them",
+			call->settings.argument);
+	fputs("Shares are of the total; a caller's or callee's, of the function's cum.\n",
+	      call->out);
+	return true;
+}
+
+const struct view peek_view = {.name = "peek", .flags = VIEW_TAKES_REGEX, .write = write_peek};

@@ -1,0 +1,111 @@
+/* --sizes: a heap's blocks by the size requested, in classes that double. */
+#include "report/bar.h"
+#include "report/view.h"
+
+#define SIZE_COLUMN 16
+#define COLUMN 10
+#define SHARE_COLUMN 7
+
+struct histogram {
+	struct terminal terminal;
+	const struct selection *selection;
+	enum metric columns[3]; /* the last is the one that is drawn */
+	size_t column_count;
+	uint64_t largest;
+};
+
+/* 2^exponent bytes, exactly. */
+static struct figure power_of_two(unsigned exponent)
+{
+	static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+	struct figure figure;
+
+	snprintf(figure.text, sizeof(figure.text), "%u%s", 1U << exponent % 10,
+		 units[exponent / 10]);
+	return figure;
+}
+
+static void write_class(FILE *out, unsigned size_class)
+{
+	char text[2 * sizeof(struct figure) + 2];
+
+	/* Small classes are named by their first size; "1KiB-2KiB" reads better than "1025B-2KiB".
+	 */
+	if (size_class <= 2)
+		snprintf(text, sizeof(text), "%uB", size_class);
+	else if (size_class <= 11)
+		snprintf(text, sizeof(text), "%uB-%s", (1U << (size_class - 2)) + 1,
+			 power_of_two(size_class - 1).text);
+	else
+		snprintf(text, sizeof(text), "%s-%s", power_of_two(size_class - 2).text,
+			 power_of_two(size_class - 1).text);
+	fprintf(out, "%*s", SIZE_COLUMN, text);
+}
+
+static void write_titles(const struct histogram *histogram)
+{
+	FILE *out = histogram->terminal.out;
+
+	fprintf(out, "%s%*s", terminal_style(&histogram->terminal, STYLE_BOLD), SIZE_COLUMN,
+		"size");
+	for (size_t i = 0; i < histogram->column_count; i++)
+		fprintf(out, " %*s", COLUMN, metric_name(histogram->columns[i]));
+	fprintf(out, " %*s%s\n", SHARE_COLUMN, "share",
+		terminal_style(&histogram->terminal, STYLE_PLAIN));
+}
+
+static void write_row(const struct histogram *histogram, unsigned size_class)
+{
+	const struct selection *selection = histogram->selection;
+	const int64_t *values = selection->sizes[size_class];
+	int64_t drawn = values[selection->metric];
+	FILE *out = histogram->terminal.out;
+
+	write_class(out, size_class);
+	for (size_t i = 0; i < histogram->column_count; i++)
+		fprintf(out, " %*s", COLUMN,
+			figure_of(histogram->columns[i], values[histogram->columns[i]]).text);
+	fprintf(out, " %*s", SHARE_COLUMN,
+		figure_percent(drawn, selection->whole[selection->metric]).text);
+	bar_write(&histogram->terminal,
+		  SIZE_COLUMN + histogram->column_count * (1 + COLUMN) + 1 + SHARE_COLUMN, drawn,
+		  histogram->largest);
+}
+
+static bool is_used(const struct histogram *histogram, unsigned size_class)
+{
+	for (size_t i = 0; i < histogram->column_count; i++) {
+		if (histogram->selection->sizes[size_class][histogram->columns[i]] != 0)
+			return true;
+	}
+	return false;
+}
+
+static bool write_sizes(const struct view_call *call, struct error *err)
+{
+	const struct selection *selection = call->selection;
+	struct histogram histogram = {.terminal = terminal_of(call->out), .selection = selection};
+	unsigned first = SIZE_CLASSES, last = 0;
+
+	(void)err;
+	for (enum metric metric = METRIC_COUNT; metric <= METRIC_BYTES; metric++) {
+		if (metric != selection->metric)
+			histogram.columns[histogram.column_count++] = metric;
+	}
+	histogram.columns[histogram.column_count++] = selection->metric;
+	for (unsigned i = 0; i < SIZE_CLASSES; i++) {
+		if (!is_used(&histogram, i))
+			continue;
+		first = MIN_OF(first, i);
+		last = i;
+		histogram.largest = MAX_OF(histogram.largest,
+					   value_magnitude(selection->sizes[i][selection->metric]));
+	}
+	view_write_heading(call);
+	write_titles(&histogram);
+	for (unsigned i = first; i <= last; i++)
+		write_row(&histogram, i);
+	return true;
+}
+
+const struct view sizes_view = {.name = "sizes", .flags = VIEW_HEAP, .write = write_sizes};
