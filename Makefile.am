@@ -70,6 +70,7 @@ lib32_libtrapprof_so_LINK = $(library_link) -m32 -o $@
 lib32_libtrapprof_so_LDADD = libhit32.a $(library_libs)
 
 # The launcher looks for this tree beside itself, then in ../lib/trapprof.
+preloaddir = $(dir $(bindir:/=))lib/trapprof/preload
 link_preload_tree = $(SHELL) $(srcdir)/scripts/link-preload-tree
 preload/.stamp: Makefile
 	$(AM_V_GEN)$(link_preload_tree) preload '$(LOADER_LIB)' libtrapprof.so $(lib32exec_PROGRAMS)
@@ -95,6 +96,52 @@ trapprof_report_LDADD = $(tools_libs)
 examples/pool: $(srcdir)/examples/pool.c
 	$(AM_V_CC)$(MKDIR_P) examples && $(CC) -O2 -g -o $@ $(srcdir)/examples/pool.c
 CLEANFILES += examples/pool
+
+## Installing
+
+include_HEADERS = include/trapprof.h
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = trapprof.pc
+patchesdir = $(pkgdatadir)/patches
+dist_patches_DATA = $(patch_sets)
+completionsdir = $(datadir)/bash-completion/completions
+dist_completions_DATA = completions/trapprof
+dist_doc_DATA = LICENSE README.md
+manualdir = $(docdir)/docs
+manual_DATA = $(wildcard $(srcdir)/docs/*.md $(srcdir)/docs/*.png)
+
+# Each tool's --help is the one description of its options.
+man_MANS = man/trapprof.1 man/trapprof-report.1
+dist_man_MANS = man/trapprof.3
+man/%.1: $(srcdir)/man/%.1.in $(srcdir)/man/options.awk %
+	$(AM_V_GEN)$(MKDIR_P) man && ./$* --help >$@.help && \
+		$(AWK) -f $(srcdir)/man/options.awk $@.help $< >$@.new && rm $@.help && mv $@.new $@
+CLEANFILES += $(man_MANS)
+
+install-exec-hook:
+	$(link_preload_tree) '$(DESTDIR)$(preloaddir)' '$(LOADER_LIB)' \
+		'$(DESTDIR)$(libdir)/libtrapprof.so' \
+		$(if $(lib32exec_PROGRAMS),'$(DESTDIR)$(lib32dir)/libtrapprof.so')
+
+install-data-hook:
+	ln -sf trapprof '$(DESTDIR)$(completionsdir)/trapprof-report'
+
+uninstall-hook:
+	rm -rf '$(DESTDIR)$(preloaddir)' '$(DESTDIR)$(completionsdir)/trapprof-report'
+	for directory in '$(DESTDIR)$(dir $(preloaddir))' '$(DESTDIR)$(pkgdatadir)' \
+			'$(DESTDIR)$(docdir)'; do \
+		test ! -d "$$directory" || find "$$directory" -type d -empty -delete; \
+	done
+
+EXTRA_DIST += .ci .clang-format .clang-tidy README bench bootstrap debian docs examples \
+	man/options.awk man/trapprof.1.in man/trapprof-report.1.in pyproject.toml scripts tests
+
+# A build in the source tree leaves its products in the directories that are copied whole.
+dist-hook:
+	chmod -R u+w '$(distdir)'
+	find '$(distdir)' \( -name __pycache__ -o -name .deps -o -name .dirstamp -o -name '*.o' \) \
+		-prune -exec rm -rf {} +
+	cd '$(distdir)' && rm -f $(unit_tests) examples/pool && ln -sf README.md README
 
 ## Tests
 

@@ -145,6 +145,6 @@ for gcc, or libclang-rt-dev for clang])])])
 AC_SUBST([SANITIZERS])
 AM_CONDITIONAL([SANITIZE], [test "$enable_sanitizers" = yes])
 
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile trapprof.pc])
 AC_OUTPUT
 AC_MSG_NOTICE([32-bit library: $enable_i386; unit tests: $have_check; sanitizers: $enable_sanitizers])

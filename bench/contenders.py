@@ -109,6 +109,7 @@ RUBY_OBJECTS = trapprof("--objects", "--heap=ruby")
 PRELOADED = Contender(
     "LD_PRELOAD=libtrapprof.so",
     prefix(),
+    OBJECTS.count,
     environment=(
         ("LD_PRELOAD", str(BUILD / "libtrapprof.so")),
         ("CPUPROFILE_OBJECTS", "1"),

@@ -170,6 +170,7 @@ def ruby_row() -> Row:
 def others_row() -> Row:
     """Slower peers, shown for comparison. No goal is measured against them."""
     return Row(
+        # Not on the churn, where heaptrack 1.4's interpreter takes all the memory there is.
         cases([*on.FOUR_WORKLOADS, on.REDIS], by.OBJECTS, by.HEAPTRACK)
         # These two would take minutes on each of the long jobs.
         + cases([on.LUA_TENTH], by.OBJECTS, by.GPERFTOOLS)

@@ -1,0 +1,87 @@
+"""What the library takes from the process that it is loaded into, and what it puts there."""
+
+import re
+
+import pytest
+from harness import BUILD, LIBRARY, ROOT, missing, need, run
+
+GPERFTOOLS_API = {
+    "ProfilerDisable",
+    "ProfilerEnable",
+    "ProfilerFlush",
+    "ProfilerGetCurrentState",
+    "ProfilerGetStackTrace",
+    "ProfilerRegisterThread",
+    "ProfilerStart",
+    "ProfilerStartWithOptions",
+    "ProfilerStop",
+    "ProfilingIsEnabledForAllThreads",
+}
+# The linker's own, and the compiler's 64-bit division for i386, which is linked in and hidden.
+HIT_PATH_MAY_USE = {
+    "_GLOBAL_OFFSET_TABLE_",
+    "__ehdr_start",
+    "__divdi3",
+    "__udivdi3",
+    "__udivmoddi4",
+    "__umoddi3",
+}
+
+
+@pytest.fixture(params=[64, 32])
+def bits(request):
+    if not LIBRARY[request.param].exists():
+        missing(f"the {request.param}-bit library")
+    return request.param
+
+
+def hit_path(bits):
+    return BUILD / ("libhit.a" if bits == 64 else "libhit32.a")
+
+
+def symbols(path, *options):
+    lines = run([need("nm"), "--portability", *options, path]).stdout.splitlines()
+    return {line.split()[0].split("@")[0] for line in lines if line and not line.endswith(":")}
+
+
+def dynamic_section(bits):
+    return run([need("readelf"), "--dynamic", "--wide", LIBRARY[bits]], env={"LC_ALL": "C"}).stdout
+
+
+def test_hit_path_calls_nothing_outside_itself(bits):
+    used = symbols(hit_path(bits), "--undefined-only")
+    defined = symbols(hit_path(bits), "--defined-only", "--extern-only")
+    assert "sys_call6" in used & defined
+    assert used - defined <= HIT_PATH_MAY_USE
+
+
+def test_compiled_hit_path_uses_no_vector_or_x87_register(bits):
+    listing = run([need("objdump"), "-d", "--no-show-raw-insn", hit_path(bits)]).stdout
+    assert "<sys_call6>:" in listing
+    assert re.findall(r".*%(?:[xyz]?mm\d|st\b).*", listing) == []
+
+
+def test_exports_are_the_two_public_interfaces(bits):
+    header = (ROOT / "include" / "trapprof.h").read_text()
+    declared = set(re.findall(r"^\w.*\b(trapprof_\w+)\(", header, re.MULTILINE))
+    assert symbols(LIBRARY[bits], "--dynamic", "--defined-only") == declared | GPERFTOOLS_API
+
+
+def test_library_needs_only_libc(bits):
+    needed = set(re.findall(r"\(NEEDED\).*\[(.*)\]", dynamic_section(bits)))
+    assert needed - {"ld-linux-x86-64.so.2", "ld-linux.so.2"} == {"libc.so.6"}
+
+
+def test_library_never_reaches_the_programs_heap(bits):
+    imported = symbols(LIBRARY[bits], "--dynamic", "--undefined-only")
+    allocating = {"malloc", "calloc", "realloc", "free", "qsort", "strdup", "fopen", "dlopen"}
+    assert imported and imported & allocating == set()
+
+
+def test_library_starts_first_and_binds_at_once(bits):
+    flags = re.search(r"\(FLAGS_1\)\s+Flags: (.*)", dynamic_section(bits))[1].split()
+    assert {"NOW", "INITFIRST", "NODELETE"} <= set(flags)
+
+
+def test_library_does_not_claim_to_work_with_shadow_stacks(bits):
+    assert "SHSTK" not in run([need("readelf"), "--notes", LIBRARY[bits]]).stdout
