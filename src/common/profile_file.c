@@ -335,6 +335,22 @@ bool profile_file_append(const struct profile_file *file, enum profile_chunk_typ
 	return written;
 }
 
+void profile_file_grow(const struct profile_file *file)
+{
+	struct profile_header *header = map_header(file->fd);
+
+	if (header == NULL)
+		return;
+	const uint64_t cursor = LOAD(header->cursor);
+	const uint64_t wanted = MIN_OF(ROUND_DOWN(2 * cursor + PROFILE_AHEAD, PROFILE_WINDOW),
+				       ROUND_DOWN(header->limit, PROFILE_UNIT));
+
+	/* No writer is given the last unit of a window or of the limit. */
+	if (wanted > LOAD(header->file_size) && write_at(file->fd, "", 1, wanted - 1))
+		profile_raise_file_size(header, wanted);
+	munmap(header, sizeof(*header));
+}
+
 static bool cut_to_cursor(int fd, struct profile_header *header)
 {
 	const uint64_t size = LOAD(header->cursor);

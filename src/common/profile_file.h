@@ -21,6 +21,18 @@
 /* In the header's flags: --signal has left recording the other way than it began. */
 #define PROFILE_TOGGLED (1U << 30)
 
+/* The least that a file is grown beyond its cursor. */
+#define PROFILE_AHEAD ((uint64_t)64 << 20)
+
+/* Tells the writers that the file is at least this long. Hit path. */
+static inline void profile_raise_file_size(struct profile_header *header, uint64_t size)
+{
+	uint64_t known = LOAD(header->file_size);
+
+	while (known < size && !COMPARE_AND_SWAP(header->file_size, known, size))
+		known = LOAD(header->file_size);
+}
+
 struct profile_run {
 	uint64_t id;
 	char path[PATH_MAX]; /* absolute */
@@ -57,6 +69,9 @@ void profile_file_deinit(struct profile_file *file);
 /* Adds a chunk whose items are `size` bytes at `items`. The profile may still have writers. */
 bool profile_file_append(const struct profile_file *file, enum profile_chunk_type type,
 			 const void *items, size_t size, struct error *err);
+
+/* Keeps the file well ahead of its cursor, for writers that can no longer open it themselves. */
+void profile_file_grow(const struct profile_file *file);
 
 /*
  * Cuts the file down to its contents, unless it has another writer; returns whether it did.

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <string.h>
 #include <sys/auxv.h>
 
 #include "hit/hit.h"
@@ -70,8 +71,11 @@ static bool read_request(struct run *run, const struct start_request *request, s
 		return fail(err, "--list is for the launcher");
 	run->filter = request->filter;
 	run->filter_argument = request->filter_argument;
-	if (request->path != NULL)
-		options->output = request->path;
+	if (request->path != NULL) {
+		options->output = arena_text(&options->arena, request->path, strlen(request->path));
+		if (options->output == NULL)
+			return fail(err, "out of memory");
+	}
 	return options_finish(options, err);
 }
 

@@ -70,9 +70,9 @@ static void settle_last_exec(const struct run *run)
 /* A search of PATH tries many that are not there. */
 static bool could_run(int directory, const char *path)
 {
-	const long result = SYS(faccessat, directory, path, F_OK);
+	const long result = SYS(faccessat, directory, path, X_OK);
 
-	return result != -ENOENT && result != -ENOTDIR && result != -EFAULT;
+	return result != -ENOENT && result != -ENOTDIR && result != -EACCES && result != -EFAULT;
 }
 
 static void before_exec(const char *program)

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "common/profile_file.h"
 #include "common/sys.h"
 
 #include "common/hit_path.h"
@@ -58,14 +59,6 @@ static uint64_t largest_size(const struct store *store)
 	return ROUND_DOWN(MIN_OF(store->header->limit, limit.rlim_cur), PROFILE_UNIT);
 }
 
-static void raise_file_size(struct profile_header *header, uint64_t size)
-{
-	uint64_t known = LOAD(header->file_size);
-
-	while (known < size && !COMPARE_AND_SWAP(header->file_size, known, size))
-		known = LOAD(header->file_size);
-}
-
 void store_grow(struct store *store, uint64_t ahead)
 {
 	const uint64_t largest = largest_size(store);
@@ -80,7 +73,7 @@ void store_grow(struct store *store, uint64_t ahead)
 	if (sys_failed(fd))
 		return;
 	if (size >= wanted || write_last_byte(fd, wanted))
-		raise_file_size(store->header, wanted);
+		profile_raise_file_size(store->header, wanted);
 	SYS(close, fd);
 }
 
@@ -89,11 +82,11 @@ static bool make_room(struct store *store, uint64_t end)
 {
 	const uint64_t size = LOAD(store->header->file_size);
 	const uint32_t attempt = (uint32_t)(end / PROFILE_WINDOW) + 1;
-	const bool running_low = end + STORE_AHEAD / 2 > size && store->growth_tried != attempt;
+	const bool running_low = end + PROFILE_AHEAD / 2 > size && store->growth_tried != attempt;
 
 	if (running_low || end + PROFILE_UNIT > size) {
 		store->growth_tried = attempt;
-		store_grow(store, MAX_OF(STORE_AHEAD, end / 2));
+		store_grow(store, MAX_OF(PROFILE_AHEAD, end / 2));
 	}
 	return end + PROFILE_UNIT <= LOAD(store->header->file_size);
 }

@@ -11,8 +11,6 @@
 #include "common/profile_format.h"
 
 #define STORE_WINDOWS (PROFILE_LARGEST_LIMIT / PROFILE_WINDOW)
-/* The least that a file is grown beyond its cursor. */
-#define STORE_AHEAD ((uint64_t)64 << 20)
 
 struct store {
 	struct profile_header *header;

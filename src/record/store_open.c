@@ -22,7 +22,7 @@ static size_t first_windows(void)
 	SYS(prlimit64, 0, RLIMIT_AS, NULL, &limit);
 	if (WORD_BYTES < sizeof(uint64_t) || limit.rlim_cur != RLIM64_INFINITY)
 		return 1;
-	return STORE_AHEAD / PROFILE_WINDOW;
+	return PROFILE_AHEAD / PROFILE_WINDOW;
 }
 
 /* A trim holds the exclusive lock for a moment only, unless somebody has stopped it. */

@@ -343,6 +343,9 @@ void timer_stop(void)
 		if (process->running)
 			end_process();
 		unlock(mask);
+	} else if (started && sys_clock_ns(CLOCK_PROCESS_CPUTIME_ID) > period_ns + LATE_NS) {
+		record_note(PROFILE_NOTE_MISSING,
+			    "a process is unsampled: it was made by _Fork or a raw clone");
 	}
 	PUBLISH(started, false);
 }

@@ -55,8 +55,8 @@ def test_set_filled_by_hand_never_yields_our_signal(tmp_path, bits):
 
 
 @both_sizes
-@pytest.mark.parametrize("how", ["thread_blocks_raw", "main_blocks_raw"])
-def test_thread_that_blocks_the_signal_is_reported(tmp_path, bits, how):
+@pytest.mark.parametrize("how", ["thread_blocks_raw", "main_blocks_raw", "forked_raw"])
+def test_what_cannot_be_sampled_is_reported(tmp_path, bits, how):
     profile = sample(tmp_path, bits, how, "--cpu")
     assert samples_in(profile, "burn_200") == 0 and "unsampled" in warnings(profile)
 

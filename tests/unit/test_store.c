@@ -94,7 +94,7 @@ START_TEST(chunks_reach_the_file_and_keep_no_descriptor)
 				  KIB << i % 9);
 	}
 	ck_assert_uint_gt(store.header->cursor, 2 * (uint64_t)PROFILE_WINDOW);
-	ck_assert_uint_ge(size_of(PATH), store.header->cursor + STORE_AHEAD / 2);
+	ck_assert_uint_ge(size_of(PATH), store.header->cursor + PROFILE_AHEAD / 2);
 	ck_assert_int_eq(dup(0), first_free);
 	ck_assert_uint_eq(stored_chunks(), 200);
 }
@@ -112,7 +112,7 @@ START_TEST(threads_and_processes_never_share_a_chunk)
 	pthread_t threads[3];
 
 	open_store();
-	skip_to(STORE_AHEAD - MIB);
+	skip_to(PROFILE_AHEAD - MIB);
 	const pid_t child = fork();
 
 	for (size_t i = 0; i < COUNT_OF(threads); i++)
@@ -130,11 +130,23 @@ START_TEST(far_window_is_mapped_without_the_path)
 {
 	open_store();
 	skip_to(1000 * MIB);
-	store_grow(&store, STORE_AHEAD);
+	store_grow(&store, PROFILE_AHEAD);
 	ck_assert_int_eq(rename(PATH, "moved"), 0);
 	ck_assert_uint_ne(take(LARGE), 0);
 	ck_assert_int_eq(rename("moved", PATH), 0);
 	ck_assert_uint_eq(stored_chunks(), 1);
+}
+END_TEST
+
+START_TEST(launcher_grows_the_file_for_a_writer_that_cannot)
+{
+	open_store();
+	ck_assert(profile_file_open(&file, PATH, &err));
+	ck_assert_int_eq(unlink(PATH), 0);
+	skip_to(2 * PROFILE_AHEAD);
+	ck_assert_uint_eq(take(LARGE), 0);
+	profile_file_grow(&file);
+	ck_assert_uint_ne(take(KIB), 0);
 }
 END_TEST
 
@@ -179,7 +191,7 @@ START_TEST(refused_call_gives_a_chunk_or_null)
 	int status = 0;
 
 	open_store();
-	skip_to(2 * STORE_AHEAD);
+	skip_to(2 * PROFILE_AHEAD);
 	if (fork() == 0) {
 		refuse(refusals[_i].call, refusals[_i].cause);
 		_exit(take(LARGE) != 0 ? 1 : 0);
@@ -188,7 +200,7 @@ START_TEST(refused_call_gives_a_chunk_or_null)
 	ck_assert(WIFEXITED(status));
 	ck_assert_int_eq(WEXITSTATUS(status), refusals[_i].gives_chunk);
 	ck_assert_uint_eq(store.header->cursor,
-			  2 * STORE_AHEAD + (refusals[_i].gives_chunk ? LARGE : 0));
+			  2 * PROFILE_AHEAD + (refusals[_i].gives_chunk ? LARGE : 0));
 	ck_assert_uint_eq(stored_chunks(), refusals[_i].gives_chunk);
 }
 END_TEST
@@ -196,8 +208,8 @@ END_TEST
 START_TEST(window_that_cannot_be_mapped_gives_null)
 {
 	open_store();
-	skip_to(2 * STORE_AHEAD);
-	store_grow(&store, STORE_AHEAD);
+	skip_to(2 * PROFILE_AHEAD);
+	store_grow(&store, PROFILE_AHEAD);
 	ck_assert_int_eq(unlink(PATH), 0);
 	refuse(SYS_mremap, ENOMEM);
 	ck_assert_uint_eq(take(KIB), 0);
@@ -287,6 +299,7 @@ int main(void)
 	tcase_add_test(tests, chunks_reach_the_file_and_keep_no_descriptor);
 	tcase_add_test(tests, threads_and_processes_never_share_a_chunk);
 	tcase_add_test(tests, far_window_is_mapped_without_the_path);
+	tcase_add_test(tests, launcher_grows_the_file_for_a_writer_that_cannot);
 	tcase_add_test(tests, another_file_at_the_path_is_left_alone);
 	tcase_add_loop_test(tests, limits_end_the_chunks_and_nothing_else, 0, 2);
 	tcase_add_loop_test(tests, refused_call_gives_a_chunk_or_null, 0, COUNT_OF(refusals));

@@ -80,7 +80,7 @@ int main(int argc, char **argv)
 	if (strcmp(how, "exec_unprofiled") == 0)
 		execve(argv[0], again, no_variables);
 	if (strcmp(how, "exec_fails") == 0)
-		execv("/dev/null", again);
+		fexecve(open("/dev/null", O_RDONLY), again, environ);
 	if (strncmp(how, "children", strlen("children")) == 0)
 		start_children();
 	if (strstr(how, "kill") != NULL)

@@ -67,6 +67,15 @@ static void forked(void)
 	wait(NULL);
 }
 
+static void forked_raw(void)
+{
+	if (_Fork() == 0) {
+		burn_200(NULL);
+		_exit(0);
+	}
+	wait(NULL);
+}
+
 static void blocks_all(void)
 {
 	sigset_t all;
@@ -223,6 +232,7 @@ int main(int argc, char **argv)
 		CASE(short_threads),
 		CASE(naps),
 		CASE(hits),
+		CASE(forked_raw),
 		{NULL, NULL},
 	};
 
