@@ -5,6 +5,8 @@
 
 #include "common/compiler.h"
 
+#include <stdarg.h>
+
 /* The exit status for running out of memory. */
 extern int memory_failure_status;
 
@@ -17,6 +19,7 @@ void *memory_resize(void *items, size_t count, size_t size);
 
 /* As asprintf. */
 char *memory_format(const char *format, ...) PRINTF_LIKE(1, 2);
+char *memory_vformat(const char *format, va_list arguments) PRINTF_LIKE(1, 0);
 
 /* Returns `pointer`, unless it is NULL: for the results of other allocators. */
 void *memory_checked(void *pointer);

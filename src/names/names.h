@@ -48,7 +48,7 @@ struct names {
 enum naming_effort {
 	/*
 	 * For the launcher. Unpacking the system's compressed debug files takes longer than many a
-	 * run, so their lines are left for the report to add, unless the run is long.
+	 * run, so their lines are left for the report to add.
 	 */
 	NAMING_QUICK,
 	NAMING_FULL,
@@ -81,3 +81,9 @@ typedef bool function_visitor(const char *symbol, const struct loaded_file *modu
 /* Visits the function symbols of each of the profile's modules; false if the visitor stopped it. */
 bool namer_each_function(struct namer *namer, const struct profile *profile,
 			 function_visitor *visit, void *context);
+
+typedef bool symbol_test(const char *symbol, void *context);
+
+/* Whether `test` holds for some function of the profile's modules, even a wholly inlined one. */
+bool namer_any_function(struct namer *namer, const struct profile *profile, symbol_test *test,
+			void *context);

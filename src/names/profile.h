@@ -1,6 +1,6 @@
 /*
- * A profile, read. The file may be in use, cut or damaged: what is whole is kept, and `warnings`
- * says what is not. Items name each other by index, and every index given out is valid.
+ * A profile, read. The file may be in use, cut or damaged: what is whole is kept, and `notes`
+ * say what is not. Items name each other by index, and every index given out is valid.
  * Texts are clean (see pool_clean) unless they are called raw.
  *
  * Stacks and counters stay in the mapped file, since there may be tens of millions of them.
@@ -59,10 +59,21 @@ struct probe {
 	int64_t hits; /* exact, with both tallies */
 };
 
+static inline bool probe_allocates(const struct probe *probe)
+{
+	return probe->role == PROFILE_ROLE_ALLOC || probe->role == PROFILE_ROLE_REALLOC;
+}
+
+static inline bool probe_is_sampler(const struct probe *probe)
+{
+	return probe->role >= PROFILE_ROLE_CPU;
+}
+
 /* One heap in one process. Its moments are in order of time, on the clock of header.start_ns. */
 struct process_heap {
 	const char *name;
 	uint32_t process;
+	int64_t live; /* bytes */
 	bool peak_is_now;
 	struct profile_heap record;
 };
@@ -131,7 +142,10 @@ struct profile {
 	struct profile_index *index; /* the reader's own */
 };
 
-/* A failed profile, like a zeroed one, may be passed to profile_deinit. */
+/*
+ * A failed profile, like a zeroed one, may be passed to profile_deinit. A shared flock on the file,
+ * even the caller's own, is taken for a writer.
+ */
 bool profile_init(struct profile *profile, const char *path, struct error *err);
 
 /* The same without reading any counter, so without series or losses: quick on any file. */
@@ -153,6 +167,10 @@ const char *series_noun(const struct series *series);
 
 /* Its totals in a line, such as "1,204 allocations, 3.20MiB, peak 1.10MiB". Free the result. */
 char *series_describe(const struct series *series);
+char *series_describe_totals(const struct series *series, const int64_t totals[METRIC_LIMIT]);
+
+/* For qsort: the order of preference. Equal series have the same kind and name. */
+int series_compare(const void *left, const void *right);
 
 /* ---- Stacks ---- */
 
@@ -176,7 +194,7 @@ enum stack_top {
 	TOP_LIMIT,
 };
 
-/* Such as "[cut]"; NULL for TOP_WHOLE. */
+/* Such as "[cut]"; NULL for TOP_WHOLE and TOP_NO_STACK, which add no frame. */
 const char *stack_top_name(enum stack_top top);
 
 struct stack_node {
@@ -202,16 +220,22 @@ struct entry {
 	uint32_t node, probe;
 	uint32_t thread; /* or NO_INDEX */
 	uint32_t size_class;
+	int64_t hits;        /* also of a free, whose values are all 0 */
 	bool is_estimate;    /* it comes from sampling */
 	bool is_exact_total; /* no stack: the true count and bytes behind a probe's estimates */
 	int64_t values[METRIC_LIMIT]; /* the time of calls is their self time */
 	struct call_times times;
 };
 
+/* Adds an entry to totals: the exact count and bytes, and estimates only for the rest. */
+void entry_add_to_totals(const struct entry *entry, int64_t totals[METRIC_LIMIT]);
+
 /* Starts zeroed. */
 struct entry_cursor {
-	size_t chunk, item, tally;
-	int64_t remainders[METRIC_LIMIT];
+	size_t chunk, item, tally, damaged;
+	uint32_t thread;
+	int64_t remainders[METRIC_LIMIT]; /* estimates are rounded so that their sum stays right */
+	int64_t timed_remainder;
 };
 
 bool profile_next_entry(const struct profile *profile, struct entry_cursor *cursor,

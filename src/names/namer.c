@@ -1,0 +1,165 @@
+/* The namer's life, its work while a program runs, and its lists of functions. */
+#include "names/binary.h"
+#include "names/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+struct namer *namer_new(enum naming_effort effort, const char *sysroot)
+{
+	struct namer *namer = NEW_ARRAY(struct namer, 1);
+
+	namer->effort = effort;
+	namer->sysroot = sysroot != NULL ? pool_intern(&namer->texts, sysroot) : NULL;
+	return namer;
+}
+
+static void free_binary(struct binary *binary)
+{
+	debug_info_free(binary->debug_info);
+	symbol_table_deinit(&binary->symbols);
+	image_deinit(&binary->main);
+	image_deinit(&binary->debug);
+	map_deinit(&binary->lookups_by_address);
+	free(binary->lookups);
+	free(binary->stored_symbols);
+	free(binary);
+}
+
+void namer_free(struct namer *namer)
+{
+	if (namer == NULL)
+		return;
+	for (size_t i = 0; i < namer->binary_count; i++)
+		free_binary(namer->binaries[i]);
+	free((void *)namer->binaries);
+	free((void *)namer->demangled);
+	map_deinit(&namer->binaries_by_key);
+	map_deinit(&namer->demangled_by_symbol);
+	arena_deinit(&namer->frames);
+	pool_deinit(&namer->texts);
+	free(namer);
+}
+
+struct pool *namer_texts(struct namer *namer)
+{
+	return &namer->texts;
+}
+
+static uint64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+/* The sites are numbered after the probes. */
+static void name_item(struct namer *namer, const struct profile *profile,
+		      struct binary *const *binaries, size_t number)
+{
+	if (number < profile->probe_count) {
+		const struct probe *probe = &profile->probes[number];
+
+		if (probe->module != NO_INDEX && !probe_is_sampler(probe))
+			binary_probe(namer, binaries[probe->module], probe);
+		return;
+	}
+	const struct site site = profile_site(profile, (uint32_t)(number - profile->probe_count));
+
+	if (site.kind != PROFILE_SITE_SCRIPT && site.owner != NO_INDEX)
+		binary_site(namer, binaries[site.owner], site);
+}
+
+bool namer_advance(struct namer *namer, const char *path, uint64_t budget_ns)
+{
+	const uint64_t start = now_ns();
+	AUTO(profile_deinit) struct profile profile = {0};
+	struct error ignored;
+	uint64_t deadline = 0;
+
+	if (!profile_init_outline(&profile, path, &ignored))
+		return false;
+	const size_t count = profile.probe_count + profile.site_count;
+
+	if (count == namer->items_named)
+		return false;
+	AUTO(memory_release) struct binary **binaries = namer_binaries(namer, &profile);
+
+	for (size_t i = 0; i < count; i++) {
+		const size_t before = namer->work_done;
+
+		name_item(namer, &profile, binaries, i);
+		if (namer->work_done == before)
+			continue;
+		const uint64_t now = now_ns();
+
+		/* Work at least as long as it took to get back to where the last call stopped. */
+		if (deadline == 0)
+			deadline = now + MAX_OF(budget_ns, now - start);
+		if (now >= deadline)
+			return true;
+	}
+	namer->items_named = count;
+	return false;
+}
+
+static bool each_function(struct namer *namer, struct binary *binary, function_visitor *visit,
+			  void *context)
+{
+	if (!binary_open(namer, binary)) {
+		for (size_t at = 0; at < binary->stored_symbols_size;
+		     at += strlen(binary->stored_symbols + at) + 1)
+			if (!visit(binary->stored_symbols + at, &binary->module, context))
+				return false;
+	}
+	for (size_t i = 0; i < binary->symbols.count; i++)
+		if (!visit(binary->symbols.symbols[i].name, &binary->module, context))
+			return false;
+	return true;
+}
+
+bool namer_each_function(struct namer *namer, const struct profile *profile,
+			 function_visitor *visit, void *context)
+{
+	size_t count = 0;
+	AUTO(memory_release)
+	struct binary **binaries = namer_distinct_binaries(namer, profile, &count);
+
+	for (size_t i = 0; i < count; i++)
+		if (!each_function(namer, binaries[i], visit, context))
+			return false;
+	return true;
+}
+
+struct search {
+	symbol_test *test;
+	void *context;
+};
+
+static bool fails_test(const char *symbol, const struct loaded_file *module, void *context)
+{
+	const struct search *search = context;
+
+	(void)module;
+	return !search->test(symbol, search->context);
+}
+
+bool namer_any_function(struct namer *namer, const struct profile *profile, symbol_test *test,
+			void *context)
+{
+	size_t count = 0;
+	AUTO(memory_release)
+	struct binary **binaries = namer_distinct_binaries(namer, profile, &count);
+
+	if (!namer_each_function(namer, profile, fails_test, &(struct search){test, context}))
+		return true;
+	for (size_t i = 0; i < count; i++) {
+		struct debug_info *info = binary_debug_info(binaries[i]);
+
+		if (info != NULL && debug_info_any_inlined(info, test, context))
+			return true;
+	}
+	return false;
+}

@@ -1,0 +1,27 @@
+/* The function symbols of a module, by address. Names are raw, and last as long as the images. */
+#pragma once
+
+#include "names/image.h"
+
+struct function_symbol {
+	const char *name;
+	uint64_t start, size;
+	bool is_local;
+};
+
+/* A zeroed table is empty. */
+struct symbol_table {
+	struct function_symbol *symbols;
+	size_t count;
+	bool sorted;
+};
+
+/* Adds the image's full symbol table, or else its exported one. Returns whether it was full. */
+bool symbol_table_add(struct symbol_table *table, const struct image *image);
+void symbol_table_deinit(struct symbol_table *table);
+
+/* The plainest name of the function that covers `address`, or of a label exactly there; or NULL. */
+const char *symbol_table_find(struct symbol_table *table, uint64_t address);
+
+/* Negative if `a` is the plainer of two aliases: malloc before __libc_malloc. */
+int symbol_compare_plainness(const char *a, const char *b);
