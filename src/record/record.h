@@ -23,6 +23,13 @@ profile_ref record_process(void);
 profile_ref record_add(enum profile_record_type type, const void *fields, size_t size,
 		       const char *const *texts);
 
+/* The same for a large struct, of which only the first `given` bytes are not zero. */
+profile_ref record_add_padded(enum profile_record_type type, const void *fields, size_t given,
+			      size_t size, const char *const *texts);
+
+/* Returns 0 when there is no room. */
+profile_ref record_add_site(const struct profile_site *site);
+
 void record_note(enum profile_note_kind kind, const char *message);
 
 void record_loss(enum profile_loss loss, uint64_t count);

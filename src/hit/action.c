@@ -1,0 +1,25 @@
+#include "hit/action.h"
+
+#include "record/record.h"
+
+#include "common/hit_path.h"
+
+RARE void action_tally(profile_ref record, enum absence why, uint64_t bytes)
+{
+	const struct store *store = LOAD(record_store);
+
+	if (why == ABSENT_UNWANTED || store == NULL || record == 0)
+		return;
+	struct profile_probe *probe = store_item(store, record);
+	struct profile_tally *tally =
+		why == ABSENT_INTERRUPTED ? &probe->interrupted : &probe->dropped;
+
+	FETCH_ADD(tally->count, 1);
+	FETCH_ADD(tally->bytes, bytes);
+}
+
+RARE void action_lose_free(enum absence why)
+{
+	if (why != ABSENT_UNWANTED)
+		record_loss(PROFILE_LOST_FREE, 1);
+}

@@ -1,0 +1,160 @@
+#include "hit/allocator.h"
+
+#include "hit/operand.h"
+#include "hit/pools.h"
+
+#include "common/hit_path.h"
+
+#define LARGEST_ERRNO 4095
+
+static uintptr_t word_of(const struct entry *entry, const struct operand *operand)
+{
+	return operand->kind == OPERAND_NONE
+		       ? 0
+		       : operand_word(operand, entry->registers, &entry->recorder->walker.memory);
+}
+
+static uintptr_t read_word(const struct recorder *recorder, uintptr_t address)
+{
+	uintptr_t checked_page = 0;
+	uintptr_t value = 0;
+
+	(void)stack_memory_read(&recorder->walker.memory, &checked_page, address, &value);
+	return value;
+}
+
+static void enter_reset(struct entry *entry, const struct action *action)
+{
+	struct heap *heap = allocator_heap_if_used(entry->recorder, action->heap);
+	const uintptr_t pool = word_of(entry, &action->rule->pool);
+
+	if (entry->is_recording)
+		calls_count_stackless(entry->recorder, action);
+	if (heap != NULL)
+		heap_reset(entry->recorder, heap,
+			   action->rule->pool.kind != OPERAND_NONE ? &pool : NULL);
+}
+
+static void read_arguments(struct entry *entry, const struct action *action,
+			   struct open_allocation *open)
+{
+	const struct rule *rule = action->rule;
+
+	open->size = operand_size(&rule->size, entry->registers, &entry->recorder->walker.memory);
+	open->pool = word_of(entry, &rule->pool);
+	if (rule->pool.kind == OPERAND_NONE && open->old_block.owner >= POOL_OWNERS)
+		open->pool = pools_pool(open->heap->pools, open->old_block.owner);
+	open->result_at = word_of(entry, &rule->result);
+	open->result_before = open->result_at ? read_word(entry->recorder, open->result_at) : 0;
+	open->is_counted = entry->is_recording;
+	open->is_sampled =
+		open->is_counted && allocator_samples(entry->recorder, action, open->size);
+	if (open->is_sampled)
+		open->place =
+			action->takes_stack ? entry_place(entry) : tree_root(PROFILE_ROOT_NO_STACK);
+}
+
+static void enter_allocation(struct entry *entry, const struct action *action)
+{
+	struct recorder *recorder = entry->recorder;
+	const uintptr_t old_address =
+		action->kind == RULE_REALLOC ? word_of(entry, &action->rule->pointer) : 0;
+	struct heap *heap = entry->is_recording ? heap_of(recorder, action->heap)
+						: allocator_heap_if_used(recorder, action->heap);
+
+	if ((!entry->is_recording && (heap == NULL || old_address == 0)) ||
+	    open_calls_nested(recorder, entry->frame, action->heap))
+		return;
+	struct open_call *call = heap != NULL ? open_calls_reserve(entry, action) : NULL;
+
+	if (UNLIKELY(call == NULL)) {
+		allocator_tally(entry->registers, action,
+				entry->is_recording ? ABSENT_NO_ROOM : ABSENT_UNWANTED);
+		if (heap != NULL && old_address != 0)
+			heap_free(recorder, heap, old_address);
+		return;
+	}
+	call->allocation.heap = heap;
+	call->allocation.old_address = old_address;
+	call->allocation.old_block =
+		old_address != 0 ? heap_take(heap, old_address) : (struct block){0};
+	read_arguments(entry, action, &call->allocation);
+	recorder->heaps[action->heap].open_calls++;
+	open_calls_commit(recorder);
+}
+
+void allocator_enter(struct entry *entry, const struct action *action)
+{
+	if (action->kind == RULE_RESET) {
+		enter_reset(entry, action);
+	} else if (action->kind == RULE_FREE) {
+		const uintptr_t address = word_of(entry, &action->rule->pointer);
+
+		if (address != 0)
+			allocator_free(entry->recorder, action, address, entry->is_recording);
+	} else {
+		enter_allocation(entry, action);
+	}
+}
+
+/*
+ * Such functions return nothing, or 0 or true for success. Only an untouched result beside
+ * something like an error number is taken for a failure.
+ */
+static uintptr_t stored_result(const struct recorder *recorder, const struct open_allocation *open,
+			       int status)
+{
+	const uintptr_t stored = read_word(recorder, open->result_at);
+	const bool is_error =
+		status != 0 && status != 1 && status >= -LARGEST_ERRNO && status <= LARGEST_ERRNO;
+
+	return is_error && stored == open->result_before ? 0 : stored;
+}
+
+void allocator_leave(struct recorder *recorder, const struct open_call *call, uintptr_t returned)
+{
+	const struct open_allocation *open = &call->allocation;
+	const uintptr_t result = call->action->rule->result.kind != OPERAND_NONE
+					 ? stored_result(recorder, open, (int)returned)
+					 : returned;
+
+	recorder->heaps[call->action->heap].open_calls--;
+	allocator_end_old(recorder, open->heap, open->old_address, open->old_block, open->size,
+			  result);
+	if (result != 0 && open->is_counted)
+		allocator_book(recorder, call->action, open->heap,
+			       open->is_sampled ? &open->place : NULL,
+			       (struct new_block){result, open->size, open->pool});
+}
+
+void allocator_abandon(struct recorder *recorder, const struct open_call *call)
+{
+	const struct open_allocation *open = &call->allocation;
+
+	recorder->heaps[call->action->heap].open_calls--;
+	recorder->lost_an_open_allocation = true;
+	if (open->old_block.counters == 0)
+		return;
+	/* The program may have freed it since, and the address may be another block's by now. */
+	const struct block successor = heap_take(open->heap, open->old_address);
+
+	heap_put(recorder, open->heap, open->old_address, open->old_block);
+	if (successor.counters != 0)
+		heap_put(recorder, open->heap, open->old_address, successor);
+}
+
+RARE void allocator_tally(const struct registers *at_entry, const struct action *action,
+			  enum absence why)
+{
+	const bool allocates = action->kind == RULE_ALLOC || action->kind == RULE_REALLOC;
+
+	if (why == ABSENT_UNWANTED)
+		return;
+	if (action->kind != RULE_ALLOC)
+		action_lose_free(why);
+	if (LOAD(run.paused) == 0)
+		action_tally(action->record, why,
+			     allocates ? operand_size(&action->rule->size, at_entry,
+						      &(const struct stack_memory){0})
+				       : 0);
+}

@@ -1,0 +1,158 @@
+#include "hit/blocks.h"
+
+#include <sys/mman.h>
+
+#include "common/sys.h"
+
+#include "common/hit_path.h"
+
+#define PIECE_BYTES (BLOCK_PIECE_CELLS * sizeof(uint64_t))
+/* Two large blocks never start this close together. */
+#define LARGE_GRAIN 4096U
+
+struct cell_name {
+	unsigned plane;
+	uintptr_t index;
+};
+
+struct blocks *blocks_new(void)
+{
+	return sys_map(sizeof(struct blocks));
+}
+
+/* The pieces stay mapped, for the sake of a thread that has not yet noticed the end of a run. */
+void blocks_clear(struct blocks *blocks)
+{
+	for (size_t i = 0; i < BLOCK_DIRECTORY_ENTRIES; i++)
+		if (blocks->directory[i].cells != NULL)
+			SYS(madvise, blocks->directory[i].cells, PIECE_BYTES, MADV_DONTNEED);
+}
+
+static uint64_t *map_piece(struct block_piece *piece)
+{
+	uint64_t *cells = sys_map_wiped_on_fork(PIECE_BYTES);
+
+	/* A huge page would make a sparse heap's table as large as the heap. */
+	if (cells != NULL)
+		SYS(madvise, cells, PIECE_BYTES, MADV_NOHUGEPAGE);
+	if (!COMPARE_AND_SWAP(piece->cells, NULL, cells))
+		sys_unmap(cells, PIECE_BYTES);
+	return LOAD(piece->cells);
+}
+
+NOINLINE uint64_t *blocks_find_piece(struct blocks *blocks, uintptr_t key, bool create)
+{
+	const size_t home = (size_t)(blocks_home(blocks, key) - blocks->directory);
+
+	for (size_t i = 0; i < BLOCK_DIRECTORY_ENTRIES; i++) {
+		struct block_piece *piece = &blocks->directory[(home + i) % BLOCK_DIRECTORY_ENTRIES];
+
+		if (LOAD(piece->key) == 0) {
+			if (!create)
+				return NULL;
+			(void)COMPARE_AND_SWAP(piece->key, 0, key);
+		}
+		if (LOAD(piece->key) == key)
+			return LOAD(piece->cells) != NULL || !create ? piece->cells
+								     : map_piece(piece);
+	}
+	return NULL;
+}
+
+static struct cell_name cell_of(uintptr_t address, uint64_t size)
+{
+	const unsigned offset = address % BLOCK_GRAIN;
+
+	if (offset != 0 && size <= BLOCK_GRAIN - offset)
+		return (struct cell_name){offset, address / BLOCK_GRAIN};
+	return (struct cell_name){0, address / BLOCK_GRAIN + (offset != 0)};
+}
+
+static uintptr_t address_of(struct cell_name name, uint64_t cell)
+{
+	const unsigned offset = cell % BLOCK_GRAIN;
+
+	return (name.index - (name.plane == 0 && offset != 0)) * BLOCK_GRAIN + offset;
+}
+
+static uint64_t *size_cell(struct blocks *blocks, uintptr_t address, bool create)
+{
+	return blocks_cell(blocks, BLOCK_SIZE_PLANE, address / LARGE_GRAIN, create);
+}
+
+static struct block empty_cell(struct blocks *blocks, uint64_t *cell, uintptr_t address)
+{
+	struct block block = cell_unpack(*cell);
+	const uint64_t *size = block.size == CELL_LARGE ? size_cell(blocks, address, false) : NULL;
+
+	if (size != NULL)
+		block.size = *size;
+	*cell = 0;
+	return block;
+}
+
+NOINLINE struct block blocks_take_any(struct blocks *blocks, uintptr_t address)
+{
+	const struct cell_name names[] = {cell_of(address, BLOCK_GRAIN), cell_of(address, 0)};
+
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		uint64_t *cell = blocks_cell(blocks, names[i].plane, names[i].index, false);
+
+		if (cell != NULL && *cell != 0 && *cell % BLOCK_GRAIN == address % BLOCK_GRAIN)
+			return empty_cell(blocks, cell, address);
+	}
+	return (struct block){0};
+}
+
+bool blocks_put(struct blocks *blocks, uintptr_t address, struct block block,
+		block_visitor *displaced, void *context)
+{
+	const struct cell_name name = cell_of(address, block.size);
+	uint64_t *cell = blocks_cell(blocks, name.plane, name.index, true);
+
+	if (cell == NULL)
+		return false;
+	if (!cell_is_empty(cell)) {
+		const uintptr_t overlapped = address_of(name, *cell);
+
+		displaced(context, overlapped, empty_cell(blocks, cell, overlapped));
+	}
+	/* With another size, the last block at this address may have had another cell. */
+	const struct block earlier =
+		address % BLOCK_GRAIN != 0 ? blocks_take_any(blocks, address) : (struct block){0};
+
+	if (earlier.counters != 0)
+		displaced(context, address, earlier);
+	if (block.size >= CELL_LARGE) {
+		uint64_t *size = size_cell(blocks, address, true);
+
+		if (size == NULL)
+			return false;
+		*size = block.size;
+	}
+	*cell = cell_pack(address, block);
+	return true;
+}
+
+uintptr_t blocks_group(uintptr_t address, uint64_t size)
+{
+	const struct cell_name name = cell_of(address, size);
+
+	return ROUND_DOWN(name.index * BLOCK_GRAIN, BLOCK_GROUP_BYTES) + name.plane + 1;
+}
+
+void blocks_take_group(struct blocks *blocks, uintptr_t group, uint32_t owner, block_visitor *taken,
+		       void *context)
+{
+	struct cell_name name = {(unsigned)(group % BLOCK_GROUP_BYTES) - 1,
+				 ROUND_DOWN(group, BLOCK_GROUP_BYTES) / BLOCK_GRAIN};
+	uint64_t *cells = blocks_cell(blocks, name.plane, name.index, false);
+
+	for (size_t i = 0; cells != NULL && i < BLOCK_GROUP_BYTES / BLOCK_GRAIN; i++, name.index++) {
+		const uint64_t cell = cells[i];
+
+		if (cell != 0 && cell_unpack(cell).owner == owner)
+			taken(context, address_of(name, cell),
+			      empty_cell(blocks, &cells[i], address_of(name, cell)));
+	}
+}

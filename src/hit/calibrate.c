@@ -1,0 +1,116 @@
+#include "hit/calibrate.h"
+
+#include <cpuid.h>
+#include <sys/prctl.h>
+
+#include "hit/calls.h"
+#include "hit/entry.h"
+#include "hit/targets.h"
+
+#define ROUNDS 24
+#define CALLS_PER_ROUND 256U
+#define POWER_MANAGEMENT_LEAF 0x80000007
+#define INVARIANT_COUNTER (1U << 8)
+
+struct reading {
+	uint64_t ticks, ns;
+};
+
+/* Ticks for one round of calls. */
+struct round {
+	uint64_t whole;    /* all that it took */
+	uint64_t unseen;   /* what the hits' own readings did not bracket */
+	uint64_t in_calls; /* the part of that which fell within the calls */
+};
+
+static bool counter_is_steady(void)
+{
+	unsigned a, b, c, d;
+	int access = PR_TSC_ENABLE;
+
+	SYS(prctl, PR_GET_TSC, &access);
+	return access == PR_TSC_ENABLE && __get_cpuid(POWER_MANAGEMENT_LEAF, &a, &b, &c, &d) &&
+	       (d & INVARIANT_COUNTER);
+}
+
+/* The tightest of a few tries, since an interrupt between the two clocks would skew the rate. */
+static struct reading read_both_clocks(void)
+{
+	struct reading best = {0};
+	uint64_t tightest = UINT64_MAX;
+
+	for (size_t i = 0; i < 8; i++) {
+		const uint64_t before = clock_ticks();
+		const uint64_t ns = sys_clock_ns(CLOCK_MONOTONIC_RAW);
+		const uint64_t gap = clock_ticks() - before;
+
+		if (gap < tightest)
+			best = (struct reading){before + gap / 2, ns};
+		tightest = MIN_OF(tightest, gap);
+	}
+	return best;
+}
+
+static struct round time_round(struct recorder *recorder, const struct probe *probe)
+{
+	const struct call_clock before = recorder->clock;
+	const uint64_t start = clock_ticks();
+
+	for (size_t i = 0; i < CALLS_PER_ROUND; i++)
+		hit_call_through(probe);
+
+	const uint64_t whole = clock_ticks() - start;
+
+	return (struct round){whole, whole - (recorder->clock.overhead - before.overhead),
+			      recorder->clock.children - before.children};
+}
+
+/* The quickest round of timed calls to a function that does nothing. */
+static struct round time_empty_calls(struct recorder *recorder)
+{
+	struct profile_times unpublished = {0};
+	struct action action = {
+		.kind = RULE_FUNC, .index = targets_next_action_index(), .is_timed = true};
+	const struct target target = {
+		.probe = {.entry = hit_entry_general, .resume = (const void *)hit_do_nothing},
+		.actions = &action,
+	};
+	struct round best = {.whole = UINT64_MAX};
+
+	if (recorder_action(recorder, &action) == NULL)
+		return (struct round){0};
+	recorder->actions[action.index].stackless = &unpublished.calls;
+	for (size_t i = 0; i < ROUNDS; i++) {
+		const struct round round = time_round(recorder, &target.probe);
+
+		if (round.whole < best.whole)
+			best = round;
+	}
+	recorder->actions[action.index].stackless = NULL;
+	recorder->calls -= unpublished.calls.count;
+	return best;
+}
+
+uint64_t calibrate_clock(void)
+{
+	const uint32_t ignoring = this_thread.ignoring;
+	enum absence why;
+
+	tick_clock = (struct tick_clock){.has_counter = counter_is_steady()};
+	this_thread.ignoring = 0;
+
+	const struct reading first = read_both_clocks();
+	struct recorder *recorder = recorder_get((struct short_frame){0}, &why);
+	const struct round round = recorder != NULL ? time_empty_calls(recorder) : (struct round){0};
+	const struct reading last = read_both_clocks();
+
+	this_thread.ignoring = ignoring;
+	this_thread.ready = NULL;
+	tick_clock.scale = 1U << CLOCK_SCALE_BITS;
+	if (tick_clock.has_counter && last.ticks > first.ticks)
+		tick_clock.scale = (uint32_t)(((last.ns - first.ns) << CLOCK_SCALE_BITS) /
+					      (last.ticks - first.ticks));
+	tick_clock.inner_cost = round.in_calls / CALLS_PER_ROUND;
+	tick_clock.outer_cost = at_least_zero(round.unseen - round.in_calls) / CALLS_PER_ROUND;
+	return clock_to_ns(round.whole * 1000) / CALLS_PER_ROUND;
+}

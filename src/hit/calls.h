@@ -1,0 +1,115 @@
+/* Counts and times the calls of --func and --calls. Hit path. */
+#pragma once
+
+#include "hit/clock.h"
+#include "hit/open_calls.h"
+
+/* Counts a hit that gets no stack. */
+ALWAYS_INLINE void calls_count_stackless(struct recorder *recorder, const struct action *action)
+{
+	struct profile_calls *counters = recorder_stackless(recorder, action);
+
+	if (LIKELY(counters != NULL))
+		counter_add(&counters->count, 1);
+	else
+		action_tally(action->record, ABSENT_NO_ROOM, 0);
+}
+
+/* Counts a call. Returns its counters under its stack, or NULL if it has none. */
+ALWAYS_INLINE struct profile_calls *calls_count(struct entry *entry, const struct action *action)
+{
+	struct recorder *recorder = entry->recorder;
+	const bool is_sampled = sampling_is_on(action->sampling);
+
+	recorder->calls++;
+	recorder->until_chores--;
+	if (!action->takes_stack || UNLIKELY(is_sampled)) {
+		calls_count_stackless(recorder, action);
+		if (!is_sampled || !sampling_takes(action->sampling, &recorder->random, 0))
+			return NULL;
+	}
+	const struct leaf leaf = {
+		.type = action->is_timed ? PROFILE_CHUNK_TIMES : PROFILE_CHUNK_CALLS,
+		.probe = action->record,
+	};
+	const profile_ref ref = tree_counters(&recorder->tree, entry_place(entry), leaf);
+
+	if (UNLIKELY(ref == 0)) {
+		if (!is_sampled)
+			action_tally(action->record, ABSENT_NO_ROOM, 0);
+		return NULL;
+	}
+	struct profile_calls *counters = recorder_item(recorder, ref);
+
+	counter_add(&counters->count, sampling_weight(action->sampling, 0).count);
+	return counters;
+}
+
+ALWAYS_INLINE void calls_begin_timed(struct entry *entry, const struct action *action)
+{
+	struct recorder *recorder = entry->recorder;
+	/* First, so that the walk remembers the return address that later walks will find. */
+	struct open_call *call = open_calls_reserve(entry, action);
+	struct profile_calls *counters = calls_count(entry, action);
+	struct action_share *share = recorder_action(recorder, action);
+
+	if (UNLIKELY(call == NULL || share == NULL))
+		return;
+	call->timing = (struct open_timing){
+		.counters = (struct profile_times *)counters,
+		.start = entry->ticks - recorder->clock.overhead,
+		.children_before = recorder->clock.children,
+		.is_outermost = share->running++ == 0,
+	};
+	open_calls_commit(recorder);
+}
+
+struct duration {
+	uint64_t total_ns, self_ns;
+	bool is_outermost;
+};
+
+/* Adds one call that stands for `weight.count`, with `weight.bytes` as the plain factor. */
+ALWAYS_INLINE void calls_add_time(struct profile_times *times, struct duration duration,
+				  struct weight weight)
+{
+	if (times->timed == 0 || duration.total_ns < times->min_ns)
+		times->min_ns = duration.total_ns;
+	times->max_ns = MAX_OF(times->max_ns, duration.total_ns);
+	counter_add(&times->total_ns, duration.total_ns * weight.bytes);
+	counter_add(&times->self_ns, duration.self_ns * weight.bytes);
+	if (duration.is_outermost)
+		counter_add(&times->outermost_ns, duration.total_ns * weight.bytes);
+	counter_add(&times->timed, weight.count);
+}
+
+ALWAYS_INLINE uint64_t at_least_zero(uint64_t difference)
+{
+	return (int64_t)difference > 0 ? difference : 0;
+}
+
+/* The duration of a call that ends at `ticks`. It then counts among its caller's children. */
+ALWAYS_INLINE struct duration calls_measure(struct call_clock *clock,
+					    const struct open_timing *timing, uint64_t ticks)
+{
+	const uint64_t total = at_least_zero(ticks - clock->overhead - timing->start);
+	const uint64_t self = at_least_zero(total - (clock->children - timing->children_before));
+
+	clock->children = timing->children_before + total;
+	return (struct duration){clock_to_ns(total), clock_to_ns(self), timing->is_outermost};
+}
+
+ALWAYS_INLINE void calls_end_timed(struct recorder *recorder, const struct open_call *call,
+				   uint64_t ticks)
+{
+	const struct action *action = call->action;
+	const struct duration duration = calls_measure(&recorder->clock, &call->timing, ticks);
+	struct action_share *share = &recorder->actions[action->index];
+
+	share->running--;
+	if (call->timing.counters != NULL)
+		calls_add_time(call->timing.counters, duration, sampling_weight(action->sampling, 1));
+	if (share->stackless != NULL)
+		calls_add_time((struct profile_times *)share->stackless, duration,
+			       (struct weight){1, 1});
+}

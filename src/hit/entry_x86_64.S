@@ -1,0 +1,154 @@
+/*
+ * entry.h for x86-64. A stub arrives with the probe in %rax, and the program's %rax on top of the
+ * return address. Flags are kept with lahf and seto, since popf is slow. The red zone keeps signal
+ * frames off the words just below the stack pointer.
+ */
+#include "common/assembly.h"
+
+#ifdef __x86_64__
+#include "unwind/thunk_layout.h"
+
+#define PROBE_RESUME 8
+/* A struct registers, then the flags. */
+#define REGISTER(number) (8 * (number))
+#define FLAGS REGISTER(17)
+#define FRAME_BYTES REGISTER(18)
+
+.macro restore_flags place
+	mov	\place, %rax
+	add	$0x7f, %al
+	sahf
+.endm
+
+.macro save_scratch
+	mov	%rdx, REGISTER(1)(%rsp)
+	mov	%rcx, REGISTER(2)(%rsp)
+	mov	%rsi, REGISTER(4)(%rsp)
+	mov	%rdi, REGISTER(5)(%rsp)
+	.irp	n, 8, 9, 10, 11
+	mov	%r\n, REGISTER(\n)(%rsp)
+	.endr
+.endm
+
+.macro restore_scratch
+	mov	REGISTER(1)(%rsp), %rdx
+	mov	REGISTER(2)(%rsp), %rcx
+	mov	REGISTER(4)(%rsp), %rsi
+	mov	REGISTER(5)(%rsp), %rdi
+	.irp	n, 8, 9, 10, 11
+	mov	REGISTER(\n)(%rsp), %r\n
+	.endr
+	restore_flags FLAGS(%rsp)
+	mov	REGISTER(0)(%rsp), %rax
+.endm
+
+/* Saves the scratch registers and the flags, with %rax at -8(%rbp), and aligns the stack. */
+.macro open_frame above
+	push	%rbp
+	.cfi_def_cfa_offset \above + 8
+	.cfi_offset %rbp, -(\above + 8)
+	mov	%rsp, %rbp
+	.cfi_def_cfa_register %rbp
+	push	%rax
+	lahf
+	seto	%al
+	sub	$FRAME_BYTES, %rsp
+	and	$-16, %rsp
+	mov	%rax, FLAGS(%rsp)
+	save_scratch
+.endm
+
+function hit_entry_pass
+	.cfi_def_cfa_offset 16
+	mov	PROBE_RESUME(%rax), %rax
+	mov	%rax, -8(%rsp)
+	pop	%rax
+	.cfi_def_cfa_offset 8
+	jmp	*-16(%rsp)
+end_function hit_entry_pass
+
+function hit_entry_general
+	.cfi_def_cfa_offset 16
+	open_frame 16
+	mov	%rbx, REGISTER(3)(%rsp)
+	.irp	n, 12, 13, 14, 15
+	mov	%r\n, REGISTER(\n)(%rsp)
+	.endr
+	mov	8(%rbp), %rax
+	mov	(%rbp), %rdx
+	lea	16(%rbp), %rcx
+	mov	%rax, REGISTER(0)(%rsp)
+	mov	%rdx, REGISTER(6)(%rsp)
+	mov	%rcx, REGISTER(7)(%rsp)
+	mov	%rsp, %rdi
+	mov	-8(%rbp), %rsi
+	call	dispatch_enter
+	mov	-8(%rbp), %rdx
+	mov	PROBE_RESUME(%rdx), %rdx
+	test	%al, %al
+	jnz	1f
+	mov	%rdx, 8(%rbp)
+	restore_scratch
+	.cfi_remember_state
+	leave
+	.cfi_def_cfa %rsp, 16
+	.cfi_restore %rbp
+	lea	8(%rsp), %rsp
+	.cfi_def_cfa_offset 8
+	jmp	*-8(%rsp)
+
+	/* Enter the thunk at its start, with the function's address where it will look for it. */
+	.cfi_restore_state
+1:	mov	16(%rbp), %rax
+	sub	$THUNK_RETURN_POINT, %rax
+	mov	%rax, 8(%rbp)
+	.cfi_offset %rip, -16
+	mov	%rdx, 16(%rbp)
+	restore_scratch
+	leave
+	.cfi_def_cfa %rsp, 16
+	.cfi_restore %rbp
+	lea	16(%rsp), %rsp
+	.cfi_def_cfa_offset 0
+	jmp	*-16(%rsp)
+end_function hit_entry_general
+
+function hit_entry_return
+	open_frame 8
+	mov	-8(%rbp), %rdx
+	mov	%rdx, REGISTER(0)(%rsp)
+	lea	8(%rbp), %rdi
+	mov	(%rbp), %rsi
+	call	dispatch_return
+	restore_scratch
+	leave
+	.cfi_def_cfa %rsp, 8
+	.cfi_restore %rbp
+	ret
+end_function hit_entry_return
+
+.macro wrapper_entry name
+function hit_entry_\name
+	.cfi_def_cfa_offset 16
+	mov	%rax, %rcx
+	pop	%rax
+	.cfi_def_cfa_offset 8
+	jmp	wrapper_\name
+end_function hit_entry_\name
+.endm
+
+	wrapper_entry alloc
+	wrapper_entry realloc
+	wrapper_entry free
+
+function hit_call_through
+	push	%rax
+	.cfi_def_cfa_offset 16
+	mov	%rdi, %rax
+	jmp	*(%rax)
+end_function hit_call_through
+
+function hit_do_nothing
+	ret
+end_function hit_do_nothing
+#endif

@@ -1,0 +1,133 @@
+#include "hit/open_calls.h"
+
+#include "common/sys.h"
+#include "unwind/thunks.h"
+
+#include "common/hit_path.h"
+
+#define OPEN_CALL_LIMIT ((size_t)1 << 20)
+/* Functions that call each other by tail calls can do so for ever, on one return address. */
+#define TAIL_CALL_LIMIT 64
+
+RARE static bool grow(struct recorder *recorder)
+{
+	struct open_call *old = recorder->open_calls;
+	const size_t old_capacity = recorder->open_capacity;
+	const size_t capacity = MAX_OF(4 * old_capacity, 64);
+	struct open_call *calls =
+		capacity <= OPEN_CALL_LIMIT ? sys_map(capacity * sizeof(*calls)) : NULL;
+
+	if (calls == NULL) {
+		run_warn(WARN_TOO_MANY_OPEN_CALLS);
+		return false;
+	}
+	__builtin_memcpy(calls, old, old_capacity * sizeof(*calls));
+	recorder->open_calls = calls;
+	SIGNAL_FENCE();
+	recorder->open_capacity = capacity;
+	sys_unmap(old, old_capacity * sizeof(*calls));
+	return true;
+}
+
+static bool ends_long_chain(const struct recorder *recorder, const uintptr_t *slot)
+{
+	return recorder->open_count >= TAIL_CALL_LIMIT &&
+	       recorder->open_calls[recorder->open_count - TAIL_CALL_LIMIT].mark.slot == slot;
+}
+
+struct open_call *open_calls_reserve(struct entry *entry, const struct action *action)
+{
+	struct recorder *recorder = entry->recorder;
+	uintptr_t *slot = (uintptr_t *)entry->frame.slot;
+
+	if (UNLIKELY(action->keeps_return) ||
+	    (UNLIKELY(recorder->open_count == recorder->open_capacity) && !grow(recorder)))
+		return NULL;
+	if (LIKELY(!thunks_hold(*slot))) {
+		const uintptr_t thunk = thunk_for(*slot);
+
+		if (UNLIKELY(thunk == 0)) {
+			run_warn(WARN_NO_THUNK);
+			return NULL;
+		}
+		*slot = thunk;
+		entry->is_diverted = true;
+	} else if (action->is_timed && ends_long_chain(recorder, slot)) {
+		return NULL;
+	}
+	struct open_call *call = &recorder->open_calls[recorder->open_count];
+
+	call->mark = (struct call_mark){slot, *slot};
+	call->action = action;
+	return call;
+}
+
+enum mark_state open_calls_judge(struct recorder *recorder, struct short_frame frame,
+				 struct call_mark mark, bool is_wrapper)
+{
+	struct stack_memory *memory = &recorder->walker.memory;
+	const bool is_on_own_stack = stack_memory_is_own(memory, (uintptr_t)mark.slot);
+
+	if (is_on_own_stack && *mark.slot != mark.value)
+		return MARK_STALE;
+	switch (sites_search(memory, frame, mark.slot)) {
+	case SEARCH_MET:
+		return !is_wrapper && *mark.slot == mark.value ? MARK_RUNNING : MARK_STALE;
+	case SEARCH_MET_ABOVE_OURS:
+		return *mark.slot == mark.value ? MARK_RUNNING : MARK_STALE;
+	case SEARCH_SIGNAL:
+		return MARK_INTERRUPTED;
+	case SEARCH_UNSURE:
+		/* Code without unwind rules: the return address in its place has to do. */
+		if (mark.slot > frame.slot &&
+		    is_on_own_stack == stack_memory_known(memory, (uintptr_t)frame.slot) &&
+		    sys_readable((uintptr_t)mark.slot) && *mark.slot == mark.value)
+			return MARK_RUNNING;
+		return MARK_ELSEWHERE;
+	default:
+		return is_on_own_stack && stack_memory_known(memory, (uintptr_t)frame.slot)
+			       ? MARK_STALE
+			       : MARK_ELSEWHERE;
+	}
+}
+
+bool open_calls_search_within(struct recorder *recorder, struct short_frame frame)
+{
+	for (const struct recorder *outer = recorder->outer; outer != NULL; outer = outer->outer)
+		if (outer->open_withins > 0)
+			return true;
+	for (size_t i = recorder->open_withins > 0 ? recorder->open_count : 0; i-- > 0;) {
+		const struct open_call *call = &recorder->open_calls[i];
+
+		if (call->action->kind == RULE_WITHIN &&
+		    open_calls_judge(recorder, frame, call->mark, false) <= MARK_INTERRUPTED)
+			return true;
+	}
+	return false;
+}
+
+bool open_calls_search_heap(struct recorder *recorder, struct short_frame frame, size_t heap)
+{
+	struct heap_share *share = &recorder->heaps[heap];
+	uint32_t left = share->open_calls;
+
+	if (share->wrapped.slot != NULL) {
+		const enum mark_state state = open_calls_judge(recorder, frame, share->wrapped, true);
+
+		if (state == MARK_RUNNING)
+			return true;
+		if (state == MARK_STALE)
+			share->wrapped.slot = NULL;
+	}
+	for (size_t i = recorder->open_count; left > 0 && i-- > 0;) {
+		const struct open_call *call = &recorder->open_calls[i];
+		const enum rule_kind kind = call->action->kind;
+
+		if ((kind != RULE_ALLOC && kind != RULE_REALLOC) || call->action->heap != heap)
+			continue;
+		if (open_calls_judge(recorder, frame, call->mark, false) == MARK_RUNNING)
+			return true;
+		left--;
+	}
+	return false;
+}

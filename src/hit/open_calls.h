@@ -1,0 +1,101 @@
+/*
+ * The calls of one thread whose return is awaited through a thunk, oldest first. Control flow does
+ * not depend on this list: losing an entry loses a measurement. Hit path.
+ */
+#pragma once
+
+#include "hit/recorder.h"
+
+struct open_timing {
+	struct profile_times *counters; /* under the call's stack, or NULL */
+	uint64_t start;
+	uint64_t children_before;
+	bool is_outermost;
+};
+
+/* An allocator's call, between its arguments and its result. */
+struct open_allocation {
+	struct heap *heap;
+	uint64_t size;
+	uintptr_t pool;
+	uintptr_t old_address;
+	struct block old_block; /* out of the table meanwhile */
+	uintptr_t result_at, result_before;
+	struct place place;
+	bool is_counted, is_sampled;
+};
+
+struct open_call {
+	struct call_mark mark;
+	const struct action *action;
+	union {
+		struct open_timing timing;
+		struct open_allocation allocation;
+	};
+};
+
+/* A hit at a function's entry. */
+struct entry {
+	struct recorder *recorder;
+	const struct registers *registers;
+	struct short_frame frame;
+	bool is_recording;
+	bool is_diverted; /* this hit put the thunk in place of the return address */
+	bool has_place;
+	struct place place;
+	uint64_t ticks;
+};
+
+ALWAYS_INLINE struct place entry_place(struct entry *entry)
+{
+	struct recorder *recorder = entry->recorder;
+
+	if (!entry->has_place)
+		entry->place = stack_of_call(&recorder->walker, &recorder->tree, entry->frame,
+					     entry->registers);
+	entry->has_place = true;
+	return entry->place;
+}
+
+/*
+ * Diverts the call's return, and gives room for its entry, with the mark and action set; or NULL.
+ * The entry counts once it is committed.
+ */
+struct open_call *open_calls_reserve(struct entry *entry, const struct action *action);
+
+ALWAYS_INLINE void open_calls_commit(struct recorder *recorder)
+{
+	SIGNAL_FENCE();
+	recorder->open_count++;
+}
+
+enum mark_state {
+	MARK_RUNNING,     /* this hit is inside that call */
+	MARK_INTERRUPTED, /* this hit is in a signal handler, perhaps inside that call */
+	MARK_ELSEWHERE,   /* that call is on another stack */
+	MARK_STALE,       /* it was left by an exception or a longjmp */
+};
+
+/* `is_wrapper` if the call was to one of our C wrappers, and its return is not diverted. */
+enum mark_state open_calls_judge(struct recorder *recorder, struct short_frame frame,
+				 struct call_mark mark, bool is_wrapper);
+
+bool open_calls_search_within(struct recorder *recorder, struct short_frame frame);
+bool open_calls_search_heap(struct recorder *recorder, struct short_frame frame, size_t heap);
+
+/* Whether a hit is to be recorded: not paused, and inside --within if that is given. */
+ALWAYS_INLINE bool open_calls_allow(struct recorder *recorder, struct short_frame frame)
+{
+	return LIKELY(LOAD(run.paused) == 0) &&
+	       (LIKELY(!run.has_within) || open_calls_search_within(recorder, frame));
+}
+
+/* Whether an allocator of the same heap made this call, directly or not. */
+ALWAYS_INLINE bool open_calls_nested(struct recorder *recorder, struct short_frame frame,
+				     size_t heap)
+{
+	const struct heap_share *share = &recorder->heaps[heap];
+
+	return ((uintptr_t)share->wrapped.slot | share->open_calls) != 0 &&
+	       open_calls_search_heap(recorder, frame, heap);
+}

@@ -1,0 +1,40 @@
+/* Timer samples and manual ones. */
+#include "hit/chores.h"
+#include "hit/open_calls.h"
+#include "record/record.h"
+
+#include "common/hit_path.h"
+
+NOINLINE void hit_sample(profile_ref probe, ucontext_t *context, uint64_t weight)
+{
+	const struct short_frame frame = CALLERS_FRAME();
+	struct registers interrupted;
+	enum absence why;
+	struct recorder *recorder =
+		recorder_get(context != NULL ? (struct short_frame){0} : frame, &why);
+
+	if (recorder == NULL) {
+		if (why != ABSENT_UNWANTED && LOAD(run.paused) == 0)
+			record_loss(PROFILE_LOST_SAMPLES, weight);
+		return;
+	}
+	recorder_lock(recorder, frame.slot);
+	if (context != NULL)
+		registers_from_context(&interrupted, context);
+	if (open_calls_allow(recorder, frame)) {
+		const struct place place =
+			stack_of_sample(&recorder->walker, &recorder->tree,
+					context != NULL ? &interrupted : NULL);
+		const profile_ref ref = tree_counters(
+			&recorder->tree, place,
+			(struct leaf){.type = PROFILE_CHUNK_CALLS, .probe = probe});
+
+		if (ref != 0)
+			counter_add(&((struct profile_calls *)recorder_item(recorder, ref))->count,
+				    weight);
+		else
+			record_loss(PROFILE_LOST_SAMPLES, weight);
+	}
+	recorder->until_chores--;
+	chores_and_unlock(recorder);
+}

@@ -1,0 +1,217 @@
+#include "hit/targets.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+
+#include "common/sys.h"
+#include "hit/entry.h"
+#include "hit/run.h"
+#include "modules/module.h"
+#include "unwind/thunks.h"
+
+#define PLAIN_ARGUMENTS 3
+
+_Static_assert(offsetof(struct probe, resume) == WORD_BYTES, "the entries rely on it");
+
+/* Only its address is wanted: it tells whose unwinder throws the program's exceptions. */
+extern void raise_exception(void) __asm__("_Unwind_RaiseException") __attribute__((weak));
+
+static struct arena arena;
+static struct target *targets;
+static uint32_t action_count;
+
+bool targets_prepare_returns(void)
+{
+	const struct module *unwinder = module_at((uintptr_t)raise_exception);
+	const bool is_libunwind = unwinder != NULL && strstr(unwinder->path, "/libunwind") != NULL;
+
+	return thunks_init(is_libunwind ? THUNKS_FOR_LIBUNWIND : THUNKS_FOR_LIBGCC,
+			   hit_entry_return);
+}
+
+uint32_t targets_next_action_index(void)
+{
+	return FETCH_ADD(action_count, 1);
+}
+
+#ifdef __x86_64__
+/* False unless the operand is absent or one of the first arguments, as it stands. */
+static bool plain_number(const struct operand *operand, uint8_t *number)
+{
+	*number = operand->kind == OPERAND_ARGUMENT ? (uint8_t)operand->value : 0;
+	return operand->kind == OPERAND_NONE ||
+	       (operand->kind == OPERAND_ARGUMENT && operand->value <= PLAIN_ARGUMENTS &&
+		operand->width == WIDTH_WORD && !operand->is_strlen);
+}
+
+static bool read_signature(const struct rule *rule, struct plain_signature *signature)
+{
+	const struct operand *size = rule->size.operands;
+
+	*signature = (struct plain_signature){0};
+	if (rule->kind == RULE_FREE)
+		return plain_number(&rule->pointer, &signature->pointer);
+	if (rule->size.count == 0 || rule->size.count > 2 || rule->pool.kind != OPERAND_NONE ||
+	    run.heaps[rule->heap].has_resets || !plain_number(&size[0], &signature->size))
+		return false;
+	if (rule->size.count == 2 &&
+	    (size[1].starts_term || !plain_number(&size[1], &signature->factor)))
+		return false;
+	if (rule->kind == RULE_REALLOC)
+		return rule->result.kind == OPERAND_NONE &&
+		       plain_number(&rule->pointer, &signature->pointer);
+	return rule->kind == RULE_ALLOC && plain_number(&rule->result, &signature->result);
+}
+#endif
+
+static void choose_entry(struct target *target)
+{
+	const struct action *action = target->actions;
+	void (*entry)(void) =
+		action == NULL && target->run_hooks == NULL ? hit_entry_pass : hit_entry_general;
+
+#ifdef __x86_64__
+	if (action != NULL && action->next == NULL && target->run_hooks == NULL &&
+	    target->has_plain_calls && read_signature(action->rule, &target->signature))
+		entry = action->kind == RULE_ALLOC     ? hit_entry_alloc
+			: action->kind == RULE_REALLOC ? hit_entry_realloc
+						       : hit_entry_free;
+#endif
+	PUBLISH(target->probe.entry, entry);
+}
+
+struct probe *hit_new_probe(uintptr_t address)
+{
+	struct target *target = arena_alloc(&arena, sizeof(*target));
+
+	if (target == NULL)
+		return NULL;
+	target->probe = (struct probe){
+		.entry = hit_entry_pass, .on_trap = dispatch_trap, .address = address};
+	target->next = targets;
+	targets = target;
+	return &target->probe;
+}
+
+static bool counts_calls(const struct rule *rule)
+{
+	return rule->kind == RULE_FUNC || rule->kind == RULE_CALLS;
+}
+
+static bool allocates(const struct rule *rule)
+{
+	return rule->kind == RULE_ALLOC || rule->kind == RULE_REALLOC;
+}
+
+static struct sampling sampling_of(const struct rule *rule)
+{
+	if (allocates(rule))
+		return run.allocation_sampling;
+	return (struct sampling){.every = counts_calls(rule) ? run.allocation_sampling.every : 0};
+}
+
+uint16_t hit_record_flags(const struct rule *rule, unsigned traits)
+{
+	const bool has_heap = rule->kind >= RULE_ALLOC && rule->kind <= RULE_RESET;
+	unsigned flags = 0;
+
+	if (run.options == NULL)
+		return 0;
+	if (sampling_is_on(sampling_of(rule)))
+		flags |= PROFILE_PROBE_SAMPLED;
+	if (run.is_timed && counts_calls(rule) && (traits & HIT_KEEP_RETURN))
+		flags |= PROFILE_PROBE_NEVER_TIMED;
+	if (has_heap && run.options->heaps[rule->heap].collected)
+		flags |= PROFILE_PROBE_HEAP_COLLECTED;
+	return (uint16_t)flags;
+}
+
+bool hit_add_action(struct probe *probe, const struct rule *rule, profile_ref record,
+		    unsigned traits)
+{
+	struct target *target = CONTAINER_OF(probe, struct target, probe);
+	struct action *action = arena_alloc(&arena, sizeof(*action));
+	const bool opens_window = rule->kind >= RULE_WITHIN;
+
+	if (action == NULL || (record == 0 && !opens_window))
+		return false;
+	*action = (struct action){
+		.kind = rule->kind,
+		.record = record,
+		.index = targets_next_action_index(),
+		.heap = (uint8_t)rule->heap,
+		.takes_stack = !run.options->no_stacks,
+		.is_timed = run.is_timed && counts_calls(rule),
+		.keeps_return = traits & HIT_KEEP_RETURN,
+		.sampling = sampling_of(rule),
+		.rule = rule,
+	};
+	run.diverts_allocators |= allocates(rule);
+
+	struct action **link = &target->actions;
+
+	while (*link != NULL && !opens_window)
+		link = &(*link)->next;
+	action->next = *link;
+	/* A wrapper must never meet a second action. */
+	PUBLISH(probe->entry, hit_entry_general);
+	PUBLISH(*link, action);
+	target->has_plain_calls |= (traits & HIT_PLAIN_CALLS) != 0;
+	choose_entry(target);
+	return true;
+}
+
+void targets_drop_actions(void)
+{
+	for (struct target *target = targets; target != NULL; target = target->next) {
+		PUBLISH(target->actions, NULL);
+		choose_entry(target);
+	}
+	action_count = 0;
+}
+
+static uint64_t signal_bit(int number)
+{
+	return (uint64_t)1 << (number - 1);
+}
+
+static void run_hooks(const struct target *target, const struct registers *at_entry)
+{
+	/*
+	 * The program's handlers wait, or their hits would be taken for ours. Faults cannot, and the
+	 * SIGTRAP guard keeps its own meaning in SIGSTKFLT's bit.
+	 */
+	const uint64_t held =
+		~(signal_bit(SIGTRAP) | signal_bit(SIGSEGV) | signal_bit(SIGBUS) |
+		  signal_bit(SIGILL) | signal_bit(SIGFPE) | signal_bit(SIGSYS) |
+		  signal_bit(SIGSTKFLT));
+	uint64_t mask;
+
+	SYS(rt_sigprocmask, SIG_BLOCK, &held, &mask, sizeof(mask));
+	hit_ignore_begin();
+
+	const int saved_errno = errno;
+
+	for (size_t i = 0; i < TARGET_HOOKS && LOAD(target->hooks[i]) != NULL; i++)
+		target->hooks[i](at_entry);
+	errno = saved_errno;
+	hit_ignore_end();
+	mask = held & ~mask;
+	SYS(rt_sigprocmask, SIG_UNBLOCK, &mask, NULL, sizeof(mask));
+}
+
+bool hit_add_hook(struct probe *probe, hit_hook *hook)
+{
+	struct target *target = CONTAINER_OF(probe, struct target, probe);
+
+	for (size_t i = 0; i < TARGET_HOOKS; i++) {
+		if (target->hooks[i] != NULL && target->hooks[i] != hook)
+			continue;
+		PUBLISH(target->hooks[i], hook);
+		PUBLISH(target->run_hooks, run_hooks);
+		choose_entry(target);
+		return true;
+	}
+	return false;
+}
