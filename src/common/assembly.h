@@ -20,4 +20,4 @@
 	.size \name, . - \name
 .endm
 #endif
-/* clang-format on */
+		/* clang-format on */

@@ -45,7 +45,8 @@ NOINLINE uint64_t *blocks_find_piece(struct blocks *blocks, uintptr_t key, bool 
 	const size_t home = (size_t)(blocks_home(blocks, key) - blocks->directory);
 
 	for (size_t i = 0; i < BLOCK_DIRECTORY_ENTRIES; i++) {
-		struct block_piece *piece = &blocks->directory[(home + i) % BLOCK_DIRECTORY_ENTRIES];
+		struct block_piece *piece =
+			&blocks->directory[(home + i) % BLOCK_DIRECTORY_ENTRIES];
 
 		if (LOAD(piece->key) == 0) {
 			if (!create)
@@ -148,7 +149,8 @@ void blocks_take_group(struct blocks *blocks, uintptr_t group, uint32_t owner, b
 				 ROUND_DOWN(group, BLOCK_GROUP_BYTES) / BLOCK_GRAIN};
 	uint64_t *cells = blocks_cell(blocks, name.plane, name.index, false);
 
-	for (size_t i = 0; cells != NULL && i < BLOCK_GROUP_BYTES / BLOCK_GRAIN; i++, name.index++) {
+	for (size_t i = 0; cells != NULL && i < BLOCK_GROUP_BYTES / BLOCK_GRAIN;
+	     i++, name.index++) {
 		const uint64_t cell = cells[i];
 
 		if (cell != 0 && cell_unpack(cell).owner == owner)

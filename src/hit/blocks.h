@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "common/profile_format.h"
 #include "common/compiler.h"
+#include "common/profile_format.h"
 
 #define BLOCK_GRAIN 16U
 #define BLOCK_OWNER_BITS 19

@@ -101,7 +101,8 @@ uint64_t calibrate_clock(void)
 
 	const struct reading first = read_both_clocks();
 	struct recorder *recorder = recorder_get((struct short_frame){0}, &why);
-	const struct round round = recorder != NULL ? time_empty_calls(recorder) : (struct round){0};
+	const struct round round =
+		recorder != NULL ? time_empty_calls(recorder) : (struct round){0};
 	const struct reading last = read_both_clocks();
 
 	this_thread.ignoring = ignoring;

@@ -108,7 +108,8 @@ ALWAYS_INLINE void calls_end_timed(struct recorder *recorder, const struct open_
 
 	share->running--;
 	if (call->timing.counters != NULL)
-		calls_add_time(call->timing.counters, duration, sampling_weight(action->sampling, 1));
+		calls_add_time(call->timing.counters, duration,
+			       sampling_weight(action->sampling, 1));
 	if (share->stackless != NULL)
 		calls_add_time((struct profile_times *)share->stackless, duration,
 			       (struct weight){1, 1});

@@ -44,7 +44,8 @@ static void thin_out(struct heap *heap)
 		moments[i].highest_live = highest;
 	}
 	PUBLISH(heap->record->moment_count, PROFILE_MOMENTS / 2);
-	heap->moment_ns = (moments[PROFILE_MOMENTS / 2 - 1].ns - moments[0].ns) / PROFILE_MOMENTS * 2;
+	heap->moment_ns =
+		(moments[PROFILE_MOMENTS / 2 - 1].ns - moments[0].ns) / PROFILE_MOMENTS * 2;
 }
 
 /*
@@ -80,7 +81,8 @@ static void chronicle(struct heap *heap, uint64_t now, bool is_flush)
 	PUBLISH(record->moment_count, count);
 }
 
-static void chronicle_heaps(struct process *process, const void *locker, uint64_t now, bool is_flush)
+static void chronicle_heaps(struct process *process, const void *locker, uint64_t now,
+			    bool is_flush)
 {
 	/* A moment sums over all threads, so the more there are, the less often. */
 	const uint64_t least_gap = (recorder_count() - 1) * 100 * MICROSECOND;

@@ -8,7 +8,8 @@
 struct tick_clock {
 	bool has_counter; /* else a tick is a nanosecond of the system's clock */
 	uint32_t scale;   /* nanoseconds per tick, in units of 2^-CLOCK_SCALE_BITS */
-	/* Our cost per call that no reading brackets: inside the call's own time, and outside it. */
+	/* Our cost per call that no reading brackets: inside the call's own time, and outside it.
+	 */
 	uint64_t inner_cost, outer_cost;
 };
 

@@ -42,8 +42,8 @@ static void plan_run(const struct options *options)
 	run.diverts_allocators = false;
 	run.allocation_sampling = (struct sampling){0};
 	if (!options->no_stacks)
-		run.allocation_sampling = (struct sampling){
-			options->every > 1 ? options->every : 0, options->sample_bytes};
+		run.allocation_sampling = (struct sampling){options->every > 1 ? options->every : 0,
+							    options->sample_bytes};
 	plan_heaps(options);
 }
 

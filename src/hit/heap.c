@@ -190,7 +190,8 @@ NOINLINE void heap_settle(struct recorder *recorder, struct heap *heap)
 struct profile_allocations *heap_counters_for(struct recorder *recorder, const struct heap *heap,
 					      struct block block)
 {
-	if (block.owner >= POOL_OWNERS && pools_recorder(heap->pools, block.owner) == recorder->index)
+	if (block.owner >= POOL_OWNERS &&
+	    pools_recorder(heap->pools, block.owner) == recorder->index)
 		return recorder_item(recorder, block.counters);
 
 	/* Found by the other's ref alone, so as not to read the line that it keeps writing. */
@@ -201,8 +202,9 @@ struct profile_allocations *heap_counters_for(struct recorder *recorder, const s
 		const struct profile_allocations *theirs = recorder_item(recorder, block.counters);
 
 		ref = tree_add_counters(&recorder->tree, hash, block.counters,
-					(struct leaf){PROFILE_CHUNK_ALLOCATIONS, theirs->calls.probe,
-						      theirs->size_class, PROFILE_FREES_FOR_OTHER});
+					(struct leaf){PROFILE_CHUNK_ALLOCATIONS,
+						      theirs->calls.probe, theirs->size_class,
+						      PROFILE_FREES_FOR_OTHER});
 	}
 	if (ref != 0)
 		return recorder_item(recorder, ref);

@@ -112,7 +112,8 @@ bool open_calls_search_heap(struct recorder *recorder, struct short_frame frame,
 	uint32_t left = share->open_calls;
 
 	if (share->wrapped.slot != NULL) {
-		const enum mark_state state = open_calls_judge(recorder, frame, share->wrapped, true);
+		const enum mark_state state =
+			open_calls_judge(recorder, frame, share->wrapped, true);
 
 		if (state == MARK_RUNNING)
 			return true;

@@ -15,7 +15,8 @@ static uintptr_t argument(const struct registers *at_entry, const struct stack_m
 			  size_t number)
 {
 #ifdef __x86_64__
-	static const uint8_t in[REGISTER_ARGUMENTS] = {CPU_DI, CPU_SI, CPU_DX, CPU_CX, CPU_R8, CPU_R9};
+	static const uint8_t in[REGISTER_ARGUMENTS] = {CPU_DI, CPU_SI, CPU_DX,
+						       CPU_CX, CPU_R8, CPU_R9};
 
 	if (LIKELY(number - 1 < REGISTER_ARGUMENTS))
 		return at_entry->value[in[number - 1]];

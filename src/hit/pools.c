@@ -121,7 +121,8 @@ static uint32_t find_entry(struct pools *pools, uintptr_t pool, uint32_t recorde
 
 		if (is_entry_of(pools, index, pool, recorder))
 			return index;
-		if (LOAD(pools->keys[index]) == 0 && COMPARE_AND_SWAP(pools->keys[index], 0, ~pool)) {
+		if (LOAD(pools->keys[index]) == 0 &&
+		    COMPARE_AND_SWAP(pools->keys[index], 0, ~pool)) {
 			PUBLISH(pools->recorders[index], recorder + 1);
 			raise_to(&pools->highest_used, index);
 			raise_to(&pools->lowest_used_complement, ~index);

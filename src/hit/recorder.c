@@ -163,7 +163,8 @@ static bool move_in(struct recorder *recorder, struct process *process)
 	recorder->start_ns = record_now_ns();
 	recorder->random = draw_seed(process, recorder->start_ns);
 	if (recorder->outer != NULL) {
-		if ((!follows_ended_thread || recorder->tree.thread != recorder->outer->tree.thread) &&
+		if ((!follows_ended_thread ||
+		     recorder->tree.thread != recorder->outer->tree.thread) &&
 		    !recorder_start_thread(recorder))
 			return false;
 	} else if (follows_ended_thread &&
@@ -173,7 +174,8 @@ static bool move_in(struct recorder *recorder, struct process *process)
 	} else if (!recorder_start_thread(recorder)) {
 		return false;
 	}
-	recorder->tenancy = recorder->outer != NULL ? recorder->outer->tenancy : recorder->tenancy + 1;
+	recorder->tenancy =
+		recorder->outer != NULL ? recorder->outer->tenancy : recorder->tenancy + 1;
 	PUBLISH(recorder->process, process);
 	return true;
 }

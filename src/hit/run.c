@@ -33,17 +33,20 @@ void run_warn(enum run_warning warning)
 		enum profile_note_kind kind;
 		const char *text;
 	} notes[] = {
-		[WARN_LOST_RETURN] = {PROFILE_NOTE_MISSING,
-				      "an allocator returned on another stack or thread than it was "
-				      "called on: such allocations are not counted"},
+		[WARN_LOST_RETURN] =
+			{PROFILE_NOTE_MISSING,
+			 "an allocator returned on another stack or thread than it was "
+			 "called on: such allocations are not counted"},
 		[WARN_NO_THUNK] = {PROFILE_NOTE_WARNING,
 				   "some returns could not be watched, since the program has too "
 				   "many call sites or no memory is left: probe fewer functions"},
-		[WARN_WALKS_DIFFER] = {PROFILE_NOTE_WARNING,
-				       "--check-stacks: the fast stack walk and the plain one differ"},
-		[WARN_TOO_MANY_OPEN_CALLS] = {PROFILE_NOTE_WARNING,
-					      "a thread had too many watched calls running at once: "
-					      "the deepest went untimed"},
+		[WARN_WALKS_DIFFER] =
+			{PROFILE_NOTE_WARNING,
+			 "--check-stacks: the fast stack walk and the plain one differ"},
+		[WARN_TOO_MANY_OPEN_CALLS] =
+			{PROFILE_NOTE_WARNING,
+			 "a thread had too many watched calls running at once: "
+			 "the deepest went untimed"},
 	};
 	struct process *process = run_process();
 	const uint32_t bit = 1U << warning;

@@ -22,12 +22,11 @@ NOINLINE void hit_sample(profile_ref probe, ucontext_t *context, uint64_t weight
 	if (context != NULL)
 		registers_from_context(&interrupted, context);
 	if (open_calls_allow(recorder, frame)) {
-		const struct place place =
-			stack_of_sample(&recorder->walker, &recorder->tree,
-					context != NULL ? &interrupted : NULL);
-		const profile_ref ref = tree_counters(
-			&recorder->tree, place,
-			(struct leaf){.type = PROFILE_CHUNK_CALLS, .probe = probe});
+		const struct place place = stack_of_sample(&recorder->walker, &recorder->tree,
+							   context != NULL ? &interrupted : NULL);
+		const profile_ref ref =
+			tree_counters(&recorder->tree, place,
+				      (struct leaf){.type = PROFILE_CHUNK_CALLS, .probe = probe});
 
 		if (ref != 0)
 			counter_add(&((struct profile_calls *)recorder_item(recorder, ref))->count,

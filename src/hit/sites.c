@@ -80,7 +80,8 @@ static void grow(enum site_use use, struct site_table *old)
 		const uintptr_t pc = LOAD(old->entries[i].pc);
 
 		if (pc > UNUSABLE_PC)
-			put(table, (struct site){pc, old->entries[i].ref, old->entries[i].shortcut});
+			put(table,
+			    (struct site){pc, old->entries[i].ref, old->entries[i].shortcut});
 	}
 	if (!COMPARE_AND_SWAP(site_tables[use], old, table))
 		sys_unmap(table, table_bytes(entries));

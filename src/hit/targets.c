@@ -179,13 +179,12 @@ static uint64_t signal_bit(int number)
 static void run_hooks(const struct target *target, const struct registers *at_entry)
 {
 	/*
-	 * The program's handlers wait, or their hits would be taken for ours. Faults cannot, and the
-	 * SIGTRAP guard keeps its own meaning in SIGSTKFLT's bit.
+	 * The program's handlers wait, or their hits would be taken for ours. Faults cannot, and
+	 * the SIGTRAP guard keeps its own meaning in SIGSTKFLT's bit.
 	 */
-	const uint64_t held =
-		~(signal_bit(SIGTRAP) | signal_bit(SIGSEGV) | signal_bit(SIGBUS) |
-		  signal_bit(SIGILL) | signal_bit(SIGFPE) | signal_bit(SIGSYS) |
-		  signal_bit(SIGSTKFLT));
+	const uint64_t held = ~(signal_bit(SIGTRAP) | signal_bit(SIGSEGV) | signal_bit(SIGBUS) |
+				signal_bit(SIGILL) | signal_bit(SIGFPE) | signal_bit(SIGSYS) |
+				signal_bit(SIGSTKFLT));
 	uint64_t mask;
 
 	SYS(rt_sigprocmask, SIG_BLOCK, &held, &mask, sizeof(mask));

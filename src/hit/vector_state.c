@@ -26,7 +26,11 @@ struct saved_state {
 
 static bool has_xsave(void)
 {
-	static enum { UNKNOWN, ABSENT, PRESENT } xsave;
+	static enum {
+		UNKNOWN,
+		ABSENT,
+		PRESENT
+	} xsave;
 
 	/* Asked once: a virtual machine makes cpuid slow. */
 	if (LOAD(xsave) == UNKNOWN) {

@@ -156,7 +156,8 @@ bool eh_frame_get(const struct module *module, size_t index, struct fde *fde)
 
 	if (index >= all.count)
 		return false;
-	struct cursor body = read_entry(module, from_header(module, all.entries[index].description));
+	struct cursor body =
+		read_entry(module, from_header(module, all.entries[index].description));
 	const uintptr_t place = (uintptr_t)body.at;
 
 	if (!read_cie(read_entry(module, place - cursor_u32(&body)), fde, &augmentation))

@@ -19,7 +19,8 @@ struct place {
 struct tree_entry {
 	uint32_t hash;
 	profile_ref parent;
-	profile_ref key; /* a site; for counters a probe, or 0 if they are PROFILE_FREES_FOR_OTHER */
+	profile_ref
+		key; /* a site; for counters a probe, or 0 if they are PROFILE_FREES_FOR_OTHER */
 	profile_ref ref; /* 0 in an empty entry */
 };
 
@@ -66,8 +67,8 @@ ALWAYS_INLINE struct place tree_child(struct tree *tree, struct place parent, pr
 	const uint32_t hash = tree_hash(parent.hash, site);
 	const profile_ref node = tree_find(tree, hash, parent.node, site);
 
-	return (struct place){LIKELY(node != 0) ? node : tree_add_node(tree, hash, parent.node, site),
-			      hash};
+	return (struct place){
+		LIKELY(node != 0) ? node : tree_add_node(tree, hash, parent.node, site), hash};
 }
 
 /* Which counters, of those at one node. */

@@ -166,7 +166,8 @@ static bool run_instruction(struct machine *machine)
 		(void)unsigned_operand(machine);
 		return true;
 	case SET_LOC:
-		machine->location = eh_frame_pointer(&machine->code, machine->fde->pointer_encoding);
+		machine->location =
+			eh_frame_pointer(&machine->code, machine->fde->pointer_encoding);
 		return true;
 	case ADVANCE_LOC:
 		return advance(machine, operand);

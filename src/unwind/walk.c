@@ -33,9 +33,9 @@ static enum walk_result arrive(struct walk *walk)
 	if (walk_pc(walk) == 0)
 		return WALK_DONE;
 	frame_describe(walk_pc(walk), walk->is_exact, &walk->frame);
-	walk->is_ours = (frame->module != NULL && frame->module->is_ours) ||
-			(callee_is_ours && frame->kind == FRAME_DESCRIBED &&
-			 frame->fde.is_signal_frame);
+	walk->is_ours =
+		(frame->module != NULL && frame->module->is_ours) ||
+		(callee_is_ours && frame->kind == FRAME_DESCRIBED && frame->fde.is_signal_frame);
 	return frame->kind == FRAME_NOT_CODE ? WALK_BROKEN : WALK_ON;
 }
 
@@ -116,7 +116,8 @@ static bool step_by_rules(struct walk *walk)
 		known |= (uint32_t)recover(walk, i, cfa, &caller.value[i]) << i;
 	if ((known & essential) != essential)
 		return false;
-	/* Only a signal frame may lead to another stack; vfork keeps its return address elsewhere. */
+	/* Only a signal frame may lead to another stack; vfork keeps its return address elsewhere.
+	 */
 	const uintptr_t sp = walk->state.registers.value[CPU_SP];
 
 	if (walk->frame.fde.is_signal_frame)
