@@ -13,6 +13,7 @@ uintptr_t plan_site(const struct code *code, uintptr_t address)
 void plan_drop(struct patch *patch, enum refusal why)
 {
 	patch->kind = PATCH_NONE;
+	patch->window.refusal = why;
 	if (patch->request != NULL) {
 		patch->request->engine = PROFILE_ENGINE_NONE;
 		patch->request->refusal = why;

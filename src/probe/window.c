@@ -172,15 +172,13 @@ struct window window_for_jump(struct code *code, struct arena *arena,
 struct window window_around(struct code *code, struct arena *arena, const struct insn *inner,
 			    struct span free)
 {
-	struct window_wish wish = {.least.end = insn_end(inner)};
+	struct window_wish wish = {.least.end = insn_end(inner), .system_call = inner->address};
 	struct function function = {0};
 	struct insn first;
 	uintptr_t intruder;
 
 	if (!code->function_at(code, inner->address, &function))
 		return refused(REFUSE_UNKNOWN_SIZE);
-	if (inner->kind == INSN_SYSTEM_CALL)
-		wish.system_call = inner->address;
 	free.start = MAX_OF(free.start, function.span.start);
 	for (uintptr_t at = MAX_OF(free.start, inner->address - JUMP_BYTES);
 	     at <= inner->address && code_insn_holding(code, at, &first); at = insn_end(&first)) {

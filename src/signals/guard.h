@@ -19,8 +19,11 @@
  */
 enum refusal guard_install(const struct probe_batch *libc, bool threads_running);
 
-/* Call it for a further copy of libc (dlmopen) before that runs, guard or no guard. */
-void guard_add_libc(const struct probe_batch *libc);
+/*
+ * Call it for a further copy of libc (dlmopen) before that runs, guard or no guard. If that copy
+ * cannot be guarded, it acts and answers as the next function does; else it returns false.
+ */
+bool guard_add_libc(const struct probe_batch *libc);
 
 /*
  * Call it for each module that makes signal system calls by itself (Go: it has a Go build id note

@@ -1,0 +1,227 @@
+#include "signals/guard_sites.h"
+
+#include <sys/syscall.h>
+
+#include "probe/pool.h"
+#include "signals/guard_calls.h"
+
+#define MOV_TO_AX 0xb8
+#define MOV_BYTES 5
+/* syscall(), and the functions through which glibc 2.41 makes cancellable calls, are smaller. */
+#define SMALL_FUNCTION_BYTES 512
+
+struct survey {
+	struct plan *plan;
+	bool has_sigprocmask, has_sigaction, has_failed;
+};
+
+struct listed_insn {
+	struct insn insn;
+	bool is_branch_target;
+};
+
+struct listing {
+	struct listed_insn *insns;
+	size_t count;
+	bool mentions_wanted_number;
+};
+
+static const uint8_t *bytes_at(const struct code *code, uintptr_t address)
+{
+	size_t available;
+
+	return code_bytes(code, address, &available);
+}
+
+/* `syscall`; or on i386 `int $0x80` and `call *%gs:0x10`. Reads up to four bytes. */
+static bool looks_like_system_call(const uint8_t *bytes)
+{
+	if (IS_64_BIT)
+		return bytes[0] == 0x0f && bytes[1] == 0x05;
+	return (bytes[0] == 0xcd && bytes[1] == 0x80) ||
+	       (bytes[0] == 0x65 && bytes[1] == 0xff && bytes[2] == 0x15 && bytes[3] == 0x10);
+}
+
+static bool mentions_wanted_number(const uint8_t *bytes, size_t size)
+{
+	for (size_t i = 0; i + MOV_BYTES <= size; i++)
+		if ((bytes[i] & 0xf8) == MOV_TO_AX &&
+		    guard_wants_call(distance32_at(bytes + i + 1)))
+			return true;
+	return false;
+}
+
+static bool list_function(struct plan *plan, struct span span, struct listing *listing)
+{
+	listing->insns =
+		arena_alloc(plan->arena, (span.end - span.start) * sizeof(*listing->insns));
+	if (listing->insns == NULL)
+		return false;
+	for (uintptr_t at = span.start; at < span.end;) {
+		struct insn *insn = &listing->insns[listing->count++].insn;
+
+		if (!code_decode(&plan->code, at, insn))
+			return false;
+		at = insn_end(insn);
+	}
+	for (size_t i = 0; i < listing->count; i++) {
+		const struct insn *jump = &listing->insns[i].insn;
+
+		for (size_t j = 0; insn_is_direct_jump(jump) && j < listing->count; j++)
+			listing->insns[j].is_branch_target |=
+				listing->insns[j].insn.address == jump->target;
+	}
+	return true;
+}
+
+/* The instruction that sets the number of system call `index` on every path, or NULL. */
+static const struct insn *number_setter(const struct code *code, const struct listing *listing,
+					size_t index)
+{
+	for (; index > 0 && !listing->insns[index].is_branch_target; index--) {
+		const struct insn *before = &listing->insns[index - 1].insn;
+
+		if (insn_is_call(before) || before->kind == INSN_SYSTEM_CALL)
+			return NULL;
+		if (decode_effects(bytes_at(code, before->address), before->size).writes_ax)
+			return before;
+	}
+	return NULL;
+}
+
+/* Diverting a call too many costs a few nanoseconds, as the number is tested when it is made. */
+static bool may_be_wanted(struct survey *survey, const struct listing *listing, size_t index)
+{
+	const struct insn *setter = number_setter(&survey->plan->code, listing, index);
+
+	if (setter == NULL)
+		return listing->mentions_wanted_number;
+	const uint8_t *bytes = bytes_at(&survey->plan->code, setter->address);
+
+	if (bytes[0] == MOV_TO_AX) {
+		const unsigned long number = distance32_at(bytes + 1);
+
+		survey->has_sigprocmask |= number == SYS_rt_sigprocmask;
+		survey->has_sigaction |= number == SYS_rt_sigaction;
+		return guard_wants_call(number);
+	}
+	/* A caller's number is a long. A constant that a loop keeps in a register is an int. */
+	const bool is_from_caller =
+		IS_64_BIT ? (bytes[0] & 0xf8) == 0x48 : bytes[0] == 0x8b || bytes[0] == 0x89;
+
+	return is_from_caller || listing->mentions_wanted_number;
+}
+
+/* The bytes around `call` that neither a probe on its function nor any other patch claims. */
+static struct span free_around(const struct plan *plan, const struct listing *listing,
+			       const struct insn *call)
+{
+	const uintptr_t entry = plan_site(&plan->code, listing->insns[0].insn.address);
+	struct span free = {entry + JUMP_BYTES, UINTPTR_MAX};
+	const struct site *site;
+
+	if (plan->set.count > 0)
+		free.start =
+			MAX_OF(free.start, plan->set.patches[plan->set.count - 1]->window.span.end);
+	while (free.start < call->address &&
+	       (site = pool_site_in((struct span){free.start, call->address})) != NULL)
+		free.start = site->address + site->moved;
+	while ((site = pool_site_in((struct span){
+			insn_end(call), MIN_OF(free.end, insn_end(call) + WINDOW_MAX_BYTES)})) !=
+		       NULL &&
+	       site->address >= insn_end(call))
+		free.end = site->address;
+	return free;
+}
+
+/* A breakpoint serves as well as a jump, only slower: the guard itself keeps it deliverable. */
+static void use_breakpoint(struct survey *survey, struct patch *patch)
+{
+	patch->window = window_of_one(&survey->plan->code, survey->plan->arena, patch->system_call);
+	patch->kind = PATCH_BREAKPOINT;
+	survey->has_failed |= patch->window.refusal != REFUSE_NOTHING;
+}
+
+static void plan_site_patch(struct survey *survey, const struct listing *listing,
+			    const struct insn *call)
+{
+	struct plan *plan = survey->plan;
+	struct patch *patch = arena_alloc(plan->arena, sizeof(*patch));
+
+	if (patch == NULL) {
+		survey->has_failed = true;
+		return;
+	}
+	*patch = (struct patch){.window = window_around(&plan->code, plan->arena, call,
+							free_around(plan, listing, call)),
+				.kind = PATCH_JUMP,
+				.system_call = call->address,
+				.diverter = guard_entry};
+	if (patch->window.refusal != REFUSE_NOTHING)
+		use_breakpoint(survey, patch);
+	if (!survey->has_failed && !patch_set_add(&plan->set, plan->arena, patch))
+		survey->has_failed = true;
+}
+
+static void survey_function(struct survey *survey, struct span span, bool mentions_wanted)
+{
+	const struct code *code = &survey->plan->code;
+	struct listing listing = {.mentions_wanted_number = mentions_wanted};
+
+	if (!list_function(survey->plan, span, &listing)) {
+		survey->has_failed |= mentions_wanted || listing.insns == NULL;
+		return;
+	}
+	for (size_t i = 0; i < listing.count; i++) {
+		const struct insn *insn = &listing.insns[i].insn;
+
+		if (insn->size >= 2 && looks_like_system_call(bytes_at(code, insn->address)) &&
+		    may_be_wanted(survey, &listing, i))
+			plan_site_patch(survey, &listing, insn);
+	}
+}
+
+/* Returns how far the code has been seen to. */
+static uintptr_t consider(struct survey *survey, uintptr_t address)
+{
+	const struct code *code = &survey->plan->code;
+	const uint8_t *bytes = bytes_at(code, address);
+	struct function function;
+
+	/* Most calls come right after their number. */
+	if (bytes[-MOV_BYTES] == MOV_TO_AX && bytes[-1] == 0 && bytes[-2] == 0 &&
+	    !guard_wants_call(distance32_at(bytes - sizeof(int32_t))))
+		return address + 1;
+	if (!code->function_at(code, address, &function))
+		return address + 1;
+	const size_t size = function.span.end - function.span.start;
+	const bool mentions_wanted =
+		mentions_wanted_number(bytes_at(code, function.span.start), size);
+
+	if (mentions_wanted || size <= SMALL_FUNCTION_BYTES)
+		survey_function(survey, function.span, mentions_wanted);
+	return function.span.end;
+}
+
+bool guard_plan_sites(struct plan *plan)
+{
+	struct survey survey = {.plan = plan};
+
+	for (size_t i = 0; i < plan->code.region_count; i++) {
+		const struct region *region = &plan->code.regions[i];
+		const size_t size = region->is_code ? region->span.end - region->span.start : 0;
+
+		for (size_t at = MOV_BYTES; at + sizeof(int32_t) <= size;)
+			at = UNLIKELY(looks_like_system_call(region->bytes + at))
+				     ? consider(&survey, region->span.start + at) -
+					       region->span.start
+				     : at + 1;
+	}
+	if (survey.has_failed ||
+	    !patch_set_check_jumps(&plan->set, &plan->code, plan->arena, false))
+		return false;
+	for (size_t i = 0; i < plan->set.count; i++)
+		if (plan->set.patches[i]->window.refusal != REFUSE_NOTHING)
+			use_breakpoint(&survey, plan->set.patches[i]);
+	return !survey.has_failed && survey.has_sigprocmask && survey.has_sigaction;
+}
