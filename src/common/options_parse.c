@@ -21,7 +21,7 @@ static const struct option_info *nearest_option(struct span name)
 		const struct span known = span_of(option_table[i].name);
 		const size_t shared = MIN_OF(known.length, name.length);
 		const bool is_prefix = shared >= 3 && memcmp(known.start, name.start, shared) == 0;
-		const size_t distance = is_prefix ? 1 : span_distance(known, name);
+		const size_t distance = is_prefix ? 0 : span_distance(known, name);
 
 		if (distance < least) {
 			least = distance;

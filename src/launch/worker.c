@@ -21,6 +21,8 @@
 #define SECOND (1000 * MILLISECOND)
 #define NAMING_STEP_NS (2 * MILLISECOND)
 #define SHORTEST_REST_NS (10 * MILLISECOND)
+#define LONGEST_REST_NS (10 * SECOND)
+#define GROWING_PERIOD_NS (100 * MILLISECOND)
 #define STOPPED_POLL_MS 50
 #define HANDLER_WAIT_NS (10 * SECOND)
 
@@ -130,18 +132,28 @@ static void announce_signal(struct post *post, const struct options *options)
 	    name != NULL ? name : number, post->program);
 }
 
-/* Rests grow with the run, so that a long one costs next to nothing. */
-static void name_while_running(struct post *post, struct namer *namer, const char *path)
+/*
+ * Naming gets rarer as the run goes on, so that a long one costs next to nothing. The file is grown
+ * often, for a server that has dropped the right to do so itself.
+ */
+static void tend_profile(struct post *post, struct namer *namer, const struct profile_file *file)
 {
 	const uint64_t start_ns = sys_clock_ns(CLOCK_MONOTONIC);
 	uint64_t rest_ns = SHORTEST_REST_NS;
 
-	while (!has_ended(post, rest_ns)) {
-		const bool has_more = namer_advance(namer, path, NAMING_STEP_NS);
+	for (;;) {
+		const uint64_t nap_ns = MIN_OF(rest_ns, GROWING_PERIOD_NS);
+
+		if (has_ended(post, nap_ns))
+			return;
+		profile_file_grow(file);
+		rest_ns -= nap_ns;
+		if (rest_ns > 0 || namer_advance(namer, file->run.path, NAMING_STEP_NS))
+			continue;
+
 		const uint64_t elapsed_ns = sys_clock_ns(CLOCK_MONOTONIC) - start_ns;
 
-		rest_ns = has_more ? 0
-				   : MIN_OF(MAX_OF(elapsed_ns / 16, SHORTEST_REST_NS), 10 * SECOND);
+		rest_ns = MIN_OF(MAX_OF(elapsed_ns / 16, SHORTEST_REST_NS), LONGEST_REST_NS);
 	}
 }
 
@@ -172,7 +184,7 @@ static _Noreturn void work(struct post *post, const struct run *run, char **argv
 	if (run->options->signal != 0)
 		announce_signal(post, run->options);
 	if (has_thread)
-		name_while_running(post, namer, run->file.run.path);
+		tend_profile(post, namer, &run->file);
 	else
 		(void)answer_launcher(post);
 	_exit(finish_run(run, namer) ? EXIT_SUCCESS : EXIT_FAILURE);
