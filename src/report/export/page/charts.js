@@ -32,7 +32,10 @@ function valueAxis({ svg, span }, values, unit, [bottom, top], tickCount) {
 }
 
 function bottomAxis({ svg }, axis) {
-  svg.append("g").attr("transform", `translate(0,${CHART.height - CHART.bottom})`).call(axis);
+  svg
+    .append("g")
+    .attr("transform", `translate(0,${CHART.height - CHART.bottom})`)
+    .call(axis);
 }
 
 /** `place` gives an item's [x, width, y, bottom]. */
@@ -46,7 +49,9 @@ function bars({ svg }, items, className, place) {
     .each(function (item) {
       const [x, width, y, bottom] = place(item);
       d3.select(this).attr("x", x).attr("y", y);
-      d3.select(this).attr("width", Math.max(width, 0)).attr("height", Math.max(bottom - y, 0));
+      d3.select(this)
+        .attr("width", Math.max(width, 0))
+        .attr("height", Math.max(bottom - y, 0));
     });
 }
 
@@ -66,7 +71,13 @@ function legend({ svg, span }, keys) {
 
 /** Each step has the highest memory within it, and what was allocated. */
 function readSteps(numbers) {
-  const steps = rowsOf(numbers, 5, (to, live, rss, count, bytes) => ({ to, live, rss, count, bytes }));
+  const steps = rowsOf(numbers, 5, (to, live, rss, count, bytes) => ({
+    to,
+    live,
+    rss,
+    count,
+    bytes,
+  }));
   return steps.map((step, index) => ({ ...step, from: steps[index - 1]?.to ?? 0 }));
 }
 
@@ -128,10 +139,15 @@ function drawSizes({ sizes, title, unit }, compared) {
   const x = d3.scaleBand(classes, chart.span).padding(0.15);
   const y = valueAxis(chart, sizes, unit, [CHART.height - CHART.bottom, CHART.top], 5);
   const across = (sizeClass) => [x(sizeClass), x.bandwidth()];
-  bars(chart, used, (key) => `bar ${compared ? changeClass(sizes[key]) : ""}`, (key) => {
-    const [top, bottom] = d3.extent([y(0), y(sizes[key])]);
-    return [...across(key), Math.min(top, bottom - 1), bottom];
-  });
+  bars(
+    chart,
+    used,
+    (key) => `bar ${compared ? changeClass(sizes[key]) : ""}`,
+    (key) => {
+      const [top, bottom] = d3.extent([y(0), y(sizes[key])]);
+      return [...across(key), Math.min(top, bottom - 1), bottom];
+    },
+  );
   const labelled = classes.filter((_, index) => index % Math.ceil(52 / x.step()) === 0);
   bottomAxis(chart, d3.axisBottom(x).tickValues(labelled).tickFormat(sizeLimit));
   tips(chart, classes, across, (key) => [

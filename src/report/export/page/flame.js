@@ -118,7 +118,9 @@ class Flame {
 
   note(tooNarrow) {
     const { folded, widestFolded } = this.tree;
-    const note = [tooNarrow ? "Click a frame to zoom in on the narrow ones." : "Click a frame to zoom."];
+    const note = [
+      tooNarrow ? "Click a frame to zoom in on the narrow ones." : "Click a frame to zoom.",
+    ];
     if (folded) {
       note.push(
         `Tiny frames are folded: ${plural(folded, "branch", "branches")} of at most`,
@@ -130,7 +132,10 @@ class Flame {
   }
 
   zoomTo(node) {
-    this.zoom = node.ancestors().reverse().map((above) => above.data.frame);
+    this.zoom = node
+      .ancestors()
+      .reverse()
+      .map((above) => above.data.frame);
     this.draw();
     if (node.parent) this.onPick(node.data.frame.name);
   }

@@ -42,7 +42,8 @@ function formatValue(value, unit = "count") {
 const formatChange = (change, unit) => (change > 0 ? "+" : "") + formatValue(change, unit);
 const formatShare = (part, whole) => `${(whole ? (100 * part) / whole : 0).toFixed(1)}%`;
 const changeClass = (change) => (change > 0 ? "more" : change < 0 ? "less" : "");
-const plural = (count, one, many = `${one}s`) => `${formatValue(count)} ${count === 1 ? one : many}`;
+const plural = (count, one, many = `${one}s`) =>
+  `${formatValue(count)} ${count === 1 ? one : many}`;
 
 function describeChange(now, base, unit) {
   if (now === base) return "no change";

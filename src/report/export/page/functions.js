@@ -10,7 +10,8 @@ function readFigures(metric, part, nameCount, valueCount) {
     rowsOf(table[part], nameCount + valueCount, (...numbers) => {
       const names = numbers.splice(0, nameCount);
       const key = names.join();
-      if (!joined.has(key)) joined.set(key, [...names, ...numbers.map(() => ({ now: 0, change: 0 }))]);
+      if (!joined.has(key))
+        joined.set(key, [...names, ...numbers.map(() => ({ now: 0, change: 0 }))]);
       numbers.forEach((value, index) => {
         const figure = joined.get(key)[nameCount + index];
         figure.now += value;
@@ -31,7 +32,11 @@ class Functions {
 
   show(metric) {
     this.metric = metric;
-    this.rows = readFigures(metric, "functions", 1, 2).map(([name, flat, cum]) => ({ name, flat, cum }));
+    this.rows = readFigures(metric, "functions", 1, 2).map(([name, flat, cum]) => ({
+      name,
+      flat,
+      cum,
+    }));
     this.edges = readFigures(metric, "edges", 2, 1);
     this.drawTable();
     const stillThere = this.rows.some((row) => row.name === this.picked);
@@ -80,8 +85,16 @@ class Functions {
       element("p", "muted", shorten(this.data.places[name], 300)),
     );
     const beside = (end) => this.edges.filter((edge) => edge[end] === name);
-    this.drawEdges("callers", "called by", beside(1).map(([name, , cum]) => ({ name, cum })));
-    this.drawEdges("callees", "calls", beside(0).map(([, name, cum]) => ({ name, cum })));
+    this.drawEdges(
+      "callers",
+      "called by",
+      beside(1).map(([name, , cum]) => ({ name, cum })),
+    );
+    this.drawEdges(
+      "callees",
+      "calls",
+      beside(0).map(([, name, cum]) => ({ name, cum })),
+    );
   }
 
   drawEdges(id, title, rows) {

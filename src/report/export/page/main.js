@@ -34,19 +34,25 @@ function drawWarnings({ estimated, peaks, lacksLive, threadsLeftOut }) {
   const warnings = [
     ...data.warnings,
     estimated && "Stacks were sampled: figures other than the total count and bytes are estimates.",
-    peaks > 1 && !lacksLive && chosen.metric === "peak" && `This sums the peaks of ${peaks} processes.`,
+    peaks > 1 &&
+      !lacksLive &&
+      chosen.metric === "peak" &&
+      `This sums the peaks of ${peaks} processes.`,
     chosen.thread > 0 &&
       threadsLeftOut > 0 &&
       `Not listed: ${plural(threadsLeftOut, "quieter thread")}. --thread=ID picks any.`,
   ];
-  byId("warnings").replaceChildren(...warnings.filter(Boolean).map((text) => element("li", "", text)));
+  byId("warnings").replaceChildren(
+    ...warnings.filter(Boolean).map((text) => element("li", "", text)),
+  );
 }
 
 function totalCard({ name, title, unit, now, base }) {
   const card = element("button");
   card.ariaPressed = String(name === chosen.metric);
   card.append(element("span", "muted", title), element("span", "figure", formatValue(now, unit)));
-  if (data.compared) card.append(element("span", changeClass(now - base), describeChange(now, base, unit)));
+  if (data.compared)
+    card.append(element("span", changeClass(now - base), describeChange(now, base, unit)));
   card.onclick = () => choose({ metric: name });
   return card;
 }
@@ -78,7 +84,11 @@ function drawSelectors() {
   const numbered = (items) => items.map((item, index) => [index, item.name]);
   fillSelector("series", numbered(data.series), chosen.series);
   fillSelector("thread", numbered(currentSeries().threads), chosen.thread);
-  fillSelector("metric", currentMetrics().map(({ name, title }) => [name, title]), chosen.metric);
+  fillSelector(
+    "metric",
+    currentMetrics().map(({ name, title }) => [name, title]),
+    chosen.metric,
+  );
   byId("top-down").ariaPressed = String(chosen.direction === "topDown");
   byId("bottom-up").ariaPressed = String(chosen.direction === "bottomUp");
 }

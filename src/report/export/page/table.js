@@ -18,7 +18,10 @@ class Table {
     const compare = this.order.descending ? d3.descending : d3.ascending;
     const sorted = [...this.rows].sort((a, b) => compare(key(a), key(b)));
     this.node.replaceChildren();
-    this.node.createTHead().insertRow().append(...this.columns.map((c, i) => this.heading(c, i)));
+    this.node
+      .createTHead()
+      .insertRow()
+      .append(...this.columns.map((c, i) => this.heading(c, i)));
     this.lines = new Map(sorted.slice(0, this.shown).map((row) => [row, this.line(row)]));
     const body = this.node.createTBody();
     for (const line of this.lines.values()) body.append(line);
