@@ -21,6 +21,8 @@ enum unit {
 	UNIT_NANOSECONDS,
 };
 
+#define METRIC_NAMES "count, bytes, live, live_count, peak, temporary, time and samples"
+
 /* As in --metric and --json. */
 const char *metric_name(enum metric metric);
 enum unit metric_unit(enum metric metric);

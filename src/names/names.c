@@ -32,6 +32,7 @@ static void warn_of_file(struct naming *naming, const struct binary *binary)
 {
 	if (binary->module.path[0] != '/')
 		return;
+	naming->names->files_missing = true;
 	warn(naming,
 	     pool_format(&naming->namer->texts,
 			 "%s %s, so its functions are shown as addresses; "

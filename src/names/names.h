@@ -42,6 +42,7 @@ struct names {
 	struct named_probe *probes; /* likewise */
 	const char **warnings;      /* changed or missing files, inlined copies */
 	size_t warning_count;
+	bool files_missing; /* some functions are shown as addresses for that reason */
 	struct arena arena;
 };
 

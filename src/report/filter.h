@@ -1,7 +1,7 @@
 /* What to select from the profiles. It owns nothing: copy one and change it to select again. */
 #pragma once
 
-#include "names/metric.h"
+#include "report/inputs.h"
 
 enum grouping {
 	GROUP_NONE,
@@ -22,4 +22,17 @@ struct filter {
 	enum grouping by; /* adds a frame such as [thread 12 io] at the root */
 	bool lines;       /* each line of a function is a frame of its own */
 	bool no_wrappers;
+	bool wants_heap; /* pass over series that are no heap */
 };
+
+/* Whether --process, --thread and --probe let this one through. */
+bool filter_keeps_process(const struct filter *filter, const struct process *process);
+bool filter_keeps_thread(const struct filter *filter, const struct thread *thread);
+bool filter_keeps_probe(const struct filter *filter, const struct input *input, size_t probe);
+
+/* Whether it looks at the frames of a stack. */
+bool filter_reads_stacks(const struct filter *filter);
+
+/* The series that is asked for, or else the best that has the metric and a matching probe. */
+bool filter_choose(const struct filter *filter, const struct inputs *inputs,
+		   const struct series **series, enum metric *metric, struct error *err);

@@ -14,6 +14,7 @@ struct inputs {
 	struct input *files; /* the base, if any, is last */
 	size_t count;
 	bool has_base;
+	bool has_series; /* else the one series is an empty stand-in */
 	/* Over all files but the base, with summed totals, in order of preference; never empty. */
 	struct series *series;
 	size_t series_count;
@@ -22,7 +23,9 @@ struct inputs {
 	const char *command; /* of the first file */
 	uint64_t duration_ns;
 	bool running, complete;
-	int64_t dropped, cut_stacks;
+	int64_t dropped, cut_stacks, broken_stacks, interrupted;
+	struct named_count *counts;
+	size_t count_count;
 };
 
 /* `base` and `sysroot` may be NULL. */
@@ -36,3 +39,9 @@ bool inputs_init(struct inputs *inputs, const char *const *paths, size_t count, 
 bool inputs_reload(struct inputs *inputs, struct error *err);
 
 void inputs_deinit(struct inputs *inputs);
+
+/* The index of that series in the file's profile, or NO_INDEX. */
+uint32_t input_series(const struct input *input, const struct series *series);
+
+/* The path of the newest profile in the current directory but `other`, or NULL. Free the result. */
+char *inputs_find_newest(const char *other);

@@ -25,3 +25,6 @@ struct probe_list {
 /* Follows the selection's filters, but lists every series unless the filter names one. */
 void probe_list_init(struct probe_list *list, const struct selection *selection);
 void probe_list_deinit(struct probe_list *list);
+
+/* "unknown", "no" or "yes". */
+const char *inlined_copies_name(enum inlined_copies inlined);

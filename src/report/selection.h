@@ -52,13 +52,20 @@ struct suppression {
 	int64_t hidden[METRIC_LIMIT];
 };
 
+/* One probe of one file, after the filters. */
+struct probe_sums {
+	int64_t hits;
+	struct call_times times;
+};
+
 struct selection {
 	const struct inputs *inputs;
 	struct filter filter;
 	const struct series *series; /* its totals are the unfiltered ones, without the base */
 	enum metric metric;
-	bool estimated; /* figures per stack come from sampling */
-	bool narrowed;  /* a filter may have left stacks out */
+	bool estimated;        /* figures per stack come from sampling */
+	bool totals_estimated; /* so do the total count and bytes, since stacks were filtered */
+	bool narrowed;         /* a filter may have left stacks out */
 
 	struct function *functions;
 	struct frame *frames;
@@ -77,6 +84,12 @@ struct selection {
 	/* What percentages are shares of: the unfiltered total, or with --base the base's. */
 	int64_t whole[METRIC_LIMIT];
 	int64_t sizes[SIZE_CLASSES][METRIC_LIMIT]; /* a heap's totals by size class */
+
+	/* At most this much is missing from the totals because its stack, thread or free is
+	 * unknown. */
+	int64_t doubtful[METRIC_LIMIT];
+	struct probe_sums **probe_sums; /* by file, then by probe of any series */
+	size_t file_count;
 
 	struct suppression *suppressions;
 	size_t suppression_count;
@@ -98,6 +111,10 @@ int64_t *selection_own_sums(const struct selection *selection, const int64_t *va
 int64_t *selection_sums(const struct selection *selection, const int64_t *values,
 			enum stack_end end);
 
-/* Whether --process and --thread let this one through. */
-bool filter_keeps_process(const struct filter *filter, const struct process *process);
-bool filter_keeps_thread(const struct filter *filter, const struct thread *thread);
+/* Whether the stack ends in its probed function: --hide or --show may have removed that. */
+static inline bool stack_shows_probe(const struct selection *selection, const struct stack *stack)
+{
+	const struct node *leaf = &selection->nodes[stack->end[END_AT_PROBE]];
+
+	return selection->frames[leaf->frame].function == stack->probe;
+}

@@ -31,3 +31,14 @@ struct table {
 void table_init(struct table *table, const struct selection *selection,
 		struct table_request request);
 void table_deinit(struct table *table);
+
+/* The part of the work that tables share when only `under` differs. */
+struct table_sums {
+	int64_t *flat, *cum; /* by node */
+};
+
+void table_sums_init(struct table_sums *sums, const struct selection *selection,
+		     struct table_request request);
+void table_sums_deinit(struct table_sums *sums);
+void table_init_from(struct table *table, const struct selection *selection,
+		     struct table_request request, const struct table_sums *sums);

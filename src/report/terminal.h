@@ -33,3 +33,7 @@ size_t terminal_columns(const char *text);
 
 /* A copy of at most `columns` columns, with "..." in its middle if need be. Free the result. */
 char *terminal_shorten(const char *text, size_t columns);
+
+/* Writes a sentence and a newline, folded at spaces to the terminal's width. */
+void terminal_write_line(const struct terminal *terminal, enum style style, const char *format, ...)
+	PRINTF_LIKE(3, 4);

@@ -13,8 +13,10 @@ struct view_settings {
 	const char *argument; /* of --VIEW=ARGUMENT, or NULL */
 	size_t rows;          /* of --VIEW=N; 0 if not given */
 	bool cum;
-	double threshold; /* percent */
-	size_t node_count;
+	double threshold;  /* percent */
+	size_t node_count; /* 0 for no limit */
+	bool node_count_given;
+	const char *sysroot; /* or NULL */
 	double node_fraction, edge_fraction;
 };
 
@@ -33,8 +35,9 @@ enum view_flag {
 	VIEW_HEAP = 1 << 4,        /* selects a heap, or is refused */
 	VIEW_NO_BASE = 1 << 5,     /* refused with --base */
 	VIEW_NO_STACKS = 1 << 6,   /* refused with any filter but heap, metric and process */
-	VIEW_WARNS = 1 << 7,       /* shows the warnings itself; else they go to standard error */
+	VIEW_WARNS = 1 << 7,       /* shows the warnings, as view_write_heading does */
 	VIEW_SCREEN = 1 << 8,      /* takes over the terminal: refused with -o */
+	VIEW_IS_METRIC = 1 << 9,   /* beside another view, it only chooses the metric */
 };
 
 struct view {
@@ -44,11 +47,15 @@ struct view {
 	bool (*write)(const struct view_call *call, struct error *err);
 };
 
-/* The views of export/, ending with NULL. */
+extern const struct view top_view, text_view, stacks_view, tree_view, probes_view;
+extern const struct view leaks_view, peak_view, temporary_view, folded_view, json_view;
+
+/* The other views, ending with NULL. */
 extern const struct view *const export_views[];
 
-/* The view of that name, or NULL. */
-const struct view *view_named(const char *name, size_t length);
+/* Every view in turn, then NULL. */
+const struct view *view_numbered(size_t number);
 
-/* The lines that begin a terminal view: the run, the totals, the filters, the other series. */
+/* The lines that begin a terminal view: the run, the totals, the filters, the other series,
+ * warnings. */
 void view_write_heading(const struct view_call *call);

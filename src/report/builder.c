@@ -1,0 +1,212 @@
+#include "report/builder.h"
+
+#include "names/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define FIRST_SLOTS 1024
+
+static void add_node(struct builder *builder, struct node node)
+{
+	struct selection *selection = builder->selection;
+
+	builder->first_stack =
+		memory_grow(builder->first_stack, selection->node_count, sizeof(uint32_t));
+	builder->first_stack[selection->node_count] = NO_INDEX;
+	APPEND(selection->nodes, selection->node_count) = node;
+}
+
+void builder_start(struct builder *builder)
+{
+	struct selection *selection = builder->selection;
+
+	add_node(builder, (struct node){.frame = NO_INDEX});
+	builder->slot_count = FIRST_SLOTS;
+	builder->slots = NEW_ARRAY(uint32_t, builder->slot_count);
+	for (enum metric metric = 0; metric < METRIC_LIMIT; metric++) {
+		if (series_lacks(selection->series, metric) != NULL)
+			continue;
+		selection->values[metric] = NEW_ARRAY(int64_t, 0);
+		if (selection->inputs->has_base)
+			selection->base_values[metric] = NEW_ARRAY(int64_t, 0);
+	}
+	if (selection->series->timed)
+		selection->times = NEW_ARRAY(struct call_times, 0);
+}
+
+void builder_finish(struct builder *builder)
+{
+	struct selection *selection = builder->selection;
+	uint32_t *depths = builder->first_stack;
+
+	depths[ROOT_NODE] = 0;
+	for (uint32_t i = 1; i < selection->node_count; i++) {
+		struct node *node = &selection->nodes[i];
+
+		node->next_sibling = selection->nodes[node->parent].first_child;
+		selection->nodes[node->parent].first_child = i;
+		depths[i] = depths[node->parent] + 1;
+		selection->max_depth = MAX_OF(selection->max_depth, depths[i]);
+	}
+	map_deinit(&builder->functions);
+	map_deinit(&builder->frames);
+	map_deinit(&builder->further_stacks);
+	free(builder->slots);
+	free(builder->first_stack);
+}
+
+uint32_t builder_function(struct builder *builder, const struct named_frame *frame,
+			  const char *module)
+{
+	struct selection *selection = builder->selection;
+	const bool is_wrapper = frame->is_wrapper && selection->series->kind == SERIES_HEAP &&
+				!selection->filter.no_wrappers;
+	const uint32_t fresh = selection->function_count;
+	const uint32_t index =
+		map_intern(&builder->functions, (uintptr_t)frame->name, is_wrapper, fresh);
+
+	if (index == fresh)
+		APPEND(selection->functions, selection->function_count) = (struct function){
+			frame->name, frame->symbol, frame->file, module, is_wrapper, false};
+	if (selection->functions[index].file[0] == '\0')
+		selection->functions[index].file = frame->file;
+	return index;
+}
+
+uint32_t builder_frame(struct builder *builder, const struct named_frame *frame, const char *module)
+{
+	struct selection *selection = builder->selection;
+	const bool by_line = selection->filter.lines && frame->file[0] != '\0';
+	struct frame added = {
+		.label = frame->name,
+		.file = frame->file,
+		.line = by_line ? frame->line : 0,
+		.function = builder_function(builder, frame, module),
+	};
+	const uint32_t fresh = selection->frame_count;
+	const uint32_t index =
+		map_intern(&builder->frames, (uint64_t)added.function << 32 | added.line,
+			   by_line ? (uintptr_t)frame->file : 0, fresh);
+	struct pool *texts = namer_texts(selection->inputs->namer);
+
+	if (index != fresh)
+		return index;
+	if (added.line != 0)
+		added.label = pool_format(texts, "%s %s:%u", frame->name, frame->file, frame->line);
+	else if (by_line)
+		added.label = pool_format(texts, "%s %s", frame->name, frame->file);
+	APPEND(selection->frames, selection->frame_count) = added;
+	return index;
+}
+
+uint32_t builder_mark(struct builder *builder, const char *name)
+{
+	struct selection *selection = builder->selection;
+	const uint32_t frame =
+		builder_frame(builder, &(struct named_frame){name, name, "", 0, false}, "");
+
+	selection->functions[selection->frames[frame].function].is_mark = true;
+	return frame;
+}
+
+static uint32_t *find_slot(const struct builder *builder, uint32_t parent, uint32_t frame)
+{
+	const struct node *nodes = builder->selection->nodes;
+
+	for (size_t at = hash_pair(parent, frame);; at++) {
+		uint32_t *slot = &builder->slots[at & (builder->slot_count - 1)];
+
+		if (*slot == ROOT_NODE ||
+		    (nodes[*slot].parent == parent && nodes[*slot].frame == frame))
+			return slot;
+	}
+}
+
+static void grow_slots(struct builder *builder)
+{
+	const struct selection *selection = builder->selection;
+
+	free(builder->slots);
+	builder->slot_count *= 4;
+	builder->slots = NEW_ARRAY(uint32_t, builder->slot_count);
+	for (uint32_t i = 1; i < selection->node_count; i++)
+		*find_slot(builder, selection->nodes[i].parent, selection->nodes[i].frame) = i;
+}
+
+uint32_t builder_child(struct builder *builder, uint32_t parent, uint32_t frame)
+{
+	const uint32_t fresh = builder->selection->node_count;
+
+	if (2 * (size_t)fresh >= builder->slot_count)
+		grow_slots(builder);
+	uint32_t *slot = find_slot(builder, parent, frame);
+
+	if (*slot == ROOT_NODE) {
+		*slot = fresh;
+		add_node(builder, (struct node){.parent = parent, .frame = frame});
+	}
+	return *slot;
+}
+
+static const struct function *function_at(const struct selection *selection, uint32_t node)
+{
+	return &selection->functions[selection->frames[selection->nodes[node].frame].function];
+}
+
+static uint32_t charged_node(const struct selection *selection, uint32_t caller, uint32_t leaf)
+{
+	const bool is_group =
+		selection->filter.by != GROUP_NONE && selection->nodes[caller].parent == ROOT_NODE;
+	/* Where every function is timed, a function's flat time is its own. */
+	const bool own_time = selection->series->every_function && selection->metric == METRIC_TIME;
+	uint32_t node = caller;
+
+	if (caller == ROOT_NODE || is_group || own_time)
+		return leaf;
+	while (node != ROOT_NODE && function_at(selection, node)->is_wrapper)
+		node = selection->nodes[node].parent;
+	return node == ROOT_NODE || function_at(selection, node)->is_mark ? caller : node;
+}
+
+/* A column that the series lacks stays NULL. */
+static void *lengthen(void *column, size_t count, size_t size)
+{
+	if (column == NULL)
+		return NULL;
+	char *grown = memory_grow(column, count, size);
+
+	memset(grown + count * size, 0, size);
+	return grown;
+}
+
+static void add_stack(struct selection *selection, struct stack stack)
+{
+	const size_t count = selection->stack_count;
+
+	for (enum metric metric = 0; metric < METRIC_LIMIT; metric++) {
+		selection->values[metric] =
+			lengthen(selection->values[metric], count, sizeof(int64_t));
+		selection->base_values[metric] =
+			lengthen(selection->base_values[metric], count, sizeof(int64_t));
+	}
+	selection->times = lengthen(selection->times, count, sizeof(struct call_times));
+	APPEND(selection->stacks, selection->stack_count) = stack;
+}
+
+uint32_t builder_stack(struct builder *builder, uint32_t caller, uint32_t leaf, uint32_t probe)
+{
+	struct selection *selection = builder->selection;
+	const uint32_t fresh = selection->stack_count;
+	uint32_t index = builder->first_stack[leaf];
+
+	/* Only hidden probes share a leaf. */
+	if (index == NO_INDEX)
+		index = builder->first_stack[leaf] = fresh;
+	else if (selection->stacks[index].probe != probe)
+		index = map_intern(&builder->further_stacks, leaf, probe, fresh);
+	if (index == fresh)
+		add_stack(selection,
+			  (struct stack){{charged_node(selection, caller, leaf), leaf}, probe});
+	return index;
+}
