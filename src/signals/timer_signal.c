@@ -81,9 +81,10 @@ bool timer_signal_is_stuck(int tid)
 {
 	const struct task_signals signals = timer_tasks_signals(tid);
 
-	/* With our own mask it is merely in the middle of a sample. */
-	return signals.blocked != OUR_MASK &&
-	       (signals.blocked & signals.pending & TIMER_SIGNAL_BIT) != 0;
+	/* The library blocks all but faults while it works, so that mask is not the program's. */
+	const bool is_our_mask = (signals.blocked & (BIT(SIGHUP) | BIT(SIGSEGV))) == BIT(SIGHUP);
+
+	return !is_our_mask && (signals.blocked & signals.pending & TIMER_SIGNAL_BIT) != 0;
 }
 
 uint64_t timer_signal_block_all(void)
