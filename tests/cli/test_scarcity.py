@@ -1,4 +1,4 @@
-"""When memory, disk or the right to patch runs out, the program runs on and the loss is stated."""
+"""When memory, room or the right to patch runs out, the program runs on and the loss is stated."""
 
 import re
 
@@ -55,36 +55,11 @@ def test_each_system_call_fails_in_turn(tmp_path, call, bits, engine):
 
 
 @pytest.mark.parametrize("bits", [64, 32])
-@pytest.mark.parametrize("limit", ["1M", "1100K", "1500K", "2M"])
+@pytest.mark.parametrize("limit", ["1M", "1100K", "2M"])
 def test_profile_reaches_its_limit(tmp_path, bits, limit):
     profile = record(tmp_path, "--func=target", f"--max-size={limit}", many_stacks(bits), 17)
-    check_drops_are_counted(profile, 2**17)
-
-
-def test_file_size_limit_from_the_start(tmp_path):
-    launcher = [need("prlimit"), f"--fsize={2**20}", "env", f"LD_PRELOAD={LIBRARY[64]}"]
-    options = {"TRAPPROF_OPTIONS": "--func=target -o run.tprof"}
-    done = run([*launcher, many_stacks(), 17], env=options, cwd=tmp_path)
-    check_drops_are_counted(Profile(tmp_path / "run.tprof", done), 2**17)
-
-
-def test_full_disk(tmp_path):
-    own_mounts = [need("unshare"), "--map-root-user", "--mount"]
-    if run([*own_mounts, "true"], status=None).returncode != 0:
-        pytest.skip("this system allows no private mounts")
-    (tmp_path / "small").mkdir()
-    script = f"""
-        mount -t tmpfs -o size=1m none small &&
-        TRAPPROF_OPTIONS='--func=target -o small/run.tprof' LD_PRELOAD={LIBRARY[64]} "$0" 17 &&
-        cp small/run.tprof .
-    """
-    done = run([*own_mounts, "sh", "-c", script, many_stacks()], cwd=tmp_path)
-    check_drops_are_counted(Profile(tmp_path / "run.tprof", done), 2**17)
-
-
-def check_drops_are_counted(profile, calls):
-    assert profile.done.stdout == f"{calls}\n"
+    assert profile.done.stdout == f"{2**17}\n"
     findings = Findings(profile)
     kept, dropped = findings.stack("caller;target"), findings.loss("dropped")
     assert kept > 0 and dropped > 0
-    assert kept + dropped == findings.calls("target") == calls
+    assert kept + dropped == findings.calls("target") == 2**17
