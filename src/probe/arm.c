@@ -71,7 +71,7 @@ static const struct leap *describe_leap(struct arming *arming, const struct patc
 			insn->target, relocate_target(arming->stubs, patch, first)};
 	leap->may_fault = decode_effects(bytes, available).may_fault;
 	for (size_t i = 0; i < leap->count; i++) {
-		struct span *patched = &arming->pool.patched;
+		struct extent *patched = &arming->pool.patched;
 
 		patched->start = MIN_OF(patched->start, leap->landings[i].address);
 		patched->end = MAX_OF(patched->end, leap->landings[i].address + 1);
@@ -82,7 +82,7 @@ static const struct leap *describe_leap(struct arming *arming, const struct patc
 
 static void describe_site(struct arming *arming, const struct patch *patch)
 {
-	const struct span span = patch->window.span;
+	const struct extent span = patch->window.span;
 	struct site *site = &arming->sites[arming->pool.site_count++];
 
 	*site = (struct site){.address = span.start,
@@ -109,7 +109,7 @@ static void unmap(const struct pool *pool)
 }
 
 /* Maps the pool and writes its stubs. `stray` is set instead if one patch is in the way. */
-static bool build_pool(struct arming *arming, struct span module, struct patch **stray)
+static bool build_pool(struct arming *arming, struct extent module, struct patch **stray)
 {
 	struct emitter layout = {.code = arming->code};
 	size_t leap_count = 0;
@@ -133,9 +133,9 @@ static bool build_pool(struct arming *arming, struct span module, struct patch *
 	arming->stubs = memory;
 	arming->sites = (void *)(memory + sites_at);
 	arming->leaps = (void *)(memory + leaps_at);
-	arming->pool.patched = (struct span){UINTPTR_MAX, 0};
-	arming->pool.stubs = (struct span){(uintptr_t)memory, (uintptr_t)memory + layout.size};
-	arming->pool.mapping = (struct span){(uintptr_t)memory, (uintptr_t)memory + size};
+	arming->pool.patched = (struct extent){UINTPTR_MAX, 0};
+	arming->pool.stubs = (struct extent){(uintptr_t)memory, (uintptr_t)memory + layout.size};
+	arming->pool.mapping = (struct extent){(uintptr_t)memory, (uintptr_t)memory + size};
 	arming->pool.sites = arming->sites;
 	arming->pool.marks = emitter.marks;
 	arming->pool.mark_count = layout.mark_count;
@@ -155,7 +155,7 @@ static void write_distance(uintptr_t at, uintptr_t target)
 
 static void write_patch(const struct arming *arming, const struct patch *patch)
 {
-	const struct span span = patch->window.span;
+	const struct extent span = patch->window.span;
 
 	if (patch->request != NULL)
 		patch->request->probe->resume = (const void *)relocate_resume(arming->stubs, patch);
@@ -179,19 +179,19 @@ static bool open_pages(const struct pool *pool)
 /* Closes the pool's pages, one run at a time, but for those that a leapfrog writes to. */
 static void close_pages(const struct pool *pool)
 {
-	const struct span pages = memory_pages_of(pool->patched);
+	const struct extent pages = memory_pages_of(pool->patched);
 
 	for (uintptr_t at = pages.start; at < pages.end;) {
-		struct span open = {pages.end, pages.end};
+		struct extent open = {pages.end, pages.end};
 
 		for (const struct pool *other = pool_first(); other != NULL; other = other->next) {
-			const struct span its = memory_pages_of(other->patched);
+			const struct extent its = memory_pages_of(other->patched);
 
 			if (other->stays_writable && its.end > at && its.start < open.start)
 				open = its;
 		}
 		if (open.start > at)
-			memory_protect((struct span){at, open.start}, pool->protection);
+			memory_protect((struct extent){at, open.start}, pool->protection);
 		at = open.end;
 	}
 }
@@ -232,7 +232,7 @@ static enum refusal commit(struct arming *arming)
 	return REFUSE_NOTHING;
 }
 
-static void arm_segment(struct arming *arming, struct span module)
+static void arm_segment(struct arming *arming, struct extent module)
 {
 	struct patch *stray = NULL;
 
@@ -259,15 +259,16 @@ static void part_segments(const struct plan *plan)
 {
 	for (size_t i = 0; i < plan->set.count; i++) {
 		struct patch *patch = plan->set.patches[i];
-		const struct span segment =
+		const struct extent segment =
 			code_region(&plan->code, patch->window.span.start)->span;
 
-		if (patch->serves != NULL && !span_holds(segment, patch->serves->window.span.start))
+		if (patch->serves != NULL &&
+		    !extent_holds(segment, patch->serves->window.span.start))
 			plan_drop(patch, REFUSE_NOTHING);
 		for (size_t j = 0; j < patch->window.count; j++) {
 			struct moved_insn *moved = &patch->window.insns[j];
 
-			if (moved->skips != NULL && !span_holds(segment, moved->insn.target)) {
+			if (moved->skips != NULL && !extent_holds(segment, moved->insn.target)) {
 				moved->skips->request->counts_loops = true;
 				moved->skips = NULL;
 			}
@@ -277,7 +278,7 @@ static void part_segments(const struct plan *plan)
 
 void arm_plan(struct plan *plan, const struct probe_batch *batch)
 {
-	const struct span module = {batch->module->start, batch->module->end};
+	const struct extent module = {batch->module->start, batch->module->end};
 
 	part_segments(plan);
 	for (size_t i = 0; i < batch->segment_count; i++) {
@@ -335,7 +336,7 @@ bool arm_remove_breakpoints(void)
 void probe_forget_range(uintptr_t start, uintptr_t end)
 {
 	for (struct pool *pool = pool_first(); pool != NULL; pool = pool->next) {
-		if (!spans_overlap(pool->patched, (struct span){start, end}))
+		if (!extents_overlap(pool->patched, (struct extent){start, end}))
 			continue;
 		pool_remove(pool);
 		unmap(pool);

@@ -18,7 +18,7 @@ static enum profile_engine engine_of(const struct site *site)
 static bool is_taken(const struct code *code, struct probe_request *request)
 {
 	const uintptr_t address = plan_site(code, request->address);
-	const struct site *site = pool_site_in((struct span){address, address + 1});
+	const struct site *site = pool_site_in((struct extent){address, address + 1});
 
 	if (site == NULL)
 		return false;

@@ -3,7 +3,7 @@
 const struct region *code_region(const struct code *code, uintptr_t address)
 {
 	for (size_t i = 0; i < code->region_count; i++)
-		if (span_holds(code->regions[i].span, address))
+		if (extent_holds(code->regions[i].span, address))
 			return &code->regions[i];
 	return NULL;
 }
@@ -39,7 +39,7 @@ bool code_insn_holding(struct code *code, uintptr_t address, struct insn *insn)
 		return false;
 	/* Questions mostly come in rising order, so one pass answers those about one function. */
 	if (code->swept.start != function.span.start || code->swept.end > address)
-		code->swept = (struct span){function.span.start, function.span.start};
+		code->swept = (struct extent){function.span.start, function.span.start};
 	for (;;) {
 		size_t available;
 		const uint8_t *bytes = code_bytes(code, code->swept.end, &available);

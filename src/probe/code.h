@@ -4,36 +4,33 @@
  */
 #pragma once
 
+#include "modules/functions.h"
 #include "probe/decode.h"
 
 #define CODE_MAX_REGIONS 16
 
-struct span {
-	uintptr_t start, end;
-};
-
-static inline bool span_holds(struct span span, uintptr_t address)
+static inline bool extent_holds(struct extent span, uintptr_t address)
 {
 	return address >= span.start && address < span.end;
 }
 
-static inline bool spans_overlap(struct span a, struct span b)
+static inline bool extents_overlap(struct extent a, struct extent b)
 {
 	return a.start < b.end && b.start < a.end;
 }
 
 struct region {
-	struct span span;
+	struct extent span;
 	const uint8_t *bytes;
 	bool is_code;
 };
 
 struct function {
-	struct span span;   /* empty if its size is unknown */
-	uintptr_t limit;    /* padding may reach this far, and no other symbol lies before it */
-	uintptr_t lsda;     /* its table of landing pads, or 0 */
-	struct span cold;   /* its .cold part, if known */
-	struct span parent; /* for a .part, the function that it was split from */
+	struct extent span;   /* empty if its size is unknown */
+	uintptr_t limit;      /* padding may reach this far, and no other symbol lies before it */
+	uintptr_t lsda;       /* its table of landing pads, or 0 */
+	struct extent cold;   /* its .cold part, if known */
+	struct extent parent; /* for a .part, the function that it was split from */
 };
 
 struct code {
@@ -46,7 +43,7 @@ struct code {
 	uintptr_t (*start_after)(const struct code *code, uintptr_t address);
 	const void *context;
 
-	struct span swept; /* private: from a function's start to an instruction of it */
+	struct extent swept; /* private: from a function's start to an instruction of it */
 };
 
 const struct region *code_region(const struct code *code, uintptr_t address);

@@ -47,7 +47,7 @@ static void use_breakpoint(struct plan *plan, struct patch *patch, uintptr_t bra
 
 /* A short branch cannot reach a stub, so it moves to one: by a jump, or else by a breakpoint. */
 static void move_short_branch(struct plan *plan, struct patch *patch, const struct insn *branch,
-			      struct span free)
+			      struct extent free)
 {
 	patch->window = window_around(&plan->code, plan->arena, branch, free);
 	if (patch->window.refusal != REFUSE_NOTHING) {
@@ -63,9 +63,9 @@ static bool divert(struct plan *plan, struct patch *probe, const struct insn *br
 {
 	struct patch_set *set = &plan->set;
 	const size_t rank = patch_set_rank(set, branch->address);
-	const struct span free = {rank > 0 ? set->patches[rank - 1]->window.span.end : 0,
-				  rank < set->count ? set->patches[rank]->window.span.start
-						    : UINTPTR_MAX};
+	const struct extent free = {rank > 0 ? set->patches[rank - 1]->window.span.end : 0,
+				    rank < set->count ? set->patches[rank]->window.span.start
+						      : UINTPTR_MAX};
 
 	if (branch->address < free.start) {
 		struct moved_insn *moved =
@@ -110,7 +110,7 @@ static void judge_branch(void *context, struct candidate candidate)
 		probe->request->counts_loops = true;
 }
 
-static void hunt_in(struct plan *plan, struct entry_patch *entry, struct span sources,
+static void hunt_in(struct plan *plan, struct entry_patch *entry, struct extent sources,
 		    bool takes_calls)
 {
 	struct hunt hunt = {.plan = plan, .entry = entry, .takes_calls = takes_calls};

@@ -9,13 +9,13 @@
 #define LOWEST_ADDRESS ((uintptr_t)1 << 20)
 #define STEP_ABOVE ((uintptr_t)16 << 20)
 
-static bool is_in_reach(struct span module, uintptr_t start, size_t size)
+static bool is_in_reach(struct extent module, uintptr_t start, size_t size)
 {
 	return !IS_64_BIT || MAX_OF(module.end, start + size) - MIN_OF(module.start, start) < REACH;
 }
 
 /* The address is a hint only, so nothing is ever replaced. */
-static uint8_t *try_at(struct span module, uintptr_t hint, size_t size)
+static uint8_t *try_at(struct extent module, uintptr_t hint, size_t size)
 {
 	uint8_t *memory = sys_mmap((void *)hint, size, PROT_READ | PROT_WRITE,
 				   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -26,7 +26,7 @@ static uint8_t *try_at(struct span module, uintptr_t hint, size_t size)
 	return NULL;
 }
 
-uint8_t *memory_map_near(struct span module, size_t size)
+uint8_t *memory_map_near(struct extent module, size_t size)
 {
 	const uintptr_t start = ROUND_DOWN(module.start, PAGE_BYTES);
 	uint8_t *memory = try_at(module, 0, size);
@@ -44,9 +44,9 @@ uint8_t *memory_map_near(struct span module, size_t size)
 	return memory;
 }
 
-bool memory_protect(struct span span, int protection)
+bool memory_protect(struct extent span, int protection)
 {
-	const struct span pages = memory_pages_of(span);
+	const struct extent pages = memory_pages_of(span);
 
 	return !sys_failed(SYS(mprotect, pages.start, pages.end - pages.start, protection));
 }

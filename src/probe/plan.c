@@ -116,11 +116,12 @@ static bool has_second_breakpoint(const struct code *code, const struct insn *fi
 	const struct region *region = code_region(code, first->address);
 	const bool falls_through = first->kind != INSN_JUMP;
 
-	if (falls_through && !span_holds(region->span, insn_end(first)))
+	if (falls_through && !extent_holds(region->span, insn_end(first)))
 		return false;
 	if (insn_is_direct_jump(first))
-		return span_holds(region->span, first->target) &&
-		       !span_holds((struct span){first->address, insn_end(first)}, first->target);
+		return extent_holds(region->span, first->target) &&
+		       !extent_holds((struct extent){first->address, insn_end(first)},
+				     first->target);
 	return first->kind == INSN_PLAIN || first->kind == INSN_NOP;
 }
 

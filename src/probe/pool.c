@@ -34,14 +34,15 @@ static const struct site *last_site_before(const struct pool *pool, uintptr_t ad
 	return first;
 }
 
-const struct site *pool_site_in(struct span span)
+const struct site *pool_site_in(struct extent span)
 {
 	for (const struct pool *pool = pool_first(); pool != NULL; pool = LOAD(pool->next)) {
-		if (!spans_overlap(pool->patched, span))
+		if (!extents_overlap(pool->patched, span))
 			continue;
 		const struct site *site = last_site_before(pool, span.end);
 
-		if (spans_overlap((struct span){site->address, site->address + site->moved}, span))
+		if (extents_overlap((struct extent){site->address, site->address + site->moved},
+				    span))
 			return site;
 	}
 	return NULL;
@@ -51,7 +52,7 @@ bool probe_original_pc(uintptr_t *pc, size_t *pushed)
 {
 	const struct pool *pool = pool_first();
 
-	while (pool != NULL && !span_holds(pool->stubs, *pc))
+	while (pool != NULL && !extent_holds(pool->stubs, *pc))
 		pool = LOAD(pool->next);
 	if (pool == NULL)
 		return false;

@@ -41,14 +41,14 @@ struct site {
 
 struct pool {
 	struct pool *next;
-	struct span patched;
-	struct span stubs;
+	struct extent patched;
+	struct extent stubs;
 	const struct site *sites; /* in order of address */
 	size_t site_count;
 	const struct mark *marks; /* in order of offset */
 	size_t mark_count;
-	struct span mapping; /* holds the stubs, sites, leaps and marks */
-	int protection;      /* of the patched pages, when they are not being written */
+	struct extent mapping; /* holds the stubs, sites, leaps and marks */
+	int protection;        /* of the patched pages, when they are not being written */
 	bool stays_writable;
 };
 
@@ -59,4 +59,4 @@ void pool_add(struct pool *pool);
 void pool_remove(struct pool *pool);
 
 /* A site whose moved instructions overlap `span`, or NULL. */
-const struct site *pool_site_in(struct span span);
+const struct site *pool_site_in(struct extent span);

@@ -7,11 +7,11 @@
 #define BLOCK_BYTES (8 * sizeof(unsigned long))
 
 /* Cuts `sources` to the region that holds `anchor`. */
-static const uint8_t *bytes_of(const struct code *code, struct span *sources, uintptr_t anchor)
+static const uint8_t *bytes_of(const struct code *code, struct extent *sources, uintptr_t anchor)
 {
 	const struct region *region = code_region(code, anchor);
 
-	if (region == NULL || !spans_overlap(*sources, region->span))
+	if (region == NULL || !extents_overlap(*sources, region->span))
 		return NULL;
 	sources->start = MAX_OF(sources->start, region->span.start);
 	sources->end = MIN_OF(sources->end, region->span.end);
@@ -23,7 +23,7 @@ static bool is_short_opcode(uint8_t byte)
 	return (byte & 0xf0) == 0x70 || (byte & 0xfc) == 0xe0 || byte == 0xeb;
 }
 
-void scan_short(const struct code *code, struct span sources, const struct scan *scan)
+void scan_short(const struct code *code, struct extent sources, const struct scan *scan)
 {
 	const uintptr_t width = scan->targets.end - scan->targets.start;
 
@@ -83,11 +83,11 @@ ALWAYS_INLINE void consider_long(const struct scan *scan, const uint8_t *bytes, 
 
 	if (scan->filter != NULL && LIKELY(!(scan->filter[bit / 8] >> bit % 8 & 1)))
 		return;
-	if (span_holds(scan->targets, target))
+	if (extent_holds(scan->targets, target))
 		scan->visit(scan->context, (struct candidate){at, target});
 }
 
-WITH_SSE2 void scan_long(const struct code *code, struct span sources, const struct scan *scan)
+WITH_SSE2 void scan_long(const struct code *code, struct extent sources, const struct scan *scan)
 {
 	const uint8_t *bytes = bytes_of(code, &sources, sources.start);
 	const struct scan in_registers = *scan;
@@ -111,7 +111,7 @@ WITH_SSE2 void scan_long(const struct code *code, struct span sources, const str
 			consider_long(scan, bytes + i, sources.start + i);
 }
 
-WITH_SSE2 bool scan_for_indirect_jump(const struct code *code, struct span sources)
+WITH_SSE2 bool scan_for_indirect_jump(const struct code *code, struct extent sources)
 {
 	const uint8_t *bytes = bytes_of(code, &sources, sources.start);
 	const size_t count = bytes != NULL ? sources.end - sources.start : 0;

@@ -13,7 +13,7 @@ struct candidate {
 };
 
 struct scan {
-	struct span targets;
+	struct extent targets;
 	/* If not NULL, only targets whose bit `target & filter_mask` is set are visited. */
 	const uint8_t *filter;
 	uintptr_t filter_mask;
@@ -24,13 +24,13 @@ struct scan {
 #define SHORT_REACH 130
 
 /* Jumps with an 8-bit distance. `sources` is cut to the region of the targets. */
-void scan_short(const struct code *code, struct span sources, const struct scan *scan);
+void scan_short(const struct code *code, struct extent sources, const struct scan *scan);
 
 /* Jumps and calls with a 32-bit distance, and RIP-relative `lea`. `sources` lies in one region. */
-void scan_long(const struct code *code, struct span sources, const struct scan *scan);
+void scan_long(const struct code *code, struct extent sources, const struct scan *scan);
 
 /* Whether the bytes may hold a jump through a register or a table. */
-bool scan_for_indirect_jump(const struct code *code, struct span sources);
+bool scan_for_indirect_jump(const struct code *code, struct extent sources);
 
 enum verdict {
 	VERDICT_FALSE,

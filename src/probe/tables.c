@@ -23,8 +23,8 @@ struct search {
 
 static bool is_own_code(const struct search *search, uintptr_t address)
 {
-	return span_holds(search->function->span, address) ||
-	       span_holds(search->function->cold, address);
+	return extent_holds(search->function->span, address) ||
+	       extent_holds(search->function->cold, address);
 }
 
 static void walk_table(const struct search *search, uintptr_t table, uintptr_t base, bool is_words)
@@ -98,7 +98,7 @@ static uintptr_t i386_pc_relative(const uint8_t *bytes, size_t available, uintpt
 	return 0;
 }
 
-static void each_mention(struct search *search, struct span span,
+static void each_mention(struct search *search, struct extent span,
 			 void (*try)(struct search *search, uintptr_t address))
 {
 	size_t available;
@@ -138,7 +138,7 @@ void tables_visit(const struct code *code, const struct function *function, tabl
 }
 
 bool tables_have_landing_pad(const struct code *code, const struct function *function,
-			     struct span span)
+			     struct extent span)
 {
 	size_t available;
 	const uint8_t *bytes = code_bytes(code, function->lsda, &available);
@@ -164,7 +164,7 @@ bool tables_have_landing_pad(const struct code *code, const struct function *fun
 		const uintptr_t pad = eh_frame_pointer(&sites, encoding);
 
 		cursor_uleb(&sites); /* the action */
-		if (pad != 0 && span_holds(span, base + pad))
+		if (pad != 0 && extent_holds(span, base + pad))
 			return true;
 	}
 	return sites.failed;

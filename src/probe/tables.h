@@ -13,4 +13,4 @@ void tables_visit(const struct code *code, const struct function *function, tabl
 
 /* Whether an exception may land in `span`. An unreadable table counts as yes. */
 bool tables_have_landing_pad(const struct code *code, const struct function *function,
-			     struct span span);
+			     struct extent span);

@@ -89,7 +89,7 @@ bool trap_handle(const siginfo_t *info, ucontext_t *context)
 
 	if (in_the_air.site != NULL && is_from_breakpoint && land(breakpoint, context))
 		return true;
-	const struct site *site = pool_site_in((struct span){breakpoint, breakpoint + 1});
+	const struct site *site = pool_site_in((struct extent){breakpoint, breakpoint + 1});
 
 	if (UNLIKELY(site == NULL || site->address != breakpoint || !site->is_breakpoint))
 		return false;

@@ -12,7 +12,7 @@ static bool function_at(const struct code *code, uintptr_t address, struct funct
 	struct fde fde;
 
 	if (eh_frame_find(code->context, address, &fde)) {
-		function->span = (struct span){fde.start, fde.end};
+		function->span = (struct extent){fde.start, fde.end};
 		function->lsda = fde.lsda;
 		/* The FDE of a signal return starts a byte early, maybe within an instruction. */
 		function->span.start += fde.is_signal_frame && address > fde.start;
@@ -20,7 +20,7 @@ static bool function_at(const struct code *code, uintptr_t address, struct funct
 	}
 	if (!function_holding(code->context, address, &extent))
 		return false;
-	function->span = (struct span){extent.start, extent.end};
+	function->span = (struct extent){extent.start, extent.end};
 	function->lsda = 0;
 	return true;
 }
@@ -36,7 +36,7 @@ static bool undo_patches(struct region *region, struct arena *arena)
 	uint8_t *copy = NULL;
 
 	for (const struct pool *pool = pool_first(); pool != NULL; pool = pool->next) {
-		if (!spans_overlap(pool->patched, region->span))
+		if (!extents_overlap(pool->patched, region->span))
 			continue;
 		if (copy == NULL) {
 			copy = arena_alloc(arena, size);

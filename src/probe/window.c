@@ -15,9 +15,9 @@ struct moved_insn *window_insn_at(const struct window *window, uintptr_t address
 	return NULL;
 }
 
-static struct span interior_of(const struct window *window)
+static struct extent interior_of(const struct window *window)
 {
-	return (struct span){window->span.start + 1, window->span.end};
+	return (struct extent){window->span.start + 1, window->span.end};
 }
 
 static struct window refused(enum refusal refusal)
@@ -96,7 +96,7 @@ static struct window cover(const struct code *code, struct arena *arena,
 		if (refusal != REFUSE_NOTHING)
 			return refused(refusal);
 	}
-	return keep(arena, insns, count);
+	return count > 0 ? keep(arena, insns, count) : refused(REFUSE_TOO_SHORT);
 }
 
 struct inquiry {
@@ -111,7 +111,7 @@ static void judge_branch(void *context, struct candidate candidate)
 	struct window *window = inquiry->window;
 	struct insn insn;
 
-	if (span_holds(window->span, candidate.opcode))
+	if (extent_holds(window->span, candidate.opcode))
 		return;
 	const enum verdict verdict = scan_confirm(inquiry->code, candidate, &insn);
 
@@ -128,7 +128,7 @@ static void judge_table_entry(void *context, uintptr_t target, bool is_switch)
 	struct window *window = context;
 
 	(void)is_switch;
-	if (span_holds(interior_of(window), target) && window_insn_at(window, target) != NULL)
+	if (extent_holds(interior_of(window), target) && window_insn_at(window, target) != NULL)
 		window->refusal = REFUSE_TABLE_INTO_PATCH;
 }
 
@@ -138,7 +138,7 @@ static bool leads_into_itself(const struct window *window)
 	for (size_t i = 0; i < window->count; i++) {
 		const struct insn *insn = &window->insns[i].insn;
 
-		if (insn->relative_at != 0 && span_holds(interior_of(window), insn->target) &&
+		if (insn->relative_at != 0 && extent_holds(interior_of(window), insn->target) &&
 		    (!insn_is_direct_jump(insn) || window_insn_at(window, insn->target) == NULL))
 			return true;
 	}
@@ -164,13 +164,13 @@ struct window window_for_jump(struct code *code, struct arena *arena,
 	if (window.count > 1)
 		tables_visit(code, function, judge_table_entry, &window);
 	if (window.refusal == REFUSE_NOTHING)
-		scan_short(code, (struct span){0, UINTPTR_MAX}, &scan);
+		scan_short(code, (struct extent){0, UINTPTR_MAX}, &scan);
 	*intruder = inquiry.intruder;
 	return window;
 }
 
 struct window window_around(struct code *code, struct arena *arena, const struct insn *inner,
-			    struct span free)
+			    struct extent free)
 {
 	struct window_wish wish = {.least.end = insn_end(inner), .system_call = inner->address};
 	struct function function = {0};
@@ -216,7 +216,7 @@ static void judge_long_branch(void *context, struct candidate candidate)
 	}
 	struct inquiry inquiry = {.code = all->code, .window = all->windows[low]};
 
-	if (span_holds(interior_of(inquiry.window), candidate.target))
+	if (extent_holds(interior_of(inquiry.window), candidate.target))
 		judge_branch(&inquiry, candidate);
 }
 

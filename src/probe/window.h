@@ -18,14 +18,14 @@ struct moved_insn {
 };
 
 struct window {
-	struct span span;
+	struct extent span;
 	struct moved_insn *insns;
 	size_t count;
 	enum refusal refusal; /* why it cannot be moved, or why no jump may replace it */
 };
 
 struct window_wish {
-	struct span least;     /* starts where the window does */
+	struct extent least;   /* starts where the window does */
 	uintptr_t system_call; /* one that may be moved, or 0 */
 };
 
@@ -45,7 +45,7 @@ struct window window_for_jump(struct code *code, struct arena *arena,
  * It tries the earliest starts first.
  */
 struct window window_around(struct code *code, struct arena *arena, const struct insn *inner,
-			    struct span free);
+			    struct extent free);
 
 /* Refuses those that a long branch from anywhere leads into. They are in order and apart. */
 void windows_check_module(struct code *code, struct arena *arena, struct window *const *windows,

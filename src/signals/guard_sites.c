@@ -51,7 +51,7 @@ static bool mentions_wanted_number(const uint8_t *bytes, size_t size)
 	return false;
 }
 
-static bool list_function(struct plan *plan, struct span span, struct listing *listing)
+static bool list_function(struct plan *plan, struct extent span, struct listing *listing)
 {
 	listing->insns =
 		arena_alloc(plan->arena, (span.end - span.start) * sizeof(*listing->insns));
@@ -113,20 +113,20 @@ static bool may_be_wanted(struct survey *survey, const struct listing *listing, 
 }
 
 /* The bytes around `call` that neither a probe on its function nor any other patch claims. */
-static struct span free_around(const struct plan *plan, const struct listing *listing,
-			       const struct insn *call)
+static struct extent free_around(const struct plan *plan, const struct listing *listing,
+				 const struct insn *call)
 {
 	const uintptr_t entry = plan_site(&plan->code, listing->insns[0].insn.address);
-	struct span free = {entry + JUMP_BYTES, UINTPTR_MAX};
+	struct extent free = {entry + JUMP_BYTES, UINTPTR_MAX};
 	const struct site *site;
 
 	if (plan->set.count > 0)
 		free.start =
 			MAX_OF(free.start, plan->set.patches[plan->set.count - 1]->window.span.end);
 	while (free.start < call->address &&
-	       (site = pool_site_in((struct span){free.start, call->address})) != NULL)
+	       (site = pool_site_in((struct extent){free.start, call->address})) != NULL)
 		free.start = site->address + site->moved;
-	while ((site = pool_site_in((struct span){
+	while ((site = pool_site_in((struct extent){
 			insn_end(call), MIN_OF(free.end, insn_end(call) + WINDOW_MAX_BYTES)})) !=
 		       NULL &&
 	       site->address >= insn_end(call))
@@ -163,7 +163,7 @@ static void plan_site_patch(struct survey *survey, const struct listing *listing
 		survey->has_failed = true;
 }
 
-static void survey_function(struct survey *survey, struct span span, bool mentions_wanted)
+static void survey_function(struct survey *survey, struct extent span, bool mentions_wanted)
 {
 	const struct code *code = &survey->plan->code;
 	struct listing listing = {.mentions_wanted_number = mentions_wanted};
