@@ -7,6 +7,7 @@
 #include "attach/fragments.h"
 #include "attach/match.h"
 #include "attach/records.h"
+#include "attach/returns.h"
 #include "attach/turn.h"
 #include "modules/image.h"
 #include "modules/loaded.h"
@@ -110,6 +111,24 @@ static void watch_for_threads(const struct module *libc)
 	want_named_hook(libc, "clone", on_clone, &hook);
 }
 
+static bool diverts_any_return(const struct options *options)
+{
+	for (size_t i = 0; i < options->rule_count; i++)
+		if (options->rules[i].kind == RULE_WITHIN)
+			return true;
+	return options->time;
+}
+
+/* Before glibc 2.34 these are libdl's. */
+static void watch_for_tail_calls(const struct module *module)
+{
+	static const char *const names[] = {"dlopen", "dlmopen", "dlsym", "dlvsym"};
+	struct hook *hook;
+
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		want_named_hook(module, names[i], returns_restore, &hook);
+}
+
 /* ---- One pass over the modules ---- */
 
 static void forget(struct module *module)
@@ -166,6 +185,8 @@ static void record(struct module *module)
 	records_add_module(module);
 	if (module->is_libc && run.options->engine == ENGINE_LEAPFROG && !have_leapfrogs_ended)
 		watch_for_threads(module);
+	if (diverts_any_return(run.options))
+		watch_for_tail_calls(module);
 }
 
 static void tell_watchers(struct module *module)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "attach/name_list.h"
 #include "attach/records.h"
 #include "modules/entries.h"
 
@@ -96,35 +97,27 @@ static struct finding *add(struct search *search, const struct rule *rule, uintp
 }
 
 /* Code that is not entered by an ordinary call. Only its own name asks for it, and no glob. */
-static bool is_machinery(const char *name)
-{
-	static const char *const names[] = {"_start", "__restore", "__restore_rt", "_dl_start_user",
-					    "__start_context"};
-	static const char *const prefixes[] = {
-		"__x86.get_pc_thunk.",  "__i686.get_pc_thunk.",
-		"__x86_indirect_thunk", "__x86_return_thunk",
-		"__llvm_retpoline",     "_dl_runtime_",
-		"_dl_tlsdesc_",         "__kernel_",
-		"__morestack",
-	};
-
-	if (name[0] != '_' || symbol_is_mangled(name))
-		return false;
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (strcmp(name, names[i]) == 0)
-			return true;
-	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
-			return true;
-	return false;
-}
+static const char *const machinery[] = {"_start",
+					"__restore",
+					"__restore_rt",
+					"_dl_start_user",
+					"__start_context",
+					"__x86.get_pc_thunk.*",
+					"__i686.get_pc_thunk.*",
+					"__x86_*_thunk*",
+					"__llvm_retpoline*",
+					"_dl_runtime_*",
+					"_dl_tlsdesc_*",
+					"__kernel_*",
+					"__morestack*",
+					NULL};
 
 /* A label may as well mark data among the code, or the middle of a function. */
 static bool is_fit_for_glob(const struct module *module, const struct symbol *symbol)
 {
 	struct fde fde;
 
-	if (is_machinery(symbol->name))
+	if (!symbol_is_mangled(symbol->name) && name_is_listed(symbol->name, machinery))
 		return false;
 	return symbol->kind != SYMBOL_LABEL ||
 	       (eh_frame_find(module, symbol->address, &fde) && fde.start == symbol->address &&

@@ -2,72 +2,24 @@
 
 #include <string.h>
 
-#include "common/glob.h"
-#include "modules/entries.h"
+#include "attach/name_list.h"
+#include "attach/returns.h"
 
-/* These read their return address, or return twice or on another stack. Less leading '_'. */
-static const char *const return_keepers[] = {
-	"dlopen",     "dlmopen",     "dlsym",        "dlvsym",        "dl_iterate_phdr",
-	"setjmp",     "sigsetjmp",   "savectx",      "vfork",         "libc_vfork",
-	"clone",      "clone3",      "getcontext",   "setcontext",    "swapcontext",
-	"mcount",     "fentry__",    "dl_mcount_*",  "libc_dlopen*",  "backtrace",
-	"Unwind_*",   "uw_init_*",   "unw_*",        "U*_getcontext", "x86.get_pc_thunk.*",
-	"morestack*", "sigjmp_save", "tls_get_addr",
-};
-
-/* The unwinders' own functions, which have no names in a stripped copy, find their callers. */
-static const char *const return_keeping_libraries[] = {"libgcc_s.so*", "libunwind*"};
-
-static const char *const allocator_libraries[] = {
-	"libc.so.*", "libstdc++.so.*", "libjemalloc*", "libtcmalloc*", "libmimalloc*",
-};
+static const char *const allocator_libraries[] = {"libc.so.*",    "libstdc++.so.*", "libjemalloc*",
+						  "libtcmalloc*", "libmimalloc*",   NULL};
 
 /* Each takes at most three integers. */
 static const char *const plain_allocators[] = {
-	"malloc",       "calloc",      "realloc",        "reallocarray",   "free",
-	"cfree",        "valloc",      "aligned_alloc",  "posix_memalign", "memalign",
-	"pvalloc",      "free_sized",  "mallocx",        "rallocx",        "dallocx",
-	"sdallocx",     "_Zn[wa][mj]", "_Zn[wa][mj]*_t", "_Zd[la]Pv",      "_Zd[la]Pv[mj]",
-	"_Zd[la]Pv*_t", "mi_malloc",   "mi_zalloc",      "mi_calloc",      "mi_realloc",
-	"mi_free",
-};
-
-static bool is_listed(const char *name, const char *const *globs, size_t count)
-{
-	const struct span text = span_of(name);
-
-	for (size_t i = 0; i < count; i++)
-		if (globs[i][0] == name[0] && glob_matches(globs[i], text))
-			return true;
-	return false;
-}
-
-#define IS_LISTED(name, globs) is_listed(name, globs, COUNT_OF(globs))
-
-static void find_return_keeper(const struct symbol *symbol, void *is_found)
-{
-	if (IS_LISTED(symbol->name + strspn(symbol->name, "_"), return_keepers))
-		*(bool *)is_found = true;
-}
-
-static bool must_keep_return(const struct module *module, const struct target *target)
-{
-	bool is_found = false;
-	struct fde fde;
-
-	if (module->is_loader || IS_LISTED(module->soname, return_keeping_libraries))
-		return true;
-	/* What lies on top of the stack here may be no return address at all. */
-	if (eh_frame_find(module, target->address, &fde) &&
-	    (fde.start != target->address || !entry_is_called(&fde)))
-		return true;
-	function_visit_names(module, target->address, find_return_keeper, &is_found);
-	return is_found || strstr(target->name, ".cold") != NULL;
-}
+	"malloc",      "calloc",         "realloc",        "reallocarray",  "free",
+	"valloc",      "aligned_alloc",  "posix_memalign", "memalign",      "pvalloc",
+	"free_sized",  "mallocx",        "rallocx",        "dallocx",       "sdallocx",
+	"_Zn[wa][mj]", "_Zn[wa][mj]*_t", "_Zd[la]Pv",      "_Zd[la]Pv[mj]", "_Zd[la]Pv*_t",
+	"mi_malloc",   "mi_zalloc",      "mi_calloc",      "mi_realloc",    "mi_free",
+	NULL};
 
 static void find_plain_allocator(const struct symbol *symbol, void *is_found)
 {
-	if (symbol->is_exported && IS_LISTED(symbol->name, plain_allocators) &&
+	if (symbol->is_exported && name_is_listed(symbol->name, plain_allocators) &&
 	    strstr(symbol->name, "hot_cold") == NULL)
 		*(bool *)is_found = true;
 }
@@ -76,7 +28,7 @@ static bool has_plain_calls(const struct module *module, const struct target *ta
 {
 	bool is_found = false;
 
-	if (!module->is_executable && IS_LISTED(module->soname, allocator_libraries))
+	if (!module->is_executable && name_is_listed(module->soname, allocator_libraries))
 		function_visit_names(module, target->address, find_plain_allocator, &is_found);
 	return is_found;
 }
@@ -84,7 +36,12 @@ static bool has_plain_calls(const struct module *module, const struct target *ta
 unsigned traits_of(const struct run *run, const struct module *module, const struct target *target,
 		   const struct rule *rule)
 {
-	if (must_keep_return(module, target))
+	const bool is_timed =
+		run->options->time && (rule->kind == RULE_FUNC || rule->kind == RULE_CALLS);
+
+	/* An allocator that notes its caller is better off with a thunk than uncounted. */
+	if (returns_must_stay(module, target) ||
+	    (is_timed && returns_are_read(module, target->address)))
 		return HIT_KEEP_RETURN;
 	return rule_is_standard(rule, run->options) && has_plain_calls(module, target)
 		       ? HIT_PLAIN_CALLS
