@@ -50,8 +50,8 @@ static void read_arguments(struct entry *entry, const struct action *action,
 	open->is_sampled =
 		open->is_counted && allocator_samples(entry->recorder, action, open->size);
 	if (open->is_sampled)
-		open->place =
-			action->takes_stack ? entry_place(entry) : tree_root(PROFILE_ROOT_NO_STACK);
+		open->place = action->takes_stack ? entry_stack(entry)->place
+						  : tree_root(PROFILE_ROOT_NO_STACK);
 }
 
 static void enter_allocation(struct entry *entry, const struct action *action)
@@ -123,7 +123,7 @@ void allocator_leave(struct recorder *recorder, const struct open_call *call, ui
 			  result);
 	if (result != 0 && open->is_counted)
 		allocator_book(recorder, call->action, open->heap,
-			       open->is_sampled ? &open->place : NULL,
+			       open->is_sampled ? &(struct stack){.place = open->place} : NULL,
 			       (struct new_block){result, open->size, open->pool});
 }
 

@@ -12,12 +12,11 @@ ALWAYS_INLINE bool allocator_samples(struct recorder *recorder, const struct act
 	       sampling_takes(action->sampling, &recorder->random, size);
 }
 
-/* Books an allocation. `place` is NULL if it was not sampled. */
+/* Books an allocation. `stack` is NULL if it was not sampled. */
 ALWAYS_INLINE void allocator_book(struct recorder *recorder, const struct action *action,
-				  struct heap *heap, const struct place *place,
-				  struct new_block block)
+				  struct heap *heap, struct stack *stack, struct new_block block)
 {
-	bool is_booked = place != NULL && heap_book(recorder, heap, action->record, *place, block);
+	bool is_booked = stack != NULL && heap_book(recorder, heap, action->record, stack, block);
 
 	if (sampling_is_on(action->sampling)) {
 		struct profile_allocations *exact =

@@ -32,7 +32,7 @@ ALWAYS_INLINE struct profile_calls *calls_count(struct entry *entry, const struc
 		.type = action->is_timed ? PROFILE_CHUNK_TIMES : PROFILE_CHUNK_CALLS,
 		.probe = action->record,
 	};
-	const profile_ref ref = tree_counters(&recorder->tree, entry_place(entry), leaf);
+	const profile_ref ref = stack_counters(entry_stack(entry), &recorder->tree, leaf);
 
 	if (UNLIKELY(ref == 0)) {
 		if (!is_sampled)

@@ -161,12 +161,12 @@ ALWAYS_INLINE void heap_count(struct recorder *recorder, size_t index, struct ne
 
 /* Books an allocation under a stack, before heap_count. False when there is no room for it. */
 ALWAYS_INLINE bool heap_book(struct recorder *recorder, struct heap *heap, profile_ref probe,
-			     struct place place, struct new_block new)
+			     struct stack *stack, struct new_block new)
 {
 	struct heap_share *share = &recorder->heaps[heap->index];
 	const struct weight weight = sampling_weight(heap->sampling, new.size);
 	const struct leaf leaf = {PROFILE_CHUNK_ALLOCATIONS, probe, heap_size_class(new.size), 0};
-	const struct block block = {tree_counters(&recorder->tree, place, leaf), recorder->index,
+	const struct block block = {stack_counters(stack, &recorder->tree, leaf), recorder->index,
 				    new.size};
 
 	if (UNLIKELY(block.counters == 0))

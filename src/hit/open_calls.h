@@ -40,21 +40,19 @@ struct entry {
 	const struct registers *registers;
 	struct short_frame frame;
 	bool is_recording;
-	bool is_diverted; /* this hit put the thunk in place of the return address */
-	bool has_place;
-	struct place place;
+	bool is_diverted;    /* this hit put the thunk in place of the return address */
+	struct stack *stack; /* once an action has asked for it */
 	uint64_t ticks;
 };
 
-ALWAYS_INLINE struct place entry_place(struct entry *entry)
+ALWAYS_INLINE struct stack *entry_stack(struct entry *entry)
 {
 	struct recorder *recorder = entry->recorder;
 
-	if (!entry->has_place)
-		entry->place = stack_of_call(&recorder->walker, &recorder->tree, entry->frame,
+	if (entry->stack == NULL)
+		entry->stack = stack_of_call(&recorder->walker, &recorder->tree, entry->frame,
 					     entry->registers);
-	entry->has_place = true;
-	return entry->place;
+	return entry->stack;
 }
 
 /*

@@ -24,6 +24,10 @@ bool stack_walker_init(struct stack_walker *walker, uint32_t depth, bool checks_
 {
 	const size_t steps = depth + SPARE_STEPS;
 
+	if (walker->memos == NULL)
+		walker->memos = sys_map(sizeof(*walker->memos));
+	if (walker->memos == NULL)
+		return false;
 	if (steps > walker->step_capacity) {
 		struct stack_word *words = sys_map(walker_bytes(steps));
 
@@ -158,12 +162,18 @@ ALWAYS_INLINE struct place walk(struct stack_walker *walker, struct tree *tree,
 	}
 }
 
-struct place stack_of_call(struct stack_walker *walker, struct tree *tree, struct short_frame frame,
-			   const struct registers *at_entry)
+struct stack *stack_walk(struct stack_walker *walker, struct tree *tree, struct short_frame frame,
+			 const struct registers *at_entry, uint32_t pick)
 {
 	const struct place place = walk(walker, tree, frame, at_entry);
+	const struct stack_joint *joint = &walker->joints[walker->innermost];
 
-	if (UNLIKELY(walker->checks_itself))
-		stack_check(walker, tree, place, at_entry);
-	return place;
+	walker->walked = (struct stack){.place = place};
+	/* Only a stack that was just remembered is known to follow from its words alone. */
+	if (joint->place.node == place.node &&
+	    walker->words[walker->innermost].slot == frame.slot &&
+	    (!joint->needs_bp || frame.bp != 0))
+		memo_offer(walker->memos, pick, &walker->words[1], walker->innermost,
+			   joint->needs_bp ? frame.bp : 0, place);
+	return &walker->walked;
 }

@@ -9,7 +9,3 @@ struct place stack_place_steps(const struct stack_walker *walker, struct tree *t
 
 struct place stack_plain_call(struct stack_walker *walker, struct tree *tree,
 			      const struct registers *at_entry);
-
-/* Warns if the plain walk finds another stack than `place`. */
-void stack_check(struct stack_walker *walker, struct tree *tree, struct place place,
-		 const struct registers *at_entry);

@@ -67,12 +67,12 @@ ALWAYS_INLINE void book(struct recorder *recorder, const struct action *action,
 	if (UNLIKELY(heap == NULL)) {
 		action_tally(action->record, ABSENT_NO_ROOM, block.size);
 	} else if (allocator_samples(recorder, action, block.size)) {
-		const struct place place =
+		allocator_book(
+			recorder, action, heap,
 			LIKELY(action->takes_stack)
 				? stack_of_call(&recorder->walker, &recorder->tree, frame, NULL)
-				: tree_root(PROFILE_ROOT_NO_STACK);
-
-		allocator_book(recorder, action, heap, &place, block);
+				: &(struct stack){.place = tree_root(PROFILE_ROOT_NO_STACK)},
+			block);
 	} else {
 		allocator_book(recorder, action, heap, NULL, block);
 	}
