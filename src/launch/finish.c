@@ -1,11 +1,62 @@
 #include "launch/finish.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 #include "launch/list.h"
 #include "launch/say.h"
 #include "launch/summary.h"
 #include "launch/unmatched.h"
+
+#define EXEC_WAIT_US 20000
+#define EXEC_WAITS 5
+
+static bool has_writers(int fd)
+{
+	const bool is_held = flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+
+	/* Our own lock would pass for a process that is still recording. */
+	(void)flock(fd, LOCK_UN);
+	return is_held;
+}
+
+/* Whether a living process has left one program, and not yet joined the run with the next. */
+static bool has_exec_under_way(const struct profile *profile)
+{
+	AUTO(map_deinit) struct map seen = {0};
+
+	for (uint32_t i = (uint32_t)profile->process_count; i-- > 0;) {
+		const struct process *process = &profile->processes[i];
+
+		if (map_intern(&seen, process->pid, 0, i) == i &&
+		    process->state == PROFILE_PROCESS_EXECED && (pid_t)process->pid > 0 &&
+		    kill((pid_t)process->pid, 0) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* A daemon is often halfway through its fork or exec when its parent ends. */
+static bool read_settled(struct profile *profile, const struct profile_file *file,
+			 struct error *err)
+{
+	for (int waits = 0;; waits++) {
+		const bool had_writers = has_writers(file->fd);
+
+		if (!profile_init(profile, file->run.path, err))
+			return false;
+
+		const bool is_unsettled = has_exec_under_way(profile);
+
+		profile->running |= had_writers || is_unsettled;
+		if (!is_unsettled || waits == EXEC_WAITS)
+			return true;
+		profile_deinit(profile);
+		(void)usleep(EXEC_WAIT_US);
+	}
+}
 
 static bool check_joined(const struct profile *profile)
 {
@@ -22,9 +73,7 @@ bool finish_run(const struct run *run, struct namer *namer)
 	static struct names names;
 	struct error err;
 
-	/* Our own lock would pass for a process that is still recording. */
-	(void)flock(run->file.fd, LOCK_UN);
-	if (!profile_init(&profile, run->file.run.path, &err)) {
+	if (!read_settled(&profile, &run->file, &err)) {
 		say("%s", err.text);
 		return false;
 	}
