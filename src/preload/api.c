@@ -67,8 +67,6 @@ static bool read_request(struct run *run, const struct start_request *request, s
 		options->frequency = chosen_frequency;
 	if (request->options != NULL && !options_parse_text(options, request->options, err))
 		return false;
-	if (options->list)
-		return fail(err, "--list is for the launcher");
 	run->filter = request->filter;
 	run->filter_argument = request->filter_argument;
 	if (request->path != NULL) {

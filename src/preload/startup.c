@@ -89,14 +89,6 @@ static int create(struct run *run, char **envp, struct error *err)
 	return result;
 }
 
-static _Noreturn void end_listing(const struct run *run, int result, bool joined)
-{
-	if (result == 0 && !joined)
-		say(run->name.path, " holds the list: read it with trapprof-report --probes");
-	run_stop();
-	_exit(result == 0 ? 0 : EXIT_OUR_FAILURE);
-}
-
 static void begin(char **envp)
 {
 	/* libc's constructor sets it. */
@@ -112,8 +104,10 @@ static void begin(char **envp)
 
 	if (result != 0)
 		say(err.text, listing ? "" : "; running unprofiled");
-	if (listing)
-		end_listing(run, result, value != NULL);
+	if (listing) {
+		run_stop();
+		_exit(result == 0 ? 0 : EXIT_OUR_FAILURE);
+	}
 	if (came_late && run_current() != NULL && run->options.rule_count > 0)
 		record_note(PROFILE_NOTE_WARNING,
 			    "another library was initialised before ours: what constructors "

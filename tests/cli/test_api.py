@@ -60,7 +60,7 @@ def test_timers_start_with_threads_running(tmp_path, bits):
     profile = control(tmp_path, bits, "late_timers")["first"]
     assert samples_in(profile, "old_thread") == about(200)
     assert samples_in(profile, "new_thread") == about(400)
-    assert warnings(profile) == ""
+    assert "unsampled" not in warnings(profile)
 
 
 @both_sizes

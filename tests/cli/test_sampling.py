@@ -74,7 +74,8 @@ def test_samples_in_our_code_go_to_the_program(tmp_path, bits, engine):
     profile = sample(tmp_path, bits, "hits", "--cpu", "--func=mark", f"--engine={engine}")
     assert hits(profile) == int(profile.done.stdout)
     stacks = profile.folded("--metric=samples")
-    in_program = sum(value for stack, value in stacks.items() if stack[-1] in ("hits", "mark"))
+    own = "hits", "mark_times", "mark"
+    in_program = sum(value for stack, value in stacks.items() if stack[-1] in own)
     assert in_program > 0.9 * sum(stacks.values()) > 150
 
 

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import LIBRARY, Profile, build, need, run
+from harness import LIBRARY, TRAPPROF, Profile, build, need, run
 from library_helpers import both_sizes, hits, preloaded, warnings
 
 # An untrimmed profile is tens of megabytes long.
@@ -138,10 +138,8 @@ def test_constructors_count_or_the_report_says_so(tmp_path, bits, first):
 def test_list_runs_none_of_the_program(tmp_path, bits):
     early = build("lifetime/early_library.c", "-shared", "-fPIC", bits=bits, name="libearly.so")
     program = build("lifetime/many_stacks.c", "-Wl,--no-as-needed", early, bits=bits)
-    env = preloaded(bits, TRAPPROF_OPTIONS="--list --func=mark -o run.tprof")
-    done = run([program, 1], env=env, cwd=tmp_path)
-    assert done.stdout == "" and "--probes" in done.stderr
-    assert "mark" in Profile(tmp_path / "run.tprof").report("--probes")
+    listed = run([TRAPPROF, "--list", "--func=mark", program, 1], cwd=tmp_path).stdout
+    assert "mark" in listed and "constructor ran" not in listed
 
 
 @both_sizes
