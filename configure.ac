@@ -31,15 +31,15 @@ AC_ARG_ENABLE([sanitizers],
 AC_ARG_VAR([PYTHON], [the Python that has pytest, for make check])
 AC_PATH_PROG([PYTHON], [python3], [python3], [/usr/bin:$PATH])
 
-AC_MSG_CHECKING([for x86-64 Linux with glibc 2.28 or later])
+AC_MSG_CHECKING([for x86-64 Linux with glibc 2.34 or later])
 AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[
 #include <features.h>
-#if !defined __x86_64__ || defined __ILP32__ || !defined __linux__ || !__GLIBC_PREREQ(2, 28)
+#if !defined __x86_64__ || defined __ILP32__ || !defined __linux__ || !__GLIBC_PREREQ(2, 34)
 #error unsupported
 #endif
 ]])], [AC_MSG_RESULT([yes])],
 	[AC_MSG_RESULT([no])
-	 AC_MSG_ERROR([trapprof builds only on x86-64 Linux with glibc 2.28 or later])])
+	 AC_MSG_ERROR([trapprof builds only on x86-64 Linux with glibc 2.34 or later])])
 
 dnl Everything that is missing is named in one message, at the end of the checks.
 missing=
