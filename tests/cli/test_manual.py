@@ -10,19 +10,19 @@ from harness import BUILD, REPORT, ROOT, TRAPPROF, build, missing, need, run
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
 OPTION = r"(?<![\w-])--[a-z][a-z-]*"
 # The tables that each parser goes by.
-TABLES = {
-    TRAPPROF: ["src/common/option_table.c"],
-    REPORT: ["src/report/arguments.c", "src/report/views.c"],
-}
+TABLES = {TRAPPROF: "src/common/option_table.c", REPORT: "src/report/command.c"}
+VIEW = r'^const struct view \w+ =\s*\{\s*(?:\.name = )?"([a-z]+)"'
 
 each_tool = pytest.mark.parametrize("tool", TABLES, ids=lambda tool: tool.name)
 
 
 def parsed_options(tool):
-    text = "".join((ROOT / table).read_text() for table in TABLES[tool])
-    options = {f"--{name}" for name in re.findall(r'^\t\{"([a-z-]+)",', text, re.MULTILINE)}
-    assert len(options) > 20
-    return options
+    names = re.findall(r'^\t\{"([a-z-]+)",', (ROOT / TABLES[tool]).read_text(), re.MULTILINE)
+    if tool == REPORT:
+        for source in (ROOT / "src" / "report").rglob("*.c"):
+            names += re.findall(VIEW, source.read_text(), re.MULTILINE)
+    assert len(names) > 20
+    return {f"--{name}" for name in names}
 
 
 def rendered(page):
@@ -52,7 +52,7 @@ def complete(line, directory):
 
 @each_tool
 def test_help_lists_the_parsers_options(tool):
-    lines = re.findall(r"^  (-.*?)(?:  |$)", run([tool, "--help"]).stdout, re.MULTILINE)
+    lines = re.findall(r"^  [- ].*", run([tool, "--help"]).stdout, re.MULTILINE)
     assert set(re.findall(OPTION, " ".join(lines))) == parsed_options(tool)
 
 
@@ -60,8 +60,7 @@ def test_help_lists_the_parsers_options(tool):
 def test_man_page_has_the_parsers_options_and_no_others(tool):
     page = rendered(BUILD / "man" / f"{tool.name}.1")
     section = re.search(r"^OPTIONS$(.*?)^\S", page, re.MULTILINE | re.DOTALL)[1]
-    entries = " ".join(re.findall(r"^ +(-.*?)(?:  |$)", section, re.MULTILINE))
-    assert set(re.findall(OPTION, entries)) >= parsed_options(tool)
+    assert set(re.findall(OPTION, section)) == parsed_options(tool)
     assert set(re.findall(OPTION, page)) <= parsed_options(TRAPPROF) | parsed_options(REPORT)
 
 
@@ -97,7 +96,7 @@ def test_completion_offers_the_parsers_options(tool, tmp_path):
         ("trapprof --time trapprof-rep|", {"trapprof-report"}),
         ("trapprof-report |", {"run.tprof"}),
         ("trapprof-report --base=r|", {"run.tprof"}),
-        ("trapprof-report --by=th|", {"thread"}),
+        ("trapprof-report --thres|", {"--threshold="}),
     ],
 )
 def test_completion_of_values(tmp_path, line, offered):
@@ -105,6 +104,13 @@ def test_completion_of_values(tmp_path, line, offered):
     (tmp_path / "notes.txt").touch()
     (tmp_path / "run.tprof").touch()
     assert complete(line, tmp_path) == offered
+
+
+@pytest.mark.parametrize("option", ["--metric", "--by"])
+def test_completion_offers_the_values_that_the_parser_names(tmp_path, option):
+    said = run([REPORT, f"{option}=?"], status=2).stderr
+    named = re.split(r", | or | and ", re.search(r"(?:are|expected) (.*)", said)[1])
+    assert complete(f"trapprof-report {option}=|", tmp_path) == set(named)
 
 
 def test_completion_of_a_qualified_name(tmp_path):
