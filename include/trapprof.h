@@ -52,9 +52,9 @@ int trapprof_running(void);
 
 /*
  * Turn recording off and on again, in all threads of this process. They nest: recording goes on
- * once each pause has had its resume. One more resume ends the pause of --paused. Frees of recorded
- * blocks are seen also while paused. Safe in a signal handler.
- * -ESRCH if no run is recording; -EINVAL for a resume with no pause to end.
+ * once each pause has had its resume. One more resume ends the pause of --paused, --signal or
+ * --start-at; further ones do nothing. Frees of recorded blocks are seen also while paused.
+ * Safe in a signal handler. -ESRCH if no run is recording.
  */
 int trapprof_pause(void);
 int trapprof_resume(void);

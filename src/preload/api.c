@@ -10,7 +10,6 @@
 #include "preload/threads.h"
 #include "record/record.h"
 #include "signals/timer.h"
-#include "signals/toggle.h"
 
 #pragma GCC visibility push(default)
 #include "trapprof.h"
@@ -141,29 +140,18 @@ int trapprof_running(void)
 
 int trapprof_pause(void)
 {
-	struct run *run = run_current();
-
-	if (run == NULL)
+	if (run_current() == NULL)
 		return -ESRCH;
 	hit_pause();
-	FETCH_ADD(run->pauses, 1);
-	__atomic_fetch_or(&run->store.header->flags, PROFILE_WINDOWED, __ATOMIC_SEQ_CST);
 	return 0;
 }
 
 int trapprof_resume(void)
 {
-	struct run *run = run_current();
-
-	if (run == NULL)
+	if (run_current() == NULL)
 		return -ESRCH;
-	for (uint32_t pauses = LOAD(run->pauses); pauses > 0; pauses = LOAD(run->pauses)) {
-		if (COMPARE_AND_SWAP(run->pauses, pauses, pauses - 1)) {
-			hit_resume();
-			return 0;
-		}
-	}
-	return toggle_on() ? 0 : -EINVAL;
+	hit_resume();
+	return 0;
 }
 
 int trapprof_flush(void)

@@ -60,7 +60,7 @@ static int start_parts(struct run *run, struct error *err)
 
 	if (options->list)
 		return attach_start(options, err);
-	toggle_begin(options);
+	toggle_begin();
 	if (options->signal != 0)
 		catch_signal(options->signal);
 	process_watch();

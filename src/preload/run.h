@@ -12,7 +12,6 @@ struct run {
 	struct options options;
 	struct store store;
 	struct profile_run name;
-	uint32_t pauses; /* by trapprof_pause */
 	profile_ref manual_probe;
 	/* For the timers: see struct timer_plan. */
 	int (*filter)(void *argument);

@@ -186,17 +186,6 @@ static void note_if_blocked(struct sampled_thread *thread)
 	disarm(thread);
 }
 
-/* Before the lock is taken, which blocks the signal in this thread. */
-static void check_this_thread(void)
-{
-	struct sampled_thread *thread = find((int)SYS(gettid));
-	uint64_t mask = 0;
-
-	SYS(rt_sigprocmask, SIG_BLOCK, NULL, &mask, sizeof(mask));
-	if (thread != NULL && !thread->ending && (mask & TIMER_SIGNAL_BIT) != 0)
-		note_if_blocked(thread);
-}
-
 static void search_for_threads(void)
 {
 	uint64_t spent_ns = 0;
@@ -315,7 +304,6 @@ static bool is_running(void)
 
 static void end_process(void)
 {
-	const int self = (int)SYS(gettid);
 	const int search_id = EXCHANGE(process->search_id, NO_TIMER);
 
 	PUBLISH(process->running, false);
@@ -324,7 +312,7 @@ static void end_process(void)
 	for (size_t i = 0; i < process->slots_used; i++) {
 		struct sampled_thread *thread = &process->threads[i];
 
-		if (thread->tid != self && !thread->ending)
+		if (!thread->ending)
 			note_if_blocked(thread);
 		release(thread);
 	}
@@ -337,7 +325,6 @@ static void end_process(void)
 void timer_stop(void)
 {
 	if (is_running()) {
-		check_this_thread();
 		const uint64_t mask = lock();
 
 		if (process->running)
@@ -374,8 +361,10 @@ static void begin_thread(struct sampled_thread *thread)
 
 static void mark_ending(struct sampled_thread *thread)
 {
-	if (thread != NULL)
-		thread->ending = true;
+	if (thread == NULL)
+		return;
+	note_if_blocked(thread);
+	thread->ending = true;
 }
 
 static void spare(struct sampled_thread *thread)
@@ -395,8 +384,6 @@ void timer_thread_began(void)
 
 void timer_thread_ending(void)
 {
-	if (is_running())
-		check_this_thread();
 	change_this_thread(mark_ending);
 }
 

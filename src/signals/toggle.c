@@ -2,47 +2,38 @@
 
 #include "common/profile_file.h"
 #include "hit/hit.h"
+#include "hit/run.h"
 #include "record/record.h"
 
 #include "common/hit_path.h"
 
-static bool began_paused;
-static uint32_t flips;
-
-static bool flip(void)
+static uint32_t state_as_flag(void)
 {
-	hit_toggle();
-	return FETCH_ADD(flips, 1) % 2 == 0;
+	return (LOAD(run.paused) & PAUSE_TOGGLED) != 0 ? PROFILE_SIGNALLED_OFF
+						       : PROFILE_SIGNALLED_ON;
 }
 
-void toggle_begin(const struct options *options)
+void toggle_begin(void)
 {
-	began_paused = options->paused;
-	flips = 0;
-	if (options->signal != 0 && (LOAD(record_store->header->flags) & PROFILE_TOGGLED) != 0)
-		flip();
+	const uint32_t last =
+		LOAD(record_store->header->flags) & (PROFILE_SIGNALLED_ON | PROFILE_SIGNALLED_OFF);
+
+	if (last != 0 && last != state_as_flag())
+		hit_toggle();
 }
 
 void toggle_on_signal(int number)
 {
 	const struct store *store = LOAD(record_store);
+	uint32_t flags = 0;
 
 	(void)number;
 	if (store == NULL)
 		return;
-	if (flip())
-		__atomic_fetch_or(&store->header->flags, PROFILE_TOGGLED | PROFILE_WINDOWED,
-				  __ATOMIC_SEQ_CST);
-	else
-		__atomic_fetch_and(&store->header->flags, ~PROFILE_TOGGLED, __ATOMIC_SEQ_CST);
-}
-
-bool toggle_on(void)
-{
-	const bool flipped = LOAD(flips) % 2 != 0;
-
-	if (began_paused == flipped)
-		return false;
-	flip();
-	return true;
+	hit_toggle();
+	do
+		flags = LOAD(store->header->flags);
+	while (!COMPARE_AND_SWAP(store->header->flags, flags,
+				 (flags & ~(PROFILE_SIGNALLED_ON | PROFILE_SIGNALLED_OFF)) |
+					 state_as_flag()));
 }

@@ -54,7 +54,7 @@ static void pauses(void)
 	EXPECT(trapprof_start("first.tprof", "--func=mark --paused") == 0);
 	mark_times(1);
 	EXPECT(trapprof_resume() == 0);
-	EXPECT(trapprof_resume() == -EINVAL);
+	EXPECT(trapprof_resume() == 0);
 	mark_times(2);
 	EXPECT(trapprof_pause() == 0 && trapprof_pause() == 0);
 	mark_times(4);
