@@ -1,17 +1,14 @@
 /* --list: the source of each matching function, with flat and cum beside its lines. */
 #include "names/memory.h"
+#include "report/columns.h"
 #include "report/matcher.h"
 #include "report/source_file.h"
 #include "report/table.h"
-#include "report/terminal.h"
 #include "report/view.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define COLUMN 10
-#define NUMBER_COLUMN 6
-#define SOURCE_COLUMN (2 * (COLUMN + 1) + NUMBER_COLUMN + 2)
 #define CONTEXT_LINES 5
 
 /* A line with figures. */
@@ -88,42 +85,46 @@ static void find_hits(struct listing *listing, const struct matcher *matcher)
 	memory_sort(listing->hits, listing->hit_count, sizeof(struct hit), in_listed_order);
 }
 
-static void write_figures(const struct listing *listing, int64_t flat, int64_t cum)
+static struct line start_line(const struct listing *listing, enum style style, int64_t flat,
+			      int64_t cum, const char *third)
 {
-	enum metric metric = listing->call->selection->metric;
+	const struct selection *selection = listing->call->selection;
+	struct line line = {.terminal = &listing->terminal};
 
-	fprintf(listing->terminal.out, "%*s %*s ", COLUMN,
-		flat != 0 ? figure_of(metric, flat).text : ".", COLUMN,
-		cum != 0 ? figure_of(metric, cum).text : ".");
+	fputs(terminal_style(line.terminal, style), line.terminal->out);
+	line_cell(&line, flat != 0 ? value_cell(selection, selection->metric, flat).text : ".",
+		  VALUE_COLUMNS);
+	line_cell(&line, cum != 0 ? value_cell(selection, selection->metric, cum).text : ".",
+		  VALUE_COLUMNS);
+	line_cell(&line, third, PERCENT_COLUMNS);
+	return line;
 }
 
-/* Takes over `text`. */
-static void write_text(const struct listing *listing, char *text, size_t used)
+static void end_line(struct line *line, const char *text)
 {
-	terminal_write_name(&listing->terminal, text, used);
-	fprintf(listing->terminal.out, "%s\n", terminal_style(&listing->terminal, STYLE_PLAIN));
-	free(text);
-}
-
-static void write_remark(const struct listing *listing, enum style style, char *text)
-{
-	fputs(terminal_style(&listing->terminal, style), listing->terminal.out);
-	write_text(listing, text, 0);
+	line_end(line, 0, text);
+	fputs(terminal_style(line->terminal, STYLE_PLAIN), line->terminal->out);
 }
 
 /* `hit` is NULL for a line that is only context. */
 static void write_line(const struct listing *listing, size_t number, const struct hit *hit)
 {
 	bool in_file = number >= 1 && number <= listing->source.line_count;
-	FILE *out = listing->terminal.out;
+	AUTO(memory_release)
+	char *text = in_file ? source_file_line(&listing->source, number) : NULL;
+	struct figure figure = number != 0 ? figure_count((int64_t)number) : (struct figure){"?"};
+	struct line line =
+		hit != NULL ? start_line(listing, STYLE_BOLD, hit->flat, hit->cum, figure.text)
+			    : start_line(listing, STYLE_DIM, 0, 0, figure.text);
 
-	fputs(terminal_style(&listing->terminal, hit != NULL ? STYLE_BOLD : STYLE_DIM), out);
-	write_figures(listing, hit != NULL ? hit->flat : 0, hit != NULL ? hit->cum : 0);
-	fprintf(out, "%*s  ", NUMBER_COLUMN,
-		number != 0 ? figure_count((int64_t)number).text : "?");
-	write_text(listing,
-		   in_file ? source_file_line(&listing->source, number) : memory_format("%s", ""),
-		   SOURCE_COLUMN);
+	end_line(&line, in_file ? text : "");
+}
+
+static void write_words(const struct listing *listing, const char *flat, const char *cum,
+			const char *number)
+{
+	fprintf(listing->terminal.out, "%*s %*s %*s\n", VALUE_COLUMNS, flat, VALUE_COLUMNS, cum,
+		PERCENT_COLUMNS, number);
 }
 
 static void open_source(struct listing *listing, const char *path)
@@ -131,27 +132,29 @@ static void open_source(struct listing *listing, const char *path)
 	if (listing->path != NULL && strcmp(listing->path, path) == 0)
 		return;
 	source_file_deinit(&listing->source);
-	source_file_init(&listing->source, path, NULL, &listing->source_problem);
+	source_file_init(&listing->source, path, listing->call->settings.sysroot,
+			 &listing->source_problem);
 	listing->path = path;
 }
 
 static void write_file_heading(const struct listing *listing)
 {
+	const struct terminal *terminal = &listing->terminal;
 	uint64_t run_ns = listing->call->inputs->files[0].profile.header.start_epoch_ns;
 
 	if (listing->path[0] == '\0') {
-		write_remark(
-			listing, STYLE_YELLOW,
-			memory_format("No lines: build with -g, or install the debug symbols."));
+		terminal_write_line(terminal, STYLE_YELLOW,
+				    "No lines: build with -g, or install the debug symbols.");
 		return;
 	}
-	write_remark(listing, STYLE_PLAIN, memory_format("%s", listing->path));
+	terminal_write_name(terminal, listing->path, 0);
+	fputc('\n', terminal->out);
 	if (listing->source.bytes == NULL)
-		write_remark(listing, STYLE_YELLOW,
-			     memory_format("Cannot read it: %s.", listing->source_problem.text));
+		terminal_write_line(terminal, STYLE_YELLOW, "Cannot read it: %s.",
+				    listing->source_problem.text);
 	else if (listing->source.modified_ns > run_ns)
-		write_remark(listing, STYLE_YELLOW,
-			     memory_format("It has changed since the run: lines may be off."));
+		terminal_write_line(terminal, STYLE_YELLOW,
+				    "It has changed since the run: lines may be off.");
 }
 
 /* Writes the hits that share `hit`'s function and file, and returns the next one. */
@@ -171,7 +174,7 @@ static const struct hit *write_file(struct listing *listing, const struct hit *h
 		size_t next = hit + 1 < end ? hit[1].line : SIZE_MAX;
 
 		if (written != 0 && from > written + 1 && lines != 0)
-			fprintf(listing->terminal.out, "%*s\n", SOURCE_COLUMN - 2, "...");
+			write_words(listing, "", "", "...");
 		for (size_t at = from; at < line && at <= lines; at++)
 			write_line(listing, at, NULL);
 		write_line(listing, line, hit);
@@ -185,13 +188,13 @@ static const struct hit *write_file(struct listing *listing, const struct hit *h
 static void write_function_heading(const struct listing *listing, const struct row *row)
 {
 	const struct selection *selection = &listing->by_function;
-	FILE *out = listing->terminal.out;
 
-	fprintf(out, "\n%s", terminal_style(&listing->terminal, STYLE_BOLD));
-	write_figures(listing, row->flat, row->cum);
-	fprintf(out, "%*s  ", NUMBER_COLUMN,
-		figure_percent(row->cum, selection->whole[selection->metric]).text);
-	write_text(listing, memory_format("%s", name_of(selection, row)), SOURCE_COLUMN);
+	fputc('\n', listing->terminal.out);
+	struct line line =
+		start_line(listing, STYLE_BOLD, row->flat, row->cum,
+			   figure_percent(row->cum, selection->whole[selection->metric]).text);
+
+	end_line(&line, name_of(selection, row));
 }
 
 static bool write_list(const struct view_call *call, struct error *err)
@@ -211,9 +214,7 @@ static bool write_list(const struct view_call *call, struct error *err)
 			"--list=%s matches no function in the selected stacks: --text lists them",
 			call->settings.argument);
 	view_write_heading(call);
-	write_remark(
-		&listing, STYLE_BOLD,
-		memory_format("%*s %*s %*s", COLUMN, "flat", COLUMN, "cum", NUMBER_COLUMN, "line"));
+	write_words(&listing, "flat", "cum", "line");
 	for (const struct hit *hit = listing.hits; hit < listing.hits + listing.hit_count;) {
 		if (hit == listing.hits || hit->function != hit[-1].function)
 			write_function_heading(&listing, hit->function);
@@ -224,6 +225,6 @@ static bool write_list(const struct view_call *call, struct error *err)
 
 const struct view list_view = {
 	.name = "list",
-	.flags = VIEW_TAKES_REGEX | VIEW_LINES,
+	.flags = VIEW_TAKES_REGEX | VIEW_LINES | VIEW_WARNS,
 	.write = write_list,
 };

@@ -1,14 +1,11 @@
 /* --peek: each matching function between its callers and its callees. */
 #include "names/memory.h"
+#include "report/columns.h"
 #include "report/matcher.h"
 #include "report/table.h"
-#include "report/terminal.h"
 #include "report/view.h"
 
-#define COLUMN 10
-#define SHARE_COLUMN 7
-#define NAME_COLUMN (2 * (COLUMN + 1) + SHARE_COLUMN + 2)
-#define ARROW_COLUMNS 5
+#define ARROW_COLUMNS 4
 
 enum side {
 	CALLERS,
@@ -47,44 +44,47 @@ static void peek_deinit(struct peek *peek)
 	}
 }
 
-static void write_line(const struct peek *peek, const char *flat, const char *cum,
-		       const char *share, const char *arrow, const char *name)
-{
-	bool is_edge = arrow[0] != '\0';
-	const struct terminal *terminal = &peek->terminal;
-
-	fprintf(terminal->out, "%s%*s %*s %*s  %s",
-		is_edge ? "" : terminal_style(terminal, STYLE_BOLD), COLUMN, flat, COLUMN, cum,
-		SHARE_COLUMN, share, arrow);
-	terminal_write_name(terminal, name, NAME_COLUMN + (is_edge ? ARROW_COLUMNS : 0));
-	fprintf(terminal->out, "%s\n", is_edge ? "" : terminal_style(terminal, STYLE_PLAIN));
-}
-
 static void write_edges(const struct peek *peek, const struct row *row, enum side side)
 {
 	const struct selection *selection = peek->selection;
+	struct line line = {.terminal = &peek->terminal};
 
 	for (uint32_t i = peek->first[side][row->frame]; i != NO_INDEX; i = peek->next[side][i]) {
 		const struct edge *edge = &peek->table.edges[i];
+		uint32_t other = side == CALLERS ? edge->caller : edge->callee;
 
-		write_line(peek, "", figure_of(selection->metric, edge->value).text,
-			   figure_percent(edge->value, row->cum).text,
-			   side == CALLERS ? "  <- " : "  -> ",
-			   selection->frames[side == CALLERS ? edge->caller : edge->callee].label);
+		line_cell(&line, "", VALUE_COLUMNS);
+		line_value(&line, selection, selection->metric, edge->value);
+		line_cell(&line, figure_percent(edge->value, row->cum).text, PERCENT_COLUMNS);
+		line_cell(&line, side == CALLERS ? "<-" : "->", ARROW_COLUMNS);
+		line_end(&line, 0, selection->frames[other].label);
 	}
 }
 
 static void write_function(const struct peek *peek, const struct row *row)
 {
 	const struct selection *selection = peek->selection;
+	struct line line = {.terminal = &peek->terminal};
 
 	write_edges(peek, row, CALLERS);
-	write_line(peek, figure_of(selection->metric, row->flat).text,
-		   figure_of(selection->metric, row->cum).text,
-		   figure_percent(row->cum, selection->whole[selection->metric]).text, "",
-		   selection->frames[row->frame].label);
+	line_value(&line, selection, selection->metric, row->flat);
+	line_value(&line, selection, selection->metric, row->cum);
+	line_percent(&line, selection, selection->metric, row->cum);
+	fputs(terminal_style(&peek->terminal, STYLE_BOLD), peek->terminal.out);
+	line_end(&line, 0, selection->frames[row->frame].label);
+	fputs(terminal_style(&peek->terminal, STYLE_PLAIN), peek->terminal.out);
 	write_edges(peek, row, CALLEES);
 	fputc('\n', peek->terminal.out);
+}
+
+static void write_titles(const struct peek *peek)
+{
+	struct line line = {.terminal = &peek->terminal};
+
+	line_cell(&line, "flat", VALUE_COLUMNS);
+	line_cell(&line, "cum", VALUE_COLUMNS);
+	line_cell(&line, "cum%", PERCENT_COLUMNS);
+	line_end(&line, 0, "name (<- called by, -> calls)");
 }
 
 static bool write_peek(const struct view_call *call, struct error *err)
@@ -112,8 +112,7 @@ static bool write_peek(const struct view_call *call, struct error *err)
 			continue;
 		if (found++ == 0) {
 			view_write_heading(call);
-			write_line(&peek, "flat", "cum", "share", "",
-				   "<- caller, function, -> callee");
+			write_titles(&peek);
 		}
 		write_function(&peek, row);
 	}
@@ -122,9 +121,10 @@ static bool write_peek(const struct view_call *call, struct error *err)
 			err,
 			"--peek=%s matches no function in the selected stacks: --text lists them",
 			call->settings.argument);
-	fputs("Shares are of the total; a caller's or callee's, of the function's cum.\n",
-	      call->out);
+	terminal_write_line(&peek.terminal, STYLE_DIM,
+			    "A caller's or callee's share is of the function's cum.");
 	return true;
 }
 
-const struct view peek_view = {.name = "peek", .flags = VIEW_TAKES_REGEX, .write = write_peek};
+const struct view peek_view = {
+	.name = "peek", .flags = VIEW_TAKES_REGEX | VIEW_WARNS, .write = write_peek};

@@ -3,8 +3,6 @@
 #include "report/view.h"
 
 #define SIZE_COLUMN 16
-#define COLUMN 10
-#define SHARE_COLUMN 7
 
 struct histogram {
 	struct terminal terminal;
@@ -25,7 +23,7 @@ static struct figure power_of_two(unsigned exponent)
 	return figure;
 }
 
-static void write_class(FILE *out, unsigned size_class)
+static void write_class(struct line *line, unsigned size_class)
 {
 	char text[2 * sizeof(struct figure) + 2];
 
@@ -39,37 +37,30 @@ static void write_class(FILE *out, unsigned size_class)
 	else
 		snprintf(text, sizeof(text), "%s-%s", power_of_two(size_class - 2).text,
 			 power_of_two(size_class - 1).text);
-	fprintf(out, "%*s", SIZE_COLUMN, text);
+	line_cell(line, text, SIZE_COLUMN);
 }
 
 static void write_titles(const struct histogram *histogram)
 {
-	FILE *out = histogram->terminal.out;
+	struct line line = {.terminal = &histogram->terminal};
 
-	fprintf(out, "%s%*s", terminal_style(&histogram->terminal, STYLE_BOLD), SIZE_COLUMN,
-		"size");
+	line_cell(&line, "size", SIZE_COLUMN);
 	for (size_t i = 0; i < histogram->column_count; i++)
-		fprintf(out, " %*s", COLUMN, metric_name(histogram->columns[i]));
-	fprintf(out, " %*s%s\n", SHARE_COLUMN, "share",
-		terminal_style(&histogram->terminal, STYLE_PLAIN));
+		line_cell(&line, metric_name(histogram->columns[i]), VALUE_COLUMNS);
+	fprintf(histogram->terminal.out, "%*s\n", PERCENT_COLUMNS, "share");
 }
 
 static void write_row(const struct histogram *histogram, unsigned size_class)
 {
 	const struct selection *selection = histogram->selection;
 	const int64_t *values = selection->sizes[size_class];
-	int64_t drawn = values[selection->metric];
-	FILE *out = histogram->terminal.out;
+	struct line line = {.terminal = &histogram->terminal};
 
-	write_class(out, size_class);
+	write_class(&line, size_class);
 	for (size_t i = 0; i < histogram->column_count; i++)
-		fprintf(out, " %*s", COLUMN,
-			figure_of(histogram->columns[i], values[histogram->columns[i]]).text);
-	fprintf(out, " %*s", SHARE_COLUMN,
-		figure_percent(drawn, selection->whole[selection->metric]).text);
-	bar_write(&histogram->terminal,
-		  SIZE_COLUMN + histogram->column_count * (1 + COLUMN) + 1 + SHARE_COLUMN, drawn,
-		  histogram->largest);
+		line_value(&line, selection, histogram->columns[i], values[histogram->columns[i]]);
+	line_percent(&line, selection, selection->metric, values[selection->metric]);
+	bar_write(&line, values[selection->metric], histogram->largest);
 }
 
 static bool is_used(const struct histogram *histogram, unsigned size_class)
@@ -108,4 +99,5 @@ static bool write_sizes(const struct view_call *call, struct error *err)
 	return true;
 }
 
-const struct view sizes_view = {.name = "sizes", .flags = VIEW_HEAP, .write = write_sizes};
+const struct view sizes_view = {
+	.name = "sizes", .flags = VIEW_HEAP | VIEW_WARNS, .write = write_sizes};

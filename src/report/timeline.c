@@ -6,7 +6,6 @@
 
 #define DEFAULT_ROWS 20
 #define MOST_ROWS 1000
-#define COLUMN 10
 
 struct timeline {
 	struct terminal terminal;
@@ -30,26 +29,18 @@ static int64_t bar_value(const struct timeline *timeline, size_t row)
 	return value_subtract(drawn_value(timeline, &timeline->steps[row]), base);
 }
 
-static size_t write_cell(const struct timeline *timeline, const char *text)
-{
-	fprintf(timeline->terminal.out, " %*s", COLUMN, text);
-	return 1 + COLUMN;
-}
-
 static void write_titles(const struct timeline *timeline)
 {
-	FILE *out = timeline->terminal.out;
+	static const char *const titles[] = {"until", "allocs/s", "bytes/s", "RSS"};
+	struct line line = {.terminal = &timeline->terminal};
 
-	fputs(terminal_style(&timeline->terminal, STYLE_BOLD), out);
-	write_cell(timeline, "until");
-	write_cell(timeline, "allocs/s");
-	write_cell(timeline, "bytes/s");
-	write_cell(timeline, "RSS");
+	for (size_t i = 0; i < COUNT_OF(titles); i++)
+		line_cell(&line, titles[i], VALUE_COLUMNS);
 	if (timeline->has_live)
-		write_cell(timeline, "live");
+		line_cell(&line, "live", VALUE_COLUMNS);
 	if (timeline->base != NULL)
-		write_cell(timeline, "change");
-	fprintf(out, "%s\n", terminal_style(&timeline->terminal, STYLE_PLAIN));
+		line_cell(&line, "change", VALUE_COLUMNS);
+	fputc('\n', timeline->terminal.out);
 }
 
 static int64_t per_second(const struct timeline *timeline, int64_t amount)
@@ -63,34 +54,38 @@ static void write_row(const struct timeline *timeline, size_t row, uint64_t larg
 {
 	const struct step *step = &timeline->steps[row];
 	int64_t value = bar_value(timeline, row);
-	size_t used = write_cell(timeline, figure_time((int64_t)step->end_ns).text);
+	struct line line = {.terminal = &timeline->terminal};
 
-	used += write_cell(timeline, figure_count(per_second(timeline, step->count)).text);
-	used += write_cell(timeline, figure_bytes(per_second(timeline, step->bytes)).text);
-	used += write_cell(timeline, figure_bytes(step->rss).text);
+	line_cell(&line, figure_time((int64_t)step->end_ns).text, VALUE_COLUMNS);
+	line_cell(&line, figure_count(per_second(timeline, step->count)).text, VALUE_COLUMNS);
+	line_cell(&line, figure_bytes(per_second(timeline, step->bytes)).text, VALUE_COLUMNS);
+	line_cell(&line, figure_bytes(step->rss).text, VALUE_COLUMNS);
 	if (timeline->has_live)
-		used += write_cell(timeline, figure_bytes(step->live).text);
+		line_cell(&line, figure_bytes(step->live).text, VALUE_COLUMNS);
 	if (timeline->base != NULL) {
 		int64_t change =
 			timeline->drawn == METRIC_LIVE ? value : per_second(timeline, value);
 
-		used += write_cell(timeline, figure_of(timeline->drawn, change).text);
+		line_cell(&line, figure_of(timeline->drawn, change).text, VALUE_COLUMNS);
 	}
-	bar_write(&timeline->terminal, used, value, largest);
+	bar_write(&line, value, largest);
 }
 
 static void write_notes(const struct timeline *timeline, const struct series *series)
 {
 	const char *drawn = timeline->drawn == METRIC_COUNT ? "allocs/s" : "bytes/s";
-	FILE *out = timeline->terminal.out;
+	const struct terminal *terminal = &timeline->terminal;
 
-	fprintf(out, "\nBars: %s%s. Memory is the highest of each step.\n",
-		timeline->drawn == METRIC_LIVE ? "live" : drawn,
-		timeline->base != NULL ? ", less the base's" : "");
+	fputc('\n', terminal->out);
+	terminal_write_line(terminal, STYLE_DIM, "Bars: %s%s. Memory is the highest of each step.",
+			    timeline->drawn == METRIC_LIVE ? "live" : drawn,
+			    timeline->base != NULL ? ", less the base's" : "");
 	if (series->processes > 1)
-		fputs("Processes are summed; --process picks one.\n", out);
+		terminal_write_line(terminal, STYLE_DIM,
+				    "Processes are summed; --process picks one.");
 	if (!timeline->has_live)
-		fprintf(out, "No live bytes: %s.\n", series_lacks(series, METRIC_LIVE));
+		terminal_write_line(terminal, STYLE_DIM, "No live bytes: %s.",
+				    series_lacks(series, METRIC_LIVE));
 }
 
 /* Live bytes, unless the heap has none or a rate was asked for. */
@@ -144,6 +139,6 @@ static bool write_timeline(const struct view_call *call, struct error *err)
 
 const struct view timeline_view = {
 	.name = "timeline",
-	.flags = VIEW_TAKES_ROWS | VIEW_HEAP | VIEW_NO_STACKS,
+	.flags = VIEW_TAKES_ROWS | VIEW_HEAP | VIEW_NO_STACKS | VIEW_WARNS,
 	.write = write_timeline,
 };

@@ -1,5 +1,6 @@
 /* --watch: reads a run in progress again and again, and shows what changes. */
 #include "names/memory.h"
+#include "report/export/export.h"
 #include "report/table.h"
 #include "report/view.h"
 #include "report/watch_screen.h"
@@ -171,33 +172,49 @@ static bool read_again(struct watch *watch, struct error *err)
 	return true;
 }
 
-/* A selection holds every metric, so the figures stay those of the same moment. */
+/* Selects again from the same reading. */
+static void change_filter(struct watch *watch, const struct filter *filter)
+{
+	int64_t at_ms = watch->latest.at_ms;
+
+	if (!reselect(watch, filter, &watch->picture.problem))
+		return;
+	reading_deinit(&watch->latest);
+	take_reading(watch, at_ms);
+}
+
 static void next_metric(struct watch *watch)
 {
 	struct selection *selection = &watch->selection;
+	struct filter filter = watch->filter;
 
+	filter.series = pool_intern(&watch->names, selection->series->name);
+	filter.metric = selection->metric;
 	do
-		selection->metric = (selection->metric + 1) % METRIC_LIMIT;
-	while (selection->values[selection->metric] == NULL);
-	watch->filter.metric = selection->metric;
+		filter.metric = (filter.metric + 1) % METRIC_LIMIT;
+	while (selection->values[filter.metric] == NULL);
+	if (export_holds_metric(selection, filter.metric)) {
+		/* This keeps the rates. */
+		selection->metric = filter.metric;
+		watch->filter = filter;
+	} else {
+		change_filter(watch, &filter);
+	}
 }
 
 static void next_series(struct watch *watch)
 {
 	const struct inputs *inputs = watch->inputs;
-	size_t next =
-		((size_t)(watch->selection.series - inputs->series) + 1) % inputs->series_count;
+	size_t next = (size_t)(watch->selection.series - inputs->series) + 1;
 	struct filter filter = watch->filter;
 
-	filter.series = pool_intern(&watch->names, inputs->series[next].name);
+	filter.series =
+		pool_intern(&watch->names, inputs->series[next % inputs->series_count].name);
 	filter.heap = NULL;
+	filter.wants_heap = false;
 	filter.metric = METRIC_LIMIT;
-	if (inputs->series_count == 1 || !reselect(watch, &filter, &watch->picture.problem))
-		return;
-	int64_t at_ms = watch->latest.at_ms;
-
-	reading_deinit(&watch->latest);
-	take_reading(watch, at_ms);
+	if (inputs->series_count > 1)
+		change_filter(watch, &filter);
 }
 
 static void obey(struct watch *watch, enum watch_command command)

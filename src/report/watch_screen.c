@@ -4,7 +4,6 @@
 #include "report/terminal.h"
 
 #include <curses.h>
-#include <locale.h>
 #include <poll.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -20,7 +19,6 @@ bool watch_screen_init(struct watch_screen *screen, struct error *err)
 {
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
 		return fail(err, "--watch needs a terminal; --top also reads a run in progress");
-	setlocale(LC_CTYPE, "");
 	screen->curses = newterm(NULL, stdout, stdin);
 	if (screen->curses == NULL)
 		return fail(err,
@@ -45,14 +43,12 @@ static PRINTF_LIKE(2, 3) void put(attr_t attributes, const char *format, ...)
 {
 	/* Writing in the last column would move the cursor to the next line. */
 	int room = COLS - 1 - getcurx(stdscr);
-	AUTO(memory_release) char *text = NULL;
 	va_list arguments;
 
 	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		text = NULL;
+	AUTO(memory_release) char *text = memory_vformat(format, arguments);
 	va_end(arguments);
-	if (text == NULL || room <= 0)
+	if (room <= 0)
 		return;
 	AUTO(memory_release) char *fitted = terminal_shorten(text, (size_t)room);
 

@@ -124,8 +124,6 @@ static void add_event(struct callgrind *callgrind, struct map *known, const bool
 	AUTO(memory_release) int64_t *values = event_values(selection, event);
 	AUTO(memory_release) int64_t *own = selection_own_sums(selection, values, END_AT_FLAT);
 	AUTO(memory_release) int64_t *sums = selection_sums(selection, values, END_AT_FLAT);
-	bool counts_calls =
-		selection->series->every_function && event.metric == METRIC_COUNT && !event.of_base;
 
 	for (uint32_t node = ROOT_NODE + 1; node < selection->node_count; node++) {
 		if (sums[node] == 0)
@@ -139,8 +137,25 @@ static void add_event(struct callgrind *callgrind, struct map *known, const bool
 		if (!reenters[node])
 			costs[call].values[index] =
 				value_add(costs[call].values[index], sums[node]);
-		if (counts_calls)
-			costs[call].calls = value_add(costs[call].calls, own[node]);
+	}
+}
+
+/* Only calls of a probed function were counted. */
+static void add_calls(struct callgrind *callgrind, struct map *known)
+{
+	const struct selection *selection = callgrind->selection;
+	AUTO(memory_release)
+	int64_t *counts = event_values(selection, (struct event){METRIC_COUNT, false});
+
+	for (uint32_t i = 0; i < selection->stack_count; i++) {
+		const struct stack *stack = &selection->stacks[i];
+
+		if (!stack_shows_probe(selection, stack))
+			continue;
+		uint32_t caller = selection->nodes[stack->end[END_AT_PROBE]].parent;
+		uint32_t call = cost_index(callgrind, known, caller, stack->probe);
+
+		callgrind->costs[call].calls = value_add(callgrind->costs[call].calls, counts[i]);
 	}
 }
 
@@ -160,6 +175,8 @@ static void gather_costs(struct callgrind *callgrind)
 
 	for (size_t i = 0; i < callgrind->event_count; i++)
 		add_event(callgrind, &known, reenters, i);
+	if (callgrind->selection->series->kind == SERIES_CALLS)
+		add_calls(callgrind, &known);
 	memory_sort(callgrind->costs, callgrind->cost_count, sizeof(struct cost),
 		    by_function_and_line);
 }
@@ -244,7 +261,7 @@ static bool write_callgrind(const struct view_call *call, struct error *err)
 	/* Readers sort by the first event. */
 	choose_events(&callgrind, selection->metric);
 	for (enum metric metric = 0; metric < METRIC_LIMIT; metric++) {
-		if (metric != selection->metric && selection->values[metric] != NULL)
+		if (metric != selection->metric && export_holds_metric(selection, metric))
 			choose_events(&callgrind, metric);
 	}
 	gather_costs(&callgrind);

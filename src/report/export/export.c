@@ -30,6 +30,12 @@ const char *export_metric_title(const struct series *series, enum metric metric)
 	return titles[metric];
 }
 
+bool export_holds_metric(const struct selection *selection, enum metric metric)
+{
+	return selection->values[metric] != NULL &&
+	       (!selection->series->every_function || metric == selection->metric);
+}
+
 const char *export_unit_name(enum metric metric)
 {
 	static const char *const names[] = {

@@ -9,6 +9,12 @@ extern const struct view dot_view, svg_view, pdf_view, png_view, gif_view;
 /* What a metric of the series is, for a heading: "Allocations", "Live bytes". */
 const char *export_metric_title(const struct series *series, enum metric metric);
 
+/*
+ * Whether the selection's stacks end where `metric` is charged. Under --calls, a call is charged to
+ * its caller and its time to the function itself, so each takes a selection of its own.
+ */
+bool export_holds_metric(const struct selection *selection, enum metric metric);
+
 /* "count", "bytes" or "nanoseconds". */
 const char *export_unit_name(enum metric metric);
 

@@ -37,4 +37,4 @@ static bool write_html(const struct view_call *call, struct error *err)
 	return true;
 }
 
-const struct view html_view = {.name = "html", .write = write_html};
+const struct view html_view = {.name = "html", .flags = VIEW_WARNS, .write = write_html};

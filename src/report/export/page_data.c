@@ -56,6 +56,7 @@ static const char *probe_remark(const struct listed_probe *probe)
 	return "";
 }
 
+/* Rows of hits, function, module, role, engine, note; if it was timed, total and mean. */
 static void write_probes(struct page *page, const struct selection *selection)
 {
 	AUTO(probe_list_deinit) struct probe_list list;
@@ -74,6 +75,10 @@ static void write_probes(struct page *page, const struct selection *selection)
 		json_text(json, NULL, probe->refused != NULL ? "refused" : probe->engine);
 		json_text(json, NULL,
 			  probe->refused != NULL ? probe->refused : probe_remark(probe));
+		if (probe->is_timed && probe->times.timed > 0) {
+			json_integer(json, NULL, probe->times.outermost_ns);
+			json_integer(json, NULL, probe->times.total_ns / probe->times.timed);
+		}
 		json_close_array(json);
 	}
 	json_close_array(json);
@@ -89,6 +94,7 @@ static void write_other_series(struct page *page, const struct selection *chosen
 
 	filter.series = series->name;
 	filter.heap = NULL;
+	filter.wants_heap = false;
 	filter.metric = METRIC_LIMIT;
 	if (series->kind != SERIES_HEAP)
 		filter.suppressions = NULL;

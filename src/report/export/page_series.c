@@ -1,5 +1,6 @@
 /* One series of the page's data: see page_data.h. */
 #include "names/memory.h"
+#include "report/called.h"
 #include "report/export/export.h"
 #include "report/export/flame_tree.h"
 #include "report/export/page_data.h"
@@ -102,9 +103,27 @@ static void write_table(const struct writer *writer, const char *key,
 	json_close_object(json);
 }
 
-static void write_metric(const struct writer *writer, enum metric metric)
+/* Rows of name, times called. */
+static void write_called(const struct writer *writer)
 {
-	const struct selection *selection = writer->selection;
+	AUTO(memory_release) struct called *called = called_by_frame(writer->selection, ROOT_NODE);
+
+	json_open_array(writer->json, "called");
+	for (uint32_t frame = 0; frame < writer->selection->frame_count; frame++) {
+		if (called[frame].count == 0)
+			continue;
+		write_name(writer, frame);
+		json_integer(writer->json, NULL, called[frame].count);
+	}
+	json_close_array(writer->json);
+}
+
+static void write_metric(struct page *page, const struct selection *selection, enum metric metric,
+			 size_t most_boxes)
+{
+	AUTO(memory_release) uint32_t *names = NEW_ARRAY(uint32_t, selection->frame_count);
+	const struct writer *writer =
+		&(struct writer){page, &page->json, selection, names, most_boxes};
 	int64_t base = selection->base_totals[metric];
 	struct json *json = writer->json;
 
@@ -123,6 +142,8 @@ static void write_metric(const struct writer *writer, enum metric metric)
 		base_alone.values[metric] = selection->base_values[metric];
 		write_table(writer, "baseTable", &base_alone, metric);
 	}
+	if (selection->series->every_function)
+		write_called(writer);
 	json_open_array(json, "sizes");
 	for (size_t i = 0; i < SIZE_CLASSES && selection->series->kind == SERIES_HEAP; i++)
 		json_integer(json, NULL, selection->sizes[i][metric]);
@@ -133,15 +154,21 @@ static void write_metric(const struct writer *writer, enum metric metric)
 static void write_thread(struct page *page, const struct selection *selection, const char *name,
 			 size_t most_boxes)
 {
-	AUTO(memory_release) uint32_t *names = NEW_ARRAY(uint32_t, selection->frame_count);
-	struct writer writer = {page, &page->json, selection, names, most_boxes};
-
 	json_open_object(&page->json, NULL);
 	json_text(&page->json, "name", name);
 	json_open_array(&page->json, "metrics");
 	for (enum metric metric = 0; metric < METRIC_LIMIT; metric++) {
-		if (selection->values[metric] != NULL)
-			write_metric(&writer, metric);
+		AUTO(selection_deinit) struct selection own = {0};
+		struct filter filter = selection->filter;
+		struct error ignored;
+
+		filter.series = selection->series->name;
+		filter.metric = metric;
+		if (export_holds_metric(selection, metric))
+			write_metric(page, selection, metric, most_boxes);
+		else if (selection->values[metric] != NULL &&
+			 selection_init(&own, selection->inputs, &filter, &ignored))
+			write_metric(page, &own, metric, most_boxes);
 	}
 	json_close_array(&page->json);
 	json_close_object(&page->json);
@@ -161,26 +188,13 @@ struct choices {
 	struct map known;
 };
 
-static const char *literal_glob(struct pool *pool, const char *text)
-{
-	AUTO(memory_release) char *glob = NEW_ARRAY(char, 2 * strlen(text) + 1);
-	char *end = glob;
-
-	for (; *text != '\0'; text++) {
-		if (strchr("*?[\\", *text) != NULL)
-			*end++ = '\\';
-		*end++ = *text;
-	}
-	return pool_intern(pool, glob);
-}
-
 /* Against a base a thread goes by its name, since ids differ from run to run. */
 static void add_choice(struct choices *choices, struct pool *pool, const struct thread *thread,
 		       bool by_name, uint64_t weight)
 {
 	struct choice choice = {.name = thread->name};
 
-	choice.filter = by_name ? literal_glob(pool, thread->name)
+	choice.filter = by_name ? pool_intern(pool, thread->name)
 				: pool_format(pool, "%" PRIu32, thread->tid);
 	if (!by_name && thread->tid != 0)
 		choice.name = pool_format(pool, "%s (%s)", thread->name, choice.filter);
@@ -283,7 +297,7 @@ void page_write_series(struct page *page, const struct selection *selection)
 	json_text(json, "name", page_text(page, series->name));
 	json_text(json, "metric", metric_name(selection->metric));
 	json_boolean(json, "isHeap", series->kind == SERIES_HEAP);
-	json_boolean(json, "everyFunction", series->every_function);
+
 	json_boolean(json, "estimated", selection->estimated);
 	json_integer(json, "peaks", series->processes);
 	json_text(json, "lacksLive", series_lacks(series, METRIC_LIVE));

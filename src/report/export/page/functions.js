@@ -31,16 +31,34 @@ class Functions {
   }
 
   show(metric) {
+    if (!metric.called !== !this.metric?.called) this.order = { column: 0, descending: true };
     this.metric = metric;
     this.rows = readFigures(metric, "functions", 1, 2).map(([name, flat, cum]) => ({
       name,
       flat,
       cum,
     }));
+    if (metric.called) this.addCalled(metric.called);
     this.edges = readFigures(metric, "edges", 2, 1);
     this.drawTable();
     const stillThere = this.rows.some((row) => row.name === this.picked);
     this.pick(stillThere ? this.picked : (this.rows[0]?.name ?? null));
+  }
+
+  /** A function that calls none has no flat or cum, but was called. */
+  addCalled(numbers) {
+    const rows = new Map(this.rows.map((row) => [row.name, row]));
+    const none = { now: 0, change: 0 };
+    rowsOf(numbers, 2, (name, called) => {
+      rows.set(name, { name, flat: none, cum: none, ...rows.get(name), called });
+    });
+    this.rows = [...rows.values()];
+  }
+
+  calledColumns() {
+    const called = (row) => row.called ?? 0;
+    if (!this.metric.called) return [];
+    return [this.data.compared ? changeColumn("Δ called", called) : valueColumn("called", called)];
   }
 
   /** `marked` is true for each name to list, or null for all. */
@@ -63,8 +81,9 @@ class Functions {
   drawTable() {
     this.table = new Table(byId("functions"), {
       columns: [
-        ...this.figureColumns("flat", (row) => row.flat, "Charged to the function itself"),
+        ...this.figureColumns("flat", (row) => row.flat, "Made or spent by the function itself"),
         ...this.figureColumns("cum", (row) => row.cum, "With everything that it calls"),
+        ...this.calledColumns(),
         this.nameColumn("function"),
       ],
       rows: this.marked ? this.rows.filter((row) => this.marked[row.name]) : this.rows,

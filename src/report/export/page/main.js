@@ -59,9 +59,11 @@ function totalCard({ name, title, unit, now, base }) {
 
 function drawProbes() {
   const text = (title, index, className) => ({ title, key: (probe) => probe[index], className });
+  const time = (title, index) => valueColumn(title, (probe) => probe[index] ?? 0, "nanoseconds");
   new Table(byId("probes"), {
     columns: [
       valueColumn("hits", (probe) => probe[0]),
+      ...(data.probes.some((probe) => probe.length > 6) ? [time("total", 6), time("mean", 7)] : []),
       text("function", 1, "name"),
       text("module", 2),
       text("role", 3),
