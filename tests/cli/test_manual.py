@@ -11,7 +11,7 @@ BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
 OPTION = r"(?<![\w-])--[a-z][a-z-]*"
 # The tables that each parser goes by.
 TABLES = {TRAPPROF: "src/common/option_table.c", REPORT: "src/report/command.c"}
-VIEW = r'^const struct view \w+ =\s*\{\s*(?:\.name = )?"([a-z]+)"'
+VIEW = r'^(?:const struct view \w+ =\s*\{\s*(?:\.name = )?"|PICTURE_VIEW\()([a-z]+)'
 
 each_tool = pytest.mark.parametrize("tool", TABLES, ids=lambda tool: tool.name)
 
@@ -68,9 +68,8 @@ def test_library_page_has_the_headers_functions():
     header = (ROOT / "include" / "trapprof.h").read_text()
     declarations = re.findall(r"^\w.*\btrapprof_\w+\(.*\);$", header, re.MULTILINE)
     page = rendered(ROOT / "man" / "trapprof.3")
-    assert sorted(re.findall(r"^ +(\w.*\btrapprof_\w+\([^\"]*\));$", page, re.MULTILINE)) == sorted(
-        declaration.rstrip(";") for declaration in declarations
-    )
+    synopsis = page[page.index("SYNOPSIS") : page.index("DESCRIPTION")]
+    assert sorted(re.findall(r"\w.*;", synopsis)) == sorted(declarations)
 
 
 @each_tool
