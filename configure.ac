@@ -23,7 +23,7 @@ AC_ARG_ENABLE([i386],
 	[], [enable_i386=auto])
 AC_ARG_ENABLE([werror],
 	[AS_HELP_STRING([--enable-werror], [make compiler warnings errors])],
-	[], [enable_werror=yes])
+	[], [enable_werror=no])
 AC_ARG_ENABLE([sanitizers],
 	[AS_HELP_STRING([--enable-sanitizers],
 		[build both tools and the unit tests with ASan and UBSan])],
