@@ -4,6 +4,16 @@
 #include "hit/hit.h"
 #include "hit/sampling.h"
 
+ALWAYS_INLINE bool rule_counts_calls(enum rule_kind kind)
+{
+	return kind == RULE_FUNC || kind == RULE_CALLS;
+}
+
+ALWAYS_INLINE bool rule_allocates(enum rule_kind kind)
+{
+	return kind == RULE_ALLOC || kind == RULE_REALLOC;
+}
+
 /* One rule at one function. */
 struct action {
 	struct action *next;
@@ -29,6 +39,7 @@ struct target {
 	struct probe probe;
 	struct action *actions;
 	void (*run_hooks)(const struct target *target, const struct registers *at_entry);
+	size_t counted_action; /* its index, for hit_entry_count */
 	struct plain_signature signature;
 	bool has_plain_calls;
 	hit_hook *hooks[TARGET_HOOKS];

@@ -146,7 +146,7 @@ void allocator_abandon(struct recorder *recorder, const struct open_call *call)
 RARE void allocator_tally(const struct registers *at_entry, const struct action *action,
 			  enum absence why)
 {
-	const bool allocates = action->kind == RULE_ALLOC || action->kind == RULE_REALLOC;
+	const bool allocates = rule_allocates(action->kind);
 
 	if (why == ABSENT_UNWANTED)
 		return;

@@ -45,6 +45,11 @@ void blocks_clear(struct blocks *blocks);
 
 uint64_t *blocks_find_piece(struct blocks *blocks, uintptr_t key, bool create);
 
+ALWAYS_INLINE uintptr_t blocks_key(unsigned plane, uintptr_t index)
+{
+	return index / BLOCK_PIECE_CELLS * BLOCK_PLANE_LIMIT + plane + 1;
+}
+
 ALWAYS_INLINE struct block_piece *blocks_home(struct blocks *blocks, uintptr_t key)
 {
 	const uintptr_t spread = key / BLOCK_PLANE_LIMIT + key % BLOCK_PLANE_LIMIT * 1237;
@@ -56,7 +61,7 @@ ALWAYS_INLINE struct block_piece *blocks_home(struct blocks *blocks, uintptr_t k
 ALWAYS_INLINE uint64_t *blocks_cell(struct blocks *blocks, unsigned plane, uintptr_t index,
 				    bool create)
 {
-	const uintptr_t key = index / BLOCK_PIECE_CELLS * BLOCK_PLANE_LIMIT + plane + 1;
+	const uintptr_t key = blocks_key(plane, index);
 	const struct block_piece *home = blocks_home(blocks, key);
 	uint64_t *cells = LOAD(home->cells);
 
@@ -66,6 +71,15 @@ ALWAYS_INLINE uint64_t *blocks_cell(struct blocks *blocks, unsigned plane, uintp
 			return NULL;
 	}
 	return cells + index % BLOCK_PIECE_CELLS;
+}
+
+/* Starts to fetch the cell of a block that is about to be put. */
+ALWAYS_INLINE void blocks_prefetch(struct blocks *blocks, uintptr_t address)
+{
+	const uintptr_t index = address / BLOCK_GRAIN;
+	const uintptr_t cells = (uintptr_t)blocks_home(blocks, blocks_key(0, index))->cells;
+
+	__builtin_prefetch((const void *)(cells + index % BLOCK_PIECE_CELLS * sizeof(uint64_t)));
 }
 
 ALWAYS_INLINE uint64_t cell_pack(uintptr_t address, struct block block)

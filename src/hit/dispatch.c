@@ -21,14 +21,9 @@ struct hook_call {
 	const struct registers *at_entry;
 };
 
-static bool counts_calls(const struct action *action)
-{
-	return action->kind == RULE_FUNC || action->kind == RULE_CALLS;
-}
-
 RARE static void abandon(struct recorder *recorder, const struct open_call *call)
 {
-	if (counts_calls(call->action))
+	if (rule_counts_calls(call->action->kind))
 		recorder->actions[call->action->index].running--;
 	else if (call->action->kind == RULE_WITHIN)
 		recorder->open_withins--;
@@ -85,7 +80,7 @@ ALWAYS_INLINE void run_actions(struct entry *entry, const struct action *action)
 			enter_start_at();
 	entry->is_recording = action != NULL && open_calls_allow(entry->recorder, entry->frame);
 	for (; action != NULL; action = action->next) {
-		if (!counts_calls(action))
+		if (!rule_counts_calls(action->kind))
 			allocator_enter(entry, action);
 		else if (!entry->is_recording)
 			continue;
@@ -102,7 +97,7 @@ RARE static void tally_actions(const struct registers *at_entry, const struct ac
 	for (; action != NULL; action = action->next) {
 		if (action->kind >= RULE_WITHIN)
 			continue;
-		if (!counts_calls(action))
+		if (!rule_counts_calls(action->kind))
 			allocator_tally(at_entry, action, why);
 		else if (LOAD(run.paused) == 0)
 			action_tally(action->record, why, 0);
@@ -172,7 +167,7 @@ void dispatch_trap(struct probe *probe, ucontext_t *context)
 ALWAYS_INLINE void finish(struct recorder *recorder, const struct open_call *call,
 			  uintptr_t returned, uint64_t ticks)
 {
-	if (counts_calls(call->action))
+	if (rule_counts_calls(call->action->kind))
 		calls_end_timed(recorder, call, ticks);
 	else if (call->action->kind == RULE_WITHIN)
 		recorder->open_withins--;

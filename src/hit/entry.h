@@ -7,15 +7,18 @@
 HIDDEN void hit_entry_pass(void);
 HIDDEN void hit_entry_general(void);
 #ifdef __x86_64__
-/* These three stand in for a function with HIT_PLAIN_CALLS and one action. */
+/* For a function whose one action is to count it, without a stack. */
+HIDDEN void hit_entry_count(void);
+/* These lead to wrappers.h, for a function with HIT_PLAIN_CALLS and one action. */
 HIDDEN void hit_entry_alloc(void);
 HIDDEN void hit_entry_realloc(void);
 HIDDEN void hit_entry_free(void);
-
-uintptr_t wrapper_alloc(uintptr_t a, uintptr_t b, uintptr_t c, const struct target *target);
-uintptr_t wrapper_realloc(uintptr_t a, uintptr_t b, uintptr_t c, const struct target *target);
-uintptr_t wrapper_free(uintptr_t a, uintptr_t b, uintptr_t c, const struct target *target);
+HIDDEN void hit_entry_sampled_alloc(void);
+HIDDEN void hit_entry_sampled_free(void);
 #endif
+
+/* Sets `probe.entry` to suit the actions and hooks. Not for the hit path. */
+void entry_choose(struct target *target);
 
 /* What thunks call. */
 HIDDEN void hit_entry_return(void);

@@ -122,9 +122,8 @@ bool open_calls_search_heap(struct recorder *recorder, struct short_frame frame,
 	}
 	for (size_t i = recorder->open_count; left > 0 && i-- > 0;) {
 		const struct open_call *call = &recorder->open_calls[i];
-		const enum rule_kind kind = call->action->kind;
 
-		if ((kind != RULE_ALLOC && kind != RULE_REALLOC) || call->action->heap != heap)
+		if (!rule_allocates(call->action->kind) || call->action->heap != heap)
 			continue;
 		if (open_calls_judge(recorder, frame, call->mark, false) == MARK_RUNNING)
 			return true;

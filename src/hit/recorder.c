@@ -299,8 +299,9 @@ RARE bool recorder_grow_actions(struct recorder *recorder, size_t index)
 	__builtin_memcpy(actions, old, old_bytes);
 	recorder->actions = actions;
 	SIGNAL_FENCE();
+	/* The old ones stay mapped: hit_entry_count reads them without marking the recorder busy.
+	 */
 	recorder->action_capacity = bytes / sizeof(*actions);
-	sys_unmap(old, old_bytes);
 	return true;
 }
 
@@ -308,7 +309,7 @@ RARE struct profile_calls *recorder_add_stackless(struct recorder *recorder,
 						  const struct action *action)
 {
 	struct action_share *share = recorder_action(recorder, action);
-	const bool allocates = action->kind == RULE_ALLOC || action->kind == RULE_REALLOC;
+	const bool allocates = rule_allocates(action->kind);
 	const struct leaf leaf = {
 		.type = allocates          ? PROFILE_CHUNK_ALLOCATIONS
 			: action->is_timed ? PROFILE_CHUNK_TIMES

@@ -72,6 +72,16 @@ ALWAYS_INLINE void remember_word(struct stack_walker *walker, size_t index, cons
 	walker->joints[index].is_frame = false;
 }
 
+/* In a large tree each node is a cache miss: start them all before waiting for the first. */
+ALWAYS_INLINE void prefetch_path(const struct tree *tree, uint32_t hash,
+				 const struct stack_step *innermost, const struct stack_step *step)
+{
+	while (step-- > innermost) {
+		hash = step->site != 0 ? tree_hash(hash, step->site) : hash;
+		__builtin_prefetch(&tree->entries[hash & tree->mask]);
+	}
+}
+
 /* Adds the walked frames below the remembered word `index`, to the tree and to the memory. */
 ALWAYS_INLINE struct place descend(struct stack_walker *walker, struct tree *tree, size_t index,
 				   const struct stack_step *step)
@@ -79,6 +89,7 @@ ALWAYS_INLINE struct place descend(struct stack_walker *walker, struct tree *tre
 	struct stack_joint joint = walker->joints[index];
 	const uintptr_t *callers_slot = walker->words[index].slot;
 
+	prefetch_path(tree, joint.place.hash, walker->steps, step);
 	while (step-- > walker->steps) {
 		const struct shortcut shortcut = step->shortcut;
 

@@ -10,10 +10,6 @@
 #include "modules/module.h"
 #include "unwind/thunks.h"
 
-#define PLAIN_ARGUMENTS 3
-
-_Static_assert(offsetof(struct probe, resume) == WORD_BYTES, "the entries rely on it");
-
 /* Only its address is wanted: it tells whose unwinder throws the program's exceptions. */
 extern void raise_exception(void) __asm__("_Unwind_RaiseException") __attribute__((weak));
 
@@ -35,52 +31,6 @@ uint32_t targets_next_action_index(void)
 	return FETCH_ADD(action_count, 1);
 }
 
-#ifdef __x86_64__
-/* False unless the operand is absent or one of the first arguments, as it stands. */
-static bool plain_number(const struct operand *operand, uint8_t *number)
-{
-	*number = operand->kind == OPERAND_ARGUMENT ? (uint8_t)operand->value : 0;
-	return operand->kind == OPERAND_NONE ||
-	       (operand->kind == OPERAND_ARGUMENT && operand->value <= PLAIN_ARGUMENTS &&
-		operand->width == WIDTH_WORD && !operand->is_strlen);
-}
-
-static bool read_signature(const struct rule *rule, struct plain_signature *signature)
-{
-	const struct operand *size = rule->size.operands;
-
-	*signature = (struct plain_signature){0};
-	if (rule->kind == RULE_FREE)
-		return plain_number(&rule->pointer, &signature->pointer);
-	if (rule->size.count == 0 || rule->size.count > 2 || rule->pool.kind != OPERAND_NONE ||
-	    run.heaps[rule->heap].has_resets || !plain_number(&size[0], &signature->size))
-		return false;
-	if (rule->size.count == 2 &&
-	    (size[1].starts_term || !plain_number(&size[1], &signature->factor)))
-		return false;
-	if (rule->kind == RULE_REALLOC)
-		return rule->result.kind == OPERAND_NONE &&
-		       plain_number(&rule->pointer, &signature->pointer);
-	return rule->kind == RULE_ALLOC && plain_number(&rule->result, &signature->result);
-}
-#endif
-
-static void choose_entry(struct target *target)
-{
-	const struct action *action = target->actions;
-	void (*entry)(void) =
-		action == NULL && target->run_hooks == NULL ? hit_entry_pass : hit_entry_general;
-
-#ifdef __x86_64__
-	if (action != NULL && action->next == NULL && target->run_hooks == NULL &&
-	    target->has_plain_calls && read_signature(action->rule, &target->signature))
-		entry = action->kind == RULE_ALLOC     ? hit_entry_alloc
-			: action->kind == RULE_REALLOC ? hit_entry_realloc
-						       : hit_entry_free;
-#endif
-	PUBLISH(target->probe.entry, entry);
-}
-
 struct probe *hit_new_probe(uintptr_t address)
 {
 	struct target *target = arena_alloc(&arena, sizeof(*target));
@@ -94,21 +44,12 @@ struct probe *hit_new_probe(uintptr_t address)
 	return &target->probe;
 }
 
-static bool counts_calls(const struct rule *rule)
-{
-	return rule->kind == RULE_FUNC || rule->kind == RULE_CALLS;
-}
-
-static bool allocates(const struct rule *rule)
-{
-	return rule->kind == RULE_ALLOC || rule->kind == RULE_REALLOC;
-}
-
 static struct sampling sampling_of(const struct rule *rule)
 {
-	if (allocates(rule))
+	if (rule_allocates(rule->kind))
 		return run.allocation_sampling;
-	return (struct sampling){.every = counts_calls(rule) ? run.allocation_sampling.every : 0};
+	return (struct sampling){
+		.every = rule_counts_calls(rule->kind) ? run.allocation_sampling.every : 0};
 }
 
 uint16_t hit_record_flags(const struct rule *rule, unsigned traits)
@@ -120,7 +61,7 @@ uint16_t hit_record_flags(const struct rule *rule, unsigned traits)
 		return 0;
 	if (sampling_is_on(sampling_of(rule)))
 		flags |= PROFILE_PROBE_SAMPLED;
-	if (run.is_timed && counts_calls(rule) && (traits & HIT_KEEP_RETURN))
+	if (run.is_timed && rule_counts_calls(rule->kind) && (traits & HIT_KEEP_RETURN))
 		flags |= PROFILE_PROBE_NEVER_TIMED;
 	if (has_heap && run.options->heaps[rule->heap].collected)
 		flags |= PROFILE_PROBE_HEAP_COLLECTED;
@@ -142,12 +83,12 @@ bool hit_add_action(struct probe *probe, const struct rule *rule, profile_ref re
 		.index = targets_next_action_index(),
 		.heap = (uint8_t)rule->heap,
 		.takes_stack = !run.options->no_stacks,
-		.is_timed = run.is_timed && counts_calls(rule),
+		.is_timed = run.is_timed && rule_counts_calls(rule->kind),
 		.keeps_return = traits & HIT_KEEP_RETURN,
 		.sampling = sampling_of(rule),
 		.rule = rule,
 	};
-	run.diverts_allocators |= allocates(rule);
+	run.diverts_allocators |= rule_allocates(rule->kind);
 
 	struct action **link = &target->actions;
 
@@ -158,7 +99,7 @@ bool hit_add_action(struct probe *probe, const struct rule *rule, profile_ref re
 	PUBLISH(probe->entry, hit_entry_general);
 	PUBLISH(*link, action);
 	target->has_plain_calls |= (traits & HIT_PLAIN_CALLS) != 0;
-	choose_entry(target);
+	entry_choose(target);
 	return true;
 }
 
@@ -166,7 +107,7 @@ void targets_drop_actions(void)
 {
 	for (struct target *target = targets; target != NULL; target = target->next) {
 		PUBLISH(target->actions, NULL);
-		choose_entry(target);
+		entry_choose(target);
 	}
 	action_count = 0;
 }
@@ -209,7 +150,7 @@ bool hit_add_hook(struct probe *probe, hit_hook *hook)
 			continue;
 		PUBLISH(target->hooks[i], hook);
 		PUBLISH(target->run_hooks, run_hooks);
-		choose_entry(target);
+		entry_choose(target);
 		return true;
 	}
 	return false;

@@ -1,41 +1,11 @@
-/*
- * The quick way to watch a standard allocator: an ordinary C function in its place, which calls
- * the original. Nothing is saved that the calling convention lets it lose, and no thunk is needed.
- */
+#include "hit/wrappers.h"
+
 #include "hit/allocator.h"
 #include "hit/chores.h"
-#include "hit/entry.h"
 
 #include "common/hit_path.h"
 
 #ifdef __x86_64__
-
-typedef uintptr_t original(uintptr_t a, uintptr_t b, uintptr_t c);
-
-struct arguments {
-	uintptr_t a, b, c;
-};
-
-ALWAYS_INLINE uintptr_t call_original(const struct target *target, struct arguments arguments)
-{
-	return ((original *)target->probe.resume)(arguments.a, arguments.b, arguments.c);
-}
-
-ALWAYS_INLINE uintptr_t argument(struct arguments arguments, uint8_t number)
-{
-	return LIKELY(number == 1) ? arguments.a : number == 2 ? arguments.b : arguments.c;
-}
-
-ALWAYS_INLINE uint64_t size_of(const struct target *target, struct arguments arguments)
-{
-	const struct plain_signature signature = target->signature;
-	uint64_t size = argument(arguments, signature.size);
-
-	if (signature.factor != 0 &&
-	    __builtin_mul_overflow(size, argument(arguments, signature.factor), &size))
-		return UINT64_MAX;
-	return size;
-}
 
 ALWAYS_INLINE uintptr_t result_of(const struct target *target, struct arguments arguments,
 				  uintptr_t returned)
@@ -67,6 +37,8 @@ ALWAYS_INLINE void book(struct recorder *recorder, const struct action *action,
 	if (UNLIKELY(heap == NULL)) {
 		action_tally(action->record, ABSENT_NO_ROOM, block.size);
 	} else if (allocator_samples(recorder, action, block.size)) {
+		if (LIKELY(heap->blocks != NULL))
+			blocks_prefetch(heap->blocks, block.address);
 		allocator_book(
 			recorder, action, heap,
 			LIKELY(action->takes_stack)
@@ -89,13 +61,37 @@ RARE static uintptr_t call_unrecorded(const struct target *target, const struct 
 	return call_original(target, arguments);
 }
 
-uintptr_t wrapper_alloc(uintptr_t a, uintptr_t b, uintptr_t c, const struct target *target)
+RARE void wrapper_book_unsampled(const struct target *target, const struct action *action,
+				 struct short_frame frame, struct new_block block)
+{
+	enum absence why;
+	struct recorder *recorder = recorder_get(frame, &why);
+
+	if (action != LOAD(target->actions))
+		return;
+	if (recorder == NULL) {
+		action_tally(action->record, why, block.size);
+		return;
+	}
+	recorder_lock(recorder, frame.slot);
+	allocator_book(recorder, action, NULL, NULL, block);
+	recorder_unlock(recorder);
+}
+
+/* While paused, only the blocks that were recorded before are of interest. */
+ALWAYS_INLINE bool is_paused_and_empty(const struct action *action)
+{
+	if (LIKELY(LOAD(run.paused) == 0) || action == NULL)
+		return false;
+	const struct process *process = LOAD(run.page->process);
+
+	return process == NULL || LOAD(process->heaps[action->heap]) == NULL;
+}
+
+NOINLINE static uintptr_t watch_alloc(uintptr_t a, uintptr_t b, uintptr_t c,
+				      const struct target *target)
 {
 	const struct arguments arguments = {a, b, c};
-
-	if (UNLIKELY(LOAD(run.paused) != 0))
-		return call_original(target, arguments);
-
 	const struct short_frame frame = CALLERS_FRAME();
 	const struct action *action = LOAD(target->actions);
 	enum absence why = ABSENT_UNWANTED;
@@ -125,7 +121,8 @@ uintptr_t wrapper_alloc(uintptr_t a, uintptr_t b, uintptr_t c, const struct targ
 	return returned;
 }
 
-uintptr_t wrapper_realloc(uintptr_t a, uintptr_t b, uintptr_t c, const struct target *target)
+NOINLINE static uintptr_t watch_realloc(uintptr_t a, uintptr_t b, uintptr_t c,
+					const struct target *target)
 {
 	const struct arguments arguments = {a, b, c};
 	const struct short_frame frame = CALLERS_FRAME();
@@ -166,14 +163,11 @@ uintptr_t wrapper_realloc(uintptr_t a, uintptr_t b, uintptr_t c, const struct ta
 	return returned;
 }
 
-uintptr_t wrapper_free(uintptr_t a, uintptr_t b, uintptr_t c, const struct target *target)
+NOINLINE static uintptr_t watch_free(uintptr_t a, uintptr_t b, uintptr_t c,
+				     const struct target *target)
 {
 	const struct arguments arguments = {a, b, c};
 	const uintptr_t address = argument(arguments, target->signature.pointer);
-
-	if (address == 0)
-		return call_original(target, arguments);
-
 	const struct short_frame frame = CALLERS_FRAME();
 	const struct action *action = LOAD(target->actions);
 	enum absence why = ABSENT_UNWANTED;
@@ -186,6 +180,32 @@ uintptr_t wrapper_free(uintptr_t a, uintptr_t b, uintptr_t c, const struct targe
 	recorder->until_chores--;
 	chores_and_unlock(recorder);
 	return call_original(target, arguments);
+}
+
+/* The calls that need no watching leave by a tail call, before any register is saved. */
+
+uintptr_t wrapper_alloc(uintptr_t a, uintptr_t b, uintptr_t c, const struct target *target)
+{
+	if (LOAD(run.paused) != 0)
+		return call_original(target, (struct arguments){a, b, c});
+	return watch_alloc(a, b, c, target);
+}
+
+uintptr_t wrapper_realloc(uintptr_t a, uintptr_t b, uintptr_t c, const struct target *target)
+{
+	if (is_paused_and_empty(LOAD(target->actions)))
+		return call_original(target, (struct arguments){a, b, c});
+	return watch_realloc(a, b, c, target);
+}
+
+uintptr_t wrapper_free(uintptr_t a, uintptr_t b, uintptr_t c, const struct target *target)
+{
+	const struct arguments arguments = {a, b, c};
+
+	if (argument(arguments, target->signature.pointer) == 0 ||
+	    is_paused_and_empty(LOAD(target->actions)))
+		return call_original(target, arguments);
+	return watch_free(a, b, c, target);
 }
 
 #endif

@@ -84,8 +84,14 @@ profile_ref tree_add_counters(struct tree *tree, uint32_t hash, profile_ref node
 /* The ref of the counters, or 0 if there is no room for them. */
 ALWAYS_INLINE profile_ref tree_counters(struct tree *tree, struct place place, struct leaf leaf)
 {
-	/* The size class is told by the hash alone: the rest of it follows from node and probe. */
-	const uint32_t hash = tree_hash(place.hash, leaf.probe) + leaf.size_class;
+	/*
+	 * Beside the node's own entry, whose line was just read, unless that is a root with
+	 * counters for many probes. The size class is told by the hash alone.
+	 */
+	const uint32_t hash =
+		(place.node >= PROFILE_ROOT_LIMIT ? place.hash
+						  : tree_hash(place.hash, leaf.probe)) +
+		leaf.size_class;
 	const profile_ref ref = tree_find(tree, hash, place.node, leaf.probe);
 
 	return LIKELY(ref != 0) ? ref : tree_add_counters(tree, hash, place.node, leaf);

@@ -1,0 +1,44 @@
+/*
+ * The quick way to watch a standard allocator: an ordinary C function in its place, which calls
+ * the original. Nothing is saved that the calling convention lets it lose, and no thunk is needed.
+ * x86-64 only. Hit path.
+ */
+#pragma once
+
+#include "hit/heap.h"
+
+typedef uintptr_t wrapper(uintptr_t a, uintptr_t b, uintptr_t c, const struct target *target);
+
+wrapper wrapper_alloc, wrapper_realloc, wrapper_free;
+/* These see to the calls that get no stack, and hand the others on to the three above. */
+wrapper wrapper_sampled_alloc, wrapper_sampled_free;
+
+/* For wrapper_sampled_alloc, when the thread's state changed during the call. */
+void wrapper_book_unsampled(const struct target *target, const struct action *action,
+			    struct short_frame frame, struct new_block block);
+
+struct arguments {
+	uintptr_t a, b, c;
+};
+
+ALWAYS_INLINE uintptr_t call_original(const struct target *target, struct arguments arguments)
+{
+	typedef uintptr_t original(uintptr_t a, uintptr_t b, uintptr_t c);
+
+	return ((original *)target->probe.resume)(arguments.a, arguments.b, arguments.c);
+}
+
+ALWAYS_INLINE uintptr_t argument(struct arguments arguments, uint8_t number)
+{
+	return LIKELY(number == 1) ? arguments.a : number == 2 ? arguments.b : arguments.c;
+}
+
+ALWAYS_INLINE uint64_t size_of(const struct target *target, struct arguments arguments)
+{
+	uint64_t size = argument(arguments, target->signature.size);
+
+	if (UNLIKELY(target->signature.factor != 0) &&
+	    __builtin_mul_overflow(size, argument(arguments, target->signature.factor), &size))
+		return UINT64_MAX;
+	return size;
+}
