@@ -85,13 +85,13 @@ profile_ref tree_add_counters(struct tree *tree, uint32_t hash, profile_ref node
 ALWAYS_INLINE profile_ref tree_counters(struct tree *tree, struct place place, struct leaf leaf)
 {
 	/*
-	 * Beside the node's own entry, whose line was just read, unless that is a root with
-	 * counters for many probes. The size class is told by the hash alone.
+	 * A call site has few allocators, so their counters can lie beside the node's own entry,
+	 * whose line was just read. The size class is told by the hash alone.
 	 */
+	const bool is_beside =
+		leaf.type == PROFILE_CHUNK_ALLOCATIONS && place.node >= PROFILE_ROOT_LIMIT;
 	const uint32_t hash =
-		(place.node >= PROFILE_ROOT_LIMIT ? place.hash
-						  : tree_hash(place.hash, leaf.probe)) +
-		leaf.size_class;
+		(is_beside ? place.hash : tree_hash(place.hash, leaf.probe)) + leaf.size_class;
 	const profile_ref ref = tree_find(tree, hash, place.node, leaf.probe);
 
 	return LIKELY(ref != 0) ? ref : tree_add_counters(tree, hash, place.node, leaf);
