@@ -181,63 +181,7 @@ function hit_entry_return
 	.cfi_def_cfa %rsp, 8
 	.cfi_restore %rbp
 	ret
-end_.macro leave_count_entry
-	add	$0x7f, %al
-	sahf
-	mov	-8(%rsp), %rcx
-	mov	-16(%rsp), %rsi
-.endm
-
-/* recorder_at_hand and calls_count, in three registers. Anything unusual goes the general way. */
-function hit_entry_count
-	.cfi_def_cfa_offset 16
-	mov	%rcx, -8(%rsp)
-	mov	%rsi, -16(%rsp)
-	mov	%rax, -24(%rsp)
-	mov	TARGET_COUNTED_ACTION(%rax), %rcx
-	lahf
-	seto	%al
-	mov	%rax, -32(%rsp)
-	mov	this_thread@gottpoff(%rip), %rsi
-	mov	run + RUN_PAGE(%rip), %rax
-	mov	(%rax), %eax
-	xor	%fs:THREAD_TOKEN(%rsi), %eax
-	or	run + RUN_PAUSED(%rip), %eax
-	jnz	1f
-	mov	%fs:THREAD_READY(%rsi), %rsi
-	test	%rsi, %rsi
-	jz	1f
-	cmpq	$0, RECORDER_BUSY(%rsi)
-	jne	1f
-	cmp	RECORDER_ACTION_CAPACITY(%rsi), %rcx
-	jae	1f
-	shl	$ACTION_SHARE_SHIFT, %rcx
-	add	RECORDER_ACTIONS(%rsi), %rcx
-	mov	(%rcx), %rcx
-	test	%rcx, %rcx
-	jz	1f
-	subq	$1, RECORDER_UNTIL_CHORES(%rsi)
-	js	1f
-	addq	$1, CALLS_COUNT(%rcx)
-	addq	$1, RECORDER_CALLS(%rsi)
-	mov	-24(%rsp), %rax
-	mov	PROBE_RESUME(%rax), %rax
-	mov	%rax, -24(%rsp)
-	mov	-32(%rsp), %rax
-	leave_count_entry
-	.cfi_remember_state
-	pop	%rax
-	.cfi_def_cfa_offset 8
-	jmp	*-32(%rsp)
-
-	.cfi_restore_state
-1:	mov	-32(%rsp), %rax
-	leave_count_entry
-	mov	-24(%rsp), %rax
-	jmp	hit_entry_general
-end_function hit_entry_count
-
-function hit_entry_return
+end_function hit_entry_return
 
 .macro wrapper_entry name
 function hit_entry_\name
