@@ -90,51 +90,44 @@ void executable_deinit(struct executable *executable)
 	executable->elf = NULL;
 }
 
-/* UndefinedBehaviorSanitizer alone replaces nothing, and may stay. */
-static const char *sanitizer_named(const char *name)
-{
-	static const struct {
-		const char *library, *symbols, *name;
-	} sanitizers[] = {
-		{"libasan.", "__asan_", "AddressSanitizer"},
-		{"libhwasan.", "__hwasan_", "HWAddressSanitizer"},
-		{"libtsan.", "__tsan_", "ThreadSanitizer"},
-		{"libmsan.", "__msan_", "MemorySanitizer"},
-		{"liblsan.", "__lsan_", "LeakSanitizer"},
-	};
+/*
+ * The more telling signs come first: AddressSanitizer has LeakSanitizer inside it, and a runtime
+ * that GCC linked statically shows only the last. A shared libubsan replaces nothing, and may stay.
+ */
+static const struct {
+	const char *prefix, *name;
+} sanitizer_signs[] = {
+	{"libasan.", "AddressSanitizer"},     {"__asan_init", "AddressSanitizer"},
+	{"libhwasan.", "HWAddressSanitizer"}, {"__hwasan_init", "HWAddressSanitizer"},
+	{"libtsan.", "ThreadSanitizer"},      {"__tsan_init", "ThreadSanitizer"},
+	{"__msan_init", "MemorySanitizer"},   {"liblsan.", "LeakSanitizer"},
+	{"__lsan_init", "LeakSanitizer"},     {"__sanitizer_symbolize_code", "a sanitizer"},
+};
 
-	for (size_t i = 0; i < COUNT_OF(sanitizers); i++) {
-		const size_t length = strlen(sanitizers[i].symbols);
-
-		/* Ordinary programs refer weakly to a sanitizer's other functions. */
-		if (strncmp(name, sanitizers[i].library, strlen(sanitizers[i].library)) == 0 ||
-		    (strncmp(name, sanitizers[i].symbols, length) == 0 &&
-		     strcmp(name + length, "init") == 0))
-			return sanitizers[i].name;
-	}
-	return NULL;
-}
-
+/* One pass, since a compiler's table of names takes megabytes. */
 const char *executable_sanitizer(const struct executable *executable)
 {
 	const char *const start = executable->dynamic_names;
-	const char *found = NULL;
+	size_t best = COUNT_OF(sanitizer_signs);
 
 	if (start == NULL)
 		return NULL;
 
 	const char *const end = start + executable->dynamic_names_size;
 
-	for (const char *at = start; (at = memmem(at, (size_t)(end - at), "san", 3)) != NULL;) {
+	for (const char *at = start; (at = memmem(at, (size_t)(end - at), "san", 3)) != NULL;
+	     at += strlen(at)) {
 		const char *before = memrchr(start, '\0', (size_t)(at - start));
-		const char *name = sanitizer_named(before != NULL ? before + 1 : start);
 
-		/* AddressSanitizer has LeakSanitizer inside it. */
-		if (name != NULL && (found == NULL || strcmp(name, "AddressSanitizer") == 0))
-			found = name;
-		at += strlen(at);
+		for (size_t i = 0; i < best; i++) {
+			const char *prefix = sanitizer_signs[i].prefix;
+
+			if (strncmp(before != NULL ? before + 1 : start, prefix, strlen(prefix)) ==
+			    0)
+				best = i;
+		}
 	}
-	return found;
+	return best < COUNT_OF(sanitizer_signs) ? sanitizer_signs[best].name : NULL;
 }
 
 bool executable_mentions(const struct executable *executable, const char *name)

@@ -113,13 +113,13 @@ def test_failed_exec_leaves_no_profile(tmp_path, shop):
         (["-static"], "statically linked"),
         (["-static-pie"], "statically linked"),
         (["-fsanitize=address"], "AddressSanitizer"),
-        (["-fsanitize=address", "-static-libasan", "-s"], "AddressSanitizer"),
+        (["-fsanitize=address", "-static-libasan", "-s"], "a sanitizer"),
         (["-fsanitize=thread"], "ThreadSanitizer"),
         (["-Wl,--dynamic-linker=/lib/ld-musl-x86_64.so.1"], "musl"),
     ],
 )
 def test_unprofilable_build_is_refused_also_as_an_interpreter(tmp_path, flags, message):
-    shutil.copy(build("launch/signal_echo.c", *flags), tmp_path / "app")
+    shutil.copy(build("launch/shop.cc", *flags), tmp_path / "app")
     executable(tmp_path / "script", "#! ./app -x\n")
     assert message in refused(tmp_path, "./app")
     assert re.search(f"its interpreter ./app: .*{message}", refused(tmp_path, "./script"))
@@ -152,6 +152,11 @@ def test_summary_has_totals_callers_and_a_command_that_works(tmp_path, shop):
     assert re.match(r" +1,200 +97.2% +shop::add_item", lines[1])
     assert re.match(r" +34 +2.8% +shop::add_order", lines[2])
     assert "shop::add_item" in run([need("bash"), "-c", lines[-1]], cwd=tmp_path).stdout
+
+
+def test_summary_names_a_refused_probe(tmp_path):
+    done = record(tmp_path, "--alloc=my_alloc size=%rdi", build("launch/shop.cc", bits=32)).done
+    assert re.search("my_alloc was refused.*register", done.stderr)
 
 
 def test_default_name_has_the_programs_pid_and_quiet_is_quiet(tmp_path):

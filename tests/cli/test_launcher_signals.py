@@ -213,4 +213,6 @@ def test_program_outlives_the_naming_process(echo):
     wait_until(lambda: state_of(worker) == "Z")
     echo.send_signal(signal.SIGTERM)
     assert int(read_line(echo.stdout)) == signal.SIGTERM
-    assert rest_of(echo) == []
+    echo.send_signal(signal.SIGRTMAX)
+    assert b"the counts are in run.tprof" in echo.communicate(timeout=PATIENCE)[1]
+    assert echo.returncode == 125
