@@ -4,6 +4,7 @@
 #include "names/memory.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -133,7 +134,8 @@ struct named_frame binary_frame(struct namer *namer, const char *symbol, uint64_
 	char name[DEMANGLE_BYTES];
 
 	if (symbol == NULL || symbol[0] == '\0') {
-		frame.name = pool_format(texts, "0x%" PRIx64 "@%s", address, module_name);
+		frame.name =
+			pool_format(texts, "0x%" PRIx64 "@%.*s", address, NAME_MAX, module_name);
 		frame.symbol = frame.name;
 		return frame;
 	}

@@ -16,6 +16,7 @@ struct naming {
 	struct map warned;
 	struct map wrappers;         /* (symbol and file, binary): whether it is one */
 	struct map marked_by_lookup; /* processes repeat each other's sites */
+	struct named_frame *scripts;
 	const char *empty;
 };
 
@@ -105,6 +106,16 @@ static struct place name_native_site(struct naming *naming, struct site site, ui
 	return (struct place){frames, lookup->frame_count, binary->module.path};
 }
 
+static struct named_frame script_frame(struct naming *naming, uint32_t index)
+{
+	const struct script_frame *script = &naming->profile->script_frames[index];
+
+	if (naming->scripts[index].name == NULL)
+		naming->scripts[index] =
+			plain_frame(naming, script->name, script->file, script->first_line);
+	return naming->scripts[index];
+}
+
 static struct place name_site(struct naming *naming, uint32_t number)
 {
 	const struct site site = profile_site(naming->profile, number);
@@ -116,11 +127,10 @@ static struct place name_site(struct naming *naming, uint32_t number)
 				    naming->empty);
 	if (!is_script)
 		return name_native_site(naming, site, number);
-	const struct script_frame *script = &naming->profile->script_frames[site.owner];
+	struct named_frame frame = script_frame(naming, site.owner);
 
-	return single_frame(naming,
-			    plain_frame(naming, script->name, script->file, (uint32_t)site.address),
-			    naming->empty);
+	frame.line = (uint32_t)site.address;
+	return single_frame(naming, frame, naming->empty);
 }
 
 static struct named_probe name_native_probe(struct naming *naming, const struct probe *probe)
@@ -146,14 +156,36 @@ static struct named_probe name_probe(struct naming *naming, const struct probe *
 	} else if (probe->module != NO_INDEX) {
 		named = name_native_probe(naming, probe);
 	} else if (probe->script_frame != NO_INDEX) {
-		const struct script_frame *script =
-			&naming->profile->script_frames[probe->script_frame];
-
-		named.frame = plain_frame(naming, script->name, script->file, script->first_line);
+		named.frame = script_frame(naming, probe->script_frame);
 	} else {
 		named.frame = plain_frame(naming, probe->raw_symbol, "", 0);
 	}
 	return named;
+}
+
+static void warn_of_refusals(struct naming *naming)
+{
+	const struct profile *profile = naming->profile;
+	struct pool *texts = &naming->namer->texts;
+	AUTO(map_deinit) struct map seen = {0};
+	const char *name = NULL;
+	const char *reason = NULL;
+
+	for (size_t i = profile->probe_count; i-- > 0;) {
+		if (profile->probes[i].refused == NULL)
+			continue;
+		name = naming->names->probes[i].frame.name;
+		reason = profile->probes[i].refused;
+		map_intern(&seen, (uintptr_t)name, 0, 0);
+	}
+	if (seen.count == 1)
+		warn(naming,
+		     pool_format(texts, "%s was refused, so it is not counted: %s", name, reason));
+	else if (seen.count > 1)
+		warn(naming, pool_format(texts,
+					 "%zu functions were refused, so they are not counted (see "
+					 "--probes), such as %s: %s",
+					 seen.count, name, reason));
 }
 
 static void warn_of_inlined_copies(struct naming *naming)
@@ -190,6 +222,7 @@ void names_init(struct names *names, struct namer *namer, const struct profile *
 		.namer = namer,
 		.profile = profile,
 		.binaries = namer_binaries(namer, profile),
+		.scripts = NEW_ARRAY(struct named_frame, profile->script_frame_count),
 		.empty = pool_intern(&namer->texts, ""),
 	};
 
@@ -202,10 +235,12 @@ void names_init(struct names *names, struct namer *namer, const struct profile *
 			      "files were used for the rest");
 	for (size_t i = 0; i < profile->probe_count; i++)
 		names->probes[i] = name_probe(&naming, &profile->probes[i]);
+	warn_of_refusals(&naming);
 	for (uint32_t i = 0; i < profile->site_count; i++)
 		names->sites[i] = name_site(&naming, i);
 	warn_of_inlined_copies(&naming);
 	free((void *)naming.binaries);
+	free(naming.scripts);
 	map_deinit(&naming.warned);
 	map_deinit(&naming.wrappers);
 	map_deinit(&naming.marked_by_lookup);

@@ -40,7 +40,7 @@ struct named_probe {
 struct names {
 	struct place *sites;        /* by the profile's indices */
 	struct named_probe *probes; /* likewise */
-	const char **warnings;      /* changed or missing files, inlined copies */
+	const char **warnings;      /* refused probes, changed or missing files, inlined copies */
 	size_t warning_count;
 	bool files_missing; /* some functions are shown as addresses for that reason */
 	struct arena arena;

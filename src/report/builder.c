@@ -2,10 +2,13 @@
 
 #include "names/memory.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define FIRST_SLOTS 1024
+#define MOST_LABEL_BYTES ((size_t)64 << 20)
+#define SHORT_LABEL 200
 
 static void add_node(struct builder *builder, struct node node)
 {
@@ -74,6 +77,18 @@ uint32_t builder_function(struct builder *builder, const struct named_frame *fra
 	return index;
 }
 
+/* Every line repeats its function's name, so huge names could make a small file fill the memory. */
+static const char *label_with_line(struct builder *builder, const struct named_frame *frame)
+{
+	struct pool *texts = namer_texts(builder->selection->inputs->namer);
+	const int most = builder->label_bytes < MOST_LABEL_BYTES ? INT_MAX : SHORT_LABEL;
+	const char *label = pool_format(texts, "%.*s %.*s%s%.0u", most, frame->name, most,
+					frame->file, frame->line != 0 ? ":" : "", frame->line);
+
+	builder->label_bytes += strlen(label);
+	return label;
+}
+
 uint32_t builder_frame(struct builder *builder, const struct named_frame *frame, const char *module)
 {
 	struct selection *selection = builder->selection;
@@ -88,14 +103,11 @@ uint32_t builder_frame(struct builder *builder, const struct named_frame *frame,
 	const uint32_t index =
 		map_intern(&builder->frames, (uint64_t)added.function << 32 | added.line,
 			   by_line ? (uintptr_t)frame->file : 0, fresh);
-	struct pool *texts = namer_texts(selection->inputs->namer);
 
 	if (index != fresh)
 		return index;
-	if (added.line != 0)
-		added.label = pool_format(texts, "%s %s:%u", frame->name, frame->file, frame->line);
-	else if (by_line)
-		added.label = pool_format(texts, "%s %s", frame->name, frame->file);
+	if (by_line)
+		added.label = label_with_line(builder, frame);
 	APPEND(selection->frames, selection->frame_count) = added;
 	return index;
 }

@@ -114,8 +114,8 @@ static const char *group_label(const struct gathering *gathering, const char *ki
 			       const char *name)
 {
 	if (id == 0 || gathering->selection->inputs->has_base)
-		return pool_format(gathering->texts, "[%s %s]", kind, name);
-	return pool_format(gathering->texts, "[%s %u %s]", kind, id, name);
+		return pool_format(gathering->texts, "[%s %.1000s]", kind, name);
+	return pool_format(gathering->texts, "[%s %u %.1000s]", kind, id, name);
 }
 
 static const char *group_name(const struct gathering *gathering, const struct entry *entry)

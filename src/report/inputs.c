@@ -77,44 +77,15 @@ static void add_warning(struct inputs *inputs, struct map *seen, const struct in
 		APPEND(inputs->warnings, inputs->warning_count) = text;
 }
 
-static const char *refusals_of(struct inputs *inputs, const struct input *input)
-{
-	AUTO(map_deinit) struct map seen = {0};
-	size_t first = 0;
-
-	for (size_t i = input->profile.probe_count; i-- > 0;) {
-		if (input->profile.probes[i].refused == NULL)
-			continue;
-		map_intern(&seen, (uintptr_t)input->names.probes[i].frame.name, 0, 0);
-		first = i;
-	}
-	if (seen.count == 0)
-		return NULL;
-	const char *name = input->names.probes[first].frame.name;
-	const char *reason = input->profile.probes[first].refused;
-
-	if (seen.count == 1)
-		return pool_format(namer_texts(inputs->namer),
-				   "%s was refused, so it is not counted: %s", name, reason);
-	return pool_format(namer_texts(inputs->namer),
-			   "%zu functions were refused, so they are not counted (see --probes), "
-			   "such as %s: %s",
-			   seen.count, name, reason);
-}
-
 static void gather_warnings(struct inputs *inputs)
 {
 	AUTO(map_deinit) struct map seen = {0};
 
 	for (const struct input *input = inputs->files; input < inputs->files + inputs->count;
 	     input++) {
-		const char *refusals = refusals_of(inputs, input);
-
 		for (size_t i = 0; i < input->profile.note_count; i++)
 			if (input->profile.notes[i].kind != PROFILE_NOTE_HINT)
 				add_warning(inputs, &seen, input, input->profile.notes[i].text);
-		if (refusals != NULL)
-			add_warning(inputs, &seen, input, refusals);
 		for (size_t i = 0; i < input->names.warning_count; i++)
 			add_warning(inputs, &seen, input, input->names.warnings[i]);
 		if (input->profile.series_count == 0)
