@@ -19,7 +19,7 @@ static void suffer(int number)
 	(void)sigprocmask(SIG_BLOCK, &set, NULL);
 }
 
-static void pass_on(const siginfo_t *info, pid_t program, struct worker *worker)
+static void pass_on(const siginfo_t *info, pid_t program, const struct worker *worker)
 {
 	const bool is_from_process = info->si_code <= SI_USER;
 	const pid_t sender = is_from_process ? info->si_pid : 0;
@@ -43,7 +43,7 @@ static void pass_on(const siginfo_t *info, pid_t program, struct worker *worker)
 		(void)kill(target, info->si_signo);
 }
 
-int supervise(pid_t program, struct worker *worker)
+int supervise(pid_t program, const struct worker *worker)
 {
 	const struct timespec now = {0};
 	siginfo_t info;

@@ -67,14 +67,17 @@ static bool catches(pid_t pid, int number)
 	       1;
 }
 
-static bool take_pending(int number)
+/* Takes the signal if it is pending, and says whether it was, from someone but `ignored`. */
+static bool take_pending(int number, pid_t ignored)
 {
 	const struct timespec now = {0};
+	siginfo_t info;
 	sigset_t set;
 
 	(void)sigemptyset(&set);
 	(void)sigaddset(&set, number);
-	return sigtimedwait(&set, NULL, &now) == number;
+	return sigtimedwait(&set, &info, &now) == number &&
+	       (info.si_code != SI_USER || info.si_pid != ignored);
 }
 
 /* The launcher's next message says that it is running again. */
@@ -98,7 +101,7 @@ static void *answer_launcher(void *opaque)
 			continue;
 		}
 
-		const bool saw = take_pending(message);
+		const bool saw = take_pending(message, post->launcher);
 
 		(void)send(post->socket, &saw, sizeof(saw), MSG_NOSIGNAL);
 	}
@@ -218,27 +221,24 @@ static bool tell(const struct worker *worker, int message)
 }
 
 /* SIGSTOP to the group stops the worker too, and SIGCONT may then come to the launcher alone. */
-static bool continue_if_stopped(const struct worker *worker)
+static void continue_if_stopped(const struct worker *worker)
 {
 	siginfo_t info = {0};
 
-	return worker->pid > 0 &&
-	       waitid(P_PID, (id_t)worker->pid, &info, WSTOPPED | WNOHANG) == 0 &&
-	       info.si_pid != 0 && kill(worker->pid, SIGCONT) == 0;
+	if (waitid(P_PID, (id_t)worker->pid, &info, WSTOPPED | WNOHANG) == 0 && info.si_pid != 0)
+		(void)kill(worker->pid, SIGCONT);
 }
 
-static bool ask(const struct worker *worker, int number)
+bool worker_saw_signal(const struct worker *worker, int number)
 {
+	struct pollfd answer = {.fd = worker->socket, .events = POLLIN};
 	bool saw = false;
 
-	return tell(worker, number) && recv(worker->socket, &saw, sizeof(saw), 0) > 0 && saw;
-}
-
-bool worker_saw_signal(struct worker *worker, int number)
-{
-	if (continue_if_stopped(worker))
-		(void)ask(worker, SIGCONT);
-	return ask(worker, number);
+	if (!tell(worker, number))
+		return false;
+	while (poll(&answer, 1, STOPPED_POLL_MS) == 0)
+		continue_if_stopped(worker);
+	return recv(worker->socket, &saw, sizeof(saw), 0) > 0 && saw;
 }
 
 void worker_watch_stopped_program(const struct worker *worker)
@@ -246,7 +246,7 @@ void worker_watch_stopped_program(const struct worker *worker)
 	(void)tell(worker, MESSAGE_STOPPED);
 }
 
-bool worker_finish(struct worker *worker, const struct run *run)
+bool worker_finish(const struct worker *worker, const struct run *run)
 {
 	static const int awaited[] = {SIGCHLD, SIGINT, SIGTERM, SIGQUIT};
 	int status = 0;
@@ -257,12 +257,12 @@ bool worker_finish(struct worker *worker, const struct run *run)
 	(void)sigemptyset(&set);
 	for (size_t i = 0; i < COUNT_OF(awaited); i++) {
 		/* One that came with the program's end was meant for the program. */
-		(void)take_pending(awaited[i]);
+		(void)take_pending(awaited[i], 0);
 		(void)sigaddset(&set, awaited[i]);
 	}
 	(void)tell(worker, MESSAGE_FINISH);
 	while (waitpid(worker->pid, &status, WNOHANG) == 0) {
-		(void)continue_if_stopped(worker);
+		continue_if_stopped(worker);
 
 		const int number = sigwaitinfo(&set, NULL);
 

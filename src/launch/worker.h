@@ -25,10 +25,10 @@ void worker_start(struct worker *worker, const struct run *run, pid_t program, c
 void worker_cancel(const struct worker *worker);
 
 /* Whether the worker got this signal too. Each signal answers yes once. */
-bool worker_saw_signal(struct worker *worker, int number);
+bool worker_saw_signal(const struct worker *worker, int number);
 
 /* The launcher is about to stop: the worker continues it if the program goes on without it. */
 void worker_watch_stopped_program(const struct worker *worker);
 
 /* Has finish_run done, and returns its result. A signal that asks us to end cuts the wait short. */
-bool worker_finish(struct worker *worker, const struct run *run);
+bool worker_finish(const struct worker *worker, const struct run *run);
