@@ -17,8 +17,8 @@ static THREAD_LOCAL enum {
 	IS_UNBLOCKED
 } stand_in_truth;
 
-/* The same for each signal's sa_mask: a set bit reverses the guess. */
-static uint64_t sa_mask_surprises;
+/* The same for each signal's sa_mask: true reverses the guess. */
+static bool sa_mask_surprises[SIGNAL_COUNT + 1];
 
 static long make(const struct system_call *call)
 {
@@ -125,8 +125,7 @@ static long swap_trap_action(const struct kernel_action *action, struct kernel_a
 
 static long swap_action(long number, struct kernel_action *action, struct kernel_action *old)
 {
-	const uint64_t bit = SIGNAL_BIT(number);
-	const bool was_surprise = (LOAD(sa_mask_surprises) & bit) != 0;
+	const bool was_surprise = LOAD(sa_mask_surprises[number]);
 	const bool is_surprise = action != NULL && ((action->mask & STAND_IN_BIT) != 0) !=
 							   mask_looks_filled(action->mask);
 
@@ -139,8 +138,8 @@ static long swap_action(long number, struct kernel_action *action, struct kernel
 
 	if (result == 0 && old != NULL)
 		old->mask = mask_for_program(old->mask) ^ (was_surprise ? STAND_IN_BIT : 0);
-	if (result == 0 && action != NULL && is_surprise != was_surprise)
-		__atomic_fetch_xor(&sa_mask_surprises, bit, __ATOMIC_SEQ_CST);
+	if (result == 0 && action != NULL)
+		PUBLISH(sa_mask_surprises[number], is_surprise);
 	return result;
 }
 
