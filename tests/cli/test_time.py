@@ -1,0 +1,34 @@
+"""--time against the program's own clock. Both see the same delays, so load does not matter."""
+
+import pytest
+from harness import build, record
+
+
+@pytest.mark.parametrize(
+    "bits, engine", [(64, "jump"), (32, "jump"), (64, "trap"), (64, "leapfrog")]
+)
+def test_times_agree_with_the_programs_own(tmp_path, bits, engine):
+    program = build("timing/durations.c", bits=bits)
+    profile = record(tmp_path, "--func=timed_*", "--time", f"--engine={engine}", program)
+
+    rows = (line.split() for line in profile.done.stdout.splitlines())
+    own = {name: dict(zip(["total", "min", "max"], map(int, rest))) for name, *rest in rows}
+    summary = profile.json()
+    probes = {probe["function"]: probe for probe in summary["probes"]}
+
+    def close(nanoseconds):
+        return pytest.approx(nanoseconds, rel=0.05)
+
+    for name, figures in own.items():
+        assert probes[name]["total_ns"] == close(figures["total"]), name
+        assert probes[name]["max_ns"] == close(figures["max"]), name
+    assert probes["timed_leaf"]["min_ns"] == close(own["timed_leaf"]["min"])
+    own_self = own["timed_parent"]["total"] - own["timed_leaf"]["total"]
+    assert probes["timed_parent"]["self_ns"] == close(own_self)
+    assert probes["timed_recursive"]["hits"] == 5
+    assert probes["timed_recursive"]["self_ns"] == close(own["timed_recursive"]["total"])
+    outermost = ["timed_parent", "timed_recursive", "timed_in_thread"]
+    assert summary["totals"]["time"] == close(sum(own[name]["total"] for name in outermost))
+
+    assert probes["timed_escaping"]["hits"] == 10
+    assert "3 calls" in profile.report("--top")
