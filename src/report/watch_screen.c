@@ -126,7 +126,11 @@ static int draw_summary(const struct watch_picture *picture)
 		    inputs->has_base ? ", less the base" : "");
 	if (picture->problem.text[0] != '\0' && start_line(line++))
 		put(A_BOLD, "%s", picture->problem.text);
-	for (size_t i = 0; i < MIN_OF(inputs->warning_count, MOST_WARNINGS); i++) {
+	for (size_t i = 0, shown = 0; i < inputs->warning_count && shown < MOST_WARNINGS; i++) {
+		/* The first line says that. */
+		if (strstr(inputs->warnings[i], "still in progress") != NULL)
+			continue;
+		shown++;
 		if (start_line(line++))
 			put(A_NORMAL, "warning: %s", inputs->warnings[i]);
 	}
