@@ -78,7 +78,7 @@ void arm_forget(const struct module *module)
 }
 
 /* Returns whether any finding is left that needs the probe. */
-static bool refuse_unfit(const struct target *target, struct extent go_code)
+static bool judge(const struct arming *arming, const struct target *target, struct extent go_code)
 {
 	const bool is_go = target->address >= go_code.start && target->address < go_code.end;
 	bool is_wanted = false;
@@ -87,6 +87,7 @@ static bool refuse_unfit(const struct target *target, struct extent go_code)
 		if (finding->refusal == NULL)
 			finding->refusal = is_go ? "Go code runs on stacks too small for a probe"
 						 : traits_refusal(target, finding->rule);
+		finding->traits = traits_of(arming->run, arming->module, target, finding->rule);
 		is_wanted |= finding->refusal == NULL;
 	}
 	return is_wanted;
@@ -123,7 +124,7 @@ static void make_requests(struct arming *arming)
 
 	for (size_t i = 0; i < arming->target_count; i++) {
 		struct target *target = &arming->targets[i];
-		const bool is_wanted = refuse_unfit(target, go_code);
+		const bool is_wanted = judge(arming, target, go_code);
 
 		if (is_wanted && !target->has_hook &&
 		    probe_count - arming->module->attachment->probe_count + batch->count >=
@@ -230,8 +231,7 @@ static void apply(const struct arming *arming, const struct target *target,
 {
 	struct run *run = arming->run;
 	const char *refusal = finding->refusal ? finding->refusal : refusal_of(arming, request);
-	const unsigned traits = traits_of(run, arming->module, target, finding->rule);
-	struct profile_probe fields = {.flags = hit_record_flags(finding->rule, traits)};
+	struct profile_probe fields = {.flags = hit_record_flags(finding->rule, finding->traits)};
 	struct use use = {.address = target->address, .rule = finding->rule};
 
 	if (refusal == NULL) {
@@ -246,7 +246,7 @@ static void apply(const struct arming *arming, const struct target *target,
 	use.is_leapfrog = use.record != 0 && fields.engine == PROFILE_ENGINE_LEAPFROG;
 	remember(arming->module->attachment, &use);
 	if (refusal == NULL && use.record != 0 && !is_listing(run) &&
-	    !hit_add_action(request->probe, finding->rule, use.record, traits))
+	    !hit_add_action(request->probe, finding->rule, use.record, finding->traits))
 		run->lacked_memory = true;
 }
 

@@ -25,6 +25,7 @@ struct finding {
 	struct extent cold;   /* its .cold part, if one is known */
 	struct extent parent; /* for a .part, the function that goes on in it */
 	enum match match;
+	unsigned traits; /* enum hit_trait */
 	bool is_ifunc;   /* `name` is an IFUNC's */
 	bool is_dropped; /* it gets no probe and no record */
 };

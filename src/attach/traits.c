@@ -4,6 +4,13 @@
 
 #include "attach/name_list.h"
 #include "attach/returns.h"
+#include "probe/decode.h"
+
+#define MOST_DECODED 400
+
+struct plainness {
+	bool is_named, is_exported;
+};
 
 static const char *const allocator_libraries[] = {"libc.so.*",    "libstdc++.so.*", "libjemalloc*",
 						  "libtcmalloc*", "libmimalloc*",   NULL};
@@ -17,20 +24,65 @@ static const char *const plain_allocators[] = {
 	"mi_malloc",   "mi_zalloc",      "mi_calloc",      "mi_realloc",    "mi_free",
 	NULL};
 
-static void find_plain_allocator(const struct symbol *symbol, void *is_found)
+static void find_plain_allocator(const struct symbol *symbol, void *context)
 {
-	if (symbol->is_exported && name_is_listed(symbol->name, plain_allocators) &&
-	    strstr(symbol->name, "hot_cold") == NULL)
-		*(bool *)is_found = true;
+	struct plainness *plainness = context;
+
+	if (name_is_listed(symbol->name, plain_allocators) &&
+	    strstr(symbol->name, "hot_cold") == NULL && strchr(symbol->name, '.') == NULL) {
+		plainness->is_named = true;
+		plainness->is_exported |= symbol->is_exported;
+	}
+}
+
+static bool jumps_through_got(const struct insn *insn)
+{
+	const uint8_t modrm = *(const uint8_t *)(insn->address + insn->opcode_at + 1);
+
+	/* The second form is i386's, off %ebx. */
+	return insn->kind == INSN_INDIRECT_JUMP && (modrm == 0x25 || (!IS_64_BIT && modrm == 0xa3));
+}
+
+/*
+ * Whether the code at `address` leads to a function that its compiler could not see. -fipa-ra then
+ * had to assume that it changes all the registers that a call may change.
+ */
+static bool calls_unknown_code(const struct module *module, uintptr_t address, size_t *budget)
+{
+	struct extent function;
+	struct insn insn;
+
+	if (!function_holding(module, address, &function))
+		return false;
+	for (; address<function.end && * budget> 0; address = insn_end(&insn)) {
+		--*budget;
+		if (!decode((const uint8_t *)address, function.end - address, address, &insn) ||
+		    insn.kind == INSN_BREAKPOINT)
+			return false;
+		if (insn.kind == INSN_INDIRECT_CALL || jumps_through_got(&insn))
+			return true;
+		if ((insn.kind != INSN_CALL && insn.kind != INSN_JUMP) ||
+		    (insn.target >= function.start && insn.target < function.end))
+			continue;
+		/* That is a patch of ours, and what follows it may be no instruction. */
+		if (module_code_at(module, insn.target) == NULL)
+			return false;
+		if (calls_unknown_code(module, insn.target, budget))
+			return true;
+	}
+	return false;
 }
 
 static bool has_plain_calls(const struct module *module, const struct target *target)
 {
-	bool is_found = false;
+	struct plainness plainness = {0};
+	size_t budget = MOST_DECODED;
 
-	if (!module->is_executable && name_is_listed(module->soname, allocator_libraries))
-		function_visit_names(module, target->address, find_plain_allocator, &is_found);
-	return is_found;
+	function_visit_names(module, target->address, find_plain_allocator, &plainness);
+	if (plainness.is_exported && !module->is_executable &&
+	    name_is_listed(module->soname, allocator_libraries))
+		return true;
+	return plainness.is_named && calls_unknown_code(module, target->address, &budget);
 }
 
 unsigned traits_of(const struct run *run, const struct module *module, const struct target *target,

@@ -6,7 +6,7 @@
 /* Why `rule` must not be applied to the target, or NULL. */
 const char *traits_refusal(const struct target *target, const struct rule *rule);
 
-/* The hit_trait flags for that use. */
+/* The hit_trait flags for that use. Ask before patching: it reads the code. */
 unsigned traits_of(const struct run *run, const struct module *module, const struct target *target,
 		   const struct rule *rule);
 
