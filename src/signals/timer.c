@@ -16,11 +16,16 @@
 #define SEARCH_INTERVAL_NS 10000000U
 /* Looking for new threads takes at most one part in this many of the time. */
 #define SEARCH_SHARE 100
+/* Sampling takes at most one part in this many of a core: wall samples of all threads together. */
+#define SAMPLING_SHARE 4
+/* What the kernel spends to wake a thread and deliver a signal, roughly. */
+#define DELIVERY_NS 5000U
 /* A signal may be this late for no other reason than the kernel's tick. */
 #define LATE_NS 20000000U
 
 struct thread_timer {
 	int id;
+	bool is_slowed;
 	uint64_t sampled_until; /* on the timer's clock */
 };
 
@@ -38,7 +43,8 @@ struct process_timers {
 	bool noted_refusal;
 	int search_id;
 	uint64_t samples;
-	size_t slots_used;
+	uint32_t sample_cost_ns; /* a moving average */
+	size_t thread_count, slots_used;
 	struct sampled_thread threads[MOST_THREADS];
 };
 
@@ -114,7 +120,10 @@ static void disarm(struct sampled_thread *thread)
 
 static void release(struct sampled_thread *thread)
 {
+	if (thread->tid == 0)
+		return;
 	disarm(thread);
+	process->thread_count--;
 	thread->tid = 0;
 	thread->ending = false;
 }
@@ -141,6 +150,7 @@ static void add_thread(int tid)
 	if (thread == NULL)
 		thread = &process->threads[process->slots_used++];
 	thread->tid = tid;
+	process->thread_count++;
 	for (enum timer_kind kind = 0; kind < TIMER_KINDS; kind++) {
 		thread->timers[kind].id = NO_TIMER;
 		if (plan.wanted[kind])
@@ -218,6 +228,25 @@ static void take_sample(profile_ref probe, ucontext_t *context, uint64_t weight)
 		hit_sample(probe, context, weight);
 }
 
+/*
+ * Puts the next sample off if samples cost too much; with deep stacks or many threads the program
+ * would otherwise never get to run. No one thread's state decides this, so it adds no bias.
+ */
+static void pace(struct thread_timer *timer, enum timer_kind kind, uint64_t cost_ns)
+{
+	const uint64_t average_ns = (15 * (uint64_t)LOAD(process->sample_cost_ns) + cost_ns) / 16;
+	const uint64_t rest_ns = (average_ns + DELIVERY_NS) * SAMPLING_SHARE *
+				 (kind == TIMER_WALL ? LOAD(process->thread_count) : 1);
+	const int id = LOAD(timer->id);
+
+	PUBLISH(process->sample_cost_ns, (uint32_t)MIN_OF(average_ns, UINT32_MAX));
+	if (rest_ns > period_ns && id != NO_TIMER)
+		timer_signal_arm(id, rest_ns, rest_ns);
+	else if (timer->is_slowed && id != NO_TIMER)
+		timer_signal_arm(id, period_ns, period_ns);
+	timer->is_slowed = rest_ns > period_ns;
+}
+
 static void on_timer(const siginfo_t *info, ucontext_t *context)
 {
 	const int tag = info->si_value.sival_int;
@@ -228,14 +257,22 @@ static void on_timer(const siginfo_t *info, ucontext_t *context)
 		search_for_threads();
 	if (tag < 0 || tag >= MOST_THREADS * TIMER_KINDS)
 		return;
-	struct thread_timer *timer = &process->threads[tag / TIMER_KINDS].timers[tag % TIMER_KINDS];
-	/* CPU timers fire at most once a tick, so one signal can stand for several periods. */
-	const uint64_t weight = 1 + (uint64_t)info->si_overrun;
+	const enum timer_kind kind = (enum timer_kind)(tag % TIMER_KINDS);
+	struct thread_timer *timer = &process->threads[tag / TIMER_KINDS].timers[kind];
 
 	if (LOAD(timer->id) != info->si_timerid)
 		return;
+	const uint64_t cpu_ns = sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	const uint64_t now_ns = kind == TIMER_CPU ? cpu_ns : sys_clock_ns(CLOCK_MONOTONIC);
+	/* A signal can stand for several periods: CPU timers fire at most once a tick. */
+	const uint64_t weight =
+		(uint64_t)MAX_OF((int64_t)(now_ns - timer->sampled_until), 0) / period_ns;
+
+	if (weight == 0)
+		return;
 	timer->sampled_until += weight * period_ns;
-	take_sample(probes[tag % TIMER_KINDS], context, weight);
+	take_sample(probes[kind], context, weight);
+	pace(timer, kind, sys_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
 }
 
 static void begin_search(void)

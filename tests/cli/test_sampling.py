@@ -79,6 +79,12 @@ def test_samples_in_our_code_go_to_the_program(tmp_path, bits, engine):
     assert in_program > 0.9 * sum(stacks.values()) > 150
 
 
+@both_sizes
+def test_costly_samples_let_the_program_run(tmp_path, bits):
+    profile = sample(tmp_path, bits, "crowd", "--wall", "--frequency=4000", "--depth=4096")
+    assert profile.json()["complete"] and hits(profile, "wall") > 0
+
+
 def test_threads_of_a_real_program_are_sampled(tmp_path):
     """xz's workers block every signal."""
     (tmp_path / "input").write_text("".join(f"{n * n}\n" for n in range(200_000)))

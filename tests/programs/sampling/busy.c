@@ -205,6 +205,30 @@ static void naps(void)
 	in_thread(nap);
 }
 
+static volatile int crowd_is_done;
+
+KEPT void *descend(void *depth)
+{
+	if (depth != NULL)
+		return descend((char *)depth - 1);
+	while (!crowd_is_done)
+		poll(NULL, 0, 100);
+	return NULL;
+}
+
+/* At 4000 Hz, a sample of every one of these stacks would take longer than a period. */
+static void crowd(void)
+{
+	pthread_t threads[100];
+
+	for (size_t i = 0; i < sizeof(threads) / sizeof(threads[0]); i++)
+		EXPECT(pthread_create(&threads[i], NULL, descend, (void *)3000) == 0);
+	burn_100(NULL);
+	crowd_is_done = 1;
+	for (size_t i = 0; i < sizeof(threads) / sizeof(threads[0]); i++)
+		pthread_join(threads[i], NULL);
+}
+
 /* Prints how often it called mark. */
 KEPT void hits(void)
 {
@@ -232,6 +256,7 @@ int main(int argc, char **argv)
 		CASE(short_threads),
 		CASE(naps),
 		CASE(hits),
+		CASE(crowd),
 		CASE(forked_raw),
 		{NULL, NULL},
 	};
