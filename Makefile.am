@@ -141,8 +141,9 @@ dist-hook:
 	chmod -R u+w '$(distdir)'
 	find '$(distdir)' \( -name __pycache__ -o -name .deps -o -name .dirstamp -o -name '*.o' \) \
 		-prune -exec rm -rf {} +
-	cd '$(distdir)' && rm -rf $(unit_tests) examples/pool debian/trapprof debian/.debhelper \
-		debian/*debhelper* debian/*.substvars debian/autoreconf.* debian/files && ln -sf README.md README
+	cd '$(distdir)' && rm -rf $(unit_tests) $(CLEANFILES) debian/trapprof debian/.debhelper \
+		debian/*debhelper* debian/*.substvars debian/autoreconf.* debian/files
+	ln -sf README.md '$(distdir)/README'
 
 ## Tests
 
