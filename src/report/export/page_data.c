@@ -19,15 +19,39 @@ const char *page_text(struct page *page, const char *text)
 	return pool_intern(&page->texts, shortened);
 }
 
+static void write_remarks(struct page *page, const struct selection *selection)
+{
+	const struct inputs *inputs = selection->inputs;
+	struct json *json = &page->json;
+
+	json_open_array(json, "remarks");
+	for (size_t i = 0; i < inputs->count_count; i++)
+		json_text(json, NULL,
+			  pool_format(&page->texts, "%s: %s", inputs->counts[i].name,
+				      figure_grouped(inputs->counts[i].value).text));
+	for (size_t i = 0; i < selection->suppression_count; i++) {
+		const struct suppression *rule = &selection->suppressions[i];
+
+		json_text(json, NULL,
+			  pool_format(&page->texts, "leak:%s hid %s", rule->pattern,
+				      figure_of(selection->metric, rule->hidden[selection->metric])
+					      .text));
+	}
+	json_close_array(json);
+}
+
 static void write_summary(struct page *page, const struct selection *selection)
 {
 	const struct inputs *inputs = selection->inputs;
 	AUTO(memory_release) char *filters = export_filters(&selection->filter);
 	size_t files = inputs->count - inputs->has_base, processes = 0;
+	bool windowed = false;
 	struct json *json = &page->json;
 
-	for (size_t i = 0; i < files; i++)
+	for (size_t i = 0; i < files; i++) {
 		processes += inputs->files[i].profile.process_count;
+		windowed |= (inputs->files[i].profile.header.flags & PROFILE_WINDOWED) != 0;
+	}
 	json_text(json, "command", page_text(page, inputs->command));
 	json_text(json, "base",
 		  inputs->has_base ? page_text(page, inputs->files[files].profile.command) : NULL);
@@ -38,7 +62,9 @@ static void write_summary(struct page *page, const struct selection *selection)
 	json_integer(json, "processes", (int64_t)processes);
 	json_boolean(json, "running", inputs->running);
 	json_boolean(json, "complete", inputs->complete);
+	json_boolean(json, "windowed", windowed);
 	json_text(json, "filters", filters);
+	write_remarks(page, selection);
 	json_open_array(json, "warnings");
 	for (size_t i = 0; i < inputs->warning_count; i++)
 		json_text(json, NULL, page_text(page, inputs->warnings[i]));

@@ -77,14 +77,17 @@ static void write_tree(const struct writer *writer, const char *key, enum metric
 	json_close_object(json);
 }
 
-/* Rows of name, flat, cum; and of caller, callee, value. */
+/* Rows of name, flat, cum; and of caller, callee, value, on to the probed function as in --peek. */
 static void write_table(const struct writer *writer, const char *key,
 			const struct selection *selection, enum metric metric)
 {
 	AUTO(table_deinit) struct table table;
+	AUTO(table_deinit) struct table whole;
 	struct json *json = writer->json;
 
-	table_init(&table, selection, (struct table_request){.metric = metric, .edges = true});
+	table_init(&table, selection, (struct table_request){.metric = metric});
+	table_init(&whole, selection,
+		   (struct table_request){.metric = metric, .end = END_AT_PROBE, .edges = true});
 	json_open_object(json, key);
 	json_open_array(json, "functions");
 	for (size_t i = 0; i < table.row_count; i++) {
@@ -94,10 +97,10 @@ static void write_table(const struct writer *writer, const char *key,
 	}
 	json_close_array(json);
 	json_open_array(json, "edges");
-	for (size_t i = 0; i < table.edge_count; i++) {
-		write_name(writer, table.edges[i].caller);
-		write_name(writer, table.edges[i].callee);
-		json_integer(json, NULL, table.edges[i].value);
+	for (size_t i = 0; i < whole.edge_count; i++) {
+		write_name(writer, whole.edges[i].caller);
+		write_name(writer, whole.edges[i].callee);
+		json_integer(json, NULL, whole.edges[i].value);
 	}
 	json_close_array(json);
 	json_close_object(json);
@@ -300,6 +303,7 @@ void page_write_series(struct page *page, const struct selection *selection)
 
 	json_boolean(json, "estimated", selection->estimated);
 	json_integer(json, "peaks", series->processes);
+	json_integer(json, "peakSlack", (int64_t)series->peak_slack);
 	json_text(json, "lacksLive", series_lacks(series, METRIC_LIVE));
 	write_steps(json, "steps", selection, false);
 	write_steps(json, "baseSteps", selection, true);

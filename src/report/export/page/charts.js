@@ -7,27 +7,30 @@ function emptyChart(id, note) {
   byId(`${id}-note`).textContent = note;
 }
 
-function newChart(id, note) {
+function newChart(id, note, right = CHART.right) {
   emptyChart(id, note);
   const width = byId(id).clientWidth;
   const svg = d3.select(byId(id)).append("svg").attr("width", width).attr("height", CHART.height);
-  return { svg, span: [CHART.left, width - CHART.right] };
+  return { svg, span: [CHART.left, width - right] };
 }
 
 /** Draws the grid of a scale that holds 0 and `values`, with round figures, and returns it. */
-function valueAxis({ svg, span }, values, unit, [bottom, top], tickCount) {
+function valueAxis({ svg, span }, values, unit, [bottom, top], tickCount, onRight = false) {
   const [lowest, highest] = d3.extent([0, 1, ...values]);
   const largest = Math.max(highest, -lowest);
   const rank = unit === "bytes" ? 1024 ** Math.floor(Math.log2(largest) / 10) : 1;
   const ends = d3.nice(lowest / rank, highest / rank, tickCount);
   const ticks = d3.ticks(...ends, tickCount).map((tick) => tick * rank);
   const scale = d3.scaleLinear([ends[0] * rank, ends[1] * rank], [bottom, top]);
-  const axis = d3
-    .axisLeft(scale)
+  const axis = (onRight ? d3.axisRight : d3.axisLeft)(scale)
     .tickValues(ticks.filter((tick) => rank > 1 || Number.isInteger(tick)))
-    .tickSize(span[0] - span[1])
+    .tickSize(onRight ? 0 : span[0] - span[1])
     .tickFormat(unit === "bytes" ? (tick) => formatValue(tick, unit) : d3.format("~s"));
-  svg.append("g").attr("transform", `translate(${span[0]},0)`).call(axis);
+  svg
+    .append("g")
+    .classed("rss-axis", onRight)
+    .attr("transform", `translate(${span[onRight ? 1 : 0]},0)`)
+    .call(axis);
   return scale;
 }
 
@@ -87,26 +90,36 @@ function drawTimeline(series) {
   const hasLive = series.lacksLive === null;
   if (steps.length === 0) return emptyChart("timeline", "This heap has no history.");
   const note = hasLive ? "" : ` No live bytes: ${series.lacksLive}.`;
-  const chart = newChart("timeline", `The whole heap, from every thread and stack.${note}`);
   const both = [...steps, ...baseSteps];
+  const lives = hasLive ? both.map((step) => step.live) : [];
+  const residents = steps.map((step) => step.rss);
+  // On one scale, a large RSS would press the heap flat.
+  const twoScales = hasLive && d3.max(residents) > 3 * d3.max(lives);
+  const chart = newChart(
+    "timeline",
+    `The whole heap, from every thread and stack.${note}`,
+    twoScales ? CHART.left : CHART.right,
+  );
   const x = d3.scaleLinear([0, d3.max(both, (step) => step.to)], chart.span);
   const across = (step) => [x(step.from), x(step.to) - x(step.from)];
   const rate = (step) => (step.count * 1e9) / Math.max(step.to - step.from, 1);
   const floor = CHART.height - CHART.bottom;
   const split = floor - CHART.rateHeight;
 
-  const heights = both.map((step) => Math.max(hasLive ? step.live : 0, step.rss));
-  const y = valueAxis(chart, heights, "bytes", [split - 16, CHART.top], 4);
-  const path = (className, shape, shown, key) => {
-    const points = [[x(0), y(0)], ...shown.map((step) => [x(step.to), y(step[key])])];
+  const memoryAxis = (values, onRight) =>
+    valueAxis(chart, values, "bytes", [split - 16, CHART.top], 4, onRight);
+  const liveY = memoryAxis(twoScales ? lives : [...lives, ...residents]);
+  const rssY = twoScales ? memoryAxis(residents, true) : liveY;
+  const path = (className, shape, shown, height) => {
+    const points = [[x(0), liveY(0)], ...shown.map((step) => [x(step.to), height(step)])];
     chart.svg.append("path").attr("class", className).attr("d", shape(points));
   };
   if (hasLive) {
-    path("live", d3.area().y0(y(0)), steps, "live");
-    path("edge", d3.line(), steps, "live");
-    path("base", d3.line(), baseSteps, "live");
+    path("live", d3.area().y0(liveY(0)), steps, (step) => liveY(step.live));
+    path("edge", d3.line(), steps, (step) => liveY(step.live));
+    path("base", d3.line(), baseSteps, (step) => liveY(step.live));
   }
-  path("rss", d3.line(), steps, "rss");
+  path("rss", d3.line(), steps, (step) => rssY(step.rss));
 
   const rateY = valueAxis(chart, steps.map(rate), "count", [floor, split], 2);
   bars(chart, steps, "rate", (step) => [...across(step), rateY(rate(step)), floor]);
@@ -114,7 +127,7 @@ function drawTimeline(series) {
   bottomAxis(chart, d3.axisBottom(x).ticks(6).tickFormat(time));
   legend(chart, [
     hasLive && ["key-live", baseSteps.length ? "live (dashed: base)" : "live"],
-    ["key-rss", "resident (RSS)"],
+    ["key-rss", twoScales ? "RSS (right scale)" : "RSS"],
     ["rate", "allocations a second"],
   ]);
   tips(chart, steps, across, (step) => [

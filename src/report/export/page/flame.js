@@ -167,8 +167,10 @@ class Flame {
     if (this.marked || name === 0 || text.startsWith("[")) return neutral;
     let hash = 0;
     for (const letter of text.slice(0, 100)) hash = (hash * 31 + letter.charCodeAt(0)) % 9973;
-    const hue = 10 + (hash % 36);
+    const warmth = (hash % 36) / 35;
     const lightness = ((hash >> 5) % 9) / 100;
-    return dark ? d3.hsl(hue, 0.6, 0.27 + lightness) : d3.hsl(hue, 0.92, 0.7 + lightness);
+    // Dark yellow is mud, so the dark colours stay nearer to red.
+    if (dark) return d3.hsl(4 + 26 * warmth, 0.62, 0.33 + lightness);
+    return d3.hsl(10 + 35 * warmth, 0.92, 0.7 + lightness);
   }
 }

@@ -4,10 +4,10 @@
  * Joins the rows of a metric's `table` (with a base, differences) with those of its `baseTable`.
  * A row is some names and some values; each value becomes a figure, {now, change}.
  */
-function readFigures(metric, part, nameCount, valueCount) {
+function readFigures(metric, numbersOf, nameCount, valueCount) {
   const joined = new Map();
   for (const table of [metric.table, metric.baseTable].filter(Boolean)) {
-    rowsOf(table[part], nameCount + valueCount, (...numbers) => {
+    rowsOf(numbersOf(table), nameCount + valueCount, (...numbers) => {
       const names = numbers.splice(0, nameCount);
       const key = names.join();
       if (!joined.has(key))
@@ -33,13 +33,13 @@ class Functions {
   show(metric) {
     if (!metric.called !== !this.metric?.called) this.order = { column: 0, descending: true };
     this.metric = metric;
-    this.rows = readFigures(metric, "functions", 1, 2).map(([name, flat, cum]) => ({
+    this.rows = readFigures(metric, (table) => table.functions, 1, 2).map(([name, flat, cum]) => ({
       name,
       flat,
       cum,
     }));
     if (metric.called) this.addCalled(metric.called);
-    this.edges = readFigures(metric, "edges", 2, 1);
+
     this.drawTable();
     const stillThere = this.rows.some((row) => row.name === this.picked);
     this.pick(stillThere ? this.picked : (this.rows[0]?.name ?? null));
@@ -103,26 +103,24 @@ class Functions {
       element("h3", "", shorten(this.data.names[name], 600)),
       element("p", "muted", shorten(this.data.places[name], 300)),
     );
-    const beside = (end) => this.edges.filter((edge) => edge[end] === name);
-    this.drawEdges(
-      "callers",
-      "called by",
-      beside(1).map(([name, , cum]) => ({ name, cum })),
-    );
-    this.drawEdges(
-      "callees",
-      "calls",
-      beside(0).map(([, name, cum]) => ({ name, cum })),
-    );
+    this.drawEdges("callers", "called by", "No callers.", 1);
+    this.drawEdges("callees", "calls", "No callees.", 0);
   }
 
-  drawEdges(id, title, rows) {
+  /** An edge is caller, callee, value; `end` says which of the two is the picked function. */
+  drawEdges(id, title, empty, end) {
+    const beside = ({ edges }) =>
+      edges.filter((_, at) => edges[at - (at % 3) + end] === this.picked);
+    const rows = readFigures(this.metric, beside, 2, 1).map((edge) => ({
+      name: edge[1 - end],
+      cum: edge[2],
+    }));
     const node = Object.assign(byId("neighbours").appendChild(element("table")), { id });
     new Table(node, {
       columns: [...this.figureColumns("cum", (row) => row.cum), this.nameColumn(title)],
       rows,
       order: { column: 0, descending: true },
-      empty: "None recorded.",
+      empty,
       onPick: (row) => this.pick(row.name),
     });
   }

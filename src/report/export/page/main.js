@@ -20,7 +20,8 @@ function drawSummary() {
     plural(data.processes, "process", "processes"),
     data.files > 1 && `${data.files} profiles summed`,
     data.running ? "still running" : ending,
-    data.warnings.length === 0 && "nothing missed",
+    data.windowed ? "recorded in part" : data.warnings.length === 0 && "nothing missed",
+    ...data.remarks,
     data.filters && `filtered by ${data.filters}`,
     data.compared && `against a base: ${shorten(data.base, 120)}`,
   ];
@@ -30,14 +31,14 @@ function drawSummary() {
   byId("legend").hidden = !data.compared;
 }
 
-function drawWarnings({ estimated, peaks, lacksLive, threadsLeftOut }) {
+function drawWarnings({ estimated, peaks, peakSlack, threadsLeftOut }) {
   const warnings = [
     ...data.warnings,
     estimated && "Stacks were sampled: figures other than the total count and bytes are estimates.",
-    peaks > 1 &&
-      !lacksLive &&
+    peaks > 1 && chosen.metric === "peak" && `This sums the peaks of ${peaks} processes.`,
+    peakSlack > 0 &&
       chosen.metric === "peak" &&
-      `This sums the peaks of ${peaks} processes.`,
+      `With this many threads, the true peak may be up to ${formatValue(peakSlack, "bytes")} higher.`,
     chosen.thread > 0 &&
       threadsLeftOut > 0 &&
       `Not listed: ${plural(threadsLeftOut, "quieter thread")}. --thread=ID picks any.`,

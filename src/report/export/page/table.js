@@ -18,6 +18,8 @@ class Table {
     const compare = this.order.descending ? d3.descending : d3.ascending;
     const sorted = [...this.rows].sort((a, b) => compare(key(a), key(b)));
     this.node.replaceChildren();
+    this.lines = new Map();
+    if (sorted.length === 0) return this.footer(element("span", "muted", this.empty));
     this.node
       .createTHead()
       .insertRow()
@@ -26,7 +28,7 @@ class Table {
     const body = this.node.createTBody();
     for (const line of this.lines.values()) body.append(line);
     this.markCurrent();
-    if (sorted.length === 0) this.footer(element("span", "muted", this.empty));
+
     if (sorted.length > this.shown) this.footer(this.moreButton(sorted.length - this.shown));
   }
 
