@@ -104,7 +104,7 @@ static char *without_our_library(const char *list)
 char *library_preload_list(unsigned word_bits, struct error *err)
 {
 	const char *present = getenv("LD_PRELOAD");
-	char tree[PATH_MAX];
+	char tree[PATH_MAX] = "";
 
 	if (!find_tree(tree, err))
 		return NULL;

@@ -56,7 +56,9 @@ static const char *described(const struct options *of)
 	static char text[1 << 18];
 	FILE *out = fmemopen(text, sizeof(text), "w");
 
-	for (const struct rule *rule = of->rules; rule < of->rules + of->rule_count; rule++) {
+	for (size_t index = 0; index < of->rule_count; index++) {
+		const struct rule *rule = &of->rules[index];
+
 		(void)fprintf(out, "%s [%s]", rule_kind_name(rule->kind), rule->pattern.text);
 		print_operand(out, " ptr=", &rule->pointer);
 		for (size_t i = 0; i < rule->size.count; i++) {
