@@ -115,7 +115,7 @@ static uint32_t number_items(struct chunk_list *list, uint32_t first)
 	return first;
 }
 
-void chunks_find(struct profile *profile)
+void chunks_find(struct profile *profile, bool all)
 {
 	struct profile_index *index = profile->index;
 	/* Writers publish in the opposite order, so all that a counter refers to is found. */
@@ -124,7 +124,8 @@ void chunks_find(struct profile *profile)
 
 	index->chunk_at = NEW_ARRAY(uint32_t, index->size / PROFILE_UNIT + 1);
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
-		find_chunks_of(profile, lists[i]);
+		if (all || lists[i] == &index->sites || lists[i] == &index->records)
+			find_chunks_of(profile, lists[i]);
 	profile->site_count = number_items(&index->sites, 0);
 	profile->node_count = number_items(&index->nodes, TOP_LIMIT);
 }

@@ -94,11 +94,11 @@ static bool read_profile(struct profile *profile, const char *path, bool counter
 	const bool mapped = map_file(profile, fd, err);
 
 	if (mapped) {
-		read_options_and_command(profile);
-		chunks_find(profile);
+		chunks_find(profile, counters);
 		records_read(profile);
 	}
 	if (mapped && counters) {
+		read_options_and_command(profile);
 		nodes_check(profile);
 		series_find(profile);
 		entries_prepare(profile);

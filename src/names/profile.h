@@ -148,7 +148,7 @@ struct profile {
  */
 bool profile_init(struct profile *profile, const char *path, struct error *err);
 
-/* The same without reading any counter, so without series or losses: quick on any file. */
+/* Only the records and sites, with no options, stacks, series or losses: quick on any file. */
 bool profile_init_outline(struct profile *profile, const char *path, struct error *err);
 
 void profile_deinit(struct profile *profile);

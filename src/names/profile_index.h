@@ -49,7 +49,8 @@ struct profile_index {
 };
 
 /* chunks.c */
-void chunks_find(struct profile *profile);
+/* Unless `all`, only those of sites and records. */
+void chunks_find(struct profile *profile, bool all);
 /* The chunk of `list` that has an item at `ref`, or NULL. Stores the item's number in it. */
 const struct chunk *chunk_of(const struct profile_index *index, const struct chunk_list *list,
 			     profile_ref ref, uint32_t *item);

@@ -8,6 +8,7 @@
 
 #define FIRST_SLOTS 1024
 #define MOST_LABEL_BYTES ((size_t)64 << 20)
+#define MOST_LISTED 4
 #define SHORT_LABEL 200
 
 static void add_node(struct builder *builder, struct node node)
@@ -44,9 +45,11 @@ void builder_finish(struct builder *builder)
 	uint32_t *depths = builder->first_stack;
 
 	depths[ROOT_NODE] = 0;
+	selection->nodes[ROOT_NODE].first_child = ROOT_NODE;
 	for (uint32_t i = 1; i < selection->node_count; i++) {
 		struct node *node = &selection->nodes[i];
 
+		node->first_child = ROOT_NODE;
 		node->next_sibling = selection->nodes[node->parent].first_child;
 		selection->nodes[node->parent].first_child = i;
 		depths[i] = depths[node->parent] + 1;
@@ -137,28 +140,48 @@ static uint32_t *find_slot(const struct builder *builder, uint32_t parent, uint3
 
 static void grow_slots(struct builder *builder)
 {
-	const struct selection *selection = builder->selection;
+	const struct node *nodes = builder->selection->nodes;
+	AUTO(memory_release) uint32_t *old = builder->slots;
+	const size_t old_count = builder->slot_count;
 
-	free(builder->slots);
 	builder->slot_count *= 4;
 	builder->slots = NEW_ARRAY(uint32_t, builder->slot_count);
-	for (uint32_t i = 1; i < selection->node_count; i++)
-		*find_slot(builder, selection->nodes[i].parent, selection->nodes[i].frame) = i;
+	for (size_t i = 0; i < old_count; i++)
+		if (old[i] != ROOT_NODE)
+			*find_slot(builder, nodes[old[i]].parent, nodes[old[i]].frame) = old[i];
 }
 
-uint32_t builder_child(struct builder *builder, uint32_t parent, uint32_t frame)
+static uint32_t hashed_child(struct builder *builder, uint32_t parent, uint32_t frame)
 {
-	const uint32_t fresh = builder->selection->node_count;
-
-	if (2 * (size_t)fresh >= builder->slot_count)
+	if (2 * builder->slots_used >= builder->slot_count)
 		grow_slots(builder);
 	uint32_t *slot = find_slot(builder, parent, frame);
 
 	if (*slot == ROOT_NODE) {
-		*slot = fresh;
+		*slot = builder->selection->node_count;
+		builder->slots_used++;
 		add_node(builder, (struct node){.parent = parent, .frame = frame});
 	}
 	return *slot;
+}
+
+/* Most nodes have few children, which lie near them in memory, as a hash table's slots do not. */
+uint32_t builder_child(struct builder *builder, uint32_t parent, uint32_t frame)
+{
+	struct selection *selection = builder->selection;
+	const uint32_t first = selection->nodes[parent].first_child;
+	const uint32_t fresh = selection->node_count;
+	size_t listed = 0;
+
+	for (uint32_t child = first; child != ROOT_NODE;
+	     child = selection->nodes[child].next_sibling, listed++)
+		if (selection->nodes[child].frame == frame)
+			return child;
+	if (listed == MOST_LISTED)
+		return hashed_child(builder, parent, frame);
+	selection->nodes[parent].first_child = fresh;
+	add_node(builder, (struct node){.parent = parent, .frame = frame, .next_sibling = first});
+	return fresh;
 }
 
 static const struct function *function_at(const struct selection *selection, uint32_t node)
