@@ -1,37 +1,26 @@
 #include "signals/timer_signal.h"
 
 #include "common/sys.h"
+#include "signals/guard_trap.h"
 #include "signals/timer_tasks.h"
 
 #include "common/hit_path.h"
 
 #define NS_PER_SECOND 1000000000U
 #define KERNEL_SA_RESTORER 0x04000000UL
-#define BIT(number) ((uint64_t)1 << ((number)-1))
 /* A breakpoint or a fault that finds its signal blocked kills the process. */
 #define OUR_MASK                                                                                   \
-	(~(BIT(SIGTRAP) | BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGSYS) | BIT(SIGKILL) | BIT(SIGSTOP)))
+	(~(SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGSYS) |   \
+	   SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP)))
 
 typedef void action_function(int number, siginfo_t *info, void *context);
-
-struct kernel_action {
-	action_function *function;
-	unsigned long flags;
-	void (*restorer)(void);
-	uint64_t mask;
-};
 
 static timer_handler *our_handler;
 static action_function *libc_function;
 
 #ifdef __x86_64__
-/* Unwinders know a signal frame by these very bytes. On i386 the kernel supplies them. */
-HIDDEN void timer_signal_return(void);
-__asm__(".text\n"
-	"nop\n"
-	".type timer_signal_return, @function\n"
-	"timer_signal_return: movq $15, %rax; syscall\n"
-	".size timer_signal_return, . - timer_signal_return\n");
+/* On i386 the kernel supplies this. */
+HIDDEN void guard_signal_return(void);
 #endif
 
 static void on_signal(int number, siginfo_t *info, void *context)
@@ -48,7 +37,7 @@ static struct kernel_action current_action(void)
 {
 	struct kernel_action action = {0};
 
-	SYS(rt_sigaction, TIMER_SIGNAL, NULL, &action, sizeof(action.mask));
+	kernel_sigaction(TIMER_SIGNAL, NULL, &action);
 	return action;
 }
 
@@ -57,24 +46,24 @@ void timer_signal_claim(timer_handler *handler)
 	struct kernel_action action = current_action();
 
 	our_handler = handler;
-	if (action.function == on_signal)
+	if (action.handler.with_info == on_signal)
 		return;
-	if ((uintptr_t)action.function > (uintptr_t)SIG_IGN)
-		PUBLISH(libc_function, action.function);
-	action.function = on_signal;
+	if (action_is_handler(&action))
+		PUBLISH(libc_function, action.handler.with_info);
+	action.handler.with_info = on_signal;
 	/* Go's stacks are too small for a handler. */
 	action.flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK;
 	action.mask = OUR_MASK;
 #ifdef __x86_64__
 	action.flags |= KERNEL_SA_RESTORER;
-	action.restorer = timer_signal_return;
+	action.restorer = guard_signal_return;
 #endif
-	SYS(rt_sigaction, TIMER_SIGNAL, &action, NULL, sizeof(action.mask));
+	kernel_sigaction(TIMER_SIGNAL, &action, NULL);
 }
 
 bool timer_signal_is_ours(void)
 {
-	return current_action().function == on_signal;
+	return current_action().handler.with_info == on_signal;
 }
 
 bool timer_signal_is_stuck(int tid)
@@ -82,9 +71,10 @@ bool timer_signal_is_stuck(int tid)
 	const struct task_signals signals = timer_tasks_signals(tid);
 
 	/* The library blocks all but faults while it works, so that mask is not the program's. */
-	const bool is_our_mask = (signals.blocked & (BIT(SIGHUP) | BIT(SIGSEGV))) == BIT(SIGHUP);
+	const bool is_our_mask = (signals.blocked & (SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGSEGV))) ==
+				 SIGNAL_BIT(SIGHUP);
 
-	return !is_our_mask && (signals.blocked & signals.pending & TIMER_SIGNAL_BIT) != 0;
+	return !is_our_mask && (signals.blocked & signals.pending & SIGNAL_BIT(TIMER_SIGNAL)) != 0;
 }
 
 uint64_t timer_signal_block_all(void)
@@ -92,13 +82,13 @@ uint64_t timer_signal_block_all(void)
 	const uint64_t all = OUR_MASK;
 	uint64_t old = 0;
 
-	SYS(rt_sigprocmask, SIG_BLOCK, &all, &old, sizeof(all));
+	kernel_sigprocmask(SIG_BLOCK, &all, &old);
 	return old;
 }
 
 void timer_signal_restore(uint64_t mask)
 {
-	SYS(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
+	kernel_sigprocmask(SIG_SETMASK, &mask, NULL);
 }
 
 int timer_signal_create(clockid_t clock, int tid, int tag)

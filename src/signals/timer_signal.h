@@ -6,8 +6,6 @@
 
 #include "signals/timer.h"
 
-#define TIMER_SIGNAL_BIT ((uint64_t)1 << (TIMER_SIGNAL - 1))
-
 typedef void timer_handler(const siginfo_t *info, ucontext_t *context);
 
 /*

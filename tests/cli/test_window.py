@@ -2,11 +2,15 @@
 
 import pytest
 from harness import ENGINES, Profile, build, record, run
-from library_helpers import both_sizes, hits, preloaded, warnings
+from library_helpers import NO_PIE, both_sizes, hits, preloaded, warnings
+
+
+def build_window(bits):
+    return build("lifetime/window.c", *NO_PIE, bits=bits)
 
 
 def record_window(directory, bits, how, *options):
-    return record(directory, "-q", *options, build("lifetime/window.c", bits=bits), how)
+    return record(directory, "-q", *options, build_window(bits), how)
 
 
 @both_sizes
@@ -48,7 +52,7 @@ def test_signal_toggles_each_process(tmp_path, bits, options, expected):
 @both_sizes
 def test_signal_by_variable_starts_paused(tmp_path, bits):
     env = preloaded(bits, CPUPROFILESIGNAL=10, TRAPPROF_OPTIONS="--func=mark", CPUPROFILE="p")
-    run([build("lifetime/window.c", bits=bits), "signal"], env=env, cwd=tmp_path)
+    run([build_window(bits), "signal"], env=env, cwd=tmp_path)
     assert hits(Profile(tmp_path / "p")) == 2 + 4 + 8
 
 

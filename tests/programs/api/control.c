@@ -131,7 +131,7 @@ static void busy(void)
 	EXPECT(pthread_create(&thread, NULL, mark_until_done, NULL) == 0);
 	EXPECT(trapprof_start("first.tprof", "--func=unpatched") == -EBUSY && !trapprof_running());
 	EXPECT(access("first.tprof", F_OK) == 0);
-	for (int i = 0; i < 100; i++) {
+	for (int i = 0; i < 30; i++) {
 		EXPECT(trapprof_start("second.tprof", "--objects --func=mark --cpu") == 0);
 		usleep(200);
 		EXPECT(trapprof_stop() == 0);

@@ -1,0 +1,134 @@
+#include "signals/timer_threads.h"
+
+#include <errno.h>
+
+#include "common/sys.h"
+#include "record/record.h"
+#include "signals/timer_signal.h"
+
+#include "common/hit_path.h"
+
+struct timers timers;
+
+static clockid_t clock_of(enum timer_kind kind, int tid)
+{
+	/* The kernel's name for one thread's scheduler clock. */
+	return kind == TIMER_CPU ? (clockid_t)(~(unsigned)tid << 3 | 6U) : CLOCK_MONOTONIC;
+}
+
+void timer_threads_note_refusal(void)
+{
+	if (!timers.process->noted_refusal)
+		record_note(PROFILE_NOTE_MISSING,
+			    "some threads are unsampled: the kernel gave them no timer "
+			    "(raise ulimit -i, or allow timer_create)");
+	timers.process->noted_refusal = true;
+}
+
+static void arm(struct sampled_thread *thread, enum timer_kind kind)
+{
+	const clockid_t clock = clock_of(kind, thread->tid);
+	const int tag = (int)(thread - timers.process->threads) * TIMER_KINDS + (int)kind;
+	const int id = timer_signal_create(clock, thread->tid, tag);
+
+	if (id < 0) {
+		/* EINVAL: the thread has ended meanwhile. */
+		if (id != -EINVAL)
+			timer_threads_note_refusal();
+		return;
+	}
+	/* A random phase gives threads that live for less than a period their fair share. */
+	const uint64_t random = sys_clock_ns(CLOCK_MONOTONIC) * 0x9e3779b97f4a7c15U >> 32;
+	const uint64_t first_ns = 1 + random % timers.period_ns;
+
+	thread->timers[kind].sampled_until = sys_clock_ns(clock) + first_ns - timers.period_ns;
+	PUBLISH(thread->timers[kind].id, id);
+	timer_signal_arm(id, first_ns, timers.period_ns);
+}
+
+void timer_threads_disarm(struct sampled_thread *thread)
+{
+	for (enum timer_kind kind = 0; kind < TIMER_KINDS; kind++) {
+		const int id = EXCHANGE(thread->timers[kind].id, TIMER_NONE);
+
+		if (id != TIMER_NONE)
+			SYS(timer_delete, id);
+	}
+}
+
+void timer_threads_release(struct sampled_thread *thread)
+{
+	if (thread->tid == 0)
+		return;
+	timer_threads_disarm(thread);
+	timers.process->thread_count--;
+	thread->tid = 0;
+	thread->ending = false;
+}
+
+struct sampled_thread *timer_threads_find(int tid)
+{
+	for (size_t i = 0; i < timers.process->slots_used; i++) {
+		if (timers.process->threads[i].tid == tid)
+			return &timers.process->threads[i];
+	}
+	return NULL;
+}
+
+void timer_threads_add(int tid)
+{
+	if (timer_threads_find(tid) != NULL)
+		return;
+	struct sampled_thread *thread = timer_threads_find(0);
+
+	if (thread == NULL && timers.process->slots_used == TIMER_MOST_THREADS) {
+		timer_threads_note_refusal();
+		return;
+	}
+	if (thread == NULL)
+		thread = &timers.process->threads[timers.process->slots_used++];
+	thread->tid = tid;
+	timers.process->thread_count++;
+	for (enum timer_kind kind = 0; kind < TIMER_KINDS; kind++) {
+		thread->timers[kind].id = TIMER_NONE;
+		if (timers.plan.wanted[kind])
+			arm(thread, kind);
+	}
+}
+
+void timer_threads_release_ended(void)
+{
+	const long pid = SYS(getpid);
+
+	for (size_t i = 0; i < timers.process->slots_used; i++) {
+		struct sampled_thread *thread = &timers.process->threads[i];
+
+		if (thread->tid != 0 && (thread->ending || !timers.plan.told_of_threads) &&
+		    SYS(tgkill, pid, thread->tid, 0) == -ESRCH)
+			timer_threads_release(thread);
+	}
+}
+
+void timer_threads_note_if_blocked(struct sampled_thread *thread)
+{
+	uint64_t missed_ns = 0;
+
+	for (enum timer_kind kind = 0; kind < TIMER_KINDS; kind++) {
+		const struct thread_timer *timer = &thread->timers[kind];
+
+		if (timer->id == TIMER_NONE)
+			continue;
+		const int64_t since_ns =
+			(int64_t)(sys_clock_ns(clock_of(kind, thread->tid)) - timer->sampled_until);
+
+		if (since_ns > (int64_t)(timers.period_ns + TIMER_LATE_NS))
+			missed_ns += (uint64_t)since_ns;
+	}
+	if (missed_ns == 0 || !timer_signal_is_stuck(thread->tid))
+		return;
+	record_loss(PROFILE_LOST_SAMPLES, missed_ns / timers.period_ns);
+	record_note(
+		PROFILE_NOTE_WARNING,
+		"some threads are unsampled: they block the timers' signal by a raw system call");
+	timer_threads_disarm(thread);
+}
