@@ -5,7 +5,7 @@
 
 #include "hit/calls.h"
 #include "hit/entry.h"
-#include "hit/targets.h"
+
 
 #define ROUNDS 24
 #define CALLS_PER_ROUND 256U
@@ -70,7 +70,7 @@ static struct round time_empty_calls(struct recorder *recorder)
 {
 	struct profile_times unpublished = {0};
 	struct action action = {
-		.kind = RULE_FUNC, .index = targets_next_action_index(), .is_timed = true};
+		.kind = RULE_FUNC, .index = run_next_action_index(), .is_timed = true};
 	const struct target target = {
 		.probe = {.entry = hit_entry_general, .resume = (const void *)hit_do_nothing},
 		.actions = &action,

@@ -45,23 +45,31 @@ ALWAYS_INLINE struct profile_calls *calls_count(struct entry *entry, const struc
 	return counters;
 }
 
-ALWAYS_INLINE void calls_begin_timed(struct entry *entry, const struct action *action)
+/* The recorder must have its share of the action. */
+ALWAYS_INLINE struct open_timing calls_start_timing(const struct entry *entry,
+						    const struct action *action,
+						    struct profile_calls *counters)
 {
 	struct recorder *recorder = entry->recorder;
-	/* First, so that the walk remembers the return address that later walks will find. */
-	struct open_call *call = open_calls_reserve(entry, action);
-	struct profile_calls *counters = calls_count(entry, action);
-	struct action_share *share = recorder_action(recorder, action);
 
-	if (UNLIKELY(call == NULL || share == NULL))
-		return;
-	call->timing = (struct open_timing){
+	return (struct open_timing){
 		.counters = (struct profile_times *)counters,
 		.start = entry->ticks - recorder->clock.overhead,
 		.children_before = recorder->clock.children,
-		.is_outermost = share->running++ == 0,
+		.is_outermost = recorder->actions[action->index].running++ == 0,
 	};
-	open_calls_commit(recorder);
+}
+
+ALWAYS_INLINE void calls_begin_timed(struct entry *entry, const struct action *action)
+{
+	/* First, so that the walk remembers the return address that later walks will find. */
+	struct open_call *call = open_calls_reserve(entry, action);
+	struct profile_calls *counters = calls_count(entry, action);
+
+	if (UNLIKELY(call == NULL || recorder_action(entry->recorder, action) == NULL))
+		return;
+	call->timing = calls_start_timing(entry, action, counters);
+	open_calls_commit(entry->recorder);
 }
 
 struct duration {
@@ -99,16 +107,14 @@ ALWAYS_INLINE struct duration calls_measure(struct call_clock *clock,
 	return (struct duration){clock_to_ns(total), clock_to_ns(self), timing->is_outermost};
 }
 
-ALWAYS_INLINE void calls_end_timed(struct recorder *recorder, const struct open_call *call,
-				   uint64_t ticks)
+ALWAYS_INLINE void calls_end_timed(struct recorder *recorder, const struct action *action, const struct open_timing *timing, uint64_t ticks)
 {
-	const struct action *action = call->action;
-	const struct duration duration = calls_measure(&recorder->clock, &call->timing, ticks);
+	const struct duration duration = calls_measure(&recorder->clock, timing, ticks);
 	struct action_share *share = &recorder->actions[action->index];
 
 	share->running--;
-	if (call->timing.counters != NULL)
-		calls_add_time(call->timing.counters, duration,
+	if (timing->counters != NULL)
+		calls_add_time(timing->counters, duration,
 			       sampling_weight(action->sampling, 1));
 	if (share->stackless != NULL)
 		calls_add_time((struct profile_times *)share->stackless, duration,

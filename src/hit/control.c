@@ -37,6 +37,7 @@ static void plan_run(const struct options *options)
 	run.options = options;
 	run.is_timed = options->time;
 	run.paused = 0;
+	run.action_count = 0;
 	run.has_within = false;
 	run.has_started_at = false;
 	run.diverts_allocators = false;

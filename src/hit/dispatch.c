@@ -168,7 +168,7 @@ ALWAYS_INLINE void finish(struct recorder *recorder, const struct open_call *cal
 			  uintptr_t returned, uint64_t ticks)
 {
 	if (rule_counts_calls(call->action->kind))
-		calls_end_timed(recorder, call, ticks);
+		calls_end_timed(recorder, call->action, &call->timing, ticks);
 	else if (call->action->kind == RULE_WITHIN)
 		recorder->open_withins--;
 	else

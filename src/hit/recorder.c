@@ -335,7 +335,9 @@ void hit_ignore_begin(void)
 
 void hit_ignore_end(void)
 {
-	this_thread.ignoring--;
+	/* A token is taken only with a recorder that is set up, and is checked at every hit. */
+	if (--this_thread.ignoring == 0 && this_thread.token != 0 && this_thread.process != NULL)
+		this_thread.ready = this_thread.own;
 }
 
 static struct recorder *own_recorder(void)

@@ -59,6 +59,7 @@ struct recorder {
 	struct stack_walker walker;
 	struct heap_share heaps[HEAP_LIMIT];
 
+	struct script_state *script;
 	struct process *process;
 	struct recorder *inner, *outer;
 	uint32_t token;

@@ -33,6 +33,7 @@ struct run {
 	bool has_within;
 	bool has_started_at;
 	bool diverts_allocators;
+	uint32_t action_count;
 	const struct options *options;
 	struct sampling allocation_sampling;
 	struct heap_plan heaps[HEAP_LIMIT];
@@ -51,6 +52,11 @@ struct process {
 /* Makes every thread take the slow way into its next hit. */
 void run_renew_token(void);
 
+static inline uint32_t run_next_action_index(void)
+{
+	return FETCH_ADD(run.action_count, 1);
+}
+
 /* This process's state, or NULL if there is no memory for it. */
 struct process *run_process(void);
 
@@ -59,6 +65,7 @@ enum run_warning {
 	WARN_NO_THUNK,
 	WARN_WALKS_DIFFER,
 	WARN_TOO_MANY_OPEN_CALLS,
+	WARN_LOST_SCRIPT_EVENT,
 };
 
 /* Leaves a note in the profile, once per process. */

@@ -1,18 +1,40 @@
 /* Timer samples and manual ones. */
+#include "hit/sample.h"
+
 #include "hit/chores.h"
 #include "hit/open_calls.h"
 #include "record/record.h"
 
 #include "common/hit_path.h"
 
+void sample_book(struct recorder *recorder, profile_ref probe, struct place place, uint64_t weight)
+{
+	const struct leaf leaf = {.type = PROFILE_CHUNK_CALLS, .probe = probe};
+	const profile_ref ref = tree_counters(&recorder->tree, place, leaf);
+
+	if (ref != 0)
+		counter_add(&((struct profile_calls *)recorder_item(recorder, ref))->count, weight);
+	else
+		record_loss(PROFILE_LOST_SAMPLES, weight);
+	recorder->until_chores--;
+}
+
 NOINLINE void hit_sample(profile_ref probe, ucontext_t *context, uint64_t weight)
 {
 	const struct short_frame frame = CALLERS_FRAME();
+	const uint32_t ignoring = this_thread.ignoring;
 	struct registers interrupted;
 	enum absence why;
+
+	/* Time spent in our own calls goes to the program's frame above them. */
+	this_thread.ignoring = 0;
+
 	struct recorder *recorder =
 		recorder_get(context != NULL ? (struct short_frame){0} : frame, &why);
 
+	this_thread.ignoring = ignoring;
+	if (ignoring > 0)
+		this_thread.ready = NULL;
 	if (recorder == NULL) {
 		if (why != ABSENT_UNWANTED && LOAD(run.paused) == 0)
 			record_loss(PROFILE_LOST_SAMPLES, weight);
@@ -21,19 +43,10 @@ NOINLINE void hit_sample(profile_ref probe, ucontext_t *context, uint64_t weight
 	recorder_lock(recorder, frame.slot);
 	if (context != NULL)
 		registers_from_context(&interrupted, context);
-	if (open_calls_allow(recorder, frame)) {
-		const struct place place = stack_of_sample(&recorder->walker, &recorder->tree,
-							   context != NULL ? &interrupted : NULL);
-		const profile_ref ref =
-			tree_counters(&recorder->tree, place,
-				      (struct leaf){.type = PROFILE_CHUNK_CALLS, .probe = probe});
-
-		if (ref != 0)
-			counter_add(&((struct profile_calls *)recorder_item(recorder, ref))->count,
-				    weight);
-		else
-			record_loss(PROFILE_LOST_SAMPLES, weight);
-	}
-	recorder->until_chores--;
+	if (open_calls_allow(recorder, frame))
+		sample_book(recorder, probe,
+			    stack_of_sample(&recorder->walker, &recorder->tree,
+					    context != NULL ? &interrupted : NULL),
+			    weight);
 	chores_and_unlock(recorder);
 }

@@ -9,6 +9,8 @@
 /* Its return address, a saved frame pointer, and the stored sp of a realigned frame. */
 #define WORDS_PER_FRAME 3
 
+__typeof__(stack_grafter) stack_grafter;
+
 static size_t word_capacity(size_t steps)
 {
 	return 1 + steps * WORDS_PER_FRAME;
@@ -176,12 +178,18 @@ ALWAYS_INLINE struct place walk(struct stack_walker *walker, struct tree *tree,
 struct stack *stack_walk(struct stack_walker *walker, struct tree *tree, struct short_frame frame,
 			 const struct registers *at_entry, uint32_t pick)
 {
+	const __typeof__(stack_grafter) grafter = LOAD(stack_grafter);
+
+	walker->walked = (struct stack){0};
+	if (UNLIKELY(grafter != NULL) && grafter(walker, frame, at_entry != NULL, &walker->walked.place))
+		return &walker->walked;
+
 	const struct place place = walk(walker, tree, frame, at_entry);
 	const struct stack_joint *joint = &walker->joints[walker->innermost];
 
-	walker->walked = (struct stack){.place = place};
+	walker->walked.place = place;
 	/* Only a stack that was just remembered is known to follow from its words alone. */
-	if (joint->place.node == place.node &&
+	if (grafter == NULL && joint->place.node == place.node &&
 	    walker->words[walker->innermost].slot == frame.slot &&
 	    (!joint->needs_bp || frame.bp != 0))
 		memo_offer(walker->memos, pick, &walker->words[1], walker->innermost,

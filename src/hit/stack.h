@@ -48,6 +48,13 @@ static inline void stack_walker_forget(struct stack_walker *walker)
 	memo_forget(walker->memos);
 }
 
+/*
+ * Set while an interpreter's stack is to replace the outer native frames. It returns false to leave
+ * the stack as it is, and with `keeps_vectors` must not change a vector register.
+ */
+extern HIDDEN bool (*stack_grafter)(struct stack_walker *walker, struct short_frame frame,
+				    bool keeps_vectors, struct place *place);
+
 struct stack *stack_walk(struct stack_walker *walker, struct tree *tree, struct short_frame frame,
 			 const struct registers *at_entry, uint32_t pick);
 

@@ -8,11 +8,9 @@
 /* Our own frames and signal frames do not count towards --depth, but a walk must end. */
 #define MOST_HIDDEN_FRAMES 256
 
-struct place stack_place_steps(const struct stack_walker *walker, struct tree *tree,
-			       enum profile_root root, size_t count)
+struct place stack_descend_steps(const struct stack_walker *walker, struct tree *tree,
+				 struct place place, size_t count)
 {
-	struct place place = tree_root(root);
-
 	while (count-- > 0) {
 		const profile_ref site = walker->steps[count].site;
 
@@ -97,6 +95,8 @@ static bool same_stack(const struct store *store, profile_ref a, profile_ref b)
 void stack_check(struct stack_walker *walker, struct tree *tree, struct place place,
 		 const struct registers *at_entry)
 {
+	if (LOAD(stack_grafter) != NULL)
+		return;
 	const struct place plain = stack_plain_call(walker, tree, at_entry);
 
 	if (place.node != 0 && plain.node != 0 && !same_stack(tree->store, place.node, plain.node))

@@ -15,7 +15,7 @@ extern void raise_exception(void) __asm__("_Unwind_RaiseException") __attribute_
 
 static struct arena arena;
 static struct target *targets;
-static uint32_t action_count;
+
 
 bool targets_prepare_returns(void)
 {
@@ -24,11 +24,6 @@ bool targets_prepare_returns(void)
 
 	return thunks_init(is_libunwind ? THUNKS_FOR_LIBUNWIND : THUNKS_FOR_LIBGCC,
 			   hit_entry_return);
-}
-
-uint32_t targets_next_action_index(void)
-{
-	return FETCH_ADD(action_count, 1);
 }
 
 struct probe *hit_new_probe(uintptr_t address)
@@ -80,7 +75,7 @@ bool hit_add_action(struct probe *probe, const struct rule *rule, profile_ref re
 	*action = (struct action){
 		.kind = rule->kind,
 		.record = record,
-		.index = targets_next_action_index(),
+		.index = run_next_action_index(),
 		.heap = (uint8_t)rule->heap,
 		.takes_stack = !run.options->no_stacks,
 		.is_timed = run.is_timed && rule_counts_calls(rule->kind),
@@ -109,7 +104,6 @@ void targets_drop_actions(void)
 		PUBLISH(target->actions, NULL);
 		entry_choose(target);
 	}
-	action_count = 0;
 }
 
 static uint64_t signal_bit(int number)

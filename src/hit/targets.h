@@ -9,5 +9,3 @@ bool targets_prepare_returns(void);
 /* Takes every action off every probe. */
 void targets_drop_actions(void);
 
-/* An index for an action that belongs to no probe. */
-uint32_t targets_next_action_index(void);

@@ -1,0 +1,7 @@
+/* Hit path. */
+#pragma once
+
+#include "hit/recorder.h"
+
+/* Adds a sample of `weight` to a stack, with the recorder locked. */
+void sample_book(struct recorder *recorder, profile_ref probe, struct place place, uint64_t weight);

@@ -1,0 +1,56 @@
+/*
+ * Hits and stacks in an interpreted language. Nothing here knows which one: a runtime describes
+ * its language, and reports its events. Hit path.
+ */
+#pragma once
+
+#include "hit/hit.h"
+
+/* How the interpreter names a frame or a method. The values mean nothing here. */
+struct script_id {
+	uintptr_t first, second;
+};
+
+struct script_name {
+	char text[512];
+	const char *file;
+	uint32_t first_line;
+};
+
+/* These run in the thread of the hit, with its own hits ignored. */
+struct script_language {
+	const char *heap;
+	/* Changes whenever an id may have come to mean something else. */
+	const uint32_t *generation;
+	/* The code that runs scripts, and in it the loop whose frame ends the native part of a stack. */
+	uintptr_t code_start, code_end;
+	uintptr_t loop_start, loop_end;
+	/* This thread's frames, innermost first. */
+	size_t (*read_stack)(uintptr_t *frames, int *lines, size_t capacity);
+	void (*name_frame)(uintptr_t frame, struct script_name *name);
+	/* `own_frame` is the method's, or 0 if it has none. */
+	void (*name_method)(struct script_id method, uintptr_t own_frame, struct script_name *name);
+	void (*name_type)(uintptr_t type, struct script_name *name);
+};
+
+/* From now on in this run, native stacks go under the script's. NULL ends that. Callers take turns. */
+bool script_set_language(const struct script_language *language);
+
+void script_allocate(uintptr_t type, uintptr_t address, size_t size);
+void script_free(uintptr_t address);
+
+/* Objects have moved unseen, so live figures mean nothing from here on. */
+void script_void_live_figures(void);
+
+/*
+ * A return is paired with its call by `method.second`, which must outlast generations.
+ * `has_frame` if the method's own frame is on the stack already. `fiber` is 0 if unknown.
+ */
+void script_call(struct script_id method, bool has_frame, uintptr_t fiber);
+void script_return(struct script_id method, uintptr_t fiber);
+
+/* Adds `weight` to the script's stack, which must be fit to read. False if there is none. */
+bool script_sample(profile_ref probe, uint64_t weight);
+
+/* Whether the interrupted thread is running a script, as its native frames show. */
+bool script_is_beneath(ucontext_t *context);

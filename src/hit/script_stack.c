@@ -1,0 +1,217 @@
+#include "hit/script_stack.h"
+
+#include "common/sys.h"
+#include "hit/script_names.h"
+#include "hit/stack_plain.h"
+#include "hit/vector_state.h"
+#include "unwind/thunks.h"
+#include "unwind/walk.h"
+
+#include "common/hit_path.h"
+
+/* Most frames that a sample may have between itself and the interpreter. */
+#define SAMPLE_REACH 256
+
+const struct script_language *script_language;
+/* Counts the runs that have had a language. */
+static uint32_t script_run;
+
+struct script_state *script_state_of(struct recorder *recorder)
+{
+	const struct script_language *language = LOAD(script_language);
+
+	if (recorder->script == NULL)
+		recorder->script = sys_map(sizeof(*recorder->script));
+
+	struct script_state *state = recorder->script;
+
+	if (state == NULL || language == NULL)
+		return NULL;
+	if (state->run != script_run || state->tenancy != recorder->tenancy) {
+		state->run = script_run;
+		state->tenancy = recorder->tenancy;
+		state->open_count = 0;
+		state->language_generation = ~LOAD(*language->generation);
+	}
+	if (state->language_generation != LOAD(*language->generation)) {
+		state->language_generation = LOAD(*language->generation);
+		state->generation++;
+		state->remembered_count = 0;
+	}
+	return state;
+}
+
+static bool is_same(struct script_id a, struct script_id b)
+{
+	return a.first == b.first && a.second == b.second;
+}
+
+struct script_cache_entry *script_cache(struct script_state *state, enum script_id_kind kind,
+					struct script_id id)
+{
+	const uint32_t hash = tree_hash(tree_hash(kind, (uint32_t)id.first), (uint32_t)id.second);
+	struct script_cache_entry *pair = &state->cache[hash % SCRIPT_CACHE_ENTRIES & ~1U];
+
+	for (size_t i = 0; i < 2; i++)
+		if (pair[i].generation == state->generation && pair[i].kind == kind &&
+		    is_same(pair[i].id, id))
+			return &pair[i];
+	pair[1] = pair[0];
+	pair[0] = (struct script_cache_entry){id, state->generation, kind, 0};
+	return &pair[0];
+}
+
+static struct place descend(struct recorder *recorder, struct place parent, struct script_id id)
+{
+	struct script_state *state = recorder->script;
+	struct script_cache_entry *entry = script_cache(state, SCRIPT_SITE, id);
+
+	if (entry->value == 0) {
+		script_language->name_frame(id.first, &state->name);
+		entry->value = script_names_site(&state->name, (int)id.second);
+	}
+	if (entry->value == 0)
+		return (struct place){0, 0};
+	return tree_child(&recorder->tree, parent, (profile_ref)entry->value);
+}
+
+struct place script_place(struct recorder *recorder, size_t skipped, size_t depth)
+{
+	struct script_state *state = recorder->script;
+	size_t count = script_language->read_stack(state->frames, state->lines, skipped + depth + 1);
+	const bool is_cut = count > skipped + depth;
+	struct place place = tree_root(is_cut ? PROFILE_ROOT_CUT : PROFILE_ROOT_WHOLE);
+	size_t shared = is_cut ? 0 : state->remembered_count;
+	size_t level = 0;
+
+	for (count -= is_cut; count-- > skipped; level++) {
+		const struct script_id id = {state->frames[count], (uintptr_t)state->lines[count]};
+		struct script_frame *remembered = &state->remembered[level];
+
+		if (level >= shared || !is_same(remembered->id, id)) {
+			shared = 0;
+			*remembered = (struct script_frame){id, descend(recorder, place, id)};
+		}
+		place = remembered->place;
+	}
+	state->remembered_count = is_cut || place.node == 0 ? 0 : level;
+	return place;
+}
+
+static bool lies_in(uintptr_t pc, uintptr_t start, uintptr_t end)
+{
+	return pc - start < end - start;
+}
+
+/* The interpreter's loop, or code that its compiler made and that has called into it. */
+static bool runs_script(const struct script_language *language, uintptr_t pc, uintptr_t callee)
+{
+	return lies_in(pc, language->loop_start, language->loop_end) ||
+	       (lies_in(callee, language->code_start, language->code_end) && module_at(pc) == NULL);
+}
+
+/* The loader calls the allocator while it mends thread-local storage, which interpreters use. */
+static bool is_in_loader(uintptr_t pc)
+{
+	const struct module *module = module_at(pc);
+
+	return module != NULL && module->is_loader;
+}
+
+bool script_is_beneath(ucontext_t *context)
+{
+	const struct script_language *language = LOAD(script_language);
+	struct stack_memory memory;
+	struct registers registers;
+	struct walk walk;
+	uintptr_t callee = 0;
+	size_t depth = 0;
+
+	registers_from_context(&registers, context);
+	stack_memory_init(&memory);
+	if (this_thread.ready != NULL)
+		memory = this_thread.ready->walker.memory;
+	for (enum walk_result result = walk_start(&walk, &memory, &registers, true);
+	     language != NULL && result == WALK_ON && depth++ < SAMPLE_REACH &&
+	     !is_in_loader(walk_pc(&walk));
+	     result = walk_step(&walk)) {
+		if (runs_script(language, walk_pc(&walk), callee))
+			return true;
+		callee = walk_pc(&walk);
+	}
+	return false;
+}
+
+struct graft {
+	struct recorder *recorder;
+	size_t native_frames;
+	struct place place;
+};
+
+static void graft_script(void *context)
+{
+	struct graft *graft = context;
+	struct recorder *recorder = graft->recorder;
+
+	hit_ignore_begin();
+	if (script_state_of(recorder) != NULL)
+		graft->place =
+			script_place(recorder, 0, recorder->walker.depth - 1 - graft->native_frames);
+	hit_ignore_end();
+}
+
+/* Collects the native frames below the interpreter. False if there is none above this hit. */
+static bool walk_to_script(struct stack_walker *walker, struct short_frame frame, size_t *count)
+{
+	const struct script_language *language = LOAD(script_language);
+	struct stack_span span = stack_span_at(&walker->memory, (uintptr_t)frame.slot);
+	uintptr_t callee = 0;
+
+	for (*count = 0; language != NULL && *count + 1 < walker->depth;) {
+		const uintptr_t pc = thunks_hold(*frame.slot) ? thunk_return_address(*frame.slot)
+							      : *frame.slot;
+		const struct site site = sites_find(SITES_RETURNED_TO, pc);
+
+		if (runs_script(language, pc, callee))
+			return true;
+		if (!lies_in(pc, language->code_start, language->code_end) && is_in_loader(pc))
+			return false;
+		walker->steps[(*count)++].site = site.ref;
+		if (!shortcut_follow(site.shortcut, &span, &frame))
+			return false;
+		callee = pc;
+	}
+	return false;
+}
+
+static bool graft_stack(struct stack_walker *walker, struct short_frame frame, bool keeps_vectors,
+			struct place *place)
+{
+	struct graft graft = {.recorder = CONTAINER_OF(walker, struct recorder, walker)};
+
+	if (!walk_to_script(walker, frame, &graft.native_frames))
+		return false;
+	if (keeps_vectors)
+		vector_state_keep(graft_script, &graft);
+	else
+		graft_script(&graft);
+	if (graft.place.node < PROFILE_ROOT_LIMIT)
+		return false;
+	*place = stack_descend_steps(walker, &graft.recorder->tree, graft.place, graft.native_frames);
+	return true;
+}
+
+bool script_set_language(const struct script_language *language)
+{
+	if (language != NULL && !script_names_init())
+		return false;
+	if (language != NULL)
+		run.heaps[RUNTIME_HEAP] =
+			(struct heap_plan){.name = language->heap, .tracks_blocks = true};
+	script_run++;
+	PUBLISH(script_language, language);
+	PUBLISH(stack_grafter, language != NULL ? graft_stack : NULL);
+	/* Memos know nothing of the script's frames. */
+	run_renew_token();
+	return true;
+}

@@ -1,0 +1,59 @@
+/* One recorder's view of a script: its stack, and what the interpreter's ids stand for. Hit path. */
+#pragma once
+
+#include "hit/open_calls.h"
+#include "hit/script.h"
+
+#define SCRIPT_CACHE_ENTRIES 4096
+#define SCRIPT_OPEN_CALLS 16384
+
+enum script_id_kind {
+	SCRIPT_SITE, /* a frame and a line */
+	SCRIPT_METHOD,
+	SCRIPT_TYPE,
+};
+
+struct script_cache_entry {
+	struct script_id id;
+	uint32_t generation;
+	enum script_id_kind kind;
+	uintptr_t value; /* a site's ref, or an action's address */
+};
+
+struct script_call {
+	const struct action *action;
+	struct script_id method;
+	uintptr_t fiber;
+	struct open_timing timing;
+};
+
+struct script_frame {
+	struct script_id id;
+	struct place place;
+};
+
+struct script_state {
+	uint32_t run, tenancy; /* what the rest is good for */
+	uint32_t language_generation, generation;
+	size_t open_count;
+	size_t remembered_count;
+	struct script_name name; /* scratch */
+	uintptr_t frames[OPTIONS_MAX_DEPTH + 2];
+	int lines[OPTIONS_MAX_DEPTH + 2];
+	struct script_frame remembered[OPTIONS_MAX_DEPTH]; /* the last whole stack, outermost first */
+	struct script_cache_entry cache[SCRIPT_CACHE_ENTRIES];
+	struct script_call open_calls[SCRIPT_OPEN_CALLS];
+};
+
+/* NULL while no runtime is at work. */
+extern HIDDEN const struct script_language *script_language;
+
+/* The locked recorder's state, up to date; or NULL. Its hits must be ignored while it is used. */
+struct script_state *script_state_of(struct recorder *recorder);
+
+/* Its `value` is 0 if the id is not known yet. */
+struct script_cache_entry *script_cache(struct script_state *state, enum script_id_kind kind,
+					struct script_id id);
+
+/* The node of the script's stack without its `skipped` innermost frames, in `depth` frames. */
+struct place script_place(struct recorder *recorder, size_t skipped, size_t depth);

@@ -1,0 +1,134 @@
+#include "runtime/ruby/names.h"
+
+#include "runtime/ruby/api.h"
+
+#define INTERNAL_KIND_SHIFT 12
+#define INTERNAL_KIND_MASK 0xf
+#define METHOD_ENTRY_KIND 6
+
+/* The one layout that is not public. It has been the same since Ruby 2.3. */
+struct method_entry {
+	struct ruby_object object;
+	const void *definition;
+	uintptr_t called_id;
+	ruby_value owner;
+};
+
+static uintptr_t attached_id;
+
+void ruby_names_init(void)
+{
+	attached_id = ruby.rb_intern("__attached__");
+}
+
+static const char *text_of(ruby_value string)
+{
+	return ruby_has_type(string, RUBY_STRING) ? ruby.rb_string_value_ptr(&string) : "";
+}
+
+static void append(struct script_name *name, const char *text)
+{
+	size_t length = 0;
+
+	while (name->text[length] != '\0')
+		length++;
+	for (; *text != '\0' && length + 1 < sizeof(name->text); text++)
+		name->text[length++] = *text;
+	name->text[length] = '\0';
+}
+
+static void begin(struct script_name *name, ruby_value frame)
+{
+	const ruby_value line = frame != 0 ? ruby.rb_profile_frame_first_lineno(frame) : 0;
+
+	name->text[0] = '\0';
+	name->file = frame != 0 ? text_of(ruby.rb_profile_frame_path(frame)) : "";
+	name->first_line = line % 2 == 1 ? (uint32_t)(line / 2) : 0;
+}
+
+static bool is_module(ruby_value value)
+{
+	return ruby_has_type(value, RUBY_CLASS) || ruby_has_type(value, RUBY_MODULE);
+}
+
+static void append_module(struct script_name *name, ruby_value module)
+{
+	const char *path = text_of(ruby.rb_class_path_cached(module));
+
+	/* Ruby shows an address for a nameless one, which would keep equal methods apart. */
+	if (*path == '\0')
+		path = ruby_has_type(module, RUBY_CLASS) ? "#<Class>" : "#<Module>";
+	append(name, path);
+}
+
+/* "Shop#" for an instance method, "Shop." for a class method, "#<Shop>." for one object's. */
+static void append_owner(struct script_name *name, ruby_value owner)
+{
+	if (!is_module(owner))
+		return;
+	if (ruby_has_type(owner, RUBY_MODULE) || ruby.rb_class_real(owner) == owner) {
+		append_module(name, owner);
+		append(name, "#");
+		return;
+	}
+	const ruby_value attached = ruby.rb_class_attached_object != NULL
+					    ? ruby.rb_class_attached_object(owner)
+					    : ruby.rb_attr_get(owner, attached_id);
+
+	append(name, is_module(attached) ? "" : "#<");
+	append_module(name, is_module(attached) ? attached : ruby.rb_class_real(owner));
+	append(name, is_module(attached) ? "." : ">.");
+}
+
+static const struct method_entry *method_entry_of(ruby_value frame)
+{
+	const struct method_entry *entry = (const struct method_entry *)frame;
+
+	return ruby_has_type(frame, RUBY_INTERNAL) &&
+			       (entry->object.flags >> INTERNAL_KIND_SHIFT & INTERNAL_KIND_MASK) ==
+				       METHOD_ENTRY_KIND
+		       ? entry
+		       : NULL;
+}
+
+void ruby_name_frame(uintptr_t frame, struct script_name *name)
+{
+	static const char *const pseudo_names[] = {
+		[RUBY_NO_FRAME] = "(unknown)",
+		[RUBY_MARKING] = "(marking)",
+		[RUBY_SWEEPING] = "(sweeping)",
+		[RUBY_COLLECTING] = "(garbage collection)",
+	};
+	const struct method_entry *entry = method_entry_of(frame);
+
+	if (!ruby_has_type(frame, RUBY_INTERNAL)) {
+		begin(name, 0);
+		append(name, pseudo_names[frame < COUNT_OF(pseudo_names) ? frame : RUBY_NO_FRAME]);
+		return;
+	}
+	begin(name, frame);
+	if (entry != NULL)
+		append_owner(name, entry->owner);
+	append(name, text_of(entry != NULL ? ruby.rb_profile_frame_method_name(frame)
+					   : ruby.rb_profile_frame_label(frame)));
+}
+
+void ruby_name_method(struct script_id method, uintptr_t own_frame, struct script_name *name)
+{
+	begin(name, ruby_has_type(own_frame, RUBY_INTERNAL) ? own_frame : 0);
+	append_owner(name, method.first);
+	append(name, ruby_is_true(method.second) ? text_of(ruby.rb_sym2str(method.second)) : "?");
+}
+
+void ruby_name_type(uintptr_t type, struct script_name *name)
+{
+	/* As ObjectSpace.count_objects names them. */
+	static const char *const names[RUBY_TYPE_MASK + 1] = {
+		[0x01] = "T_OBJECT", "T_CLASS", "T_MODULE", "T_FLOAT", "T_STRING", "T_REGEXP",
+		"T_ARRAY", "T_HASH", "T_STRUCT", "T_BIGNUM", "T_FILE", "T_DATA", "T_MATCH",
+		"T_COMPLEX", "T_RATIONAL", [0x14] = "T_SYMBOL", [0x1a] = "T_IMEMO", "T_NODE", "T_ICLASS",
+	};
+
+	begin(name, 0);
+	append(name, names[type] != NULL ? names[type] : "T_OTHER");
+}

@@ -1,0 +1,133 @@
+#include "runtime/ruby/ruby.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "attach/attach.h"
+#include "modules/loaded.h"
+#include "record/record.h"
+#include "runtime/ruby/api.h"
+#include "runtime/ruby/collector.h"
+#include "runtime/ruby/events.h"
+#include "runtime/ruby/samples.h"
+#include "signals/timer.h"
+
+static struct script_language language = {
+	.heap = "ruby",
+	.generation = &ruby_generation,
+	.read_stack = ruby_read_stack,
+	.name_frame = ruby_name_frame,
+	.name_method = ruby_name_method,
+	.name_type = ruby_name_type,
+};
+
+/* The run's options, or NULL. */
+static const struct options *wanted;
+static bool has_hooks;
+
+static void leave_language(void)
+{
+	timer_set_taker(NULL);
+	ruby_forget_samples();
+	(void)script_set_language(NULL);
+}
+
+void ruby_end_recording(void)
+{
+	if (!has_hooks)
+		return;
+	has_hooks = false;
+	ruby_events_unwatch();
+	leave_language();
+	ruby_collector_unwatch();
+}
+
+static void on_script_end(ruby_value unused)
+{
+	(void)unused;
+	ruby_end_recording();
+}
+
+void ruby_begin_recording(void)
+{
+	static bool awaits_end;
+
+	if (wanted == NULL)
+		return;
+	hit_ignore_begin();
+	/* Left by a run that was stopped from C, where no hook can be removed. */
+	ruby_end_recording();
+	if (language.loop_end == 0 && !ruby_find_loop(&language.loop_start, &language.loop_end))
+		record_note(PROFILE_NOTE_WARNING,
+			    "this Ruby's bytecode loop was not found: native hits and timer samples "
+			    "have native stacks alone");
+	/* Handlers run newest first, so the script's own at_exit blocks are recorded. */
+	if (!awaits_end)
+		ruby.rb_set_end_proc(on_script_end, 0);
+	awaits_end = true;
+	ruby_names_init();
+	has_hooks = script_set_language(&language);
+	if (has_hooks) {
+		ruby_collector_watch();
+		timer_set_taker(ruby_take_sample);
+		ruby_events_watch(wanted);
+	} else {
+		record_note(PROFILE_NOTE_MISSING, "no memory to record Ruby's objects and methods in");
+	}
+	hit_ignore_end();
+}
+
+static void on_script_start(const struct registers *at_entry)
+{
+	(void)at_entry;
+	if (!has_hooks)
+		ruby_begin_recording();
+}
+
+static void warn_of_version(void)
+{
+	char message[160];
+
+	(void)snprintf(message, sizeof(message),
+		       "this Ruby (%d.%d) is not one of 3.1 to 3.4 as we know them: it gets a native "
+		       "profile, as with --runtime=none",
+		       ruby.major, ruby.minor);
+	record_note(PROFILE_NOTE_WARNING, message);
+}
+
+static bool start(const struct module *module, const struct options *options)
+{
+	const enum ruby_finding finding = ruby_find_api(module);
+
+	if (finding == RUBY_UNKNOWN)
+		warn_of_version();
+	if (finding != RUBY_FOUND)
+		return false;
+	wanted = options;
+	language.code_start = module->start;
+	language.code_end = module->end;
+	/* If threads forbid the patch, the script is running already, and trapprof.rb begins. */
+	(void)attach_hook(module, "ruby_run_node", on_script_start);
+	return true;
+}
+
+static void stop(void)
+{
+	wanted = NULL;
+	leave_language();
+}
+
+static bool is_the_program(void)
+{
+	for (size_t i = 0; i < loaded_count(); i++) {
+		const struct module *module = loaded_get(i);
+		const char *slash = strrchr(module->path, '/');
+
+		if (module->is_executable)
+			return module == ruby.module ||
+			       (slash != NULL && strncmp(slash, "/ruby", strlen("/ruby")) == 0);
+	}
+	return false;
+}
+
+const struct runtime ruby_runtime = {start, stop, is_the_program};
