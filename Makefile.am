@@ -181,6 +181,7 @@ include src/unwind/sources.am
 include src/record/sources.am
 include src/hit/sources.am
 include src/signals/sources.am
+include src/runtime/sources.am
 include src/preload/sources.am
 include src/attach/sources.am
 include src/names/sources.am

@@ -14,9 +14,12 @@ module Trapprof
   class << self
     # Records into the file +path+, with trapprof's recording +options+. Given a block, it records
     # that and returns its value. Raises a SystemCallError that says why if it cannot start.
-    def start(path = nil, options = "--objects")
-      check(native_start(path && File.path(path), options))
-      return unless block_given?
+    def start(path = nil, options = "--objects", &block)
+      # No method is called between the start and the block, so none of ours is counted.
+      case result = native_start(path && File.path(path), options)
+      when 0 then return unless block
+      else raise SystemCallError.new(native_error, -result)
+      end
 
       begin
         yield
@@ -38,10 +41,6 @@ module Trapprof
     def resume = native_resume == 0
 
     private
-
-    def check(result)
-      raise SystemCallError.new(native_error, -result) if result < 0
-    end
 
     # The copy that is preloaded, if one is: two would patch each other.
     def library

@@ -1,8 +1,17 @@
 #include "hit/action.h"
 
+#include "hit/run.h"
 #include "record/record.h"
 
 #include "common/hit_path.h"
+
+struct sampling action_sampling(enum rule_kind kind)
+{
+	if (rule_allocates(kind))
+		return run.allocation_sampling;
+	return (struct sampling){.every = rule_counts_calls(kind) ? run.allocation_sampling.every
+								  : 0};
+}
 
 RARE void action_tally(profile_ref record, enum absence why, uint64_t bytes)
 {

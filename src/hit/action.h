@@ -46,6 +46,9 @@ struct target {
 	struct target *next;
 };
 
+/* How this run samples the hits of such an action. */
+struct sampling action_sampling(enum rule_kind kind);
+
 /* Why a hit has no counters to go to. */
 enum absence {
 	ABSENT_UNWANTED, /* no run, or a call of our own */

@@ -6,7 +6,6 @@
 #include "hit/calls.h"
 #include "hit/entry.h"
 
-
 #define ROUNDS 24
 #define CALLS_PER_ROUND 256U
 #define POWER_MANAGEMENT_LEAF 0x80000007

@@ -107,15 +107,15 @@ ALWAYS_INLINE struct duration calls_measure(struct call_clock *clock,
 	return (struct duration){clock_to_ns(total), clock_to_ns(self), timing->is_outermost};
 }
 
-ALWAYS_INLINE void calls_end_timed(struct recorder *recorder, const struct action *action, const struct open_timing *timing, uint64_t ticks)
+ALWAYS_INLINE void calls_end_timed(struct recorder *recorder, const struct action *action,
+				   const struct open_timing *timing, uint64_t ticks)
 {
 	const struct duration duration = calls_measure(&recorder->clock, timing, ticks);
 	struct action_share *share = &recorder->actions[action->index];
 
 	share->running--;
 	if (timing->counters != NULL)
-		calls_add_time(timing->counters, duration,
-			       sampling_weight(action->sampling, 1));
+		calls_add_time(timing->counters, duration, sampling_weight(action->sampling, 1));
 	if (share->stackless != NULL)
 		calls_add_time((struct profile_times *)share->stackless, duration,
 			       (struct weight){1, 1});

@@ -336,7 +336,8 @@ void hit_ignore_begin(void)
 void hit_ignore_end(void)
 {
 	/* A token is taken only with a recorder that is set up, and is checked at every hit. */
-	if (--this_thread.ignoring == 0 && this_thread.token != 0 && this_thread.process != NULL)
+	this_thread.ignoring -= this_thread.ignoring > 0;
+	if (this_thread.ignoring == 0 && this_thread.token != 0 && this_thread.process != NULL)
 		this_thread.ready = this_thread.own;
 }
 

@@ -47,7 +47,9 @@ void run_warn(enum run_warning warning)
 			{PROFILE_NOTE_WARNING,
 			 "a thread had too many watched calls running at once: "
 			 "the deepest went untimed"},
-		[WARN_LOST_SCRIPT_EVENT] = {PROFILE_NOTE_MISSING, "some of the script's objects or calls are not counted: the profile is full, or no memory is left"},
+		[WARN_LOST_SCRIPT_EVENT] = {PROFILE_NOTE_MISSING,
+					    "some of the script's objects or calls are not "
+					    "counted: the profile is full, or no memory is left"},
 	};
 	struct process *process = run_process();
 	const uint32_t bit = 1U << warning;

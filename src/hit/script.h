@@ -19,10 +19,10 @@ struct script_name {
 
 /* These run in the thread of the hit, with its own hits ignored. */
 struct script_language {
-	const char *heap;
 	/* Changes whenever an id may have come to mean something else. */
 	const uint32_t *generation;
-	/* The code that runs scripts, and in it the loop whose frame ends the native part of a stack. */
+	/* The code that runs scripts, and in it the loop whose frame ends the native part of a
+	 * stack. */
 	uintptr_t code_start, code_end;
 	uintptr_t loop_start, loop_end;
 	/* This thread's frames, innermost first. */
@@ -33,9 +33,12 @@ struct script_language {
 	void (*name_type)(uintptr_t type, struct script_name *name);
 };
 
-/* From now on in this run, native stacks go under the script's. NULL ends that. Callers take turns. */
+/* From now on in this run, native stacks go under the script's. NULL ends that. Callers take turns.
+ */
 bool script_set_language(const struct script_language *language);
 
+/* Call it once in a run, after script_set_language and before the next two. */
+void script_open_heap(const char *name);
 void script_allocate(uintptr_t type, uintptr_t address, size_t size);
 void script_free(uintptr_t address);
 

@@ -8,10 +8,16 @@
 
 #include "common/hit_path.h"
 
+/* The action that frees are counted under. */
+static const struct action *collector;
+
 /* The recorder, locked and with its script state ready, or NULL. */
 ALWAYS_INLINE struct recorder *open_event(struct short_frame frame)
 {
 	enum absence why;
+
+	/* No script runs within our own calls, unless a stack overflow has jumped out of one. */
+	this_thread.ignoring = 0;
 	struct recorder *recorder = recorder_get(frame, &why);
 
 	if (UNLIKELY(recorder == NULL)) {
@@ -50,8 +56,8 @@ static const struct action *action_of(struct script_state *state, enum script_id
 		has_frame = has_frame && language->read_stack(state->frames, state->lines, 1) == 1;
 		language->name_method(id, has_frame ? state->frames[0] : 0, &state->name);
 	}
-	entry->value = (uintptr_t)script_names_action(&state->name,
-						      kind == SCRIPT_TYPE ? language->heap : NULL);
+	entry->value = (uintptr_t)script_names_action(
+		&state->name, kind == SCRIPT_TYPE ? RULE_ALLOC : RULE_CALLS);
 	if (entry->value == 0)
 		run_warn(WARN_LOST_SCRIPT_EVENT);
 	return (const struct action *)entry->value;
@@ -60,9 +66,10 @@ static const struct action *action_of(struct script_state *state, enum script_id
 static struct stack stack_for(struct recorder *recorder, const struct action *action,
 			      size_t skipped)
 {
-	return (struct stack){.place = action->takes_stack
-					       ? script_place(recorder, skipped, recorder->walker.depth - 1)
-					       : tree_root(PROFILE_ROOT_NO_STACK)};
+	return (struct stack){
+		.place = action->takes_stack
+				 ? script_place(recorder, skipped, recorder->walker.depth - 1)
+				 : tree_root(PROFILE_ROOT_NO_STACK)};
 }
 
 static void book_object(struct recorder *recorder, uintptr_t type, struct new_block block)
@@ -82,6 +89,12 @@ static void book_object(struct recorder *recorder, uintptr_t type, struct new_bl
 	} else {
 		allocator_book(recorder, action, heap, NULL, block);
 	}
+}
+
+void script_open_heap(const char *name)
+{
+	run.heaps[RUNTIME_HEAP] = (struct heap_plan){.name = name, .tracks_blocks = true};
+	collector = script_names_action(&(struct script_name){"(collector)", "", 0}, RULE_FREE);
 }
 
 NOINLINE void script_allocate(uintptr_t type, uintptr_t address, size_t size)
@@ -108,10 +121,8 @@ NOINLINE void script_free(uintptr_t address)
 	}
 	recorder_lock(recorder, frame.slot);
 
-	struct heap *heap = allocator_heap_if_used(recorder, RUNTIME_HEAP);
-
-	if (heap != NULL)
-		heap_free(recorder, heap, address);
+	if (LOAD(script_language) != NULL && collector != NULL)
+		allocator_free(recorder, collector, address, LOAD(run.paused) == 0);
 	recorder_unlock(recorder);
 }
 
@@ -171,9 +182,12 @@ NOINLINE void script_call(struct script_id method, bool has_frame, uintptr_t fib
 			: NULL;
 
 	if (action != NULL)
-		book_call(&entry, (struct script_call){.action = action, .method = method, .fiber = fiber}, has_frame);
+		book_call(&entry,
+			  (struct script_call){.action = action, .method = method, .fiber = fiber},
+			  has_frame);
 	if (entry.ticks != 0)
-		entry.recorder->clock.overhead += clock_ticks() - entry.ticks + tick_clock.inner_cost;
+		entry.recorder->clock.overhead +=
+			clock_ticks() - entry.ticks + tick_clock.inner_cost;
 	close_event(entry.recorder);
 }
 
@@ -213,7 +227,8 @@ NOINLINE bool script_sample(profile_ref probe, uint64_t weight)
 	/* This may be a signal handler, so no busy recorder is ever taken over. */
 	const struct short_frame frame = CALLERS_FRAME();
 	enum absence why;
-	struct recorder *recorder = recorder_get((struct short_frame){0}, &why);
+	struct recorder *recorder =
+		LOAD(script_language) != NULL ? recorder_get((struct short_frame){0}, &why) : NULL;
 	struct place place = tree_root(PROFILE_ROOT_WHOLE);
 
 	if (recorder == NULL)

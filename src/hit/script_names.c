@@ -15,8 +15,7 @@
 enum kind {
 	KIND_FRAME,  /* by the hash of its texts, and its first line */
 	KIND_SITE,   /* by frame and line */
-	KIND_METHOD, /* by frame */
-	KIND_TYPE,
+	KIND_ACTION, /* by frame, with the rule's kind for a line */
 };
 
 struct entry {
@@ -46,7 +45,8 @@ bool script_names_init(void)
 
 static uint32_t *bucket_of(struct entry entry)
 {
-	return &tables->buckets[((entry.key * 31 + entry.line) * 4 + entry.kind) * 0x9e3779b1U >> 16];
+	return &tables->buckets[((entry.key * 31 + entry.line) * 4 + entry.kind) * 0x9e3779b1U >>
+				16];
 }
 
 /* The next entry with the same keys, after `from` or for NULL the first. */
@@ -121,36 +121,40 @@ profile_ref script_names_site(const struct script_name *name, int line)
 
 	if (entry != NULL || key.key == 0)
 		return entry != NULL ? entry->value : 0;
-	return add(key, record_add_site(&(struct profile_site){key.line, key.key, PROFILE_SITE_SCRIPT}));
+	return add(key,
+		   record_add_site(&(struct profile_site){key.line, key.key, PROFILE_SITE_SCRIPT}));
 }
 
-static struct action new_action(const struct script_name *name, profile_ref frame, const char *heap)
+static struct action new_action(const struct script_name *name, profile_ref frame,
+				enum rule_kind kind)
 {
-	const struct sampling sampling =
-		heap != NULL ? run.allocation_sampling
-			     : (struct sampling){.every = run.allocation_sampling.every};
+	const bool is_method = kind == RULE_CALLS;
+	const struct sampling sampling = action_sampling(kind);
 	const struct profile_probe probe = {
 		.module = frame,
-		.role = heap != NULL ? PROFILE_ROLE_ALLOC : PROFILE_ROLE_CALLS,
-		.flags = PROFILE_PROBE_SCRIPT | (sampling_is_on(sampling) ? PROFILE_PROBE_SAMPLED : 0),
+		.role = is_method            ? PROFILE_ROLE_CALLS
+			: kind == RULE_ALLOC ? PROFILE_ROLE_ALLOC
+					     : PROFILE_ROLE_FREE,
+		.flags = PROFILE_PROBE_SCRIPT |
+			 (sampling_is_on(sampling) ? PROFILE_PROBE_SAMPLED : 0),
 	};
+	const char *heap = is_method ? "" : run.heaps[RUNTIME_HEAP].name;
 
 	return (struct action){
-		.kind = heap != NULL ? RULE_ALLOC : RULE_CALLS,
+		.kind = kind,
 		.record = record_add(PROFILE_RECORD_PROBE, &probe, sizeof(probe),
-				     (const char *[]){name->text, heap != NULL ? heap : "", "", NULL}),
+				     (const char *[]){name->text, heap, "", NULL}),
 		.index = run_next_action_index(),
 		.heap = RUNTIME_HEAP,
 		.takes_stack = !run.options->no_stacks,
-		.is_timed = heap == NULL && run.is_timed,
+		.is_timed = is_method && run.is_timed,
 		.sampling = sampling,
 	};
 }
 
-const struct action *script_names_action(const struct script_name *name, const char *heap)
+const struct action *script_names_action(const struct script_name *name, enum rule_kind kind)
 {
-	const struct entry key = {.kind = heap != NULL ? KIND_TYPE : KIND_METHOD,
-				  .key = frame_of(name)};
+	const struct entry key = {.kind = KIND_ACTION, .key = frame_of(name), .line = kind};
 	const struct entry *entry = find(key, NULL);
 
 	if (entry != NULL)
@@ -161,6 +165,6 @@ const struct action *script_names_action(const struct script_name *name, const c
 
 	if (number >= ACTIONS)
 		return NULL;
-	tables->actions[number] = new_action(name, key.key, heap);
+	tables->actions[number] = new_action(name, key.key, kind);
 	return tables->actions[number].record != 0 ? &tables->actions[add(key, number)] : NULL;
 }

@@ -13,5 +13,5 @@ bool script_names_init(void);
 /* 0 when there is no room. */
 profile_ref script_names_site(const struct script_name *name, int line);
 
-/* The action that counts a method's calls, or with `heap` a type's objects; or NULL. */
-const struct action *script_names_action(const struct script_name *name, const char *heap);
+/* The action that counts a method's calls, a type's objects or the frees; or NULL. */
+const struct action *script_names_action(const struct script_name *name, enum rule_kind kind);

@@ -78,7 +78,8 @@ static struct place descend(struct recorder *recorder, struct place parent, stru
 struct place script_place(struct recorder *recorder, size_t skipped, size_t depth)
 {
 	struct script_state *state = recorder->script;
-	size_t count = script_language->read_stack(state->frames, state->lines, skipped + depth + 1);
+	size_t count =
+		script_language->read_stack(state->frames, state->lines, skipped + depth + 1);
 	const bool is_cut = count > skipped + depth;
 	struct place place = tree_root(is_cut ? PROFILE_ROOT_CUT : PROFILE_ROOT_WHOLE);
 	size_t shared = is_cut ? 0 : state->remembered_count;
@@ -155,8 +156,8 @@ static void graft_script(void *context)
 
 	hit_ignore_begin();
 	if (script_state_of(recorder) != NULL)
-		graft->place =
-			script_place(recorder, 0, recorder->walker.depth - 1 - graft->native_frames);
+		graft->place = script_place(recorder, 0,
+					    recorder->walker.depth - 1 - graft->native_frames);
 	hit_ignore_end();
 }
 
@@ -168,8 +169,8 @@ static bool walk_to_script(struct stack_walker *walker, struct short_frame frame
 	uintptr_t callee = 0;
 
 	for (*count = 0; language != NULL && *count + 1 < walker->depth;) {
-		const uintptr_t pc = thunks_hold(*frame.slot) ? thunk_return_address(*frame.slot)
-							      : *frame.slot;
+		const uintptr_t pc =
+			thunks_hold(*frame.slot) ? thunk_return_address(*frame.slot) : *frame.slot;
 		const struct site site = sites_find(SITES_RETURNED_TO, pc);
 
 		if (runs_script(language, pc, callee))
@@ -197,7 +198,8 @@ static bool graft_stack(struct stack_walker *walker, struct short_frame frame, b
 		graft_script(&graft);
 	if (graft.place.node < PROFILE_ROOT_LIMIT)
 		return false;
-	*place = stack_descend_steps(walker, &graft.recorder->tree, graft.place, graft.native_frames);
+	*place = stack_descend_steps(walker, &graft.recorder->tree, graft.place,
+				     graft.native_frames);
 	return true;
 }
 
@@ -205,9 +207,6 @@ bool script_set_language(const struct script_language *language)
 {
 	if (language != NULL && !script_names_init())
 		return false;
-	if (language != NULL)
-		run.heaps[RUNTIME_HEAP] =
-			(struct heap_plan){.name = language->heap, .tracks_blocks = true};
 	script_run++;
 	PUBLISH(script_language, language);
 	PUBLISH(stack_grafter, language != NULL ? graft_stack : NULL);

@@ -1,4 +1,5 @@
-/* One recorder's view of a script: its stack, and what the interpreter's ids stand for. Hit path. */
+/* One recorder's view of a script: its stack, and what the interpreter's ids stand for. Hit path.
+ */
 #pragma once
 
 #include "hit/open_calls.h"
@@ -40,7 +41,8 @@ struct script_state {
 	struct script_name name; /* scratch */
 	uintptr_t frames[OPTIONS_MAX_DEPTH + 2];
 	int lines[OPTIONS_MAX_DEPTH + 2];
-	struct script_frame remembered[OPTIONS_MAX_DEPTH]; /* the last whole stack, outermost first */
+	struct script_frame
+		remembered[OPTIONS_MAX_DEPTH]; /* the last whole stack, outermost first */
 	struct script_cache_entry cache[SCRIPT_CACHE_ENTRIES];
 	struct script_call open_calls[SCRIPT_OPEN_CALLS];
 };

@@ -181,7 +181,8 @@ struct stack *stack_walk(struct stack_walker *walker, struct tree *tree, struct 
 	const __typeof__(stack_grafter) grafter = LOAD(stack_grafter);
 
 	walker->walked = (struct stack){0};
-	if (UNLIKELY(grafter != NULL) && grafter(walker, frame, at_entry != NULL, &walker->walked.place))
+	if (UNLIKELY(grafter != NULL) &&
+	    grafter(walker, frame, at_entry != NULL, &walker->walked.place))
 		return &walker->walked;
 
 	const struct place place = walk(walker, tree, frame, at_entry);

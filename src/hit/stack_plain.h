@@ -8,7 +8,7 @@ struct place stack_descend_steps(const struct stack_walker *walker, struct tree 
 				 struct place place, size_t count);
 
 static inline struct place stack_place_steps(const struct stack_walker *walker, struct tree *tree,
-			       enum profile_root root, size_t count)
+					     enum profile_root root, size_t count)
 {
 	return stack_descend_steps(walker, tree, tree_root(root), count);
 }

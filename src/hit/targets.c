@@ -16,7 +16,6 @@ extern void raise_exception(void) __asm__("_Unwind_RaiseException") __attribute_
 static struct arena arena;
 static struct target *targets;
 
-
 bool targets_prepare_returns(void)
 {
 	const struct module *unwinder = module_at((uintptr_t)raise_exception);
@@ -39,14 +38,6 @@ struct probe *hit_new_probe(uintptr_t address)
 	return &target->probe;
 }
 
-static struct sampling sampling_of(const struct rule *rule)
-{
-	if (rule_allocates(rule->kind))
-		return run.allocation_sampling;
-	return (struct sampling){
-		.every = rule_counts_calls(rule->kind) ? run.allocation_sampling.every : 0};
-}
-
 uint16_t hit_record_flags(const struct rule *rule, unsigned traits)
 {
 	const bool has_heap = rule->kind >= RULE_ALLOC && rule->kind <= RULE_RESET;
@@ -54,7 +45,7 @@ uint16_t hit_record_flags(const struct rule *rule, unsigned traits)
 
 	if (run.options == NULL)
 		return 0;
-	if (sampling_is_on(sampling_of(rule)))
+	if (sampling_is_on(action_sampling(rule->kind)))
 		flags |= PROFILE_PROBE_SAMPLED;
 	if (run.is_timed && rule_counts_calls(rule->kind) && (traits & HIT_KEEP_RETURN))
 		flags |= PROFILE_PROBE_NEVER_TIMED;
@@ -80,7 +71,7 @@ bool hit_add_action(struct probe *probe, const struct rule *rule, profile_ref re
 		.takes_stack = !run.options->no_stacks,
 		.is_timed = run.is_timed && rule_counts_calls(rule->kind),
 		.keeps_return = traits & HIT_KEEP_RETURN,
-		.sampling = sampling_of(rule),
+		.sampling = action_sampling(rule->kind),
 		.rule = rule,
 	};
 	run.diverts_allocators |= rule_allocates(rule->kind);

@@ -8,4 +8,3 @@ bool targets_prepare_returns(void);
 
 /* Takes every action off every probe. */
 void targets_drop_actions(void);
-

@@ -6,6 +6,7 @@
 #include <sys/auxv.h>
 
 #include "hit/hit.h"
+#include "hit/script.h"
 #include "preload/run.h"
 #include "preload/threads.h"
 #include "record/record.h"
@@ -184,7 +185,8 @@ int trapprof_sample(void)
 
 	if (probe == 0)
 		return -ENOSPC;
-	hit_sample(probe, NULL, 1);
+	if (!script_sample(probe, 1))
+		hit_sample(probe, NULL, 1);
 	return 0;
 }
 

@@ -10,6 +10,7 @@
 #include "preload/process.h"
 #include "preload/threads.h"
 #include "record/record.h"
+#include "runtime/runtime.h"
 #include "signals/timer.h"
 #include "signals/toggle.h"
 
@@ -53,7 +54,6 @@ static void release_signal(int number)
 		sigaction(number, &action_before, NULL);
 }
 
-/* A language runtime starts last here, and stops first in stop_parts. */
 static int start_parts(struct run *run, struct error *err)
 {
 	const struct options *options = &run->options;
@@ -65,9 +65,14 @@ static int start_parts(struct run *run, struct error *err)
 		catch_signal(options->signal);
 	process_watch();
 	threads_watch(options);
+	runtime_start(&run->options);
 	const int result = attach_start(options, err);
 
-	if (result != 0)
+	if (result == -EBUSY && runtime_is_active())
+		record_note(PROFILE_NOTE_WARNING,
+			    "other threads were running, so no function was patched: only the "
+			    "script's own objects and methods are recorded");
+	else if (result != 0)
 		return result;
 	if (!threads_sample(run, options->frequency)) {
 		fail(err, "out of memory");
@@ -79,6 +84,7 @@ static int start_parts(struct run *run, struct error *err)
 static void stop_parts(struct run *run)
 {
 	timer_stop();
+	runtime_stop();
 	attach_stop();
 	hit_flush();
 	hit_stop();

@@ -20,13 +20,15 @@ static void cancel_native_calls(struct options *options)
 {
 	for (size_t i = 0; i < options->rule_count; i++) {
 		struct rule *rule = &options->rules[i];
-		const struct profile_note note = {.kind = PROFILE_NOTE_MATCHED, .number = (uint32_t)i};
+		const struct profile_note note = {.kind = PROFILE_NOTE_MATCHED,
+						  .number = (uint32_t)i};
 
 		if (rule->kind != RULE_CALLS || rule->pattern.module != NULL)
 			continue;
 		/* The one kind of rule that patches nothing. */
 		rule->kind = RULE_WRAPPER;
-		(void)record_add(PROFILE_RECORD_NOTE, &note, sizeof(note), (const char *[]){"", NULL});
+		(void)record_add(PROFILE_RECORD_NOTE, &note, sizeof(note),
+				 (const char *[]){"", NULL});
 	}
 }
 

@@ -26,30 +26,36 @@ static bool call_precedes(uintptr_t pc)
 	return false;
 }
 
-static bool starts_function(const struct module *module, uintptr_t pc)
+static bool find_starting_at(const struct module *module, uintptr_t pc, struct fde *fde)
 {
-	struct fde fde;
-
-	return eh_frame_find(module, pc, &fde) && fde.start == pc;
+	return eh_frame_find(module, pc, fde) && fde->start == pc;
 }
 
 /* makecontext and its kin end a stack with a return address that no call pushed. */
 static bool was_planted(const struct frame *frame, uintptr_t pc, bool described)
 {
-	return (!described || (frame->fde.end == pc && starts_function(frame->module, pc))) &&
+	struct fde next;
+
+	return (!described ||
+		(frame->fde.end == pc && find_starting_at(frame->module, pc, &next))) &&
 	       !call_precedes(pc);
 }
 
 static enum frame_kind classify(uintptr_t pc, bool is_exact, struct frame *frame)
 {
-	const uintptr_t inside = is_exact ? pc : pc - 1;
+	/* Some signal trampolines' rules start at the very address that the handler returns to. */
+	const bool starts_trampoline = frame->module != NULL &&
+				       find_starting_at(frame->module, pc, &frame->fde) &&
+				       frame->fde.is_signal_frame;
+	const uintptr_t inside = is_exact || starts_trampoline ? pc : pc - 1;
 
 	if (frame->module == NULL)
 		return is_exact || (sys_readable(inside) && call_precedes(pc)) ? FRAME_UNDESCRIBED
 									       : FRAME_NOT_CODE;
 	const bool described = eh_frame_find(frame->module, inside, &frame->fde);
 
-	if (!is_exact && (described || sys_readable(inside)) && was_planted(frame, pc, described)) {
+	if (inside != pc && (described || sys_readable(inside)) &&
+	    was_planted(frame, pc, described)) {
 		frame->follows_call = false;
 		return FRAME_OUTERMOST;
 	}

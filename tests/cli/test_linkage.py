@@ -61,10 +61,11 @@ def test_compiled_hit_path_uses_no_vector_or_x87_register(bits):
     assert re.findall(r".*%(?:[xyz]?mm\d|st\b).*", listing) == []
 
 
-def test_exports_are_the_two_public_interfaces(bits):
+def test_exports_are_the_public_interfaces(bits):
     header = (ROOT / "include" / "trapprof.h").read_text()
     declared = set(re.findall(r"^\w.*\b(trapprof_\w+)\(", header, re.MULTILINE))
-    assert symbols(LIBRARY[bits], "--dynamic", "--defined-only") == declared | GPERFTOOLS_API
+    exported = symbols(LIBRARY[bits], "--dynamic", "--defined-only")
+    assert exported == declared | GPERFTOOLS_API | {"Init_libtrapprof"}
 
 
 def test_library_needs_only_libc(bits):

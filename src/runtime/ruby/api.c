@@ -56,7 +56,8 @@ static bool find_loop_in(const uintptr_t *words, size_t count, struct fde *fde)
 		const uintptr_t distance = words[i + LEAST_LABELS - 1] - words[i];
 
 		if (distance + LARGEST_LOOP_BYTES < 2 * LARGEST_LOOP_BYTES &&
-		    module_code_at(ruby.module, words[i]) != NULL && is_table_of_labels(words + i, fde))
+		    module_code_at(ruby.module, words[i]) != NULL &&
+		    is_table_of_labels(words + i, fde))
 			return true;
 	}
 	return false;
@@ -74,7 +75,8 @@ bool ruby_find_loop(uintptr_t *start, uintptr_t *end)
 
 		if (segment->p_type != PT_LOAD || (segment->p_flags & (PF_R | PF_X)) != PF_R ||
 		    segment->p_filesz < WORD_BYTES ||
-		    !find_loop_in((const uintptr_t *)first, segment->p_filesz / WORD_BYTES - 1, &fde))
+		    !find_loop_in((const uintptr_t *)first, segment->p_filesz / WORD_BYTES - 1,
+				  &fde))
 			continue;
 		*start = fde.start;
 		*end = fde.end;

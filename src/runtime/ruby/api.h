@@ -64,7 +64,7 @@ struct ruby_object {
 	X(ruby_value, rb_fiber_current, (void))                                                    \
 	X(void, rb_gc, (void))                                                                     \
 	X(size_t, rb_gc_stat, (ruby_value))                                                        \
-	X(ruby_value, rb_funcallv, (ruby_value, uintptr_t, int, const ruby_value *))                                                               \
+	X(ruby_value, rb_funcallv, (ruby_value, uintptr_t, int, const ruby_value *))               \
 	X(int, ruby_native_thread_p, (void))                                                       \
 	X(int, rb_postponed_job_register_one, (unsigned, void (*)(void *), void *))                \
 	X(void, rb_set_end_proc, (void (*)(ruby_value), ruby_value))                               \
@@ -108,7 +108,8 @@ static inline const struct ruby_object *ruby_object_of(ruby_value value)
 
 static inline bool ruby_has_type(ruby_value value, enum ruby_type type)
 {
-	return ruby_object_of(value) != NULL && (ruby_object_of(value)->flags & RUBY_TYPE_MASK) == type;
+	return ruby_object_of(value) != NULL &&
+	       (ruby_object_of(value)->flags & RUBY_TYPE_MASK) == type;
 }
 
 static inline bool ruby_is_true(ruby_value value)

@@ -85,8 +85,8 @@ void ruby_collector_watch(void)
 	compact_count_key = ruby.rb_id2sym(ruby.rb_intern("compact_count"));
 	compactions = ruby.rb_gc_stat(compact_count_key);
 	ruby.rb_add_event_hook2(on_event,
-				RUBY_GC_ENTER | RUBY_GC_START | RUBY_GC_END_MARK | RUBY_GC_END_SWEEP |
-					RUBY_GC_EXIT,
+				RUBY_GC_ENTER | RUBY_GC_START | RUBY_GC_END_MARK |
+					RUBY_GC_END_SWEEP | RUBY_GC_EXIT,
 				0, RUBY_HOOK_FLAGS);
 }
 

@@ -86,12 +86,14 @@ static void on_method(ruby_value data, struct ruby_trace *trace)
 /* Ractor.count is the only public way to ask, and it makes no object. */
 static bool ractors_are_running(void)
 {
-	return ruby.rb_funcallv(*ruby.rb_cRactor, ruby.rb_intern("count"), 0, NULL) != ruby_from_int(1);
+	return ruby.rb_funcallv(*ruby.rb_cRactor, ruby.rb_intern("count"), 0, NULL) !=
+	       ruby_from_int(1);
 }
 
 void ruby_events_watch(const struct options *options)
 {
-	const uint32_t returns = options->time ? RUBY_RETURN | RUBY_C_RETURN | RUBY_FIBER_SWITCH : 0;
+	const uint32_t returns =
+		options->time ? RUBY_RETURN | RUBY_C_RETURN | RUBY_FIBER_SWITCH : 0;
 
 	has_ractors = false;
 	new_symbol = ruby.rb_id2sym(ruby.rb_intern("new"));
@@ -101,9 +103,10 @@ void ruby_events_watch(const struct options *options)
 	if (options->calls)
 		ruby.rb_add_event_hook2(on_method, RUBY_CALL | RUBY_C_CALL | returns, 0,
 					RUBY_HOOK_FLAGS);
-	if (watches_objects)
-		ruby.rb_add_event_hook2(on_object, RUBY_NEW_OBJECT | RUBY_FREE_OBJECT, 0,
-					RUBY_HOOK_FLAGS);
+	if (!watches_objects)
+		return;
+	script_open_heap("ruby");
+	ruby.rb_add_event_hook2(on_object, RUBY_NEW_OBJECT | RUBY_FREE_OBJECT, 0, RUBY_HOOK_FLAGS);
 }
 
 void ruby_events_unwatch(void)

@@ -13,8 +13,9 @@ EXPORTED void Init_libtrapprof(void); /* NOLINT(readability-identifier-naming): 
 
 static ruby_value start(ruby_value self, ruby_value path, ruby_value options)
 {
-	const int result = trapprof_start(ruby_is_true(path) ? ruby.rb_string_value_cstr(&path) : NULL,
-					  ruby.rb_string_value_cstr(&options));
+	const int result =
+		trapprof_start(ruby_is_true(path) ? ruby.rb_string_value_cstr(&path) : NULL,
+			       ruby.rb_string_value_cstr(&options));
 
 	(void)self;
 	if (result == 0)
@@ -66,12 +67,9 @@ void Init_libtrapprof(void)
 		const void *function;
 		int arguments;
 	} methods[] = {
-		{"native_start", start, 2},
-		{"native_stop", stop, 0},
-		{"native_error", error, 0},
-		{"native_running", forward_running, 0},
-		{"native_sample", forward_sample, 0},
-		{"native_pause", forward_pause, 0},
+		{"native_start", start, 2},           {"native_stop", stop, 0},
+		{"native_error", error, 0},           {"native_running", forward_running, 0},
+		{"native_sample", forward_sample, 0}, {"native_pause", forward_pause, 0},
 		{"native_resume", forward_resume, 0},
 	};
 

@@ -84,9 +84,8 @@ static const struct method_entry *method_entry_of(ruby_value frame)
 {
 	const struct method_entry *entry = (const struct method_entry *)frame;
 
-	return ruby_has_type(frame, RUBY_INTERNAL) &&
-			       (entry->object.flags >> INTERNAL_KIND_SHIFT & INTERNAL_KIND_MASK) ==
-				       METHOD_ENTRY_KIND
+	return ruby_has_type(frame, RUBY_INTERNAL) && (entry->object.flags >> INTERNAL_KIND_SHIFT &
+						       INTERNAL_KIND_MASK) == METHOD_ENTRY_KIND
 		       ? entry
 		       : NULL;
 }
@@ -124,9 +123,11 @@ void ruby_name_type(uintptr_t type, struct script_name *name)
 {
 	/* As ObjectSpace.count_objects names them. */
 	static const char *const names[RUBY_TYPE_MASK + 1] = {
-		[0x01] = "T_OBJECT", "T_CLASS", "T_MODULE", "T_FLOAT", "T_STRING", "T_REGEXP",
-		"T_ARRAY", "T_HASH", "T_STRUCT", "T_BIGNUM", "T_FILE", "T_DATA", "T_MATCH",
-		"T_COMPLEX", "T_RATIONAL", [0x14] = "T_SYMBOL", [0x1a] = "T_IMEMO", "T_NODE", "T_ICLASS",
+		[0x01] = "T_OBJECT", "T_CLASS",   "T_MODULE",   "T_FLOAT",
+		"T_STRING",          "T_REGEXP",  "T_ARRAY",    "T_HASH",
+		"T_STRUCT",          "T_BIGNUM",  "T_FILE",     "T_DATA",
+		"T_MATCH",           "T_COMPLEX", "T_RATIONAL", [0x14] = "T_SYMBOL",
+		[0x1a] = "T_IMEMO",  "T_NODE",    "T_ICLASS",
 	};
 
 	begin(name, 0);

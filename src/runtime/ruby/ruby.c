@@ -13,7 +13,6 @@
 #include "signals/timer.h"
 
 static struct script_language language = {
-	.heap = "ruby",
 	.generation = &ruby_generation,
 	.read_stack = ruby_read_stack,
 	.name_frame = ruby_name_frame,
@@ -58,9 +57,10 @@ void ruby_begin_recording(void)
 	/* Left by a run that was stopped from C, where no hook can be removed. */
 	ruby_end_recording();
 	if (language.loop_end == 0 && !ruby_find_loop(&language.loop_start, &language.loop_end))
-		record_note(PROFILE_NOTE_WARNING,
-			    "this Ruby's bytecode loop was not found: native hits and timer samples "
-			    "have native stacks alone");
+		record_note(
+			PROFILE_NOTE_WARNING,
+			"this Ruby's bytecode loop was not found: native hits and timer samples "
+			"have native stacks alone");
 	/* Handlers run newest first, so the script's own at_exit blocks are recorded. */
 	if (!awaits_end)
 		ruby.rb_set_end_proc(on_script_end, 0);
@@ -72,7 +72,8 @@ void ruby_begin_recording(void)
 		timer_set_taker(ruby_take_sample);
 		ruby_events_watch(wanted);
 	} else {
-		record_note(PROFILE_NOTE_MISSING, "no memory to record Ruby's objects and methods in");
+		record_note(PROFILE_NOTE_MISSING,
+			    "no memory to record Ruby's objects and methods in");
 	}
 	hit_ignore_end();
 }
@@ -88,10 +89,11 @@ static void warn_of_version(void)
 {
 	char message[160];
 
-	(void)snprintf(message, sizeof(message),
-		       "this Ruby (%d.%d) is not one of 3.1 to 3.4 as we know them: it gets a native "
-		       "profile, as with --runtime=none",
-		       ruby.major, ruby.minor);
+	(void)snprintf(
+		message, sizeof(message),
+		"this Ruby (%d.%d) is not one of 3.1 to 3.4 as we know them: it gets a native "
+		"profile, as with --runtime=none",
+		ruby.major, ruby.minor);
 	record_note(PROFILE_NOTE_WARNING, message);
 }
 

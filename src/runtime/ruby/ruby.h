@@ -11,4 +11,3 @@ extern HIDDEN const struct runtime ruby_runtime;
  */
 void ruby_begin_recording(void);
 void ruby_end_recording(void);
-

@@ -3,8 +3,8 @@
 #include "runtime/ruby/api.h"
 #include "runtime/ruby/collector.h"
 
-/* --cpu, --wall and a manual sample. */
-#define TIMERS 3
+/* --cpu and --wall. */
+#define TIMERS 2
 
 /*
  * The interpreter's own code may be halfway through pushing a frame, and the collector may be
@@ -64,8 +64,9 @@ static bool postpone(profile_ref probe, uint64_t weight)
 			continue;
 		hit_ignore_begin();
 
-		const bool is_asked = ruby.ruby_native_thread_p() &&
-				      ruby.rb_postponed_job_register_one(0, take_waiting, NULL) != 0;
+		const bool is_asked =
+			ruby.ruby_native_thread_p() &&
+			ruby.rb_postponed_job_register_one(0, take_waiting, NULL) != 0;
 
 		hit_ignore_end();
 		if (is_asked)
@@ -77,9 +78,6 @@ static bool postpone(profile_ref probe, uint64_t weight)
 
 bool ruby_take_sample(profile_ref probe, ucontext_t *context, uint64_t weight)
 {
-	if (context == NULL)
-		return script_sample(probe, weight);
-
 	const struct module *module = module_at((uintptr_t)*context_register(context, CPU_PC));
 	const bool is_in_interpreter = module == NULL || module == ruby.module || module->is_ours;
 

@@ -1,0 +1,220 @@
+"""Ruby programs, against Ruby's own counters. TRAPPROF_TEST_RUBY names another interpreter."""
+
+import json
+import os
+import re
+
+import pytest
+from harness import LIBRARY, PROGRAMS, REPORT, ROOT, Profile, build, missing, need, record, run
+
+SCRIPTS = PROGRAMS / "ruby"
+JOBS = ["shop.rb", "rdoc_job.rb"]
+
+
+@pytest.fixture
+def ruby():
+    return os.environ.get("TRAPPROF_TEST_RUBY") or need("ruby")
+
+
+def run_with_api(ruby, directory, *arguments):
+    command = [ruby, f"-I{ROOT / 'ruby'}", *arguments]
+    return run(command, cwd=directory, env={"LD_PRELOAD": LIBRARY[64]})
+
+
+def with_oracle(ruby, directory, oracle, job):
+    path = directory / "run.tprof"
+    done = run_with_api(ruby, directory, SCRIPTS / "oracles.rb", oracle, SCRIPTS / job, path)
+    return json.loads(done.stdout), Profile(path)
+
+
+def figures(profile, column, *filters):
+    found = {}
+    for function in profile.json(*filters)["functions"]:
+        found[function["name"]] = found.get(function["name"], 0) + function[column]
+    return found
+
+
+def hits(profile):
+    found = {}
+    for probe in profile.json()["probes"]:
+        found[probe["function"]] = found.get(probe["function"], 0) + probe["hits"]
+    return found
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_objects_equal_gc_stat(ruby, tmp_path, job):
+    expected, profile = with_oracle(ruby, tmp_path, "gc_stat", job)
+
+    assert expected > 10000
+    assert profile.json("--heap=ruby", "--focus=^Object#measured$")["totals"]["count"] == expected
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_objects_by_method_match_stackprof(ruby, tmp_path, job):
+    if run([ruby, "-rstackprof", "-e", ""], status=None).returncode != 0:
+        missing("stackprof")
+    expected, profile = with_oracle(ruby, tmp_path, "stackprof", job)
+
+    ours = figures(profile, "flat", "--heap=ruby", "--focus=^Object#work$")
+    # stackprof puts an address in the name of a nameless class or of one object's method.
+    named = {name: count for name, count in expected.items() if count and "#<" not in name}
+    named.pop("block in <main>", None)
+    named.pop("block (2 levels) in <main>", None)
+    assert len(named) > 5
+    assert {name: ours.get(name) for name in named} == named
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_calls_match_tracepoint(ruby, tmp_path, job):
+    expected, profile = with_oracle(ruby, tmp_path, "tracepoint", job)
+
+    ours = hits(profile)
+    expected.pop("", None)
+    assert len(expected) > 15
+    assert {name: ours.get(name) for name in expected} == expected
+
+
+def test_variables_give_objects_by_method_line_and_type(ruby, tmp_path):
+    env = {"CPUPROFILE_OBJECTS": 1, "CPUPROFILE": "run.tprof", "LD_PRELOAD": LIBRARY[64]}
+    run([ruby, SCRIPTS / "shop.rb"], env=env, cwd=tmp_path)
+    profile = Profile(tmp_path / "run.tprof")
+
+    assert set(profile.json()["heaps"]) == {"ruby", "malloc"}
+    assert figures(profile, "cum", "--probe=T_HASH")["Shop#labels"] == 200 * 50
+    line = (SCRIPTS / "shop.rb").read_text().splitlines().index("  def keep = KEPT << Object.new")
+    assert re.search(rf"Shop#keep.*shop.rb:{line + 1}\b", profile.report("--text", "--lines"))
+    retained = figures(profile, "cum", "--metric=live_count", "--probe=T_OBJECT")
+    assert retained["Shop#keep"] == 200
+    assert figures(profile, "cum", "--metric=live_count").get("Shop#labels", 0) < 200
+    assert "Shop#keep" in profile.report("--leaks")
+
+
+def test_variables_give_method_calls(ruby, tmp_path):
+    env = {"CPUPROFILE_METHODS": 1, "CPUPROFILE": "run.tprof", "LD_PRELOAD": LIBRARY[64]}
+    run([ruby, SCRIPTS / "shop.rb"], env=env, cwd=tmp_path)
+    profile = Profile(tmp_path / "run.tprof")
+
+    stacks = profile.folded("--probe=Shop#total")
+    assert {stack[-2:]: count for stack, count in stacks.items()} == {("Shop#day", "Shop#total"): 200}
+    assert hits(profile)["Priced#price"] == 200 * 100
+    assert hits(profile)["Item.stock"] == 1
+    assert "main" not in hits(profile)
+
+
+@pytest.mark.parametrize("options", [["--objects"], ["--func=malloc@libc"]])
+def test_native_frames_go_under_the_ruby_stack(ruby, tmp_path, options):
+    profile = record(tmp_path, *options, ruby, SCRIPTS / "shop.rb")
+
+    stacks = profile.folded("--probe=malloc", r"--focus=^String#\*$")
+    assert sum(stacks.values()) == 200
+    for stack in stacks:
+        start = stack.index("Shop#day")
+        assert stack[start : start + 3] == ("Shop#day", "Shop#buffer", "String#*")
+        assert len(stack) > start + 4 and stack[-1] == "malloc"
+        assert "main" not in stack
+
+
+def own_figures(profile):
+    return {name: int(value) for name, value in map(str.split, profile.done.stdout.splitlines())}
+
+
+def test_methods_are_timed_in_each_thread(ruby, tmp_path):
+    profile = record(tmp_path, "--calls", "--time", ruby, SCRIPTS / "busy.rb")
+
+    totals = {probe["function"]: probe["total_ns"] for probe in profile.json()["probes"]}
+    for name in "Object#nap", "Object#nap_in_thread":
+        assert totals[name] == pytest.approx(own_figures(profile)[name], rel=0.05)
+    assert "Object#nap_in_thread" in profile.report("--tree", "--by=thread", "--metric=time")
+
+
+def test_cpu_samples_by_method_and_in_the_collector(ruby, tmp_path):
+    profile = record(tmp_path, "--cpu", "--frequency=500", ruby, SCRIPTS / "busy.rb")
+
+    samples = figures(profile, "cum")
+    assert samples["Object#heavy"] == pytest.approx(300, rel=0.2)
+    assert samples["Object#light"] == pytest.approx(100, rel=0.3)
+    assert samples.get("Object#nap", 0) < 10
+    assert samples["(garbage collection)"] == samples["(marking)"] + samples["(sweeping)"]
+    assert figures(profile, "cum", "--focus=Object#collect")["(marking)"] > 0
+    counted = re.search(r"([\d,]+) garbage collections|collections: ([\d,]+)", profile.done.stderr)
+    assert int(counted[1] or counted[2]) >= own_figures(profile)["collections"]
+
+
+def test_wall_samples_see_sleeping_threads(ruby, tmp_path):
+    profile = record(tmp_path, "--wall", "--frequency=200", ruby, SCRIPTS / "busy.rb")
+
+    samples = figures(profile, "cum")
+    for name in "Object#nap", "Object#nap_in_thread":
+        assert samples[name] == pytest.approx(own_figures(profile)[name] / 5e6, rel=0.25)
+
+
+HAZARDS = "threads fibers forks stress compaction evals ractors recursion overflow".split()
+
+
+@pytest.mark.parametrize("options", ["--objects", "--calls --time", "--objects --cpu --wall --frequency=2000"])
+@pytest.mark.parametrize("hazard", HAZARDS)
+def test_runs_as_it_does_bare(ruby, tmp_path, hazard, options):
+    command = [ruby, SCRIPTS / "hazards.rb", hazard]
+    profile = record(tmp_path, *options.split(), "-q", *command)
+
+    bare = run(command)
+    assert (profile.done.stdout, profile.done.stderr) == (bare.stdout, bare.stderr)
+    summary = profile.json()
+    assert summary["complete"] and summary["totals"]["count"] > 0
+    assert any("Ractor" in warning for warning in summary["warnings"]) == (hazard == "ractors")
+    if options == "--objects":
+        leaks = run([REPORT, "--leaks", profile.path], status=None)
+        assert (leaks.returncode == 2) == (hazard in ("compaction", "ractors"))
+    if options == "--objects" and hazard == "evals":
+        made = figures(profile, "cum", "--probe=T_OBJECT")
+        assert [made[f"Object#made_{number}"] for number in range(600)] == [1] * 600
+
+
+@pytest.mark.parametrize("threads", ["alone", "threaded"])
+def test_a_script_profiles_its_own_parts(ruby, tmp_path, threads):
+    done = run_with_api(ruby, tmp_path, SCRIPTS / "api.rb", threads)
+
+    *answers, error = done.stdout.splitlines()
+    assert answers == ["false", "1001", "true", "false", "false"]
+    assert "--no-such-option" in error
+    objects = figures(Profile(tmp_path / "first.tprof"), "cum", "--heap=ruby", "--probe=T_OBJECT")
+    assert objects["Object#inside"] == 1000 and "Object#outside" not in objects
+    second = Profile(tmp_path / "second.tprof")
+    assert hits(second)["Object#inside"] == 1 and "Object#outside" not in hits(second)
+    assert figures(second, "cum", "--metric=samples")["Object#sampled"] == 3
+
+
+def test_the_script_finds_the_library_in_a_checkout(ruby, tmp_path):
+    (tmp_path / "ruby").mkdir()
+    (tmp_path / "ruby" / "trapprof.rb").write_bytes((ROOT / "ruby" / "trapprof.rb").read_bytes())
+    (tmp_path / "build").symlink_to(LIBRARY[64].parent)
+    script = "Trapprof.start('run.tprof') { Array.new(70) { Object.new } }"
+    run([ruby, "-Iruby", "-rtrapprof", "-e", script], cwd=tmp_path)
+
+    assert Profile(tmp_path / "run.tprof").json("--probe=T_OBJECT")["totals"]["count"] == 70
+
+
+def test_runtime_none_gives_a_native_profile(ruby, tmp_path):
+    profile = record(tmp_path, "--runtime=none", ruby, SCRIPTS / "shop.rb")
+
+    assert profile.json()["heaps"] == ["malloc"]
+    assert "Shop#day" not in figures(profile, "cum")
+
+
+def test_an_unknown_version_gets_one_warning(tmp_path):
+    summary = record(tmp_path, build("ruby/other_version.c", "-rdynamic")).json()
+
+    assert summary["heaps"] == ["malloc"] and summary["totals"]["count"] == 1
+    assert len([warning for warning in summary["warnings"] if "9.7" in warning]) == 1
+
+
+@pytest.mark.parametrize(
+    "view",
+    "--top --stacks --tree --peek=Shop --list=Shop#keep --probes --leaks --peak --temporary --sizes "
+    "--timeline --html --dot --folded --callgrind --speedscope".split(),
+)
+def test_views_work_unchanged(ruby, tmp_path, view):
+    text = record(tmp_path, ruby, SCRIPTS / "shop.rb").report(view)
+
+    wanted = {"--probes": "T_STRING", "--sizes": "ruby", "--timeline": "ruby"}.get(view, "Shop#")
+    assert wanted in text
