@@ -1,42 +1,38 @@
 """Runs callgrind, and reads how control reached each address of one module."""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from harness import need, run
 
 
-@dataclass
-class Arrivals:
-    """By target address, as objdump prints it."""
+@dataclass(frozen=True)
+class Arrival:
+    """Addresses are as objdump prints them. `source` is None in another module."""
 
-    calls: Counter = field(default_factory=Counter)
-    jumps: defaultdict = field(default_factory=lambda: defaultdict(Counter))  # then by source
+    target: int
+    source: int | None
+    count: int
+    is_call: bool
 
 
 def parse(lines, module):
-    arrivals = Arrivals()
-    current = callee = jump = None
+    """A line for a call or a jump is followed by one that starts with its own address."""
+    current = callee = pending = None
     for line in lines:
         key, _, value = line.rstrip("\n").partition("=")
         if key == "ob":
             current = value
         elif key == "cob":
             callee = value
-        elif key == "calls":
-            count, target = value.split()[:2]
+        elif key in ("calls", "jump", "jcnd"):
+            pending = key, *value.split()[:2]
+        elif pending and line.startswith("0x"):
+            kind, count, target = pending
+            source = int(line.split()[0], 16) if current == module else None
             if (callee or current) == module:
-                arrivals.calls[int(target, 16)] += int(count)
-            callee = None
-        elif key in ("jump", "jcnd"):
-            count, target = value.split()[:2]
-            jump = int(target, 16), int(count.split("/")[0])
-        elif jump and line.startswith("0x"):
-            if current == module:
-                arrivals.jumps[jump[0]][int(line.split()[0], 16)] += jump[1]
-            jump = None
-    return arrivals
+                yield Arrival(int(target, 16), source, int(count.split("/")[0]), kind == "calls")
+            callee = pending = None
 
 
 def arrivals_in(module, command, directory, **options):
@@ -45,4 +41,4 @@ def arrivals_in(module, command, directory, **options):
     flags += ["--compress-strings=no", "--compress-pos=no", f"--callgrind-out-file={output}"]
     run([need("valgrind"), "-q", "--tool=callgrind", *flags, *command], cwd=directory, **options)
     with open(output, errors="replace") as lines:
-        return parse(lines, str(Path(module).resolve()))
+        return list(parse(lines, str(Path(module).resolve())))
