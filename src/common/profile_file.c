@@ -327,7 +327,9 @@ bool profile_file_append(const struct profile_file *file, enum profile_chunk_typ
 	const uint64_t offset = FETCH_ADD(header->cursor, chunk.size);
 	const bool written = write_chunk(file->fd, &chunk, items, offset);
 
-	if (!written) {
+	if (written) {
+		profile_raise_file_size(header, offset + chunk.size);
+	} else {
 		fail(err, "cannot add to %s: %s", file->run.path, errno_text(errno));
 		abandon_chunk(file->fd, header, offset, chunk.size);
 	}

@@ -15,6 +15,7 @@
 #include "record/record.h"
 
 #define EXIT_OUR_FAILURE 125
+#define UNPROFILED "; running unprofiled"
 
 /* The variable's value if it is set and not empty, else NULL. */
 static const char *value_of(const char *entry, const char *name)
@@ -96,14 +97,16 @@ static void begin(char **envp)
 	const char *value = run_variable(envp);
 	struct run *run = run_new();
 	struct error err = {"out of memory"};
-	int result = -ENOMEM;
 
-	if (run != NULL)
-		result = value != NULL ? join(run, value, &err) : create(run, envp, &err);
-	const bool listing = run != NULL && run->options.list;
+	if (run == NULL) {
+		say(err.text, UNPROFILED);
+		return;
+	}
+	const int result = value != NULL ? join(run, value, &err) : create(run, envp, &err);
+	const bool listing = run->options.list;
 
 	if (result != 0)
-		say(err.text, listing ? "" : "; running unprofiled");
+		say(err.text, listing ? "" : UNPROFILED);
 	if (listing) {
 		run_stop();
 		_exit(result == 0 ? 0 : EXIT_OUR_FAILURE);

@@ -162,6 +162,7 @@ START_TEST(chunk_is_appended_at_the_cursor)
 	ck_assert_str_eq(items, "names");
 	ck_assert_uint_eq(stored_header().cursor, offset + chunk.size);
 	ck_assert_uint_eq(size_of(PATH), offset + chunk.size);
+	ck_assert_uint_eq(stored_header().file_size, offset + chunk.size);
 	refuse(SYS_pwrite64, ENOSPC);
 	ck_assert(!profile_file_append(&file, PROFILE_CHUNK_NAMES, "names", sizeof(items), &err));
 	ck_assert_uint_eq(stored_header().cursor, offset + chunk.size);
