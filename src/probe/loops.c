@@ -59,7 +59,7 @@ static void move_short_branch(struct plan *plan, struct patch *patch, const stru
 }
 
 /* False if the branch goes on counting. */
-static bool divert(struct plan *plan, struct patch *probe, const struct insn *branch)
+static bool divert(struct plan *plan, struct patch *probe, const struct insn *branch, bool may_jump)
 {
 	struct patch_set *set = &plan->set;
 	const size_t rank = patch_set_rank(set, branch->address);
@@ -80,8 +80,10 @@ static bool divert(struct plan *plan, struct patch *probe, const struct insn *br
 	if (patch == NULL || insn_end(branch) > free.end)
 		return false;
 	patch->serves = probe;
-	if (insn_is_short_jump(branch)) {
+	if (insn_is_short_jump(branch) && may_jump) {
 		move_short_branch(plan, patch, branch, free);
+	} else if (insn_is_short_jump(branch)) {
+		use_breakpoint(plan, patch, branch->address);
 	} else {
 		patch->window = window_of_one(&plan->code, plan->arena, branch->address);
 		if (patch->window.refusal != REFUSE_NOTHING)
@@ -106,7 +108,7 @@ static void judge_branch(void *context, struct candidate candidate)
 
 	if (verdict == VERDICT_DOUBTFUL ||
 	    (verdict == VERDICT_TRUE && (insn_is_direct_jump(&insn) || insn.kind == INSN_CALL) &&
-	     !divert(hunt->plan, probe, &insn)))
+	     !divert(hunt->plan, probe, &insn, true)))
 		probe->request->counts_loops = true;
 }
 
@@ -125,20 +127,20 @@ static void hunt_in(struct plan *plan, struct entry_patch *entry, struct extent 
 	scan_long(&plan->code, sources, &scan);
 }
 
-/* A jump that a long branch leads into gives way to a breakpoint on the branch that it moved. */
-static void settle_detour(struct plan *plan, struct patch *patch)
+/* Takes out a jump that a long branch leads into, and sees to the branches that it had moved. */
+static void undo_detour(struct plan *plan, size_t index)
 {
-	uintptr_t branch = 0;
+	struct patch_set *set = &plan->set;
+	const struct window window = set->patches[index]->window;
 
-	for (size_t i = 0; i < patch->window.count; i++) {
-		const struct moved_insn *moved = &patch->window.insns[i];
+	for (set->count--; index < set->count; index++)
+		set->patches[index] = set->patches[index + 1];
+	for (size_t i = 0; i < window.count; i++) {
+		const struct moved_insn *moved = &window.insns[i];
 
-		if (moved->skips == patch->serves && branch == 0)
-			branch = moved->insn.address;
-		else if (moved->skips != NULL)
+		if (moved->skips != NULL && !divert(plan, moved->skips, &moved->insn, false))
 			moved->skips->request->counts_loops = true;
 	}
-	use_breakpoint(plan, patch, branch);
 }
 
 void loops_plan(struct plan *plan)
@@ -161,11 +163,11 @@ void loops_plan(struct plan *plan)
 	}
 	const bool is_checked = patch_set_check_jumps(set, &plan->code, plan->arena, false);
 
-	for (size_t i = 0; i < set->count; i++) {
-		struct patch *patch = set->patches[i];
+	for (size_t i = set->count; i-- > 0;) {
+		const struct patch *patch = set->patches[i];
 
 		if (patch->kind == PATCH_JUMP && patch->serves != NULL &&
 		    (!is_checked || patch->window.refusal != REFUSE_NOTHING))
-			settle_detour(plan, patch);
+			undo_detour(plan, i);
 	}
 }

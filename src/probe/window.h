@@ -13,7 +13,7 @@
 
 struct moved_insn {
 	struct insn insn;
-	const struct patch *skips; /* it leads to that probe, and must go on behind it instead */
+	struct patch *skips; /* it leads to that probe, and must go on behind it instead */
 	uintptr_t offset;          /* of its copy among the stubs, once they are laid out */
 };
 
