@@ -42,10 +42,10 @@ def test_an_edge_counts_once_in_a_stack(shop):
 def test_small_functions_and_edges_are_dropped_and_the_legend_says_so(shop):
     graph = Graph(shop)
     assert "keep_receipt" not in graph.boxes and "haggle" in graph.boxes
-    assert re.search(r"Dropped \d+ functions", graph.legend["label"])
+    assert re.search(r"Functions dropped .*: [1-9]", graph.legend["label"])
     graph = Graph(shop, "--nodefraction=0", "--edgefraction=0.1")
     assert ("main", "audit") in graph.edges and ("serve", "haggle") not in graph.edges
-    assert re.search(r"Dropped \d+ edges", graph.legend["label"])
+    assert re.search(r"Edges dropped .*: [1-9]", graph.legend["label"])
 
 
 def test_a_dotted_edge_crosses_functions_left_out(shop):

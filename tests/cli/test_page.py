@@ -244,6 +244,15 @@ def test_tiny_frames_are_folded_and_tables_stay_whole(page, tmp_path):
     assert page.path.stat().st_size < 2_000_000
 
 
+def test_a_deep_graph_fits_and_keeps_its_place(page, tmp_path):
+    page.open(record(tmp_path, build("views/many_stacks.c", KEEP_FRAMES)))
+    page.browser.execute_script("byId('flame').style.maxHeight = '100px'; flame.draw()")
+    assert page.each("#flame", "it.firstChild.width.baseVal.value <= it.clientWidth") == [True]
+    page.browser.execute_script("byId('flame').scrollTop = 80")
+    page.click_frame("right")
+    assert page.each("#flame", "it.scrollTop")[0] > 0
+
+
 def test_what_was_missed_is_shown(page, tmp_path):
     profile = record(tmp_path, "--depth=2", "--every=7", shop_program())
     shown = page.open(profile).find("#warnings").text

@@ -1,8 +1,8 @@
 /* --dot, and through Graphviz's dot: --svg, --pdf, --png and --gif. */
 #include "names/memory.h"
+#include "report/columns.h"
 #include "report/export/export.h"
 #include "report/export/graph.h"
-#include "report/terminal.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -64,7 +64,7 @@ static void write_legend_line(FILE *out, const char *text)
 
 static struct figure figure_in(const struct drawing *drawing, int64_t value)
 {
-	return figure_of(drawing->selection->metric, value);
+	return value_cell(drawing->selection, drawing->selection->metric, value);
 }
 
 static struct figure share_in(const struct drawing *drawing, int64_t value)
@@ -79,11 +79,13 @@ static void write_pruning(const struct drawing *drawing)
 	fprintf(drawing->out, "Showing %zu of %zu functions\\l", graph->node_count,
 		graph->all_nodes);
 	if (graph->small_nodes != 0)
-		fprintf(drawing->out, "Dropped %zu functions with cum under %s\\l",
-			graph->small_nodes, figure_in(drawing, (int64_t)graph->node_cutoff).text);
+		fprintf(drawing->out, "Functions dropped for a cum under %s: %zu\\l",
+			figure_of(drawing->selection->metric, (int64_t)graph->node_cutoff).text,
+			graph->small_nodes);
 	if (graph->small_edges != 0)
-		fprintf(drawing->out, "Dropped %zu edges under %s\\l", graph->small_edges,
-			figure_in(drawing, (int64_t)graph->edge_cutoff).text);
+		fprintf(drawing->out, "Edges dropped for being under %s: %zu\\l",
+			figure_of(drawing->selection->metric, (int64_t)graph->edge_cutoff).text,
+			graph->small_edges);
 }
 
 static void write_legend(const struct drawing *drawing)
@@ -98,14 +100,15 @@ static void write_legend(const struct drawing *drawing)
 	write_legend_line(out, inputs->command);
 	write_label(out, selection->series->name, LABEL_COLUMNS);
 	fprintf(out, ": %s: %s%s\\l", export_metric_title(selection->series, selection->metric),
-		figure_in(drawing, total).text, selection->estimated ? " (estimated)" : "");
+		figure_of(selection->metric, total).text,
+		selection->estimated ? " (~ marks estimates)" : "");
 	if (inputs->has_base)
 		write_legend_line(out, "Against a base: red is more, blue is less");
 	if (filters[0] != '\0')
 		write_legend_line(out, filters);
 	if (inputs->has_base || selection->narrowed)
 		fprintf(out, "Shares are of %s\\l",
-			figure_in(drawing, selection->whole[selection->metric]).text);
+			figure_of(selection->metric, selection->whole[selection->metric]).text);
 	write_pruning(drawing);
 	for (size_t i = 0; i < MIN_OF(inputs->warning_count, LEGEND_WARNINGS); i++) {
 		fputs("Warning: ", out);

@@ -93,6 +93,7 @@ class Flame {
 
   draw() {
     const holder = byId("flame");
+    const { scrollTop } = holder;
     holder.replaceChildren();
     hideTip();
     byId("reset").hidden = this.zoom.length < 2;
@@ -111,6 +112,7 @@ class Flame {
       .tooltip(this.tooltip())
       .setColorMapper((node) => this.colour(node.data.frame));
     d3.select(holder).datum(tree).call(chart);
+    holder.scrollTop = scrollTop;
     // The library's own zoom could not bring back the frames that it was never given.
     d3.selectAll("#flame g.frame").on("click", (_, node) => this.zoomTo(node));
     byId("flame-note").textContent = this.note(folded);

@@ -137,6 +137,7 @@ function choose(change) {
 
 function turn(direction) {
   flame.resetZoom();
+  byId("flame").scrollTop = 0;
   choose({ direction });
 }
 
