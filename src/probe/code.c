@@ -1,5 +1,7 @@
 #include "probe/code.h"
 
+#define MAX_PADDING_BYTES 64
+
 const struct region *code_region(const struct code *code, uintptr_t address)
 {
 	for (size_t i = 0; i < code->region_count; i++)
@@ -31,12 +33,28 @@ bool code_decode(const struct code *code, uintptr_t address, struct insn *insn)
 	return bytes != NULL && decode(bytes, available, address, insn);
 }
 
+/* On i386, padding has bytes that look like branches. */
+static bool padding_holding(const struct code *code, uintptr_t address, struct insn *insn)
+{
+	struct function before;
+	uintptr_t at = address;
+
+	while (!code->function_at(code, --at, &before))
+		if (address - at == MAX_PADDING_BYTES)
+			return false;
+	for (at = before.span.end; at <= address; at = insn_end(insn))
+		if (!code_decode(code, at, insn) ||
+		    !(insn_is_padding(insn) || (insn->kind == INSN_JUMP && at == before.span.end)))
+			return false;
+	return before.span.end <= address;
+}
+
 bool code_insn_holding(struct code *code, uintptr_t address, struct insn *insn)
 {
 	struct function function;
 
 	if (!code->function_at(code, address, &function))
-		return false;
+		return padding_holding(code, address, insn);
 	/* Questions mostly come in rising order, so one pass answers those about one function. */
 	if (code->swept.start != function.span.start || code->swept.end > address)
 		code->swept = (struct extent){function.span.start, function.span.start};

@@ -52,6 +52,11 @@ static inline uintptr_t insn_end(const struct insn *insn)
 	return insn->address + insn->size;
 }
 
+static inline bool insn_is_padding(const struct insn *insn)
+{
+	return insn->kind == INSN_NOP || insn->kind == INSN_BREAKPOINT;
+}
+
 static inline bool insn_is_call(const struct insn *insn)
 {
 	return insn->kind == INSN_CALL || insn->kind == INSN_INDIRECT_CALL;

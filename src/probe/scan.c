@@ -76,15 +76,37 @@ WITH_SSE2 ALWAYS_INLINE unsigned long block_precedes_distance(const uint8_t *byt
 	return bits;
 }
 
-ALWAYS_INLINE void consider_long(const struct scan *scan, const uint8_t *bytes, uintptr_t at)
+ALWAYS_INLINE void consider(const struct scan *scan, uintptr_t at, uintptr_t target)
 {
-	const uintptr_t target = at + 1 + sizeof(int32_t) + distance32_at(bytes + 1);
 	const uintptr_t bit = target & scan->filter_mask;
 
 	if (scan->filter != NULL && LIKELY(!(scan->filter[bit / 8] >> bit % 8 & 1)))
 		return;
 	if (extent_holds(scan->targets, target))
 		scan->visit(scan->context, (struct candidate){at, target});
+}
+
+ALWAYS_INLINE void consider_long(const struct scan *scan, const uint8_t *bytes, uintptr_t at)
+{
+	consider(scan, at, at + 1 + sizeof(int32_t) + distance32_at(bytes + 1));
+}
+
+void scan_words(const struct code *code, const struct region *region, const struct scan *scan)
+{
+	const uintptr_t start = scan->targets.start, width = scan->targets.end - start;
+	const uintptr_t bias = code->bias;
+	const struct extent span = region->span;
+
+	for (uintptr_t at = ROUND_UP(span.start, WORD_BYTES); at + WORD_BYTES <= span.end;
+	     at += WORD_BYTES) {
+		uintptr_t word;
+
+		__builtin_memcpy(&word, region->bytes + (at - span.start), sizeof(word));
+		if (UNLIKELY(word - start < width))
+			consider(scan, at, word);
+		else if (UNLIKELY(word + bias - start < width))
+			consider(scan, at, word + bias);
+	}
 }
 
 WITH_SSE2 void scan_long(const struct code *code, struct extent sources, const struct scan *scan)

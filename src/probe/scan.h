@@ -29,6 +29,9 @@ void scan_short(const struct code *code, struct extent sources, const struct sca
 /* Jumps and calls with a 32-bit distance, and RIP-relative `lea`. `sources` lies in one region. */
 void scan_long(const struct code *code, struct extent sources, const struct scan *scan);
 
+/* Aligned words, as they are and as the loader would relocate them. Nothing confirms these. */
+void scan_words(const struct code *code, const struct region *region, const struct scan *scan);
+
 /* Whether the bytes may hold a jump through a register or a table. */
 bool scan_for_indirect_jump(const struct code *code, struct extent sources);
 

@@ -6,6 +6,7 @@
 #define MAX_BASES 4
 /* Nothing marks a table's end. This many different entries in a row for other code are past it. */
 #define MAX_STRAYS 16
+#define MAX_ENTRIES 65536
 
 /*
  * Compilers load a table's address in too many ways to follow the registers. So each address that
@@ -34,19 +35,20 @@ static void walk_table(const struct search *search, uintptr_t table, uintptr_t b
 	struct cursor entries = cursor_over(bytes, available);
 	uintptr_t previous = 0;
 
-	for (size_t strays = 0; strays < MAX_STRAYS;) {
+	for (size_t i = 0, strays = 0; i < MAX_ENTRIES && strays < MAX_STRAYS; i++) {
 		const uintptr_t target =
 			base + (is_words ? cursor_word(&entries)
 					 : (uintptr_t)(intptr_t)(int32_t)cursor_u32(&entries));
 
 		if (entries.failed || !code_is_executable(search->code, target))
 			return;
-		if (is_own_code(search, target)) {
-			search->visit(search->context, target, !is_words);
+		if (is_own_code(search, target))
+			search->visit(search->context, target);
+		/* Zeros are everywhere, and would pass for entries that lead to the base. */
+		if (target != base && is_own_code(search, target))
 			strays = 0;
-		} else if (target != previous) {
+		else if (target == base || target != previous)
 			strays++;
-		}
 		previous = target;
 	}
 }
@@ -54,13 +56,14 @@ static void walk_table(const struct search *search, uintptr_t table, uintptr_t b
 static void try_as_table(struct search *search, uintptr_t address)
 {
 	if (is_own_code(search, address))
-		search->visit(search->context, address, false);
-	if (code_region(search->code, address) == NULL)
+		search->visit(search->context, address);
+	const struct region *region = code_region(search->code, address);
+
+	if (region == NULL)
 		return;
-	walk_table(search, address, 0, true);
-	/* The loader may not have relocated the module yet. */
-	if (search->code->bias != 0)
-		walk_table(search, address, search->code->bias, true);
+	/* Among the data, scan_words finds whole addresses. */
+	if (region->is_code)
+		walk_table(search, address, 0, true);
 	walk_table(search, address, address, false);
 	for (size_t i = 0; i < search->base_count; i++)
 		walk_table(search, address, search->bases[i], false);
@@ -123,7 +126,7 @@ static void each_mention(struct search *search, struct extent span,
 	}
 }
 
-void tables_visit(const struct code *code, const struct function *function, table_visitor *visit,
+bool tables_visit(const struct code *code, const struct function *function, table_visitor *visit,
 		  void *context)
 {
 	struct search search = {
@@ -131,10 +134,11 @@ void tables_visit(const struct code *code, const struct function *function, tabl
 
 	if (!scan_for_indirect_jump(code, function->span) &&
 	    !scan_for_indirect_jump(code, function->cold))
-		return;
+		return false;
 	each_mention(&search, function->span, try_as_base);
 	each_mention(&search, function->span, try_as_table);
 	each_mention(&search, function->cold, try_as_table);
+	return true;
 }
 
 bool tables_have_landing_pad(const struct code *code, const struct function *function,

@@ -4,11 +4,11 @@
 #include "probe/code.h"
 
 /*
- * Visits every address that the function's jump tables and computed gotos may lead to, and perhaps
- * some more. `is_switch` is false where the word may as well be a pointer to a function.
+ * Visits every address that the function's code or its tables of distances may lead an indirect
+ * jump to, and perhaps some more. False if it has no indirect jump.
  */
-typedef void table_visitor(void *context, uintptr_t target, bool is_switch);
-void tables_visit(const struct code *code, const struct function *function, table_visitor *visit,
+typedef void table_visitor(void *context, uintptr_t target);
+bool tables_visit(const struct code *code, const struct function *function, table_visitor *visit,
 		  void *context);
 
 /* Whether an exception may land in `span`. An unreadable table counts as yes. */

@@ -52,6 +52,18 @@ static bool undo_patches(struct region *region, struct arena *arena)
 	return true;
 }
 
+/* The zeroed end of a segment can be huge, and holds nothing that was linked. */
+static uintptr_t end_of_file_part(const struct module *module, const struct probe_segment *segment)
+{
+	for (size_t i = 0; i < module->segment_count; i++) {
+		const ElfW(Phdr) *header = &module->segments[i];
+
+		if (header->p_type == PT_LOAD && module->bias + header->p_vaddr == segment->start)
+			return segment->start + header->p_filesz;
+	}
+	return segment->end;
+}
+
 bool view_module(struct code *code, struct arena *arena, const struct probe_batch *batch)
 {
 	*code = (struct code){.bias = batch->module->bias,
@@ -67,9 +79,10 @@ bool view_module(struct code *code, struct arena *arena, const struct probe_batc
 			return false;
 		struct region *region = &code->regions[code->region_count++];
 
-		*region = (struct region){.span = {segment->start, segment->end},
-					  .bytes = (const uint8_t *)segment->start,
-					  .is_code = (segment->protection & PROT_EXEC) != 0};
+		*region = (struct region){
+			.span = {segment->start, end_of_file_part(batch->module, segment)},
+			.bytes = (const uint8_t *)segment->start,
+			.is_code = (segment->protection & PROT_EXEC) != 0};
 		if (!undo_patches(region, arena))
 			return false;
 	}

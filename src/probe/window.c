@@ -62,8 +62,7 @@ static enum refusal check_covered(const struct code *code, const struct function
 	const bool is_last = insn_end(insn) >= wish.least.end;
 
 	if (insn->address >= function->span.end)
-		return (insn->kind == INSN_NOP || insn->kind == INSN_BREAKPOINT) &&
-				       insn_end(insn) <= function->limit
+		return insn_is_padding(insn) && insn_end(insn) <= function->limit
 			       ? REFUSE_NOTHING
 			       : REFUSE_TOO_SHORT;
 	if (insn_end(insn) > function->limit)
@@ -123,11 +122,10 @@ static void judge_branch(void *context, struct candidate candidate)
 	}
 }
 
-static void judge_table_entry(void *context, uintptr_t target, bool is_switch)
+static void judge_table_entry(void *context, uintptr_t target)
 {
 	struct window *window = context;
 
-	(void)is_switch;
 	if (extent_holds(interior_of(window), target) && window_insn_at(window, target) != NULL)
 		window->refusal = REFUSE_TABLE_INTO_PATCH;
 }
@@ -162,7 +160,7 @@ struct window window_for_jump(struct code *code, struct arena *arena,
 	if (tables_have_landing_pad(code, function, interior_of(&window)))
 		return refused(REFUSE_LANDING_PAD_IN_PATCH);
 	if (window.count > 1)
-		tables_visit(code, function, judge_table_entry, &window);
+		window.fears_pointers = tables_visit(code, function, judge_table_entry, &window);
 	if (window.refusal == REFUSE_NOTHING)
 		scan_short(code, (struct extent){0, UINTPTR_MAX}, &scan);
 	*intruder = inquiry.intruder;
@@ -201,20 +199,33 @@ struct module_inquiry {
 	size_t count;
 };
 
-static void judge_long_branch(void *context, struct candidate candidate)
+static struct window *window_near(const struct module_inquiry *all, uintptr_t address)
 {
-	const struct module_inquiry *all = context;
 	size_t low = 0, high = all->count;
 
 	while (high - low > 1) {
 		const size_t middle = low + (high - low) / 2;
 
-		if (all->windows[middle]->span.start <= candidate.target)
+		if (all->windows[middle]->span.start <= address)
 			low = middle;
 		else
 			high = middle;
 	}
-	struct inquiry inquiry = {.code = all->code, .window = all->windows[low]};
+	return all->windows[low];
+}
+
+static void judge_pointer(void *context, struct candidate candidate)
+{
+	struct window *window = window_near(context, candidate.target);
+
+	if (window->fears_pointers)
+		judge_table_entry(window, candidate.target);
+}
+
+static void judge_long_branch(void *context, struct candidate candidate)
+{
+	const struct module_inquiry *all = context;
+	struct inquiry inquiry = {.code = all->code, .window = window_near(all, candidate.target)};
 
 	if (extent_holds(interior_of(inquiry.window), candidate.target))
 		judge_branch(&inquiry, candidate);
@@ -225,6 +236,7 @@ void windows_check_module(struct code *code, struct arena *arena, struct window 
 {
 	struct module_inquiry inquiry = {.code = code, .windows = windows, .count = count};
 	size_t bits = FILTER_MIN_BITS;
+	bool fears_pointers = false;
 
 	if (count == 0)
 		return;
@@ -232,11 +244,11 @@ void windows_check_module(struct code *code, struct arena *arena, struct window 
 		bits *= 2;
 	/* Without memory for the filter, the scan is only slower. */
 	uint8_t *filter = arena_alloc(arena, bits / 8);
-	const struct scan scan = {.targets = {windows[0]->span.start, windows[count - 1]->span.end},
-				  .filter = filter,
-				  .filter_mask = bits - 1,
-				  .visit = judge_long_branch,
-				  .context = &inquiry};
+	struct scan scan = {.targets = {windows[0]->span.start, windows[count - 1]->span.end},
+			    .filter = filter,
+			    .filter_mask = bits - 1,
+			    .visit = judge_long_branch,
+			    .context = &inquiry};
 
 	for (size_t i = 0; filter != NULL && i < count; i++)
 		for (uintptr_t at = windows[i]->span.start + 1; at < windows[i]->span.end; at++)
@@ -244,4 +256,10 @@ void windows_check_module(struct code *code, struct arena *arena, struct window 
 	for (size_t i = 0; i < code->region_count; i++)
 		if (code->regions[i].is_code)
 			scan_long(code, code->regions[i].span, &scan);
+	for (size_t i = 0; i < count; i++)
+		fears_pointers |= windows[i]->fears_pointers;
+	scan.visit = judge_pointer;
+	for (size_t i = 0; fears_pointers && i < code->region_count; i++)
+		if (!code->regions[i].is_code)
+			scan_words(code, &code->regions[i], &scan);
 }

@@ -14,13 +14,14 @@
 struct moved_insn {
 	struct insn insn;
 	struct patch *skips; /* it leads to that probe, and must go on behind it instead */
-	uintptr_t offset;          /* of its copy among the stubs, once they are laid out */
+	uintptr_t offset;    /* of its copy among the stubs, once they are laid out */
 };
 
 struct window {
 	struct extent span;
 	struct moved_insn *insns;
 	size_t count;
+	bool fears_pointers;  /* its function has an indirect jump */
 	enum refusal refusal; /* why it cannot be moved, or why no jump may replace it */
 };
 
@@ -47,7 +48,7 @@ struct window window_for_jump(struct code *code, struct arena *arena,
 struct window window_around(struct code *code, struct arena *arena, const struct insn *inner,
 			    struct extent free);
 
-/* Refuses those that a long branch from anywhere leads into. They are in order and apart. */
+/* Refuses those that a long branch or a pointer leads into. They are in order and apart. */
 void windows_check_module(struct code *code, struct arena *arena, struct window *const *windows,
 			  size_t count);
 

@@ -100,6 +100,8 @@ static const struct row rows[] = {
 	 NO_LEAP},
 	{"a 16-bit jump", "{ 66 e9 01 00 90 c3 }", NO_ENGINE(REFUSE_UNMOVABLE)},
 	{"a signal return", "{ b8 ad 00 00 00 cd 80 }", NO_ENGINE(REFUSE_SIGNAL_RETURN)},
+	{"padding that looks like a branch", "( c3 ) 8d 74 26 00 90*34 { 55 53 31 c0 5b 5d c3 }",
+	 .moved = 5},
 	{"a table of addresses", "{ 55 53 31 c0 90 ff 24 85 0c 10 00 00 } 02 10 00 00",
 	 .jump = REFUSE_TABLE_INTO_PATCH},
 	{"a table that counts from the GOT",
@@ -224,6 +226,25 @@ START_TEST(only_its_own_parts_skip_the_probe)
 }
 END_TEST
 
+START_TEST(looks_for_pointers_among_the_data)
+{
+	const char *const codes[] = {"{ 55 53 31 c0 90 ff e0 }", "{ 55 53 31 c0 90 c3 }"};
+	const uintptr_t bias = 0x800, words[] = {BASE + 2, BASE + 2 - bias, BASE + 3, BASE};
+
+	for (size_t i = 0; i < COUNT_OF(codes) * COUNT_OF(words); i++) {
+		const struct function function = fixture_function(&fixture, load(codes[i / 4]));
+		struct code *code = &fixture.plan.code;
+
+		code->bias = bias;
+		code->regions[code->region_count++] =
+			(struct region){.span = {2 * BASE, 2 * BASE + WORD_BYTES},
+					.bytes = (const void *)&words[i % 4]};
+		plan_one(&function, ENGINE_JUMP);
+		ck_assert_int_eq(request.refusal, i < 2 ? REFUSE_TABLE_INTO_PATCH : REFUSE_NOTHING);
+	}
+}
+END_TEST
+
 START_TEST(every_refusal_has_words)
 {
 	for (enum refusal refusal = REFUSE_NOTHING + 1; refusal < REFUSALS; refusal++)
@@ -237,6 +258,7 @@ int main(void)
 
 	tcase_add_loop_test(tests, plans_each_sequence, 0, COUNT_OF(rows));
 	tcase_add_test(tests, checks_the_address);
+	tcase_add_test(tests, looks_for_pointers_among_the_data);
 	tcase_add_test(tests, only_its_own_parts_skip_the_probe);
 	tcase_add_test(tests, every_refusal_has_words);
 	return run_case("plan", tests);
