@@ -115,10 +115,12 @@ static bool take_operand(struct operand *operand, struct span *text, struct erro
 		return take_place(operand, text, err) && take_width(operand, text, err);
 	if (!take_symbol(text, "("))
 		return fail(err, "expected '(' after strlen");
-	if (!take_place(operand, text, err))
+	if (take_symbol(text, "result"))
+		operand->kind = OPERAND_RESULT;
+	else if (!take_place(operand, text, err))
 		return false;
 	if (operand->kind == OPERAND_CONSTANT)
-		return fail(err, "expected an argument or a register inside strlen()");
+		return fail(err, "expected an argument, a register or result inside strlen()");
 	return take_symbol(text, ")") || fail(err, "expected ')' after strlen's argument");
 }
 
@@ -135,13 +137,20 @@ bool expression_parse(struct expression *expression, struct span text, struct er
 {
 	bool starts_term = true;
 
-	for (expression->count = 0; expression->count < EXPRESSION_OPERANDS;) {
+	*expression = (struct expression){0};
+	while (expression->count < EXPRESSION_OPERANDS) {
 		struct operand *operand = &expression->operands[expression->count++];
 
 		if (!take_operand(operand, &text, err))
 			return false;
 		operand->starts_term = starts_term;
 		starts_term = take_symbol(&text, "+");
+		if (operand->kind == OPERAND_RESULT) {
+			if (expression->measures_result || !operand->starts_term ||
+			    (!starts_term && take_symbol(&text, "*")))
+				return fail(err, "expected strlen(result) once, and in no product");
+			expression->measures_result = true;
+		}
 		if (!starts_term && !take_symbol(&text, "*"))
 			return text.length == 0 ||
 			       fail(err, "expected '+', '*' or the next key=value, not '%.*s'",

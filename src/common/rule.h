@@ -27,6 +27,8 @@ enum operand_kind {
 	OPERAND_ARGUMENT, /* `value` counts from 1 */
 	OPERAND_REGISTER, /* `value` is an enum cpu_register of this process */
 	OPERAND_FOREIGN,  /* a register that this word size lacks: the probe is refused */
+	OPERAND_RESULT,   /* in a size, the new block; as a result, a returned size */
+	OPERAND_UNKNOWN,  /* as a pointer: blocks die that no argument names */
 };
 
 enum operand_width {
@@ -47,6 +49,7 @@ struct operand {
 /* A sum of products. With no operands it is absent. */
 struct expression {
 	size_t count;
+	bool measures_result; /* one term is strlen(result) */
 	struct operand operands[EXPRESSION_OPERANDS];
 };
 
@@ -70,6 +73,7 @@ struct rule {
 	size_t heap;             /* index into the options' heaps */
 	struct expression size;
 	struct operand pointer;
+	struct operand next; /* where each block of a freed list has the next one's address */
 	struct operand pool;
 	struct operand result; /* where the block's address is stored, if the call returns 0 */
 };

@@ -8,6 +8,7 @@
 enum key {
 	KEY_SIZE,
 	KEY_PTR,
+	KEY_NEXT,
 	KEY_POOL,
 	KEY_RESULT,
 	KEY_HEAP,
@@ -17,7 +18,7 @@ enum key {
 #define BIT(key) (1U << (key))
 #define COMMON_KEYS (BIT(KEY_POOL) | BIT(KEY_HEAP))
 
-static const char key_names[KEYS][8] = {"size", "ptr", "pool", "result", "heap"};
+static const char key_names[KEYS][8] = {"size", "ptr", "next", "pool", "result", "heap"};
 
 static const struct {
 	char name[12];
@@ -30,7 +31,8 @@ static const struct {
 			"size=, pool=, result= or heap="},
 	[RULE_REALLOC] = {"realloc", COMMON_KEYS | BIT(KEY_SIZE) | BIT(KEY_PTR) | BIT(KEY_RESULT),
 			  "ptr=, size=, pool=, result= or heap="},
-	[RULE_FREE] = {"free", COMMON_KEYS | BIT(KEY_PTR), "ptr=, pool= or heap="},
+	[RULE_FREE] = {"free", COMMON_KEYS | BIT(KEY_PTR) | BIT(KEY_NEXT),
+		       "ptr=, next=, pool= or heap="},
 	[RULE_RESET] = {"reset", COMMON_KEYS, "pool= or heap="},
 	[RULE_WRAPPER] = {"wrapper", 0, ""},
 	[RULE_WITHIN] = {"within", 0, ""},
@@ -100,6 +102,26 @@ static bool parse_address(struct operand *operand, struct span value, struct err
 		fail(err, "expected argN, this or a %%register"));
 }
 
+static bool parse_word(struct operand *operand, struct span value, struct error *err)
+{
+	return operand_parse(operand, value, err) &&
+	       (!operand->is_strlen || fail(err, "expected argN, this, a %%register or a number"));
+}
+
+static bool parse_result(struct rule *rule, struct span value, struct error *err)
+{
+	if (span_is(value, "return"))
+		return true;
+	if (span_is(value, "size") && rule->kind == RULE_REALLOC) {
+		rule->result.kind = OPERAND_RESULT;
+		return true;
+	}
+	if (!span_take(&value, "*"))
+		return fail(err, "expected *argN, where the block's address is stored%s",
+			    rule->kind == RULE_REALLOC ? ", or size" : "");
+	return parse_address(&rule->result, value, err);
+}
+
 static bool parse_value(struct rule *rule, struct span *heap, enum key key, struct span value,
 			struct error *err)
 {
@@ -107,17 +129,16 @@ static bool parse_value(struct rule *rule, struct span *heap, enum key key, stru
 	case KEY_SIZE:
 		return expression_parse(&rule->size, value, err);
 	case KEY_PTR:
-		return parse_address(&rule->pointer, value, err);
+		if (rule->kind != RULE_FREE || !span_is(value, "unknown"))
+			return parse_address(&rule->pointer, value, err);
+		rule->pointer.kind = OPERAND_UNKNOWN;
+		return true;
+	case KEY_NEXT:
+		return parse_word(&rule->next, value, err);
 	case KEY_POOL:
-		return operand_parse(&rule->pool, value, err) &&
-		       (!rule->pool.is_strlen ||
-			fail(err, "expected argN, this, a %%register or a number"));
+		return parse_word(&rule->pool, value, err);
 	case KEY_RESULT:
-		if (span_is(value, "return"))
-			return true;
-		if (!span_take(&value, "*"))
-			return fail(err, "expected *argN, where the block's address is stored");
-		return parse_address(&rule->result, value, err);
+		return parse_result(rule, value, err);
 	default:
 		*heap = value;
 		return true;
@@ -162,7 +183,8 @@ static bool set_default(struct rule *rule, struct operand *operand, enum key key
 			struct error *err)
 {
 	if (is_argument(&rule->pool, number) || is_argument(&rule->result, number) ||
-	    is_argument(&rule->pointer, number) || is_argument(&rule->size.operands[0], number))
+	    is_argument(&rule->next, number) || is_argument(&rule->pointer, number) ||
+	    is_argument(&rule->size.operands[0], number))
 		return fail(err, "expected %s= too, since its default, arg%u, is taken",
 			    key_names[key], (unsigned)number);
 	*operand = (struct operand){

@@ -41,7 +41,7 @@ static bool parse_file(const void *bytes, size_t size)
 
 static void print_operand(FILE *out, const char *before, const struct operand *operand)
 {
-	static const char *const kinds[] = {"", "", "arg", "reg", "foreign"};
+	static const char *const kinds[] = {"", "", "arg", "reg", "foreign", "result", "unknown"};
 	static const char *const widths[] = {"", ":u32", ":i32"};
 
 	if (operand->kind != OPERAND_NONE)
@@ -68,6 +68,7 @@ static const char *described(const struct options *of)
 			print_operand(out, i == 0 && operand->starts_term ? " size=" : sign,
 				      operand);
 		}
+		print_operand(out, " next=", &rule->next);
 		print_operand(out, " pool=", &rule->pool);
 		print_operand(out, " result=", &rule->result);
 		if (rule_has_heap(rule->kind))
@@ -93,6 +94,11 @@ static const char *const good_specs[][2] = {
 	 "alloc [get] size=arg3:i32 result=arg1 custom;"},
 	{"--alloc='get size=%eax*%rdi+%r9d:i32'",
 	 "alloc [get] size=reg0:u32*reg5+reg9:i32 custom;"},
+	{"--alloc='format size=1+strlen(result)' --free='put_all ptr=arg2 next=arg1'",
+	 "alloc [format] size=1+strlen result0 custom;free [put_all] ptr=arg2 next=arg1 custom;"},
+	{"--realloc='stretch result=size' --free='sweep ptr=unknown'",
+	 "realloc [stretch] ptr=arg1 size=arg2 result=result0 custom;"
+	 "free [sweep] ptr=unknown0 custom;"},
 	{"--alloc='0x1f@lua size=4K'", "alloc [0x1f@lua] size=4096 custom;"},
 	{"--alloc='Pool::operator new[](unsigned long, int) size=arg1'",
 	 "alloc [Pool::operator new[](unsigned long, int)] size=arg1 custom;"},
@@ -151,6 +157,14 @@ static const char *const bad_options[][2] = {
 	{"--alloc='get size=1+1+1+1+1+1+1+1+1'", "at most 8"},
 	{"--alloc='get size=1 size=2'", "only once"},
 	{"--alloc='get result=arg2'", "*argN"},
+	{"--alloc='get result=size'", "*argN"},
+	{"--alloc='get size=2*strlen(result)'", "in no product"},
+	{"--alloc='get size=strlen(result)*2'", "in no product"},
+	{"--alloc='get size=strlen(result)+strlen(result)'", "once"},
+	{"--alloc='get size=result'", "not 'result'"},
+	{"--realloc='grow ptr=unknown'", "not 'unknown'"},
+	{"--free='put ptr=strlen(result)'", "argN"},
+	{"--free='put next=arg1'", "expected ptr= too"},
 	{"--alloc='get pool=arg1'", "expected size= too"},
 	{"--alloc='get heap=a/b'", "heap's name"},
 	{"--free='put ptr=8'", "argN"},
@@ -432,6 +446,7 @@ START_TEST(fuzzed_input_is_read_or_explained)
 	static const char seed[] =
 		"heap a collected\nalloc Pool::*@libc size=strlen(%rdi)*arg2:i32+8\n"
 		"realloc 0x1f@app ptr=arg2 size=arg3 result=*this heap=b\n"
+		"alloc f size=1+strlen(result)\nfree g ptr=arg2 next=8\n"
 		"optional reset [a-z]*\n";
 	const char *rounds_text = getenv("FUZZ_ROUNDS");
 	const char *seed_text = getenv("FUZZ_SEED");
