@@ -7,10 +7,12 @@
 #ifdef __i386__
 
 #define PROBE_RESUME 4
-/* Outgoing arguments, a struct registers, then the flags. */
+/* Outgoing arguments, a struct registers, the arithmetic flags, and all of them. */
 #define REGISTER(number) (16 + 4 * (number))
 #define FLAGS REGISTER(9)
-#define FRAME_BYTES REGISTER(10)
+#define ALL_FLAGS REGISTER(10)
+#define FRAME_BYTES REGISTER(11)
+#define DIRECTION_FLAG 0x400
 
 /* Saves the scratch registers and the flags, with %eax at -4(%ebp), and aligns the stack. */
 .macro open_frame above
@@ -25,6 +27,10 @@
 	sub	$FRAME_BYTES, %esp
 	and	$-16, %esp
 	mov	%eax, FLAGS(%esp)
+	pushf
+	pop	%eax
+	mov	%eax, ALL_FLAGS(%esp)
+	cld
 	mov	%ecx, REGISTER(1)(%esp)
 	mov	%edx, REGISTER(2)(%esp)
 .endm
@@ -32,7 +38,10 @@
 .macro close_frame above
 	mov	REGISTER(1)(%esp), %ecx
 	mov	REGISTER(2)(%esp), %edx
-	mov	FLAGS(%esp), %eax
+	testl	$DIRECTION_FLAG, ALL_FLAGS(%esp)
+	jz	9f
+	std
+9:	mov	FLAGS(%esp), %eax
 	add	$0x7f, %al
 	sahf
 	mov	REGISTER(0)(%esp), %eax

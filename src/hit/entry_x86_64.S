@@ -9,13 +9,18 @@
 #include "hit/layout.h"
 #include "unwind/thunk_layout.h"
 
-/* A struct registers, then the flags. */
+/* A struct registers, then the arithmetic flags, and all of them for the direction flag. */
 #define REGISTER(number) (8 * (number))
 #define FLAGS REGISTER(17)
-#define FRAME_BYTES REGISTER(18)
+#define ALL_FLAGS REGISTER(18)
+#define FRAME_BYTES REGISTER(19)
+#define DIRECTION_FLAG 0x400
 
-.macro restore_flags place
-	mov	\place, %rax
+.macro restore_flags
+	testl	$DIRECTION_FLAG, ALL_FLAGS(%rsp)
+	jz	9f
+	std
+9:	mov	FLAGS(%rsp), %rax
 	add	$0x7f, %al
 	sahf
 .endm
@@ -38,7 +43,7 @@
 	.irp	n, 8, 9, 10, 11
 	mov	REGISTER(\n)(%rsp), %r\n
 	.endr
-	restore_flags FLAGS(%rsp)
+	restore_flags
 	mov	REGISTER(0)(%rsp), %rax
 .endm
 
@@ -55,7 +60,13 @@
 	sub	$FRAME_BYTES, %rsp
 	and	$-16, %rsp
 	mov	%rax, FLAGS(%rsp)
-	save_scratch
+	pushf
+	pop	%rax
+	mov	%rax, ALL_FLAGS(%rsp)
+	test	$DIRECTION_FLAG, %eax
+	jz	8f
+	cld
+8:	save_scratch
 .endm
 
 function hit_entry_pass

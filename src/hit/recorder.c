@@ -221,14 +221,29 @@ static struct recorder *adopt_undisturbed(struct process *process, struct record
 	return recorder;
 }
 
-/* Sure only on the thread's own stack, with no signal frame between this hit and the mark. */
-static bool was_abandoned(struct recorder *recorder, struct short_frame frame)
+enum holder {
+	HOLDER_CALLS,       /* this hit is a call of our own */
+	HOLDER_INTERRUPTED, /* or may be, for all that can be told */
+	HOLDER_GONE,
+};
+
+/* Gone for sure only on the thread's own stack, with no signal frame between here and the mark. */
+static enum holder find_holder(const struct recorder *recorder, struct short_frame frame)
 {
 	struct stack_memory memory = recorder->walker.memory;
 
-	return frame.slot != NULL && stack_memory_is_own(&memory, (uintptr_t)frame.slot) &&
-	       stack_memory_is_own(&memory, recorder->busy) &&
-	       sites_search(&memory, frame, (const uintptr_t *)recorder->busy) <= SEARCH_MISSED;
+	if (frame.slot == NULL)
+		return HOLDER_INTERRUPTED;
+	const enum search_result result =
+		sites_search(&memory, frame, (const uintptr_t *)recorder->busy);
+
+	if (result == SEARCH_MET_ABOVE_OURS)
+		return HOLDER_CALLS;
+	return (result == SEARCH_MET || result == SEARCH_MISSED) &&
+			       stack_memory_is_own(&memory, (uintptr_t)frame.slot) &&
+			       stack_memory_is_own(&memory, recorder->busy)
+		       ? HOLDER_GONE
+		       : HOLDER_INTERRUPTED;
 }
 
 static bool has_current_inner(const struct recorder *outer)
@@ -241,11 +256,13 @@ static struct recorder *first_free_level(struct recorder *recorder, struct short
 					 enum absence *why)
 {
 	for (size_t level = 1; recorder != NULL && recorder->busy != 0; level++) {
-		if (was_abandoned(recorder, frame)) {
+		const enum holder holder = find_holder(recorder, frame);
+
+		if (holder == HOLDER_GONE) {
 			stack_walker_forget(&recorder->walker);
 			recorder_unlock(recorder);
-		} else if (level == LEVEL_LIMIT) {
-			*why = ABSENT_INTERRUPTED;
+		} else if (holder == HOLDER_CALLS || level == LEVEL_LIMIT) {
+			*why = holder == HOLDER_CALLS ? ABSENT_UNWANTED : ABSENT_INTERRUPTED;
 			return NULL;
 		} else {
 			recorder = has_current_inner(recorder) ? recorder->inner
@@ -335,10 +352,7 @@ void hit_ignore_begin(void)
 
 void hit_ignore_end(void)
 {
-	/* A token is taken only with a recorder that is set up, and is checked at every hit. */
-	this_thread.ignoring -= this_thread.ignoring > 0;
-	if (this_thread.ignoring == 0 && this_thread.token != 0 && this_thread.process != NULL)
-		this_thread.ready = this_thread.own;
+	this_thread.ignoring--;
 }
 
 static struct recorder *own_recorder(void)

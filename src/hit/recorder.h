@@ -119,11 +119,6 @@ ALWAYS_INLINE void recorder_unlock(struct recorder *recorder)
 	recorder->busy = 0;
 }
 
-/* The frame of the call to the function that uses this, which must not be inlined. */
-#define CALLERS_FRAME()                                                                            \
-	((struct short_frame){(const uintptr_t *)__builtin_frame_address(0) + 1,                   \
-			      *(const uintptr_t *)__builtin_frame_address(0)})
-
 /* Every recorder there is. An entry may be NULL, or belong to another process's state. */
 size_t recorder_count(void);
 struct recorder *recorder_at(size_t index);

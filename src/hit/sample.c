@@ -22,19 +22,12 @@ void sample_book(struct recorder *recorder, profile_ref probe, struct place plac
 NOINLINE void hit_sample(profile_ref probe, ucontext_t *context, uint64_t weight)
 {
 	const struct short_frame frame = CALLERS_FRAME();
-	const uint32_t ignoring = this_thread.ignoring;
 	struct registers interrupted;
 	enum absence why;
-
-	/* Time spent in our own calls goes to the program's frame above them. */
-	this_thread.ignoring = 0;
 
 	struct recorder *recorder =
 		recorder_get(context != NULL ? (struct short_frame){0} : frame, &why);
 
-	this_thread.ignoring = ignoring;
-	if (ignoring > 0)
-		this_thread.ready = NULL;
 	if (recorder == NULL) {
 		if (why != ABSENT_UNWANTED && LOAD(run.paused) == 0)
 			record_loss(PROFILE_LOST_SAMPLES, weight);

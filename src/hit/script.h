@@ -5,6 +5,7 @@
 #pragma once
 
 #include "hit/hit.h"
+#include "unwind/shortcut.h"
 
 /* How the interpreter names a frame or a method. The values mean nothing here. */
 struct script_id {
@@ -17,7 +18,7 @@ struct script_name {
 	uint32_t first_line;
 };
 
-/* These run in the thread of the hit, with its own hits ignored. */
+/* These run in the thread of the hit, and what they call is not counted. */
 struct script_language {
 	/* Changes whenever an id may have come to mean something else. */
 	const uint32_t *generation;
@@ -37,10 +38,22 @@ struct script_language {
  */
 bool script_set_language(const struct script_language *language);
 
+/* One call of a runtime's hook. What the hook calls between its begin and end is not counted. */
+struct script_event {
+	struct recorder *recorder; /* NULL if nothing can be recorded */
+	struct short_frame frame;
+	uint64_t ticks;
+};
+
+/* `hook` is the hook's CALLERS_FRAME. */
+struct script_event script_event_begin(struct short_frame hook);
+void script_event_end(const struct script_event *event);
+
 /* Call it once in a run, after script_set_language and before the next two. */
 void script_open_heap(const char *name);
-void script_allocate(uintptr_t type, uintptr_t address, size_t size);
-void script_free(uintptr_t address);
+void script_allocate(const struct script_event *event, uintptr_t type, uintptr_t address,
+		     size_t size);
+void script_free(const struct script_event *event, uintptr_t address);
 
 /* Objects have moved unseen, so live figures mean nothing from here on. */
 void script_void_live_figures(void);
@@ -49,8 +62,9 @@ void script_void_live_figures(void);
  * A return is paired with its call by `method.second`, which must outlast generations.
  * `has_frame` if the method's own frame is on the stack already. `fiber` is 0 if unknown.
  */
-void script_call(struct script_id method, bool has_frame, uintptr_t fiber);
-void script_return(struct script_id method, uintptr_t fiber);
+void script_call(const struct script_event *event, struct script_id method, bool has_frame,
+		 uintptr_t fiber);
+void script_return(const struct script_event *event, struct script_id method, uintptr_t fiber);
 
 /* Adds `weight` to the script's stack, which must be fit to read. False if there is none. */
 bool script_sample(profile_ref probe, uint64_t weight);

@@ -11,35 +11,39 @@
 /* The action that frees are counted under. */
 static const struct action *collector;
 
-/* The recorder, locked and with its script state ready, or NULL. */
-ALWAYS_INLINE struct recorder *open_event(struct short_frame frame)
+struct script_event script_event_begin(struct short_frame hook)
 {
+	struct script_event event = {.frame = hook, .ticks = run.is_timed ? clock_ticks() : 0};
 	enum absence why;
+	struct recorder *recorder = recorder_get(hook, &why);
 
-	/* No script runs within our own calls, unless a stack overflow has jumped out of one. */
-	this_thread.ignoring = 0;
-	struct recorder *recorder = recorder_get(frame, &why);
-
-	if (UNLIKELY(recorder == NULL)) {
-		if (why != ABSENT_UNWANTED)
-			run_warn(WARN_LOST_SCRIPT_EVENT);
-		return NULL;
-	}
-	recorder_lock(recorder, frame.slot);
-	if (UNLIKELY(script_state_of(recorder) == NULL)) {
-		if (LOAD(script_language) != NULL)
-			run_warn(WARN_LOST_SCRIPT_EVENT);
+	if (LIKELY(recorder != NULL)) {
+		recorder_lock(recorder, hook.slot);
+		if (LIKELY(script_state_of(recorder) != NULL)) {
+			event.recorder = recorder;
+			return event;
+		}
 		recorder_unlock(recorder);
-		return NULL;
+		why = LOAD(script_language) != NULL ? ABSENT_NO_ROOM : ABSENT_UNWANTED;
 	}
-	hit_ignore_begin();
-	return recorder;
+	if (why != ABSENT_UNWANTED)
+		run_warn(WARN_LOST_SCRIPT_EVENT);
+	return event;
 }
 
-ALWAYS_INLINE void close_event(struct recorder *recorder)
+void script_event_end(const struct script_event *event)
 {
-	hit_ignore_end();
-	chores_and_unlock(recorder);
+	if (event->recorder == NULL)
+		return;
+	if (event->ticks != 0)
+		event->recorder->clock.overhead +=
+			clock_ticks() - event->ticks + tick_clock.inner_cost;
+	chores_and_unlock(event->recorder);
+}
+
+static bool is_recording(const struct script_event *event)
+{
+	return event->recorder != NULL && open_calls_allow(event->recorder, event->frame);
 }
 
 static const struct action *action_of(struct script_state *state, enum script_id_kind kind,
@@ -97,33 +101,17 @@ void script_open_heap(const char *name)
 	collector = script_names_action(&(struct script_name){"(collector)", "", 0}, RULE_FREE);
 }
 
-NOINLINE void script_allocate(uintptr_t type, uintptr_t address, size_t size)
+void script_allocate(const struct script_event *event, uintptr_t type, uintptr_t address,
+		     size_t size)
 {
-	const struct short_frame frame = CALLERS_FRAME();
-	struct recorder *recorder = LOAD(run.paused) == 0 ? open_event(frame) : NULL;
-
-	if (recorder == NULL)
-		return;
-	if (open_calls_allow(recorder, frame))
-		book_object(recorder, type, (struct new_block){address, size, 0});
-	close_event(recorder);
+	if (is_recording(event))
+		book_object(event->recorder, type, (struct new_block){address, size, 0});
 }
 
-NOINLINE void script_free(uintptr_t address)
+void script_free(const struct script_event *event, uintptr_t address)
 {
-	const struct short_frame frame = CALLERS_FRAME();
-	enum absence why;
-	struct recorder *recorder = recorder_get(frame, &why);
-
-	if (UNLIKELY(recorder == NULL)) {
-		action_lose_free(why);
-		return;
-	}
-	recorder_lock(recorder, frame.slot);
-
-	if (LOAD(script_language) != NULL && collector != NULL)
-		allocator_free(recorder, collector, address, LOAD(run.paused) == 0);
-	recorder_unlock(recorder);
+	if (event->recorder != NULL && collector != NULL)
+		allocator_free(event->recorder, collector, address, LOAD(run.paused) == 0);
 }
 
 void script_void_live_figures(void)
@@ -169,15 +157,12 @@ static void book_call(struct entry *entry, struct script_call call, bool has_fra
 	state->open_calls[state->open_count++] = call;
 }
 
-NOINLINE void script_call(struct script_id method, bool has_frame, uintptr_t fiber)
+void script_call(const struct script_event *event, struct script_id method, bool has_frame,
+		 uintptr_t fiber)
 {
-	struct entry entry = {.frame = CALLERS_FRAME(), .ticks = run.is_timed ? clock_ticks() : 0};
-
-	entry.recorder = LOAD(run.paused) == 0 ? open_event(entry.frame) : NULL;
-	if (entry.recorder == NULL)
-		return;
+	struct entry entry = {.recorder = event->recorder, .ticks = event->ticks};
 	const struct action *action =
-		open_calls_allow(entry.recorder, entry.frame)
+		is_recording(event)
 			? action_of(entry.recorder->script, SCRIPT_METHOD, method, has_frame)
 			: NULL;
 
@@ -185,10 +170,6 @@ NOINLINE void script_call(struct script_id method, bool has_frame, uintptr_t fib
 		book_call(&entry,
 			  (struct script_call){.action = action, .method = method, .fiber = fiber},
 			  has_frame);
-	if (entry.ticks != 0)
-		entry.recorder->clock.overhead +=
-			clock_ticks() - entry.ticks + tick_clock.inner_cost;
-	close_event(entry.recorder);
 }
 
 /* A thread's first fiber is unknown until it is switched back to, so 0 may be any. */
@@ -204,22 +185,17 @@ static bool find_call(const struct script_state *state, struct script_id method,
 	return fiber != 0 && find_call(state, method, 0, index);
 }
 
-NOINLINE void script_return(struct script_id method, uintptr_t fiber)
+void script_return(const struct script_event *event, struct script_id method, uintptr_t fiber)
 {
-	const uint64_t ticks = clock_ticks();
-	struct recorder *recorder = open_event(CALLERS_FRAME());
+	struct recorder *recorder = event->recorder;
 	size_t index;
 
-	if (recorder == NULL)
+	if (recorder == NULL || !find_call(recorder->script, method, fiber, &index))
 		return;
-	if (find_call(recorder->script, method, fiber, &index)) {
-		const struct script_call *call = &recorder->script->open_calls[index];
+	const struct script_call *call = &recorder->script->open_calls[index];
 
-		calls_end_timed(recorder, call->action, &call->timing, ticks);
-		remove_calls(recorder->script, index, 1);
-	}
-	recorder->clock.overhead += clock_ticks() - ticks + tick_clock.outer_cost;
-	close_event(recorder);
+	calls_end_timed(recorder, call->action, &call->timing, event->ticks);
+	remove_calls(recorder->script, index, 1);
 }
 
 NOINLINE bool script_sample(profile_ref probe, uint64_t weight)
@@ -234,7 +210,6 @@ NOINLINE bool script_sample(profile_ref probe, uint64_t weight)
 	if (recorder == NULL)
 		return false;
 	recorder_lock(recorder, frame.slot);
-	hit_ignore_begin();
 
 	const bool is_wanted = open_calls_allow(recorder, frame);
 
@@ -242,6 +217,6 @@ NOINLINE bool script_sample(profile_ref probe, uint64_t weight)
 		place = script_place(recorder, 0, recorder->walker.depth);
 	if (place.node != PROFILE_ROOT_WHOLE)
 		sample_book(recorder, probe, place, weight);
-	close_event(recorder);
+	chores_and_unlock(recorder);
 	return !is_wanted || place.node != PROFILE_ROOT_WHOLE;
 }

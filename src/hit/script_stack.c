@@ -154,10 +154,16 @@ static void graft_script(void *context)
 	struct graft *graft = context;
 	struct recorder *recorder = graft->recorder;
 
-	hit_ignore_begin();
 	if (script_state_of(recorder) != NULL)
 		graft->place = script_place(recorder, 0,
 					    recorder->walker.depth - 1 - graft->native_frames);
+}
+
+/* Under a breakpoint, the signal frame would make our calls look like a handler's. */
+static void graft_script_ignoring(void *context)
+{
+	hit_ignore_begin();
+	graft_script(context);
 	hit_ignore_end();
 }
 
@@ -193,7 +199,7 @@ static bool graft_stack(struct stack_walker *walker, struct short_frame frame, b
 	if (!walk_to_script(walker, frame, &graft.native_frames))
 		return false;
 	if (keeps_vectors)
-		vector_state_keep(graft_script, &graft);
+		vector_state_keep(graft_script_ignoring, &graft);
 	else
 		graft_script(&graft);
 	if (graft.place.node < PROFILE_ROOT_LIMIT)

@@ -50,7 +50,7 @@ struct script_state {
 /* NULL while no runtime is at work. */
 extern HIDDEN const struct script_language *script_language;
 
-/* The locked recorder's state, up to date; or NULL. Its hits must be ignored while it is used. */
+/* The locked recorder's state, up to date; or NULL. */
 struct script_state *script_state_of(struct recorder *recorder);
 
 /* Its `value` is 0 if the id is not known yet. */

@@ -37,6 +37,11 @@ struct short_frame {
 	uintptr_t bp;
 };
 
+/* The frame of the call to the function that uses this, which must not be inlined. */
+#define CALLERS_FRAME()                                                                            \
+	((struct short_frame){(const uintptr_t *)__builtin_frame_address(0) + 1,                   \
+			      *(const uintptr_t *)__builtin_frame_address(0)})
+
 ALWAYS_INLINE const uintptr_t *shortcut_bp_slot(struct shortcut shortcut, uintptr_t bp,
 						const uintptr_t *callers_slot)
 {

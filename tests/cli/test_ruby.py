@@ -162,6 +162,9 @@ def test_runs_as_it_does_bare(ruby, tmp_path, hazard, options):
     summary = profile.json()
     assert summary["complete"] and summary["totals"]["count"] > 0
     assert any("Ractor" in warning for warning in summary["warnings"]) == (hazard == "ractors")
+    if "--calls" in options:
+        is_cut_short = any("stopped reporting" in warning for warning in summary["warnings"])
+        assert is_cut_short != ("IO#puts" in hits(profile))
     if options == "--objects":
         leaks = run([REPORT, "--leaks", profile.path], status=None)
         assert (leaks.returncode == 2) == (hazard in ("compaction", "ractors"))

@@ -8,7 +8,8 @@
 
 static THREAD_LOCAL ruby_value current_fiber;
 static ruby_value new_symbol;
-static bool watches_objects;
+static bool watches_objects, watches_calls;
+static THREAD_LOCAL bool hears_calls;
 static bool has_ractors;
 
 static void on_object(ruby_value data, struct ruby_trace *trace);
@@ -38,49 +39,53 @@ static bool is_ractor(const struct ruby_object *object)
 	       ruby_is_true(ruby.rb_class_inherited_p(object->class, *ruby.rb_cRactor));
 }
 
+static size_t slot_size(ruby_value value)
+{
+	return ruby.rb_gc_obj_slot_size != NULL ? ruby.rb_gc_obj_slot_size(value)
+						: FIXED_SLOT_BYTES;
+}
+
 static void on_object(ruby_value data, struct ruby_trace *trace)
 {
-	(void)data;
-	/* The program's rules may have put probes on these very functions. */
-	hit_ignore_begin();
-
+	const struct script_event event = script_event_begin(CALLERS_FRAME());
 	const ruby_value value = ruby.rb_tracearg_object(trace);
-	const struct ruby_object *object = ruby_object_of(value);
-	const bool is_new = ruby.rb_tracearg_event_flag(trace) == RUBY_NEW_OBJECT;
-	const size_t size = is_new && ruby.rb_gc_obj_slot_size != NULL
-				    ? ruby.rb_gc_obj_slot_size(value)
-				    : FIXED_SLOT_BYTES;
+	const struct ruby_object *object = (const struct ruby_object *)value;
 
-	if (is_new && is_ractor(object))
+	(void)data;
+	if (ruby.rb_tracearg_event_flag(trace) == RUBY_FREE_OBJECT) {
+		script_free(&event, value);
+	} else {
+		script_allocate(&event, object->flags & RUBY_TYPE_MASK, value, slot_size(value));
+		if (is_ractor(object))
+			meet_ractor();
+	}
+	script_event_end(&event);
+}
+
+static struct script_id method_of(struct ruby_trace *trace)
+{
+	const struct script_id method = {ruby.rb_tracearg_defined_class(trace),
+					 ruby.rb_tracearg_method_id(trace)};
+
+	if (method.second == new_symbol && method.first == ruby_object_of(*ruby.rb_cRactor)->class)
 		meet_ractor();
-	hit_ignore_end();
-	if (is_new)
-		script_allocate(object->flags & RUBY_TYPE_MASK, value, size);
-	else
-		script_free(value);
+	return method;
 }
 
 static void on_method(ruby_value data, struct ruby_trace *trace)
 {
-	struct script_id method = {0};
+	const struct script_event event = script_event_begin(CALLERS_FRAME());
+	const uint32_t kind = ruby.rb_tracearg_event_flag(trace);
 
 	(void)data;
-	hit_ignore_begin();
-
-	const uint32_t event = ruby.rb_tracearg_event_flag(trace);
-
-	if (event == RUBY_FIBER_SWITCH)
+	hears_calls = true;
+	if (kind == RUBY_FIBER_SWITCH)
 		current_fiber = ruby.rb_fiber_current();
+	else if (kind == RUBY_CALL || kind == RUBY_C_CALL)
+		script_call(&event, method_of(trace), kind == RUBY_CALL, current_fiber);
 	else
-		method = (struct script_id){ruby.rb_tracearg_defined_class(trace),
-					    ruby.rb_tracearg_method_id(trace)};
-	if (method.first == ruby_object_of(*ruby.rb_cRactor)->class && method.second == new_symbol)
-		meet_ractor();
-	hit_ignore_end();
-	if (event & (RUBY_CALL | RUBY_C_CALL))
-		script_call(method, event == RUBY_CALL, current_fiber);
-	else if (event & (RUBY_RETURN | RUBY_C_RETURN))
-		script_return(method, current_fiber);
+		script_return(&event, method_of(trace), current_fiber);
+	script_event_end(&event);
 }
 
 /* Ractor.count is the only public way to ask, and it makes no object. */
@@ -100,7 +105,8 @@ void ruby_events_watch(const struct options *options)
 	if ((options->objects || options->calls) && ractors_are_running())
 		meet_ractor();
 	watches_objects = options->objects && !has_ractors;
-	if (options->calls)
+	watches_calls = options->calls;
+	if (watches_calls)
 		ruby.rb_add_event_hook2(on_method, RUBY_CALL | RUBY_C_CALL | returns, 0,
 					RUBY_HOOK_FLAGS);
 	if (!watches_objects)
@@ -109,8 +115,23 @@ void ruby_events_watch(const struct options *options)
 	ruby.rb_add_event_hook2(on_object, RUBY_NEW_OBJECT | RUBY_FREE_OBJECT, 0, RUBY_HOOK_FLAGS);
 }
 
+/* A stack overflow within any hook can leave Ruby believing that the hook still runs. */
+static void check_that_calls_are_heard(void)
+{
+	hears_calls = false;
+	hit_ignore_begin();
+	(void)ractors_are_running();
+	hit_ignore_end();
+	if (!hears_calls)
+		record_note(
+			PROFILE_NOTE_MISSING,
+			"Ruby stopped reporting method calls, as it can after a SystemStackError");
+}
+
 void ruby_events_unwatch(void)
 {
+	if (watches_calls && !has_ractors)
+		check_that_calls_are_heard();
 	ruby.rb_remove_event_hook(on_method);
 	if (watches_objects)
 		ruby_collector_settle();
