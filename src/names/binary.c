@@ -238,6 +238,22 @@ const struct lookup *binary_site(struct namer *namer, struct binary *binary, str
 	return binary_remember(namer, binary, lookup);
 }
 
+/*
+ * The name that the user asked for, even of an IFUNC's implementation, unless another is plainer.
+ * Under --calls a function is also a caller, and must have one name as both.
+ */
+static const char *probe_symbol(struct binary *binary, const struct probe *probe)
+{
+	const char *found = symbol_table_find(&binary->symbols, probe->address);
+	const char *recorded = probe->raw_symbol;
+
+	if (found == NULL)
+		return recorded;
+	if (recorded[0] == '\0' || probe->role == PROFILE_ROLE_CALLS)
+		return found;
+	return strspn(recorded, "_") <= strspn(found, "_") ? recorded : found;
+}
+
 const struct lookup *binary_probe(struct namer *namer, struct binary *binary,
 				  const struct probe *probe)
 {
@@ -254,14 +270,8 @@ const struct lookup *binary_probe(struct namer *namer, struct binary *binary,
 	if (chosen)
 		binary_debug_info(binary);
 	const size_t count = find_sources(namer, binary, &lookup, sources);
-	const char *symbol = symbol_table_find(&binary->symbols, probe->address);
-
-	/* The recorded symbol is plainer where an IFUNC chose this code: strlen, not __strlen_avx2.
-	 */
-	if (symbol == NULL ||
-	    (probe->raw_symbol[0] != '\0' && strspn(probe->raw_symbol, "_") < strspn(symbol, "_")))
-		symbol = probe->raw_symbol;
-	struct named_frame frame = binary_frame(namer, symbol, probe->address, binary->module.name);
+	struct named_frame frame = binary_frame(namer, probe_symbol(binary, probe), probe->address,
+						binary->module.name);
 
 	set_source(namer, &frame, &sources[count - 1]);
 	if (binary->debug_info != NULL)

@@ -16,6 +16,7 @@
 #define SIZE_CLASSES 66 /* see profile_allocations.size_class */
 
 struct process {
+	profile_ref ref;
 	const char *name, *command;
 	uint32_t pid, parent_pid;
 	uint64_t start_ns, end_ns;

@@ -68,6 +68,7 @@ static size_t read_process(struct reading *reading)
 	struct profile *profile = reading->profile;
 	const struct profile_process *record = &reading->record.process;
 	struct process process = {
+		.ref = reading->ref,
 		.pid = record->pid,
 		.parent_pid = record->parent_pid,
 		.start_ns = record->start_ns,

@@ -64,7 +64,8 @@ void symbol_table_deinit(struct symbol_table *table)
 	*table = (struct symbol_table){0};
 }
 
-int symbol_compare_plainness(const char *a, const char *b)
+/* Negative if `a` is the plainer of two aliases: malloc before __libc_malloc. */
+static int compare_plainness(const char *a, const char *b)
 {
 	if (strspn(a, "_") != strspn(b, "_"))
 		return ORDER_OF(strspn(a, "_"), strspn(b, "_"));
@@ -88,7 +89,7 @@ static bool is_better(const struct function_symbol *a, const struct function_sym
 		return a->size != 0;
 	if (a->is_local != b->is_local && strspn(a->name, "_") == strspn(b->name, "_"))
 		return b->is_local;
-	return symbol_compare_plainness(a->name, b->name) < 0;
+	return compare_plainness(a->name, b->name) < 0;
 }
 
 /* How many symbols start at or before `address`. */

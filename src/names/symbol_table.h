@@ -22,6 +22,3 @@ void symbol_table_deinit(struct symbol_table *table);
 
 /* The plainest name of the function that covers `address`, or of a label exactly there; or NULL. */
 const char *symbol_table_find(struct symbol_table *table, uint64_t address);
-
-/* Negative if `a` is the plainer of two aliases: malloc before __libc_malloc. */
-int symbol_compare_plainness(const char *a, const char *b);
