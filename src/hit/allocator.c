@@ -2,6 +2,7 @@
 
 #include "hit/operand.h"
 #include "hit/pools.h"
+#include "record/record.h"
 
 #include "common/hit_path.h"
 
@@ -35,6 +36,36 @@ static void enter_reset(struct entry *entry, const struct action *action)
 			   action->rule->pool.kind != OPERAND_NONE ? &pool : NULL);
 }
 
+/* A wrong SPEC may describe a ring, so a mark follows at doubling distances. */
+static void free_list(struct entry *entry, const struct action *action, uintptr_t address)
+{
+	const uintptr_t offset = word_of(entry, &action->rule->next);
+	struct heap *heap = allocator_heap_if_used(entry->recorder, action->heap);
+	uintptr_t mark = 0;
+
+	for (size_t steps = 1; heap != NULL && address != 0 && address != mark; steps++) {
+		if ((steps & (steps - 1)) == 0)
+			mark = address;
+		heap_free(entry->recorder, heap, address);
+		address = read_word(entry->recorder, address + offset);
+	}
+}
+
+static void enter_free(struct entry *entry, const struct action *action)
+{
+	const uintptr_t address = word_of(entry, &action->rule->pointer);
+
+	if (UNLIKELY(action->rule->pointer.kind == OPERAND_UNKNOWN)) {
+		if (entry->is_recording)
+			calls_count_stackless(entry->recorder, action);
+		record_loss(PROFILE_LOST_FREE, 1);
+	} else if (address != 0) {
+		allocator_free(entry->recorder, action, address, entry->is_recording);
+		if (UNLIKELY(action->rule->next.kind != OPERAND_NONE))
+			free_list(entry, action, address);
+	}
+}
+
 static void read_arguments(struct entry *entry, const struct action *action,
 			   struct open_allocation *open)
 {
@@ -48,7 +79,8 @@ static void read_arguments(struct entry *entry, const struct action *action,
 	open->result_before = open->result_at ? read_word(entry->recorder, open->result_at) : 0;
 	open->is_counted = entry->is_recording;
 	open->is_sampled =
-		open->is_counted && allocator_samples(entry->recorder, action, open->size);
+		open->is_counted && (rule->size.measures_result ||
+				     allocator_samples(entry->recorder, action, open->size));
 	if (open->is_sampled)
 		open->place = action->takes_stack ? entry_stack(entry)->place
 						  : tree_root(PROFILE_ROOT_NO_STACK);
@@ -85,16 +117,12 @@ static void enter_allocation(struct entry *entry, const struct action *action)
 
 void allocator_enter(struct entry *entry, const struct action *action)
 {
-	if (action->kind == RULE_RESET) {
+	if (action->kind == RULE_RESET)
 		enter_reset(entry, action);
-	} else if (action->kind == RULE_FREE) {
-		const uintptr_t address = word_of(entry, &action->rule->pointer);
-
-		if (address != 0)
-			allocator_free(entry->recorder, action, address, entry->is_recording);
-	} else {
+	else if (action->kind == RULE_FREE)
+		enter_free(entry, action);
+	else
 		enter_allocation(entry, action);
-	}
 }
 
 /*
@@ -111,20 +139,36 @@ static uintptr_t stored_result(const struct recorder *recorder, const struct ope
 	return is_error && stored == open->result_before ? 0 : stored;
 }
 
+static uintptr_t result_of(const struct recorder *recorder, const struct open_call *call,
+			   uintptr_t returned)
+{
+	const struct open_allocation *open = &call->allocation;
+	const enum operand_kind kind = call->action->rule->result.kind;
+
+	if (LIKELY(kind == OPERAND_NONE))
+		return returned;
+	if (kind == OPERAND_RESULT)
+		return returned >= open->size ? open->old_address : 0;
+	return stored_result(recorder, open, (int)returned);
+}
+
 void allocator_leave(struct recorder *recorder, const struct open_call *call, uintptr_t returned)
 {
 	const struct open_allocation *open = &call->allocation;
-	const uintptr_t result = call->action->rule->result.kind != OPERAND_NONE
-					 ? stored_result(recorder, open, (int)returned)
-					 : returned;
+	struct new_block block = {result_of(recorder, call, returned), open->size, open->pool};
+	bool is_sampled = open->is_sampled;
 
 	recorder->heaps[call->action->heap].open_calls--;
 	allocator_end_old(recorder, open->heap, open->old_address, open->old_block, open->size,
-			  result);
-	if (result != 0 && open->is_counted)
-		allocator_book(recorder, call->action, open->heap,
-			       open->is_sampled ? &(struct stack){.place = open->place} : NULL,
-			       (struct new_block){result, open->size, open->pool});
+			  block.address);
+	if (block.address == 0 || !open->is_counted)
+		return;
+	if (UNLIKELY(call->action->rule->size.measures_result)) {
+		block.size += operand_string_length(block.address, &recorder->walker.memory);
+		is_sampled = allocator_samples(recorder, call->action, block.size);
+	}
+	allocator_book(recorder, call->action, open->heap,
+		       is_sampled ? &(struct stack){.place = open->place} : NULL, block);
 }
 
 void allocator_abandon(struct recorder *recorder, const struct open_call *call)

@@ -35,7 +35,7 @@ uintptr_t hit_argument(const struct registers *at_entry, size_t number)
 	return argument(at_entry, &(const struct stack_memory){0}, number);
 }
 
-static uint64_t string_length(uintptr_t address, const struct stack_memory *memory)
+uint64_t operand_string_length(uintptr_t address, const struct stack_memory *memory)
 {
 	uintptr_t end = address;
 
@@ -69,7 +69,7 @@ static uint64_t factor(const struct operand *operand, const struct registers *at
 	const uintptr_t value = operand_word(operand, at_entry, memory);
 
 	if (operand->is_strlen)
-		return string_length(value, memory);
+		return value != 0 ? operand_string_length(value, memory) : 0;
 	return operand->width == WIDTH_I32 && (int32_t)value < 0 ? 0 : value;
 }
 

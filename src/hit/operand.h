@@ -12,3 +12,6 @@ uintptr_t operand_word(const struct operand *operand, const struct registers *at
 /* A negative factor counts as 0, and an overflow as the largest size. */
 uint64_t operand_size(const struct expression *size, const struct registers *at_entry,
 		      const struct stack_memory *memory);
+
+/* Stops at memory that cannot be read. */
+uint64_t operand_string_length(uintptr_t address, const struct stack_memory *memory);
