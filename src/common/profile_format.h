@@ -323,7 +323,7 @@ struct profile_exec {
 /* A method of an interpreted language. Texts: name, file. */
 struct profile_script_frame {
 	struct profile_record record;
-	profile_ref renamed; /* a later script frame with the full name, to use in its place */
+	profile_ref renamed; /* the script frame with the full name, or 0; it may be this one */
 	uint32_t first_line;
 };
 

@@ -28,7 +28,12 @@ struct script_language {
 	uintptr_t loop_start, loop_end;
 	/* This thread's frames, innermost first. */
 	size_t (*read_stack)(uintptr_t *frames, int *lines, size_t capacity);
+	/* Only from the runtime's own hooks, where the interpreter may be asked anything. */
 	void (*name_frame)(uintptr_t frame, struct script_name *name);
+	/* From anywhere: a name that tells the frame from others, until script_complete_names. */
+	void (*sketch_frame)(uintptr_t frame, struct script_name *name);
+	/* Changes before any frame can be freed. */
+	size_t (*collections)(void);
 	/* `own_frame` is the method's, or 0 if it has none. */
 	void (*name_method)(struct script_id method, uintptr_t own_frame, struct script_name *name);
 	void (*name_type)(uintptr_t type, struct script_name *name);
@@ -54,6 +59,9 @@ void script_open_heap(const char *name);
 void script_allocate(const struct script_event *event, uintptr_t type, uintptr_t address,
 		     size_t size);
 void script_free(const struct script_event *event, uintptr_t address);
+
+/* Gives sketched frames their names. Call it where name_frame may be, and before a collection. */
+void script_complete_names(void);
 
 /* Objects have moved unseen, so live figures mean nothing from here on. */
 void script_void_live_figures(void);

@@ -20,6 +20,7 @@ struct script_event script_event_begin(struct short_frame hook)
 	if (LIKELY(recorder != NULL)) {
 		recorder_lock(recorder, hook.slot);
 		if (LIKELY(script_state_of(recorder) != NULL)) {
+			recorder->script->is_in_hook = true;
 			event.recorder = recorder;
 			return event;
 		}

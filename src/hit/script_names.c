@@ -95,7 +95,7 @@ static const char *past_equal(const char *stored, const char *text)
 	return NULL;
 }
 
-static profile_ref frame_of(const struct script_name *name)
+profile_ref script_names_frame(const struct script_name *name)
 {
 	const struct entry key = {.kind = KIND_FRAME,
 				  .key = hash_text(hash_text(1, name->text), name->file),
@@ -113,10 +113,10 @@ static profile_ref frame_of(const struct script_name *name)
 				   (const char *[]){name->text, name->file, NULL}));
 }
 
-profile_ref script_names_site(const struct script_name *name, int line)
+profile_ref script_names_site(profile_ref frame, int line)
 {
 	const struct entry key = {
-		.kind = KIND_SITE, .key = frame_of(name), .line = (uint32_t)MAX_OF(line, 0)};
+		.kind = KIND_SITE, .key = frame, .line = (uint32_t)MAX_OF(line, 0)};
 	const struct entry *entry = find(key, NULL);
 
 	if (entry != NULL || key.key == 0)
@@ -154,7 +154,8 @@ static struct action new_action(const struct script_name *name, profile_ref fram
 
 const struct action *script_names_action(const struct script_name *name, enum rule_kind kind)
 {
-	const struct entry key = {.kind = KIND_ACTION, .key = frame_of(name), .line = kind};
+	const struct entry key = {
+		.kind = KIND_ACTION, .key = script_names_frame(name), .line = kind};
 	const struct entry *entry = find(key, NULL);
 
 	if (entry != NULL)

@@ -10,8 +10,9 @@
 /* Empties the tables, for a new run. Callers take turns. */
 bool script_names_init(void);
 
-/* 0 when there is no room. */
-profile_ref script_names_site(const struct script_name *name, int line);
+/* Both return 0 when there is no room. */
+profile_ref script_names_frame(const struct script_name *name);
+profile_ref script_names_site(profile_ref frame, int line);
 
 /* The action that counts a method's calls, a type's objects or the frees; or NULL. */
 const struct action *script_names_action(const struct script_name *name, enum rule_kind kind);

@@ -2,6 +2,7 @@
 
 #include "common/sys.h"
 #include "hit/script_names.h"
+#include "hit/script_sketches.h"
 #include "hit/stack_plain.h"
 #include "hit/vector_state.h"
 #include "unwind/thunks.h"
@@ -27,6 +28,7 @@ struct script_state *script_state_of(struct recorder *recorder)
 
 	if (state == NULL || language == NULL)
 		return NULL;
+	state->is_in_hook = false;
 	if (state->run != script_run || state->tenancy != recorder->tenancy) {
 		state->run = script_run;
 		state->tenancy = recorder->tenancy;
@@ -66,10 +68,11 @@ static struct place descend(struct recorder *recorder, struct place parent, stru
 	struct script_state *state = recorder->script;
 	struct script_cache_entry *entry = script_cache(state, SCRIPT_SITE, id);
 
-	if (entry->value == 0) {
-		script_language->name_frame(id.first, &state->name);
-		entry->value = script_names_site(&state->name, (int)id.second);
-	}
+	if (entry->value == 0)
+		entry->value =
+			script_names_site(script_frame_record(script_language, id.first,
+							      state->is_in_hook, &state->name),
+					  (int)id.second);
 	if (entry->value == 0)
 		return (struct place){0, 0};
 	return tree_child(&recorder->tree, parent, (profile_ref)entry->value);
@@ -213,6 +216,7 @@ bool script_set_language(const struct script_language *language)
 {
 	if (language != NULL && !script_names_init())
 		return false;
+	script_sketches_forget();
 	script_run++;
 	PUBLISH(script_language, language);
 	PUBLISH(stack_grafter, language != NULL ? graft_stack : NULL);

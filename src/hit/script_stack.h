@@ -38,6 +38,7 @@ struct script_state {
 	uint32_t language_generation, generation;
 	size_t open_count;
 	size_t remembered_count;
+	bool is_in_hook;         /* the interpreter may be asked for names */
 	struct script_name name; /* scratch */
 	uintptr_t frames[OPTIONS_MAX_DEPTH + 2];
 	int lines[OPTIONS_MAX_DEPTH + 2];

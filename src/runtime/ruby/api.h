@@ -63,6 +63,7 @@ struct ruby_object {
 	X(const char *, rb_string_value_ptr, (ruby_value *))                                       \
 	X(ruby_value, rb_fiber_current, (void))                                                    \
 	X(void, rb_gc, (void))                                                                     \
+	X(size_t, rb_gc_count, (void))                                                             \
 	X(size_t, rb_gc_stat, (ruby_value))                                                        \
 	X(ruby_value, rb_funcallv, (ruby_value, uintptr_t, int, const ruby_value *))               \
 	X(int, ruby_native_thread_p, (void))                                                       \

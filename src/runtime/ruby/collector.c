@@ -57,6 +57,7 @@ static void on_event(ruby_value data, struct ruby_trace *trace)
 	case RUBY_GC_ENTER:
 		PUBLISH(is_running, true);
 		is_collecting_here = true;
+		script_complete_names();
 		break;
 	case RUBY_GC_START:
 		is_sweeping = false;

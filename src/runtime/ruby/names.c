@@ -112,6 +112,31 @@ void ruby_name_frame(uintptr_t frame, struct script_name *name)
 					   : ruby.rb_profile_frame_label(frame)));
 }
 
+static void append_hex(struct script_name *name, uintptr_t value)
+{
+	char digits[2 * WORD_BYTES + 2] = " ";
+
+	for (size_t i = 2 * WORD_BYTES; i > 0; i--, value /= 16)
+		digits[i] = "0123456789abcdef"[value % 16];
+	append(name, digits);
+}
+
+void ruby_sketch_frame(uintptr_t frame, struct script_name *name)
+{
+	const struct method_entry *entry = method_entry_of(frame);
+
+	if (entry == NULL) {
+		ruby_name_frame(frame, name);
+		return;
+	}
+	const char *label = text_of(ruby.rb_profile_frame_label(frame));
+
+	begin(name, frame);
+	append(name, *label != '\0' ? label : "(C method)");
+	append_hex(name, entry->owner);
+	append_hex(name, entry->called_id);
+}
+
 void ruby_name_method(struct script_id method, uintptr_t own_frame, struct script_name *name)
 {
 	begin(name, ruby_has_type(own_frame, RUBY_INTERNAL) ? own_frame : 0);

@@ -16,6 +16,7 @@ static struct script_language language = {
 	.generation = &ruby_generation,
 	.read_stack = ruby_read_stack,
 	.name_frame = ruby_name_frame,
+	.sketch_frame = ruby_sketch_frame,
 	.name_method = ruby_name_method,
 	.name_type = ruby_name_type,
 };
@@ -37,6 +38,8 @@ void ruby_end_recording(void)
 		return;
 	has_hooks = false;
 	ruby_events_unwatch();
+	timer_set_taker(NULL);
+	script_complete_names();
 	leave_language();
 	ruby_collector_unwatch();
 }
@@ -106,6 +109,7 @@ static bool start(const struct module *module, const struct options *options)
 	if (finding != RUBY_FOUND)
 		return false;
 	wanted = options;
+	language.collections = ruby.rb_gc_count;
 	language.code_start = module->start;
 	language.code_end = module->end;
 	/* If threads forbid the patch, the script is running already, and trapprof.rb begins. */

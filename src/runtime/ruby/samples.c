@@ -53,6 +53,7 @@ static void take_waiting(void *unused)
 		}
 	}
 	phase_to_show = RUBY_NO_FRAME;
+	script_complete_names();
 }
 
 static bool postpone(profile_ref probe, uint64_t weight)
