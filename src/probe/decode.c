@@ -35,6 +35,14 @@ LEAVE_OUT(TRICORE);
 LEAVE_OUT(WASM);
 LEAVE_OUT(XCore);
 
+#define MEMO_BITS 10
+
+struct sizing {
+	uint64_t bytes;
+	uint8_t size;
+	bool is_nop;
+};
+
 static csh handle;
 static cs_detail detail;
 static cs_insn last = {.detail = &detail};
@@ -76,9 +84,33 @@ bool decode_is_endbr(const uint8_t *bytes, size_t available)
 	       bytes[2] == 0x1e && (bytes[3] & 0xfe) == 0xfa;
 }
 
+/* Most instructions are short, and have been seen before. The same bytes have the same size. */
+static struct sizing *size_up(const uint8_t *bytes, size_t available)
+{
+	static struct sizing memo[1 << MEMO_BITS];
+	static struct sizing fresh;
+	uint64_t first = 0;
+	struct sizing *slot = &fresh;
+
+	if (available >= sizeof(first)) {
+		__builtin_memcpy(&first, bytes, sizeof(first));
+		slot = &memo[(uint32_t)(first << 8) * 2654435761U >> (32 - MEMO_BITS)];
+		if (slot->size != 0 && (first ^ slot->bytes) << (64 - 8 * slot->size) == 0)
+			return slot;
+	}
+	if (!run_capstone(bytes, available, CS_OPT_OFF))
+		return NULL;
+	if (last.size > sizeof(first))
+		slot = &fresh;
+	*slot = (struct sizing){first, (uint8_t)last.size, last.id == X86_INS_NOP};
+	return slot;
+}
+
 size_t decode_size(const uint8_t *bytes, size_t available)
 {
-	return run_capstone(bytes, available, CS_OPT_OFF) ? last.size : 0;
+	const struct sizing *known = size_up(bytes, available);
+
+	return known != NULL ? known->size : 0;
 }
 
 static bool is_prefix(uint8_t byte)
@@ -245,13 +277,17 @@ static bool is_narrow_transfer(const uint8_t *bytes, const struct insn *insn)
 
 bool decode(const uint8_t *bytes, size_t available, uintptr_t address, struct insn *insn)
 {
-	*insn = (struct insn){.address = address, .size = (uint8_t)decode_size(bytes, available)};
+	const struct sizing *known = size_up(bytes, available);
+
+	if (known == NULL)
+		return false;
+	*insn = (struct insn){.address = address, .size = known->size};
 	while (insn->opcode_at < insn->size && is_prefix(bytes[insn->opcode_at]))
 		insn->opcode_at++;
 	if (insn->opcode_at == insn->size)
 		return false;
 	insn->kind = kind_of(bytes + insn->opcode_at);
-	if (last.id == X86_INS_NOP || is_i386_filler(bytes, insn))
+	if (known->is_nop || is_i386_filler(bytes, insn))
 		insn->kind = INSN_NOP;
 	else if (is_narrow_transfer(bytes, insn))
 		insn->kind = INSN_UNMOVABLE;

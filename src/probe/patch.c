@@ -35,10 +35,14 @@ bool patch_set_add(struct patch_set *set, struct arena *arena, struct patch *pat
 {
 	if (set->count == set->capacity && !grow(set, arena))
 		return false;
-	size_t at = set->count++;
+	size_t at = set->count;
 
-	for (; at > 0 && set->patches[at - 1]->window.span.start > patch->window.span.start; at--)
-		set->patches[at] = set->patches[at - 1];
+	if (at > 0 && set->patches[at - 1]->window.span.start > patch->window.span.start) {
+		at = patch_set_rank(set, patch->window.span.start);
+		__builtin_memmove(&set->patches[at + 1], &set->patches[at],
+				  (set->count - at) * sizeof(struct patch *));
+	}
+	set->count++;
 	set->patches[at] = patch;
 	return true;
 }

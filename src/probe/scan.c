@@ -11,7 +11,8 @@ static const uint8_t *bytes_of(const struct code *code, struct extent *sources, 
 {
 	const struct region *region = code_region(code, anchor);
 
-	if (region == NULL || !extents_overlap(*sources, region->span))
+	if (region == NULL || sources->start >= sources->end ||
+	    !extents_overlap(*sources, region->span))
 		return NULL;
 	sources->start = MAX_OF(sources->start, region->span.start);
 	sources->end = MIN_OF(sources->end, region->span.end);
@@ -23,21 +24,47 @@ static bool is_short_opcode(uint8_t byte)
 	return (byte & 0xf0) == 0x70 || (byte & 0xfc) == 0xe0 || byte == 0xeb;
 }
 
-void scan_short(const struct code *code, struct extent sources, const struct scan *scan)
+static void consider_short(const struct scan *scan, const uint8_t *bytes, uintptr_t at)
 {
-	const uintptr_t width = scan->targets.end - scan->targets.start;
+	const uintptr_t target = at + 2 + distance8_at(bytes + 1);
 
+	if (extent_holds(scan->targets, target) && is_short_opcode(*bytes))
+		scan->visit(scan->context, (struct candidate){at, target});
+}
+
+/* A bit for each lane whose distance leads to `targets`, modulo 256. */
+WITH_SSE2 static unsigned lanes_leading_to(const uint8_t *bytes, uintptr_t at,
+					   struct extent targets)
+{
+	const __m128i ramp = _mm_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+	const __m128i distances = _mm_loadu_si128((const __m128i *)(const void *)(bytes + 1));
+	const __m128i offsets = _mm_add_epi8(_mm_add_epi8(distances, ramp),
+					     _mm_set1_epi8((char)(at + 2 - targets.start)));
+	const __m128i highest =
+		_mm_set1_epi8((char)MIN_OF(targets.end - targets.start - 1, UINT8_MAX));
+
+	return (unsigned)_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_min_epu8(offsets, highest), offsets));
+}
+
+WITH_SSE2 void scan_short(const struct code *code, struct extent sources, const struct scan *scan)
+{
 	sources.start = MAX_OF(sources.start,
 			       scan->targets.start - MIN_OF(scan->targets.start, SHORT_REACH));
 	sources.end = MIN_OF(sources.end, scan->targets.end + SHORT_REACH);
 	const uint8_t *bytes = bytes_of(code, &sources, scan->targets.start);
+	uintptr_t at = sources.start;
 
-	for (uintptr_t at = sources.start; bytes != NULL && at + 2 <= sources.end; at++, bytes++) {
-		const uintptr_t target = at + 2 + distance8_at(bytes + 1);
+	if (bytes == NULL)
+		return;
+	for (; at + LANES < sources.end; at += LANES, bytes += LANES)
+		for (unsigned bits = lanes_leading_to(bytes, at, scan->targets); bits != 0;
+		     bits &= bits - 1) {
+			const size_t lane = (size_t)__builtin_ctz(bits);
 
-		if (UNLIKELY(target - scan->targets.start < width) && is_short_opcode(*bytes))
-			scan->visit(scan->context, (struct candidate){at, target});
-	}
+			consider_short(scan, bytes + lane, at + lane);
+		}
+	for (; at + 2 <= sources.end; at++, bytes++)
+		consider_short(scan, bytes, at);
 }
 
 WITH_SSE2 ALWAYS_INLINE __m128i lanes_matching(const uint8_t *bytes, uint8_t mask, uint8_t value)
@@ -133,20 +160,37 @@ WITH_SSE2 void scan_long(const struct code *code, struct extent sources, const s
 			consider_long(scan, bytes + i, sources.start + i);
 }
 
-WITH_SSE2 bool scan_for_indirect_jump(const struct code *code, struct extent sources)
+static enum indirect_jumps jumps_among(const uint8_t *bytes, size_t count,
+				       enum indirect_jumps jumps)
+{
+	for (size_t i = 0; i < count; i++) {
+		const uint8_t modrm = bytes[i + 1];
+
+		if (bytes[i] != 0xff || (modrm & 0x38) != 0x20)
+			continue;
+		if (modrm >> 6 == 3 || (modrm & 7) == 4)
+			return JUMPS_BY_TABLE;
+		jumps = JUMPS_BY_POINTER;
+	}
+	return jumps;
+}
+
+WITH_SSE2 enum indirect_jumps scan_for_indirect_jumps(const struct code *code,
+						      struct extent sources)
 {
 	const uint8_t *bytes = bytes_of(code, &sources, sources.start);
-	const size_t count = bytes != NULL ? sources.end - sources.start : 0;
+	enum indirect_jumps jumps = JUMPS_NONE;
 	size_t i = 0;
 
-	for (; i + LANES < count; i += LANES)
+	if (bytes == NULL)
+		return JUMPS_NONE;
+	const size_t count = sources.end - sources.start - 1;
+
+	for (; i + LANES <= count && jumps != JUMPS_BY_TABLE; i += LANES)
 		if (_mm_movemask_epi8(lanes_matching(bytes + i, 0xff, 0xff) &
 				      lanes_matching(bytes + i + 1, 0x38, 0x20)) != 0)
-			return true;
-	for (; i + 1 < count; i++)
-		if (bytes[i] == 0xff && (bytes[i + 1] & 0x38) == 0x20)
-			return true;
-	return false;
+			jumps = jumps_among(bytes + i, LANES, jumps);
+	return jumps == JUMPS_BY_TABLE ? jumps : jumps_among(bytes + i, count - i, jumps);
 }
 
 enum verdict scan_confirm(struct code *code, struct candidate candidate, struct insn *insn)

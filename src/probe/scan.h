@@ -32,8 +32,14 @@ void scan_long(const struct code *code, struct extent sources, const struct scan
 /* Aligned words, as they are and as the loader would relocate them. Nothing confirms these. */
 void scan_words(const struct code *code, const struct region *region, const struct scan *scan);
 
-/* Whether the bytes may hold a jump through a register or a table. */
-bool scan_for_indirect_jump(const struct code *code, struct extent sources);
+enum indirect_jumps {
+	JUMPS_NONE,
+	JUMPS_BY_POINTER, /* only through a pointer at a fixed offset from a register */
+	JUMPS_BY_TABLE,   /* also through a register, the stack or an index */
+};
+
+/* The most that the bytes may hold. */
+enum indirect_jumps scan_for_indirect_jumps(const struct code *code, struct extent sources);
 
 enum verdict {
 	VERDICT_FALSE,

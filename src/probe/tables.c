@@ -17,6 +17,7 @@ struct search {
 	const struct function *function;
 	table_visitor *visit;
 	void *context;
+	uintptr_t top; /* the module's end */
 	uintptr_t got; /* on i386, what the function's position-independent addresses count from */
 	uintptr_t bases[MAX_BASES]; /* besides the table itself, what entries may count from */
 	size_t base_count;
@@ -55,14 +56,14 @@ static void walk_table(const struct search *search, uintptr_t table, uintptr_t b
 
 static void try_as_table(struct search *search, uintptr_t address)
 {
-	if (is_own_code(search, address))
-		search->visit(search->context, address);
 	const struct region *region = code_region(search->code, address);
 
+	if (is_own_code(search, address))
+		search->visit(search->context, address);
 	if (region == NULL)
 		return;
-	/* Among the data, scan_words finds whole addresses. */
-	if (region->is_code)
+	/* scan_words finds the others. */
+	if (region->is_code || address % WORD_BYTES != 0)
 		walk_table(search, address, 0, true);
 	walk_table(search, address, address, false);
 	for (size_t i = 0; i < search->base_count; i++)
@@ -101,9 +102,16 @@ static uintptr_t i386_pc_relative(const uint8_t *bytes, size_t available, uintpt
 	return 0;
 }
 
-static void each_mention(struct search *search, struct extent span,
-			 void (*try)(struct search *search, uintptr_t address))
+/* `mov $address,%reg`, or an index byte that scales by a word or an int and has no base. */
+static bool precedes_table_address(uint8_t byte)
 {
+	return (byte & 0xf8) == 0xb8 || (byte & 0x87) == 0x85;
+}
+
+ALWAYS_INLINE void each_mention(struct search *search, struct extent span,
+				void (*try)(struct search *search, uintptr_t address))
+{
+	const bool is_absolute = search->code->bias == 0 || !IS_64_BIT;
 	size_t available;
 	const uint8_t *bytes = code_bytes(search->code, span.start, &available);
 	const size_t size = MIN_OF(available, span.end - span.start);
@@ -112,16 +120,18 @@ static void each_mention(struct search *search, struct extent span,
 		const uintptr_t value = distance32_at(bytes + i + 1);
 		const uintptr_t computed = i386_pc_relative(bytes + i, size - i, span.start + i);
 
-		if (modrm_is_relative(bytes[i]))
+		if (UNLIKELY(modrm_is_relative(bytes[i])))
 			try(search, span.start + i + 1 + sizeof(int32_t) + value);
-		if (search->code->bias == 0 || !IS_64_BIT)
+		if (is_absolute &&
+		    UNLIKELY(value - span.start < size ||
+			     (value < search->top && precedes_table_address(bytes[i]))))
 			try(search, value);
 		if (computed != 0 && code_region(search->code, computed) != NULL) {
 			search->got = computed;
 			add_base(search, computed);
 			try(search, computed);
 		}
-		if (search->got != 0)
+		if (!IS_64_BIT && search->got != 0 && search->got + value < search->top)
 			try(search, search->got + value);
 	}
 }
@@ -131,10 +141,14 @@ bool tables_visit(const struct code *code, const struct function *function, tabl
 {
 	struct search search = {
 		.code = code, .function = function, .visit = visit, .context = context};
+	const enum indirect_jumps in_body = scan_for_indirect_jumps(code, function->span);
+	const enum indirect_jumps in_cold = scan_for_indirect_jumps(code, function->cold);
+	const enum indirect_jumps jumps = MAX_OF(in_body, in_cold);
 
-	if (!scan_for_indirect_jump(code, function->span) &&
-	    !scan_for_indirect_jump(code, function->cold))
-		return false;
+	if (jumps != JUMPS_BY_TABLE)
+		return jumps != JUMPS_NONE;
+	for (size_t i = 0; i < code->region_count; i++)
+		search.top = MAX_OF(search.top, code->regions[i].span.end);
 	each_mention(&search, function->span, try_as_base);
 	each_mention(&search, function->span, try_as_table);
 	each_mention(&search, function->cold, try_as_table);
