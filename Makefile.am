@@ -167,8 +167,7 @@ check-local: $(check_PROGRAMS)
 if HAVE_CHECK
 	@$(PYTHON) $(srcdir)/scripts/run_tests.py $(unit_tests) -- $(PYTEST_ARGS)
 else
-	@echo "The tests need Check: install check (Debian, Ubuntu) or check-devel (Fedora)," \
-		"and run configure again." >&2; exit 1
+	@echo "The tests need $(MISSING_FOR_TESTS). Then run configure again." >&2; exit 1
 endif
 
 clean-local:

@@ -88,8 +88,6 @@ PKG_CHECK_MODULES([CAPSTONE], [capstone >= 4], [
 AC_SUBST([CAPSTONE_LDFLAGS])
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([these are missing:$missing])])
 PKG_CHECK_MODULES([TOOLS], [libbsd libdw libelf zlib json-c ncursesw])
-PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
-AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 
 AS_IF([test "$enable_i386" != no], [
 	TRY_LINK([a 32-bit C library], [-m32], [], [[#include <errno.h>]], [[return errno;]],
@@ -117,6 +115,16 @@ AS_IF([test "$enable_i386" != no], [
 	      [enable_i386=no
 	       AC_MSG_WARN([32-bit programs cannot be profiled without these:$missing])])])
 AM_CONDITIONAL([I386], [test "$enable_i386" = yes])
+
+dnl Only make check needs these.
+missing=
+PKG_CHECK_MODULES([CHECK], [check], [], [MISSING([Check], [check], [check-devel])])
+AS_IF([test "$enable_i386" = yes], [TRY_LINK([Check -m32], [-m32], [$CHECK_LIBS],
+	[[#include <check.h>]], [[return !suite_create("");]],
+	[MISSING([32-bit Check], [check:i386], [check-devel.i686])])])
+AS_IF([test -z "$missing"], [have_check=yes], [have_check=no])
+AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+AC_SUBST([MISSING_FOR_TESTS], [`echo $missing`])
 
 dnl The loader expands $LIB to plain "lib" for 64-bit programs on Arch, for 32-bit ones on Fedora.
 AC_MSG_CHECKING([what the loader expands \$LIB to])
