@@ -151,7 +151,7 @@ def test_wall_samples_see_sleeping_threads(ruby, tmp_path):
 HAZARDS = "threads fibers forks stress compaction evals ractors recursion overflow".split()
 
 
-@pytest.mark.parametrize("options", ["--objects", "--calls --time", "--objects --cpu --wall --frequency=2000"])
+@pytest.mark.parametrize("options", ["--objects", "--calls --time", "--objects --cpu --wall --frequency=2000", "--wall"])
 @pytest.mark.parametrize("hazard", HAZARDS)
 def test_runs_as_it_does_bare(ruby, tmp_path, hazard, options):
     command = [ruby, SCRIPTS / "hazards.rb", hazard]
@@ -160,10 +160,10 @@ def test_runs_as_it_does_bare(ruby, tmp_path, hazard, options):
     bare = run(command)
     assert (profile.done.stdout, profile.done.stderr) == (bare.stdout, bare.stderr)
     summary = profile.json()
-    assert summary["complete"] and summary["totals"]["count"] > 0
+    assert summary["complete"] and summary["totals"]["count"] + summary["totals"]["samples"] > 0
     assert any("Ractor" in warning for warning in summary["warnings"]) == (hazard == "ractors")
     if "--calls" in options:
-        is_cut_short = any("stopped reporting" in warning for warning in summary["warnings"])
+        is_cut_short = re.search("stopped reporting|Ractor", str(summary["warnings"])) is not None
         assert is_cut_short != ("IO#puts" in hits(profile))
     if options == "--objects":
         leaks = run([REPORT, "--leaks", profile.path], status=None)

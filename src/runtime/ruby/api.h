@@ -30,7 +30,7 @@ enum ruby_type {
 	RUBY_CLASS = 0x02,
 	RUBY_MODULE = 0x03,
 	RUBY_STRING = 0x05,
-	RUBY_DATA = 0x0c,
+
 	RUBY_INTERNAL = 0x1a,
 	RUBY_TYPE_MASK = 0x1f,
 };
@@ -55,7 +55,15 @@ struct ruby_object {
 	X(ruby_value, rb_profile_frame_first_lineno, (ruby_value))                                 \
 	X(ruby_value, rb_class_path_cached, (ruby_value))                                          \
 	X(ruby_value, rb_class_real, (ruby_value))                                                 \
-	X(ruby_value, rb_class_inherited_p, (ruby_value, ruby_value))                              \
+	X(ruby_value, rb_tracepoint_new,                                                           \
+	  (ruby_value, uint32_t, void (*)(ruby_value, void *), void *))                            \
+	X(void, rb_gc_register_mark_object, (ruby_value))                                          \
+	X(ruby_value, rb_hash_new, (void))                                                         \
+	X(ruby_value, rb_hash_aset, (ruby_value, ruby_value, ruby_value))                          \
+	X(ruby_value, rb_obj_method, (ruby_value, ruby_value))                                     \
+	X(ruby_value, rb_protect, (ruby_value(*)(ruby_value), ruby_value, int *))                  \
+	X(ruby_value, rb_errinfo, (void))                                                          \
+	X(void, rb_set_errinfo, (ruby_value))                                                      \
 	X(ruby_value, rb_attr_get, (ruby_value, uintptr_t))                                        \
 	X(ruby_value, rb_sym2str, (ruby_value))                                                    \
 	X(ruby_value, rb_id2sym, (uintptr_t))                                                      \
@@ -65,7 +73,7 @@ struct ruby_object {
 	X(void, rb_gc, (void))                                                                     \
 	X(size_t, rb_gc_count, (void))                                                             \
 	X(size_t, rb_gc_stat, (ruby_value))                                                        \
-	X(ruby_value, rb_funcallv, (ruby_value, uintptr_t, int, const ruby_value *))               \
+	X(ruby_value, rb_funcallv_kw, (ruby_value, uintptr_t, int, const ruby_value *, int))       \
 	X(int, ruby_native_thread_p, (void))                                                       \
 	X(int, rb_postponed_job_register_one, (unsigned, void (*)(void *), void *))                \
 	X(void, rb_set_end_proc, (void (*)(ruby_value), ruby_value))                               \
@@ -117,6 +125,11 @@ static inline bool ruby_is_true(ruby_value value)
 {
 	/* false is 0, and nil 4 or 8. */
 	return value != 0 && value != 4 && value != 8;
+}
+
+static inline ruby_value ruby_call(ruby_value receiver, const char *method)
+{
+	return ruby.rb_funcallv_kw(receiver, ruby.rb_intern(method), 0, NULL, false);
 }
 
 static inline ruby_value ruby_from_int(int number)

@@ -7,37 +7,8 @@
 #define FIXED_SLOT_BYTES (5 * WORD_BYTES)
 
 static THREAD_LOCAL ruby_value current_fiber;
-static ruby_value new_symbol;
 static bool watches_objects, watches_calls;
 static THREAD_LOCAL bool hears_calls;
-static bool has_ractors;
-
-static void on_object(ruby_value data, struct ruby_trace *trace);
-
-/*
- * Ruby 3.1 crashes if a Ractor starts while any hook on new objects is set, and no version tells
- * such a hook of another Ractor's objects.
- */
-static void meet_ractor(void)
-{
-	if (has_ractors)
-		return;
-	has_ractors = true;
-	record_note(PROFILE_NOTE_MISSING,
-		    "the program started a Ractor: no Ruby object is counted from then on, nor any "
-		    "method call in a Ractor");
-	if (!watches_objects)
-		return;
-	watches_objects = false;
-	ruby.rb_remove_event_hook(on_object);
-	script_void_live_figures();
-}
-
-static bool is_ractor(const struct ruby_object *object)
-{
-	return (object->flags & RUBY_TYPE_MASK) == RUBY_DATA && object->class != 0 &&
-	       ruby_is_true(ruby.rb_class_inherited_p(object->class, *ruby.rb_cRactor));
-}
 
 static size_t slot_size(ruby_value value)
 {
@@ -52,24 +23,17 @@ static void on_object(ruby_value data, struct ruby_trace *trace)
 	const struct ruby_object *object = (const struct ruby_object *)value;
 
 	(void)data;
-	if (ruby.rb_tracearg_event_flag(trace) == RUBY_FREE_OBJECT) {
+	if (ruby.rb_tracearg_event_flag(trace) == RUBY_FREE_OBJECT)
 		script_free(&event, value);
-	} else {
+	else
 		script_allocate(&event, object->flags & RUBY_TYPE_MASK, value, slot_size(value));
-		if (is_ractor(object))
-			meet_ractor();
-	}
 	script_event_end(&event);
 }
 
 static struct script_id method_of(struct ruby_trace *trace)
 {
-	const struct script_id method = {ruby.rb_tracearg_defined_class(trace),
-					 ruby.rb_tracearg_method_id(trace)};
-
-	if (method.second == new_symbol && method.first == ruby_object_of(*ruby.rb_cRactor)->class)
-		meet_ractor();
-	return method;
+	return (struct script_id){ruby.rb_tracearg_defined_class(trace),
+				  ruby.rb_tracearg_method_id(trace)};
 }
 
 static void on_method(ruby_value data, struct ruby_trace *trace)
@@ -88,23 +52,12 @@ static void on_method(ruby_value data, struct ruby_trace *trace)
 	script_event_end(&event);
 }
 
-/* Ractor.count is the only public way to ask, and it makes no object. */
-static bool ractors_are_running(void)
-{
-	return ruby.rb_funcallv(*ruby.rb_cRactor, ruby.rb_intern("count"), 0, NULL) !=
-	       ruby_from_int(1);
-}
-
 void ruby_events_watch(const struct options *options)
 {
 	const uint32_t returns =
 		options->time ? RUBY_RETURN | RUBY_C_RETURN | RUBY_FIBER_SWITCH : 0;
 
-	has_ractors = false;
-	new_symbol = ruby.rb_id2sym(ruby.rb_intern("new"));
-	if ((options->objects || options->calls) && ractors_are_running())
-		meet_ractor();
-	watches_objects = options->objects && !has_ractors;
+	watches_objects = options->objects;
 	watches_calls = options->calls;
 	if (watches_calls)
 		ruby.rb_add_event_hook2(on_method, RUBY_CALL | RUBY_C_CALL | returns, 0,
@@ -120,7 +73,7 @@ static void check_that_calls_are_heard(void)
 {
 	hears_calls = false;
 	hit_ignore_begin();
-	(void)ractors_are_running();
+	(void)ruby_call(ruby_from_int(0), "itself");
 	hit_ignore_end();
 	if (!hears_calls)
 		record_note(
@@ -128,13 +81,17 @@ static void check_that_calls_are_heard(void)
 			"Ruby stopped reporting method calls, as it can after a SystemStackError");
 }
 
-void ruby_events_unwatch(void)
+void ruby_events_finish(void)
 {
-	if (watches_calls && !has_ractors)
+	if (watches_calls)
 		check_that_calls_are_heard();
 	ruby.rb_remove_event_hook(on_method);
 	if (watches_objects)
 		ruby_collector_settle();
+}
+
+void ruby_events_unwatch(void)
+{
+	ruby.rb_remove_event_hook(on_method);
 	ruby.rb_remove_event_hook(on_object);
-	watches_objects = false;
 }

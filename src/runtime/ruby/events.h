@@ -5,5 +5,7 @@
 
 void ruby_events_watch(const struct options *options);
 
-/* First collects the garbage, so that the objects left are the retained ones. */
+/* At a regular end: collects the garbage, so that the objects left are the retained ones. */
+void ruby_events_finish(void);
+
 void ruby_events_unwatch(void);

@@ -9,6 +9,7 @@
 #include "runtime/ruby/api.h"
 #include "runtime/ruby/collector.h"
 #include "runtime/ruby/events.h"
+#include "runtime/ruby/ractors.h"
 #include "runtime/ruby/samples.h"
 #include "signals/timer.h"
 
@@ -32,10 +33,8 @@ static void leave_language(void)
 	(void)script_set_language(NULL);
 }
 
-void ruby_end_recording(void)
+static void remove_hooks(void)
 {
-	if (!has_hooks)
-		return;
 	has_hooks = false;
 	ruby_events_unwatch();
 	timer_set_taker(NULL);
@@ -44,21 +43,42 @@ void ruby_end_recording(void)
 	ruby_collector_unwatch();
 }
 
+void ruby_end_recording(void)
+{
+	if (!has_hooks)
+		return;
+	ruby_events_finish();
+	remove_hooks();
+}
+
+static void note_ractor(void)
+{
+	record_note(PROFILE_NOTE_MISSING,
+		    "the program started a Ractor: from then on no Ruby object or "
+		    "method is recorded, and stacks are native");
+}
+
+static void before_ractor(void)
+{
+	if (!has_hooks)
+		return;
+	hit_ignore_begin();
+	note_ractor();
+	script_void_live_figures();
+	remove_hooks();
+	hit_ignore_end();
+}
+
 static void on_script_end(ruby_value unused)
 {
 	(void)unused;
 	ruby_end_recording();
 }
 
-void ruby_begin_recording(void)
+static void add_hooks(void)
 {
 	static bool awaits_end;
 
-	if (wanted == NULL)
-		return;
-	hit_ignore_begin();
-	/* Left by a run that was stopped from C, where no hook can be removed. */
-	ruby_end_recording();
 	if (language.loop_end == 0 && !ruby_find_loop(&language.loop_start, &language.loop_end))
 		record_note(
 			PROFILE_NOTE_WARNING,
@@ -78,6 +98,20 @@ void ruby_begin_recording(void)
 		record_note(PROFILE_NOTE_MISSING,
 			    "no memory to record Ruby's objects and methods in");
 	}
+}
+
+void ruby_begin_recording(void)
+{
+	if (wanted == NULL)
+		return;
+	hit_ignore_begin();
+	/* Left by a run that was stopped from C, where no hook can be removed. */
+	if (has_hooks)
+		remove_hooks();
+	if (ruby_ractors_watch(before_ractor))
+		add_hooks();
+	else
+		note_ractor();
 	hit_ignore_end();
 }
 

@@ -19,7 +19,14 @@ def heavy = spin(0.6)
 def light = spin(0.2)
 def nap = sleep(0.5)
 def nap_in_thread = sleep(0.3)
-def collect = 8.times { GC.start }
+def collect
+  8.times do
+    GC.disable
+    200_000.times { "x" * 30 }
+    GC.enable
+    GC.start
+  end
+end
 
 KEPT = Array.new(300_000) { [_1] }
 thread = Thread.new { timed("Object#nap_in_thread") { nap_in_thread } }
