@@ -72,7 +72,7 @@ class Hazard:
 
     def may_refuse(self, engine, function):
         rules = (line.split() for line in self.settings["refusable"])
-        return any(engine == which and fnmatchcase(function, glob) for which, glob in rules)
+        return any(fnmatchcase(engine, which) and fnmatchcase(function, glob) for which, glob in rules)
 
 
 def split_errors(stderr):
@@ -119,8 +119,6 @@ class Findings:
         return (self.profile.json(*filters) if filters else self.summary)["totals"][field]
 
     def loss(self, kind):
-        if kind == "interrupted":
-            return sum(count for stack, count in self.stacks.items() if "[interrupted]" in stack)
         return self.summary["losses"][kind]
 
     def concerns_refused(self, kind, subject):

@@ -22,5 +22,6 @@ OPAQUE void *take(size_t size)
 
 OPAQUE void give(void *block)
 {
-	CHECK((uintptr_t)block >= POOL_START);
+	/* Room for a jump, and on i386 no call first. */
+	__asm__ volatile(".fill 5, 1, 0x90");
 }

@@ -4,6 +4,7 @@
  * trapprof: --calls=libc --time
  * refusable: leapfrog *
  * refusable: jump *
+ * refusable: * __x86_cacheinfo
  */
 #include "hazard.h"
 

@@ -1,7 +1,7 @@
 /*
  * Another preloaded library wraps malloc. It still runs, and each allocation counts once.
  * library: wrapper
- * env: LD_PRELOAD={wrapper}
+ * args: {wrapper}
  * trapprof: --objects
  * refusable: leapfrog malloc
  */
@@ -27,8 +27,19 @@ OPAQUE void allocate(void)
 	free(used(malloc(10)));
 }
 
-int main(void)
+static void start_again_with(const char *library, const char *self)
 {
+	char *list;
+
+	CHECK(asprintf(&list, "%s %s", library, getenv("LD_PRELOAD") ?: "") > 0);
+	CHECK(setenv("LD_PRELOAD", list, 1) == 0 && execl(self, self, NULL) == 0);
+}
+
+int main(int argc, char **argv)
+{
+	if (argc > 1)
+		start_again_with(argv[1], argv[0]);
+
 	volatile long *wrapped = dlsym(RTLD_DEFAULT, "wrapped");
 	long before = *wrapped;
 

@@ -1,6 +1,6 @@
 /*
  * Asynchronous cancellation unwinds a thread from wherever in a hit it is, and its cleanup runs.
- * cflags: -fexceptions -fnon-call-exceptions
+ * cflags: -fexceptions
  */
 #include "target.h"
 

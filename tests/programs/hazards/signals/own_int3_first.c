@@ -1,9 +1,6 @@
 /*
  * The function starts with the program's own breakpoint.
- * refusable: auto target
- * refusable: jump target
- * refusable: trap target
- * refusable: leapfrog target
+ * refusable: * target
  */
 #include "assembly.h"
 

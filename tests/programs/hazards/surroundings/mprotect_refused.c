@@ -2,10 +2,7 @@
  * Code may not be made writable, so a library that is loaded later cannot be patched.
  * library: plugin
  * trapprof: --func=target*
- * refusable: auto target_plugin
- * refusable: jump target_plugin
- * refusable: trap target_plugin
- * refusable: leapfrog target_plugin
+ * refusable: * target_plugin
  */
 #include "plugin.h"
 
