@@ -85,7 +85,7 @@ bool finish_run(const struct run *run, struct namer *namer)
 
 		return unmatched_check(&profile, namer) && is_printed;
 	}
-	if (!names_store(&names, namer, &profile, &err))
+	if (!names_store(namer, &profile, &err))
 		say("warning: %s; reports will need the program's files as they are now", err.text);
 	if (!run->options->quiet)
 		summary_print(&profile, &names, run);

@@ -72,9 +72,8 @@ bool namer_advance(struct namer *namer, const char *path, uint64_t budget_ns);
 void names_init(struct names *names, struct namer *namer, const struct profile *profile);
 void names_deinit(struct names *names);
 
-/* Appends the names to the profile's file, which may still have writers. */
-bool names_store(const struct names *names, struct namer *namer, const struct profile *profile,
-		 struct error *err);
+/* After names_init: appends the names to the profile's file, which may still have writers. */
+bool names_store(struct namer *namer, const struct profile *profile, struct error *err);
 
 /* Returns false to stop. The symbol is raw, and lasts only for the call. */
 typedef bool function_visitor(const char *symbol, const struct loaded_file *module, void *context);

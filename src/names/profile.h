@@ -121,7 +121,6 @@ struct profile {
 	uint64_t duration_ns;
 	bool running;       /* a process still has the file open for writing */
 	bool complete;      /* it is whole, and every process ended in good order */
-	bool hits_missing;  /* some hits are in no total: a note or a warning says why */
 	int64_t dropped;    /* hits that are in the totals, but lost their stack or result */
 	int64_t cut_stacks; /* hits whose stack was deeper than --depth */
 	int64_t broken_stacks, interrupted; /* hits under [unknown callers] and [interrupted] */
@@ -168,7 +167,6 @@ const char *series_noun(const struct series *series);
 
 /* Its totals in a line, such as "1,204 allocations, 3.20MiB, peak 1.10MiB". Free the result. */
 char *series_describe(const struct series *series);
-char *series_describe_totals(const struct series *series, const int64_t totals[METRIC_LIMIT]);
 
 /* For qsort: the order of preference. Equal series have the same kind and name. */
 int series_compare(const void *left, const void *right);

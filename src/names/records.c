@@ -56,7 +56,6 @@ void profile_add_note(struct profile *profile, enum profile_note_kind kind, cons
 	const char *text = pool_clean(&profile->texts, raw);
 	const uint32_t fresh = (uint32_t)profile->note_count;
 
-	profile->hits_missing |= kind == PROFILE_NOTE_MISSING;
 	if (map_intern(&profile->index->notes_by_text, (uintptr_t)text, 0, fresh) == fresh)
 		APPEND(profile->notes, profile->note_count) = (struct note){kind, text};
 }

@@ -189,8 +189,9 @@ const char *series_noun(const struct series *series)
 	return series->kind == SERIES_CALLS ? "calls" : "samples";
 }
 
-char *series_describe_totals(const struct series *series, const int64_t totals[METRIC_LIMIT])
+char *series_describe(const struct series *series)
 {
+	const int64_t *totals = series->totals;
 	const char *noun = series_noun(series);
 	const char *about = series->estimated ? "~" : "";
 	AUTO(memory_release)
@@ -209,9 +210,4 @@ char *series_describe_totals(const struct series *series, const int64_t totals[M
 			     figure_bytes(totals[METRIC_PEAK]).text,
 			     series->processes > 1 ? " (summed)" : "", about,
 			     figure_bytes(totals[METRIC_LIVE]).text);
-}
-
-char *series_describe(const struct series *series)
-{
-	return series_describe_totals(series, series->totals);
 }

@@ -72,19 +72,15 @@ static void put_symbols(struct writer *writer, const struct namer *namer, struct
 		fwrite(symbols[i].name, 1, strlen(symbols[i].name) + 1, writer->out);
 }
 
-bool names_store(const struct names *names, struct namer *namer, const struct profile *profile,
-		 struct error *err)
+/* Free the result. */
+static char *encode(struct namer *namer, const struct profile *profile, size_t *size)
 {
 	size_t count = 0;
 	AUTO(memory_release)
 	struct binary **binaries = namer_distinct_binaries(namer, profile, &count);
-	AUTO(profile_file_deinit) struct profile_file file = {.fd = -1};
-	AUTO(memory_release) char *bytes = NULL;
-	size_t size = 0;
-	struct writer writer = {.out = memory_checked(open_memstream(&bytes, &size))};
+	char *bytes = NULL;
+	struct writer writer = {.out = memory_checked(open_memstream(&bytes, size))};
 
-	/* Making the names left them in the namer. */
-	(void)names;
 	put_number(&writer, NAMES_VERSION);
 	put_number(&writer, count);
 	for (size_t i = 0; i < count; i++) {
@@ -95,7 +91,21 @@ bool names_store(const struct names *names, struct namer *namer, const struct pr
 			put_lookup(&writer, &binaries[i]->lookups[j]);
 	}
 	map_deinit(&writer.texts);
-	memory_checked(fclose(writer.out) == 0 ? bytes : NULL);
+	const bool whole = fclose(writer.out) == 0;
+
+	return memory_checked(whole ? bytes : NULL);
+}
+
+bool names_store(struct namer *namer, const struct profile *profile, struct error *err)
+{
+	AUTO(profile_file_deinit) struct profile_file file = {.fd = -1};
+	size_t size = 0;
+
+	/* Appending would fill the gap with zeros, and so hide the loss. */
+	if (profile->index->missing_bytes > 0)
+		return fail(err, "cannot store names in %s: it is cut short", profile->path);
+	AUTO(memory_release) char *bytes = encode(namer, profile, &size);
+
 	return profile_file_open(&file, profile->raw_path, err) &&
 	       profile_file_append(&file, PROFILE_CHUNK_NAMES, bytes, size, err);
 }

@@ -1,56 +1,28 @@
 #include "report/gather.h"
 
 #include "names/memory.h"
+#include "report/placer.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-struct gathered_probe {
-	bool kept, placed;
+struct judged_probe {
+	bool kept;
 	verdict verdict;
-	uint32_t function, frame; /* NO_INDEX for none */
-};
-
-struct gathered_site {
-	uint32_t first, count; /* in `site_frames`, outermost first */
-	bool listed;
 };
 
 struct gathering {
-	struct builder *builder;
+	struct placer placer;
 	struct selection *selection;
 	struct sieve *sieve;
-	struct pool *texts;
 	const struct input *input;
 	const struct profile *profile;
 	uint32_t series;
 	bool outermost_time; /* the time of a --probe includes that of the probes left out */
-	struct gathered_probe *probes;
-	struct gathered_site *sites;
-	uint32_t *site_frames;
-	size_t site_frame_count;
+	struct judged_probe *probes;
 	bool *kept_threads;
-	uint32_t *groups; /* by thread or probe: its node; ROOT_NODE until it is needed */
-	/* By the profile's node. */
-	verdict *verdicts;      /* NULL if no filter needs them */
-	uint32_t *placed;       /* the selection's node, plus 1 */
-	uint32_t *placed_under; /* the group that it was placed in; NULL without --by */
-	struct pending_node {
-		uint32_t index, site;
-	} * pending;
-	size_t pending_capacity;
+	verdict *verdicts; /* by the profile's node; NULL if no filter needs them */
 };
-
-static verdict judge_top(struct gathering *gathering, enum stack_top top)
-{
-	const char *name = stack_top_name(top);
-	const verdict partial = top != TOP_WHOLE ? VERDICT_PARTIAL : 0;
-
-	if (name == NULL)
-		return partial;
-	return partial |
-	       sieve_judge(gathering->sieve, &(struct named_frame){name, name, "", 0, false}, "");
-}
 
 static verdict judge_site(struct gathering *gathering, const struct map *probed, size_t site)
 {
@@ -79,7 +51,7 @@ static void judge_nodes(struct gathering *gathering)
 	for (size_t i = 0; i < profile->site_count; i++)
 		by_site[i] = judge_site(gathering, &probed, i);
 	for (enum stack_top top = 0; top < TOP_LIMIT; top++)
-		verdicts[top] = judge_top(gathering, top);
+		verdicts[top] = sieve_judge_top(gathering->sieve, top);
 	for (uint32_t i = TOP_LIMIT; i < profile->node_count; i++) {
 		const struct stack_node node = profile_node(profile, i);
 
@@ -107,156 +79,6 @@ static void judge_probes_and_threads(struct gathering *gathering)
 			filter_keeps_thread(filter, &profile->threads[i]) &&
 			filter_keeps_process(filter,
 					     &profile->processes[profile->threads[i].process]);
-}
-
-/* Ids differ from run to run, so with --base a group goes by its name alone. */
-static const char *group_label(const struct gathering *gathering, const char *kind, uint32_t id,
-			       const char *name)
-{
-	if (id == 0 || gathering->selection->inputs->has_base)
-		return pool_format(gathering->texts, "[%s %.1000s]", kind, name);
-	return pool_format(gathering->texts, "[%s %u %.1000s]", kind, id, name);
-}
-
-static const char *group_name(const struct gathering *gathering, const struct entry *entry)
-{
-	const enum grouping by = gathering->selection->filter.by;
-
-	if (by == GROUP_PROBE)
-		return group_label(gathering, "probe", 0,
-				   gathering->input->names.probes[entry->probe].frame.name);
-	if (entry->thread == NO_INDEX)
-		return group_label(gathering, by == GROUP_THREAD ? "thread" : "process", 0,
-				   "unknown");
-	const struct thread *thread = &gathering->profile->threads[entry->thread];
-	const struct process *process = &gathering->profile->processes[thread->process];
-
-	if (by == GROUP_PROCESS)
-		return group_label(gathering, "process", process->pid, process->name);
-	return thread->tid == 0 ? pool_intern(gathering->texts, thread->name)
-				: group_label(gathering, "thread", thread->tid, thread->name);
-}
-
-static uint32_t place_group(struct gathering *gathering, const struct entry *entry)
-{
-	const enum grouping by = gathering->selection->filter.by;
-
-	if (by == GROUP_NONE)
-		return ROOT_NODE;
-	/* NO_INDEX wraps to the first. */
-	uint32_t *group = &gathering->groups[by == GROUP_PROBE ? entry->probe : entry->thread + 1];
-
-	if (*group == ROOT_NODE)
-		*group = builder_child(
-			gathering->builder, ROOT_NODE,
-			builder_mark(gathering->builder, group_name(gathering, entry)));
-	return *group;
-}
-
-static uint32_t place_site(struct gathering *gathering, uint32_t parent, uint32_t index)
-{
-	struct gathered_site *site = &gathering->sites[index];
-
-	if (!site->listed) {
-		const struct place *place = &gathering->input->names.sites[index];
-
-		site->first = (uint32_t)gathering->site_frame_count;
-		for (size_t i = place->frame_count; i-- > 0;)
-			if (!sieve_hides(gathering->sieve,
-					 sieve_judge(gathering->sieve, &place->frames[i],
-						     place->module)))
-				APPEND(gathering->site_frames, gathering->site_frame_count) =
-					builder_frame(gathering->builder, &place->frames[i],
-						      place->module);
-		site->count = (uint32_t)gathering->site_frame_count - site->first;
-		site->listed = true;
-	}
-	for (size_t i = 0; i < site->count; i++)
-		parent = builder_child(gathering->builder, parent,
-				       gathering->site_frames[site->first + i]);
-	return parent;
-}
-
-static uint32_t place_top(struct gathering *gathering, uint32_t group, enum stack_top top)
-{
-	const char *name = stack_top_name(top);
-
-	if (name == NULL || sieve_hides(gathering->sieve, judge_top(gathering, top)))
-		return group;
-	return builder_child(gathering->builder, group,
-			     builder_mark(gathering->builder, pool_intern(gathering->texts, name)));
-}
-
-static bool is_placed(const struct gathering *gathering, uint32_t group, uint32_t index)
-{
-	return gathering->placed[index] != 0 &&
-	       (group == ROOT_NODE || gathering->placed_under[index] == group);
-}
-
-/* Places the callers that are not in the tree yet, so that each node is visited about once. */
-static uint32_t place_node(struct gathering *gathering, uint32_t group, uint32_t index)
-{
-	size_t count = 0;
-
-	while (index >= TOP_LIMIT && !is_placed(gathering, group, index)) {
-		const struct stack_node node = profile_node(gathering->profile, index);
-
-		if (count == gathering->pending_capacity)
-			gathering->pending =
-				memory_grow(gathering->pending, gathering->pending_capacity++,
-					    sizeof(struct pending_node));
-		gathering->pending[count++] = (struct pending_node){index, node.site};
-		index = node.parent;
-	}
-	uint32_t node = index < TOP_LIMIT ? place_top(gathering, group, index)
-					  : gathering->placed[index] - 1;
-
-	while (count-- > 0) {
-		const struct pending_node pending = gathering->pending[count];
-
-		if (pending.site != NO_INDEX)
-			node = place_site(gathering, node, pending.site);
-		gathering->placed[pending.index] = node + 1;
-		if (group != ROOT_NODE)
-			gathering->placed_under[pending.index] = group;
-	}
-	return node;
-}
-
-static const struct gathered_probe *place_probe(struct gathering *gathering, uint32_t index)
-{
-	const struct named_probe *named = &gathering->input->names.probes[index];
-	struct gathered_probe *probe = &gathering->probes[index];
-
-	if (!probe->placed) {
-		probe->placed = true;
-		probe->function =
-			builder_function(gathering->builder, &named->frame, named->module);
-		probe->frame =
-			sieve_hides(gathering->sieve, probe->verdict)
-				? NO_INDEX
-				: builder_frame(gathering->builder, &named->frame, named->module);
-	}
-	return probe;
-}
-
-/* NO_INDEX if no frame is left. A sample has no frame of its own, unless it has no other. */
-static uint32_t place_entry(struct gathering *gathering, const struct entry *entry)
-{
-	const uint32_t group = place_group(gathering, entry);
-	const uint32_t caller = place_node(gathering, group, entry->node);
-	const bool is_sample = gathering->selection->series->kind == SERIES_SAMPLES;
-	uint32_t function = NO_INDEX;
-	uint32_t leaf = caller;
-
-	if (!is_sample || (caller == group && entry->node < TOP_LIMIT)) {
-		const struct gathered_probe *probe = place_probe(gathering, entry->probe);
-
-		function = is_sample ? NO_INDEX : probe->function;
-		if (probe->frame != NO_INDEX)
-			leaf = builder_child(gathering->builder, caller, probe->frame);
-	}
-	return leaf != group ? builder_stack(gathering->builder, caller, leaf, function) : NO_INDEX;
 }
 
 static void add_values(int64_t sums[METRIC_LIMIT], const int64_t values[METRIC_LIMIT], bool negated)
@@ -358,7 +180,7 @@ static void gather_entry(struct gathering *gathering, struct entry *entry, struc
 		const bool is_free = selection->series->kind == SERIES_HEAP &&
 				     entry->values[METRIC_COUNT] == 0 &&
 				     entry->values[METRIC_BYTES] == 0;
-		const uint32_t stack = is_free ? NO_INDEX : place_entry(gathering, entry);
+		const uint32_t stack = is_free ? NO_INDEX : placer_place(&gathering->placer, entry);
 
 		if (stack == NO_INDEX)
 			return;
@@ -372,14 +194,9 @@ static void gather_entry(struct gathering *gathering, struct entry *entry, struc
 static void gathering_deinit(struct gathering *gathering)
 {
 	free(gathering->probes);
-	free(gathering->sites);
-	free(gathering->site_frames);
 	free(gathering->kept_threads);
-	free(gathering->groups);
 	free(gathering->verdicts);
-	free(gathering->placed);
-	free(gathering->placed_under);
-	free(gathering->pending);
+	placer_deinit(&gathering->placer);
 }
 
 void gather_input(struct builder *builder, struct sieve *sieve, const struct input *input,
@@ -390,26 +207,19 @@ void gather_input(struct builder *builder, struct sieve *sieve, const struct inp
 	const uint32_t series = input_series(input, selection->series);
 	AUTO(gathering_deinit)
 	struct gathering gathering = {
-		.builder = builder,
 		.selection = selection,
 		.sieve = sieve,
-		.texts = namer_texts(selection->inputs->namer),
 		.input = input,
 		.profile = profile,
 		.series = series != NO_INDEX ? series : (uint32_t)profile->series_count,
 		.outermost_time = selection->series->timed && selection->filter.probe != NULL,
-		.probes = NEW_ARRAY(struct gathered_probe, profile->probe_count),
-		.sites = NEW_ARRAY(struct gathered_site, profile->site_count),
+		.probes = NEW_ARRAY(struct judged_probe, profile->probe_count),
 		.kept_threads = NEW_ARRAY(bool, profile->thread_count),
-		.groups = NEW_ARRAY(uint32_t,
-				    MAX_OF(profile->probe_count, profile->thread_count + 1)),
-		.placed = NEW_ARRAY(uint32_t, profile->node_count),
 	};
 	struct entry_cursor cursor = {0};
 	struct entry entry;
 
-	if (selection->filter.by != GROUP_NONE)
-		gathering.placed_under = NEW_ARRAY(uint32_t, profile->node_count);
+	placer_init(&gathering.placer, builder, sieve, input);
 	judge_probes_and_threads(&gathering);
 	if (sieve->active || gathering.outermost_time)
 		judge_nodes(&gathering);

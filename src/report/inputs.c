@@ -118,6 +118,7 @@ static void sum_files(struct inputs *inputs)
 		const struct profile *profile = &inputs->files[i].profile;
 
 		inputs->duration_ns += profile->duration_ns;
+		inputs->has_stacks |= !(profile->header.flags & PROFILE_NO_STACKS);
 		inputs->running |= profile->running;
 		inputs->complete &= profile->complete;
 		inputs->dropped = value_add(inputs->dropped, profile->dropped);

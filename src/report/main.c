@@ -62,7 +62,7 @@ static bool store_names(const struct inputs *inputs, struct error *err)
 	for (size_t i = 0; i < inputs->count - inputs->has_base; i++) {
 		const struct input *input = &inputs->files[i];
 
-		if (!names_store(&input->names, inputs->namer, &input->profile, err))
+		if (!names_store(inputs->namer, &input->profile, err))
 			return false;
 		say(input->names.files_missing ? "stored the names that were found in "
 					       : "stored the names in ",
@@ -104,6 +104,21 @@ static void warn(const struct command *command, const struct inputs *inputs,
 		say("warning: ", inputs->warnings[i]);
 }
 
+static bool write_view(const struct view *view, const struct view_call *call,
+		       const struct output *output, struct error *err)
+{
+	if (call->selection->estimated && !(view->flags & VIEW_WARNS))
+		say("note: ", "stacks were sampled, so the figures per stack are estimates");
+	/* Any other output may share the terminal, if only through a pager. */
+	if (output->path != NULL)
+		progress_start();
+	progress_stage("writing the report");
+	const bool written = view->write(call, err);
+
+	progress_stop();
+	return written;
+}
+
 static bool report(const struct command *command, bool *exceeded, struct error *err)
 {
 	AUTO(output_deinit) struct output output = {0};
@@ -125,11 +140,9 @@ static bool report(const struct command *command, bool *exceeded, struct error *
 	if (!selected || (command->symbolize && !store_names(&inputs, err)) ||
 	    !check_budgets(command, &inputs, view != NULL ? stderr : output.stream, exceeded, err))
 		return false;
-	if (selection.estimated && !(view->flags & VIEW_WARNS))
-		say("note: ", "stacks were sampled, so the figures per stack are estimates");
-	return (view == NULL || view->write(&(struct view_call){&inputs, &selection,
-								command->settings, output.stream},
-					    err)) &&
+	const struct view_call call = {&inputs, &selection, command->settings, output.stream};
+
+	return (view == NULL || write_view(view, &call, &output, err)) &&
 	       output_finish(&output, err);
 }
 

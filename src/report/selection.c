@@ -56,6 +56,14 @@ bool selection_init(struct selection *selection, const struct inputs *inputs,
 		return false;
 	}
 	build(selection, &sieve);
+	if (!inputs->has_stacks && selection->stack_count == 0 && filter->focus != NULL &&
+	    selection->doubtful[METRIC_COUNT] != 0) {
+		selection_deinit(selection);
+		return fail(err,
+			    "--focus=%s matches no probed function, and callers are unknown: "
+			    "record without --no-stacks",
+			    filter->focus);
+	}
 	selection->estimated = selection->series->estimated;
 	for (enum metric metric = 0; metric < METRIC_LIMIT; metric++)
 		selection->whole[metric] = selection->series->totals[metric];

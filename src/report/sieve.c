@@ -56,3 +56,11 @@ verdict sieve_judge(struct sieve *sieve, const struct named_frame *frame, const 
 			    verdict_join(judge_text(sieve, frame->file, false),
 					 judge_text(sieve, module, true)));
 }
+
+verdict sieve_judge_top(struct sieve *sieve, enum stack_top top)
+{
+	const char *name = stack_top_name(top);
+	const verdict partial = top != TOP_WHOLE ? VERDICT_PARTIAL : 0;
+
+	return name != NULL && sieve->active ? partial | judge_text(sieve, name, false) : partial;
+}

@@ -31,6 +31,9 @@ void sieve_deinit(struct sieve *sieve);
 /* By the frame's function, source file and module. */
 verdict sieve_judge(struct sieve *sieve, const struct named_frame *frame, const char *module);
 
+/* By the top's name, such as [cut]. */
+verdict sieve_judge_top(struct sieve *sieve, enum stack_top top);
+
 /* Whether --hide or --show removes a frame. */
 static inline bool sieve_hides(const struct sieve *sieve, verdict frame)
 {

@@ -88,6 +88,10 @@ static void write_remarks(const struct terminal *terminal, const struct selectio
 		terminal_write_line(terminal, STYLE_PLAIN, "%s: %s",
 				    selection->inputs->counts[i].name,
 				    figure_grouped(selection->inputs->counts[i].value).text);
+	if (!selection->inputs->has_stacks)
+		terminal_write_line(
+			terminal, STYLE_PLAIN,
+			"Recorded with --no-stacks: the rows are the probed functions.");
 	if (selection->estimated)
 		terminal_write_line(terminal, STYLE_PLAIN,
 				    "Stacks were sampled: figures marked ~ are estimates.");

@@ -12,7 +12,7 @@ RECORDS, SITES, NODES, CALLS, TIMES, ALLOCATIONS = range(1, 7)
 WHOLE, CUT, BROKEN, NO_STACK, EXACT = range(1, 6)
 ROLES = "func calls alloc realloc free reset window cpu wall manual".split()
 SAMPLED, SCRIPT, COLLECTED = 1, 8, 32
-TIMED = 8
+STACKLESS, TIMED = 4, 8
 ONE = 65536
 
 

@@ -116,6 +116,7 @@ def test_a_cut_profile_gives_what_is_whole_and_says_so(tmp_path):
         report = json.loads(done.stdout)
         assert not report["complete"] and "cut short" in done.stderr
         counts.append(report["recorded"].get("malloc", {"count": 0})["count"])
+    assert "cut short" in run([REPORT, "--symbolize", tmp_path / "p"], status=2).stderr
     assert counts == sorted(counts) and 0 < counts[-1] <= total
 
 
@@ -153,7 +154,7 @@ def peak_memory(*arguments):
     return usage.ru_maxrss * 1024
 
 
-@pytest.mark.parametrize("view", ["--top", "--tree", "--stacks", "--folded", "--json"])
+@pytest.mark.parametrize("view", "--top --tree --stacks --folded --html --pprof --dot".split())
 def test_an_endless_stack_is_bounded(tmp_path, view):
     made = MadeProfile(flags=TIMED)
     probe, site, node = made.probe("read"), made.site("again"), WHOLE

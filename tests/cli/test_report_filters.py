@@ -3,7 +3,7 @@
 import pytest
 from harness import REPORT, run
 from made_profile import (
-    COLLECTED, CUT, EXACT, NO_STACK, ONE, SAMPLED, TIMED, MadeProfile, made_heap, table,
+    COLLECTED, CUT, EXACT, NO_STACK, ONE, SAMPLED, STACKLESS, TIMED, MadeProfile, made_heap, table,
 )
 
 
@@ -241,11 +241,13 @@ def test_losses_are_counted_and_shown(tmp_path):
 
 
 def test_without_stacks_the_probed_function_is_the_row(tmp_path):
-    made = MadeProfile()
+    made = MadeProfile(flags=STACKLESS)
     made.calls(made.probe("read"), "", 9, top=NO_STACK)
     profile = made.write(tmp_path / "p")
     assert profile.folded() == {("read",): 9}
     assert figures(profile.json()) == {"read": (9, 9)}
+    assert profile.folded("--focus=read") == {("read",): 9}
+    assert "--no-stacks" in run([REPORT, "--focus=main", profile.path], status=2).stderr
 
 
 @pytest.fixture
