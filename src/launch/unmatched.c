@@ -68,7 +68,7 @@ static bool is_first_of_set(const struct options *options, size_t index)
 	return true;
 }
 
-/* A shipped set lists what any version may have, but its heap must get something. */
+/* A shipped set lists what any version may have, but something must allocate in its heap. */
 static bool is_idle_set(const struct profile *profile, size_t index)
 {
 	const struct options *options = &profile->options;
@@ -80,7 +80,7 @@ static bool is_idle_set(const struct profile *profile, size_t index)
 	for (size_t i = 0; i < options->rule_count; i++) {
 		const struct rule *other = &options->rules[i];
 
-		if (rule_has_heap(other->kind) &&
+		if ((other->kind == RULE_ALLOC || other->kind == RULE_REALLOC) &&
 		    (other->heap == rule->heap || other->shipped_set == rule->shipped_set) &&
 		    profile_rule_matched(profile, i))
 			return false;
