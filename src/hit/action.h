@@ -39,7 +39,7 @@ struct target {
 	struct probe probe;
 	struct action *actions;
 	void (*run_hooks)(const struct target *target, const struct registers *at_entry);
-	size_t counted_action; /* its index, for hit_entry_count */
+	size_t counted_action; /* its index, for hit_entry_stackless */
 	struct plain_signature signature;
 	bool has_plain_calls;
 	hit_hook *hooks[TARGET_HOOKS];

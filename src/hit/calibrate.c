@@ -7,6 +7,7 @@
 #include "hit/entry.h"
 
 #define ROUNDS 24
+#define READINGS_PER_ROUND 16
 #define CALLS_PER_ROUND 256U
 #define POWER_MANAGEMENT_LEAF 0x80000007
 #define INVARIANT_COUNTER (1U << 8)
@@ -48,6 +49,23 @@ static struct reading read_both_clocks(void)
 		tightest = MIN_OF(tightest, gap);
 	}
 	return best;
+}
+
+static uint64_t cost_of_reading(void)
+{
+	uint64_t least = UINT64_MAX;
+
+	for (size_t i = 0; i < ROUNDS; i++) {
+		const uint64_t start = clock_ticks();
+
+		for (size_t j = 1; j < READINGS_PER_ROUND; j++)
+			(void)clock_ticks();
+
+		const uint64_t whole = clock_ticks() - start;
+
+		least = MIN_OF(least, whole);
+	}
+	return least / READINGS_PER_ROUND;
 }
 
 static struct round time_round(struct recorder *recorder, const struct probe *probe)
@@ -110,6 +128,7 @@ uint64_t calibrate_clock(void)
 	if (tick_clock.has_counter && last.ticks > first.ticks)
 		tick_clock.scale = (uint32_t)(((last.ns - first.ns) << CLOCK_SCALE_BITS) /
 					      (last.ticks - first.ticks));
+	tick_clock.reading_cost = cost_of_reading();
 	tick_clock.inner_cost = round.in_calls / CALLS_PER_ROUND;
 	tick_clock.outer_cost = at_least_zero(round.unseen - round.in_calls) / CALLS_PER_ROUND;
 	return clock_to_ns(round.whole * 1000) / CALLS_PER_ROUND;

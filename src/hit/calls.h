@@ -60,16 +60,49 @@ ALWAYS_INLINE struct open_timing calls_start_timing(const struct entry *entry,
 	};
 }
 
-ALWAYS_INLINE void calls_begin_timed(struct entry *entry, const struct action *action)
+/* `action` may be a passing copy of `lasting`, with fields that the compiler knows. */
+ALWAYS_INLINE void calls_begin_timed(struct entry *entry, const struct action *lasting,
+				     const struct action *action)
 {
 	/* First, so that the walk remembers the return address that later walks will find. */
-	struct open_call *call = open_calls_reserve(entry, action);
+	struct open_call *call = open_calls_reserve(entry, lasting);
+	if (LIKELY(action->takes_stack && !sampling_is_on(action->sampling)))
+		entry_follow_open_call(entry, action->record);
+
 	struct profile_calls *counters = calls_count(entry, action);
 
 	if (UNLIKELY(call == NULL || recorder_action(entry->recorder, action) == NULL))
 		return;
+	if (LIKELY(counters != NULL)) {
+		call->stack.place = entry->stack->place;
+		call->stack.depth = entry->stack->depth;
+	}
 	call->timing = calls_start_timing(entry, action, counters);
 	open_calls_commit(entry->recorder);
+}
+
+#define ROUTINE_WINDOW 16U
+
+/*
+ * Takes the cost of an entry that began at `ticks` out of the times. Reading the clock is a large
+ * part of that cost, so routine entries are measured only now and then.
+ */
+ALWAYS_INLINE void calls_discount_entry(struct call_clock *clock, uint64_t ticks, bool was_routine)
+{
+	const uint32_t usual = clock->routine_cost / ROUTINE_WINDOW;
+
+	if (was_routine && ++clock->routine_entries % ROUTINE_WINDOW != 0 && usual != 0) {
+		clock->overhead += usual + tick_clock.inner_cost - tick_clock.reading_cost;
+		return;
+	}
+	const uint64_t cost = clock_ticks() - ticks;
+	/* An interrupt is not part of the routine. */
+	const uint32_t sample =
+		(uint32_t)MIN_OF(cost, 4 * (usual != 0 ? usual : tick_clock.reading_cost + 64));
+
+	clock->overhead += cost + tick_clock.inner_cost;
+	if (was_routine)
+		clock->routine_cost += usual != 0 ? sample - usual : sample * ROUTINE_WINDOW;
 }
 
 struct duration {

@@ -11,6 +11,7 @@ struct tick_clock {
 	/* Our cost per call that no reading brackets: inside the call's own time, and outside it.
 	 */
 	uint64_t inner_cost, outer_cost;
+	uint64_t reading_cost;
 };
 
 extern HIDDEN struct tick_clock tick_clock;

@@ -85,7 +85,7 @@ ALWAYS_INLINE void run_actions(struct entry *entry, const struct action *action)
 		else if (!entry->is_recording)
 			continue;
 		else if (action->is_timed)
-			calls_begin_timed(entry, action);
+			calls_begin_timed(entry, action, action);
 		else
 			(void)calls_count(entry, action);
 	}
@@ -118,9 +118,37 @@ RARE static void enter_hooks(struct registers *at_entry, const struct target *ta
 		vector_state_keep(call_hooks, &(struct hook_call){target, at_entry});
 }
 
-ALWAYS_INLINE bool enter_actions(const struct registers *at_entry, const struct action *actions)
+/* What a dispatcher may take for granted, so that the compiler can drop the rest. */
+enum shape {
+	SHAPE_ANY,
+	SHAPE_COUNTED, /* one action, which counts calls under their stacks */
+	SHAPE_TIMED,   /* the same, and times them */
+};
+
+ALWAYS_INLINE void run_only_action(struct entry *entry, const struct action *action, bool is_timed)
 {
-	const uint64_t ticks = run.is_timed ? clock_ticks() : 0;
+	/* Field by field, since the compiler would clear the whole struct first, slowly. */
+	struct action known;
+
+	known.kind = RULE_FUNC;
+	known.record = action->record;
+	known.index = action->index;
+	known.takes_stack = true;
+	known.is_timed = is_timed;
+	known.sampling = (struct sampling){0, 0};
+	if (!open_calls_allow(entry->recorder, entry->frame))
+		return;
+	if (is_timed)
+		calls_begin_timed(entry, action, &known);
+	else
+		(void)calls_count(entry, &known);
+}
+
+ALWAYS_INLINE bool enter_actions(const struct registers *at_entry, const struct action *actions,
+				 enum shape shape)
+{
+	const uint64_t ticks =
+		shape == SHAPE_TIMED || (shape == SHAPE_ANY && run.is_timed) ? clock_ticks() : 0;
 	const struct short_frame frame = {(const uintptr_t *)at_entry->value[CPU_SP],
 					  at_entry->value[CPU_BP]};
 	enum absence why;
@@ -134,21 +162,43 @@ ALWAYS_INLINE bool enter_actions(const struct registers *at_entry, const struct 
 		.recorder = recorder, .registers = at_entry, .frame = frame, .ticks = ticks};
 
 	recorder_lock(recorder, frame.slot);
-	(void)stack_memory_is_own(&recorder->walker.memory, (uintptr_t)frame.slot);
-	drop_calls_left(recorder, frame.slot);
-	run_actions(&entry, actions);
-	if (UNLIKELY(recorder->until_chores < 0))
+	if (shape != SHAPE_COUNTED) {
+		(void)stack_memory_is_own(&recorder->walker.memory, (uintptr_t)frame.slot);
+		drop_calls_left(recorder, frame.slot);
+	}
+	if (shape == SHAPE_ANY)
+		run_actions(&entry, actions);
+	else
+		run_only_action(&entry, actions, shape == SHAPE_TIMED);
+	if (UNLIKELY(recorder->until_chores < 0)) {
 		chores_do(recorder);
+		entry.was_routine = false;
+	}
 	if (ticks != 0)
-		recorder->clock.overhead += clock_ticks() - ticks + tick_clock.inner_cost;
+		calls_discount_entry(&recorder->clock, ticks,
+				     shape == SHAPE_TIMED && entry.was_routine);
 	recorder_unlock(recorder);
 	return entry.is_diverted;
+}
+
+bool dispatch_counted(struct registers *at_entry, const struct target *target)
+{
+	const struct action *action = LOAD(target->actions);
+
+	return action != NULL && enter_actions(at_entry, action, SHAPE_COUNTED);
+}
+
+bool dispatch_timed(struct registers *at_entry, const struct target *target)
+{
+	const struct action *action = LOAD(target->actions);
+
+	return action != NULL && enter_actions(at_entry, action, SHAPE_TIMED);
 }
 
 bool dispatch_enter(struct registers *at_entry, const struct target *target)
 {
 	const struct action *actions = LOAD(target->actions);
-	const bool is_diverted = actions != NULL && enter_actions(at_entry, actions);
+	const bool is_diverted = actions != NULL && enter_actions(at_entry, actions, SHAPE_ANY);
 
 	/* Last, so that a call of _exit or execve is counted before its hook closes the profile. */
 	if (UNLIKELY(target->run_hooks != NULL))

@@ -8,7 +8,9 @@ HIDDEN void hit_entry_pass(void);
 HIDDEN void hit_entry_general(void);
 #ifdef __x86_64__
 /* For a function whose one action is to count it, without a stack. */
-HIDDEN void hit_entry_count(void);
+HIDDEN void hit_entry_stackless(void);
+HIDDEN void hit_entry_counted(void);
+HIDDEN void hit_entry_timed(void);
 /* These lead to wrappers.h, for a function with HIT_PLAIN_CALLS and one action. */
 HIDDEN void hit_entry_alloc(void);
 HIDDEN void hit_entry_realloc(void);
@@ -29,6 +31,9 @@ HIDDEN void hit_do_nothing(void);
 
 /* Returns whether it put a thunk in place of the return address. `pc` need not be set. */
 bool dispatch_enter(struct registers *at_entry, const struct target *target);
+/* The same, for one action that counts calls under their stacks, unsampled, and no hook. */
+bool dispatch_counted(struct registers *at_entry, const struct target *target);
+bool dispatch_timed(struct registers *at_entry, const struct target *target);
 void dispatch_trap(struct probe *probe, ucontext_t *context);
 
 /* `slot` is where the function's return address was. */

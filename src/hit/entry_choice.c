@@ -43,8 +43,11 @@ static entry_point *entry_for_one(struct target *target, const struct action *ac
 	if (rule_counts_calls(action->kind) && !action->takes_stack && !action->is_timed &&
 	    !run.has_within) {
 		target->counted_action = action->index;
-		return hit_entry_count;
+		return hit_entry_stackless;
 	}
+	if (rule_counts_calls(action->kind) && action->takes_stack &&
+	    !sampling_is_on(action->sampling))
+		return action->is_timed ? hit_entry_timed : hit_entry_counted;
 	if (!target->has_plain_calls || !read_signature(action->rule, &target->signature))
 		return hit_entry_general;
 	if (sampling_is_on(run.allocation_sampling) && !run.has_within &&

@@ -78,7 +78,8 @@ function hit_entry_pass
 	jmp	*-16(%rsp)
 end_function hit_entry_pass
 
-function hit_entry_general
+.macro saving_entry name, dispatcher
+function \name
 	.cfi_def_cfa_offset 16
 	open_frame 16
 	mov	%rbx, REGISTER(3)(%rsp)
@@ -93,7 +94,7 @@ function hit_entry_general
 	mov	%rcx, REGISTER(7)(%rsp)
 	mov	%rsp, %rdi
 	mov	-8(%rbp), %rsi
-	call	dispatch_enter
+	call	\dispatcher
 	mov	-8(%rbp), %rdx
 	mov	PROBE_RESUME(%rdx), %rdx
 	test	%al, %al
@@ -122,9 +123,14 @@ function hit_entry_general
 	lea	16(%rsp), %rsp
 	.cfi_def_cfa_offset 0
 	jmp	*-16(%rsp)
-end_function hit_entry_general
+end_function \name
+.endm
 
-.macro leave_count_entry
+	saving_entry hit_entry_general, dispatch_enter
+	saving_entry hit_entry_counted, dispatch_counted
+	saving_entry hit_entry_timed, dispatch_timed
+
+.macro leave_stackless_entry
 	add	$0x7f, %al
 	sahf
 	mov	-8(%rsp), %rcx
@@ -132,7 +138,7 @@ end_function hit_entry_general
 .endm
 
 /* recorder_at_hand and calls_count, in three registers. Anything unusual goes the general way. */
-function hit_entry_count
+function hit_entry_stackless
 	.cfi_def_cfa_offset 16
 	mov	%rcx, -8(%rsp)
 	mov	%rsi, -16(%rsp)
@@ -167,7 +173,7 @@ function hit_entry_count
 	mov	PROBE_RESUME(%rax), %rax
 	mov	%rax, -24(%rsp)
 	mov	-32(%rsp), %rax
-	leave_count_entry
+	leave_stackless_entry
 	.cfi_remember_state
 	pop	%rax
 	.cfi_def_cfa_offset 8
@@ -175,10 +181,10 @@ function hit_entry_count
 
 	.cfi_restore_state
 1:	mov	-32(%rsp), %rax
-	leave_count_entry
+	leave_stackless_entry
 	mov	-24(%rsp), %rax
 	jmp	hit_entry_general
-end_function hit_entry_count
+end_function hit_entry_stackless
 
 function hit_entry_return
 	open_frame 8

@@ -16,8 +16,16 @@ void memo_forget(struct memos *memos)
 	memos->used = 0;
 }
 
+void memo_forget_edges(struct memos *memos)
+{
+	/* Reading an untouched page costs no memory. */
+	for (size_t i = 0; i < MEMO_EDGES; i++)
+		if (memos->edges[i].parent != 0)
+			memos->edges[i].parent = 0;
+}
+
 void memo_offer(struct memos *memos, uint32_t pick, const struct stack_word *words, size_t count,
-		uintptr_t bp, struct place place)
+		uintptr_t bp, struct stack stack)
 {
 	if (++memos->misses < OFFERS_PER_MEMO)
 		return;
@@ -36,7 +44,7 @@ void memo_offer(struct memos *memos, uint32_t pick, const struct stack_word *wor
 	struct memo *memo = (struct memo *)&memos->space[start];
 
 	memos->used += size;
-	*memo = (struct memo){innermost->slot, bp, {.place = place}, (uint32_t)groups};
+	*memo = (struct memo){innermost->slot, bp, stack, (uint32_t)groups};
 	for (size_t i = 0; i < groups * MEMO_GROUP_WORDS; i++) {
 		/* The last group is filled up with the innermost word again. */
 		const struct stack_word *word = i < count ? innermost - i : innermost;

@@ -1,7 +1,6 @@
 #include "hit/open_calls.h"
 
 #include "common/sys.h"
-#include "unwind/thunks.h"
 
 #include "common/hit_path.h"
 
@@ -35,31 +34,13 @@ static bool ends_long_chain(const struct recorder *recorder, const uintptr_t *sl
 	       recorder->open_calls[recorder->open_count - TAIL_CALL_LIMIT].mark.slot == slot;
 }
 
-struct open_call *open_calls_reserve(struct entry *entry, const struct action *action)
+bool open_calls_make_room(struct recorder *recorder, const struct action *action,
+			  const uintptr_t *slot)
 {
-	struct recorder *recorder = entry->recorder;
-	uintptr_t *slot = (uintptr_t *)entry->frame.slot;
-
-	if (UNLIKELY(action->keeps_return) ||
-	    (UNLIKELY(recorder->open_count == recorder->open_capacity) && !grow(recorder)))
-		return NULL;
-	if (LIKELY(!thunks_hold(*slot))) {
-		const uintptr_t thunk = thunk_for(*slot);
-
-		if (UNLIKELY(thunk == 0)) {
-			run_warn(WARN_NO_THUNK);
-			return NULL;
-		}
-		*slot = thunk;
-		entry->is_diverted = true;
-	} else if (action->is_timed && ends_long_chain(recorder, slot)) {
-		return NULL;
-	}
-	struct open_call *call = &recorder->open_calls[recorder->open_count];
-
-	call->mark = (struct call_mark){slot, *slot};
-	call->action = action;
-	return call;
+	/* --within can do without the return: the walk tells whether the call still runs. */
+	return (!action->keeps_return || action->kind == RULE_WITHIN) &&
+	       !(action->is_timed && ends_long_chain(recorder, slot)) &&
+	       (recorder->open_count < recorder->open_capacity || grow(recorder));
 }
 
 enum mark_state open_calls_judge(struct recorder *recorder, struct short_frame frame,

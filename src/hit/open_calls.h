@@ -5,6 +5,7 @@
 #pragma once
 
 #include "hit/recorder.h"
+#include "unwind/thunks.h"
 
 struct open_timing {
 	struct profile_times *counters; /* under the call's stack, or NULL */
@@ -28,6 +29,7 @@ struct open_allocation {
 struct open_call {
 	struct call_mark mark;
 	const struct action *action;
+	struct stack stack; /* only its place and depth */
 	union {
 		struct open_timing timing;
 		struct open_allocation allocation;
@@ -41,6 +43,7 @@ struct entry {
 	struct short_frame frame;
 	bool is_recording;
 	bool is_diverted;    /* this hit put the thunk in place of the return address */
+	bool was_routine;    /* it took the one way whose cost does not vary */
 	struct stack *stack; /* once an action has asked for it */
 	uint64_t ticks;
 };
@@ -56,10 +59,67 @@ ALWAYS_INLINE struct stack *entry_stack(struct entry *entry)
 }
 
 /*
+ * The same with no walk, if the caller is the newest open call's function: while that call runs,
+ * nothing above it can change.
+ */
+ALWAYS_INLINE void entry_follow_open_call(struct entry *entry, profile_ref probe)
+{
+	struct recorder *recorder = entry->recorder;
+	struct stack_walker *walker = &recorder->walker;
+	struct short_frame caller = entry->frame;
+
+	if (entry->stack != NULL || recorder->open_count == 0 ||
+	    !stack_memory_known(&walker->memory, (uintptr_t)caller.slot))
+		return;
+	const struct open_call *top = &recorder->open_calls[recorder->open_count - 1];
+	const struct site site = sites_find(SITES_RETURNED_TO, *caller.slot);
+	struct stack_span span = {(uintptr_t)caller.slot, walker->memory.high, true};
+
+	if (top->stack.depth + 1U >= walker->depth || site.ref <= SITE_UNRECORDED ||
+	    !shortcut_follow(site.shortcut, &span, &caller) || caller.slot != top->mark.slot ||
+	    *caller.slot != top->mark.value)
+		return;
+	entry->stack = stack_below(walker, &recorder->tree, &top->stack, site.ref, probe);
+	entry->was_routine = entry->stack->probe == probe && !walker->checks_itself;
+	if (UNLIKELY(walker->checks_itself))
+		stack_check(walker, &recorder->tree, entry->stack->place, entry->registers);
+}
+
+/* Whether there can be one more open call, for an action at `slot`. */
+bool open_calls_make_room(struct recorder *recorder, const struct action *action,
+			  const uintptr_t *slot);
+
+/*
  * Diverts the call's return, and gives room for its entry, with the mark and action set; or NULL.
  * The entry counts once it is committed.
  */
-struct open_call *open_calls_reserve(struct entry *entry, const struct action *action);
+ALWAYS_INLINE struct open_call *open_calls_reserve(struct entry *entry, const struct action *action)
+{
+	struct recorder *recorder = entry->recorder;
+	uintptr_t *slot = (uintptr_t *)entry->frame.slot;
+	const bool is_tail_call = thunks_hold(*slot);
+
+	if (UNLIKELY(action->keeps_return || is_tail_call ||
+		     recorder->open_count == recorder->open_capacity) &&
+	    !open_calls_make_room(recorder, action, slot))
+		return NULL;
+	if (LIKELY(!is_tail_call && !action->keeps_return)) {
+		const uintptr_t thunk = thunk_for(*slot);
+
+		if (UNLIKELY(thunk == 0)) {
+			run_warn(WARN_NO_THUNK);
+			return NULL;
+		}
+		*slot = thunk;
+		entry->is_diverted = true;
+	}
+	struct open_call *call = &recorder->open_calls[recorder->open_count];
+
+	call->mark = (struct call_mark){slot, *slot};
+	call->action = action;
+	call->stack.depth = STACK_DEPTH_UNKNOWN;
+	return call;
+}
 
 ALWAYS_INLINE void open_calls_commit(struct recorder *recorder)
 {

@@ -82,6 +82,8 @@ static void forget_counters(struct recorder *recorder)
 {
 	for (size_t i = 0; i < recorder->action_capacity; i++)
 		recorder->actions[i].stackless = NULL;
+	if (run.is_timed)
+		memo_forget_edges(recorder->walker.memos);
 	stack_walker_forget(&recorder->walker);
 }
 
@@ -316,7 +318,8 @@ RARE bool recorder_grow_actions(struct recorder *recorder, size_t index)
 	__builtin_memcpy(actions, old, old_bytes);
 	recorder->actions = actions;
 	SIGNAL_FENCE();
-	/* The old ones stay mapped: hit_entry_count reads them without marking the recorder busy.
+	/* The old ones stay mapped: hit_entry_stackless reads them without marking the recorder
+	 * busy.
 	 */
 	recorder->action_capacity = bytes / sizeof(*actions);
 	return true;

@@ -39,8 +39,10 @@ struct action_share {
 };
 
 struct call_clock {
-	uint64_t overhead; /* ticks spent in our code, which measurements leave out */
-	uint64_t children; /* ticks in timed calls that have returned */
+	uint64_t overhead;     /* ticks spent in our code, which measurements leave out */
+	uint64_t children;     /* ticks in timed calls that have returned */
+	uint32_t routine_cost; /* of a routine entry, as a moving sum of ROUTINE_WINDOW */
+	uint32_t routine_entries;
 };
 
 struct recorder {

@@ -37,8 +37,7 @@ void script_event_end(const struct script_event *event)
 	if (event->recorder == NULL)
 		return;
 	if (event->ticks != 0)
-		event->recorder->clock.overhead +=
-			clock_ticks() - event->ticks + tick_clock.inner_cost;
+		calls_discount_entry(&event->recorder->clock, event->ticks, false);
 	chores_and_unlock(event->recorder);
 }
 

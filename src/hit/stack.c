@@ -180,20 +180,21 @@ struct stack *stack_walk(struct stack_walker *walker, struct tree *tree, struct 
 {
 	const __typeof__(stack_grafter) grafter = LOAD(stack_grafter);
 
-	walker->walked = (struct stack){0};
+	walker->walked = (struct stack){.depth = STACK_DEPTH_UNKNOWN};
 	if (UNLIKELY(grafter != NULL) &&
 	    grafter(walker, frame, at_entry != NULL, &walker->walked.place))
 		return &walker->walked;
+	walker->walked.place = walk(walker, tree, frame, at_entry);
 
-	const struct place place = walk(walker, tree, frame, at_entry);
 	const struct stack_joint *joint = &walker->joints[walker->innermost];
 
-	walker->walked.place = place;
 	/* Only a stack that was just remembered is known to follow from its words alone. */
-	if (grafter == NULL && joint->place.node == place.node &&
-	    walker->words[walker->innermost].slot == frame.slot &&
-	    (!joint->needs_bp || frame.bp != 0))
+	if (grafter != NULL || joint->place.node != walker->walked.place.node ||
+	    walker->words[walker->innermost].slot != frame.slot)
+		return &walker->walked;
+	walker->walked.depth = (uint16_t)joint->depth;
+	if (!joint->needs_bp || frame.bp != 0)
 		memo_offer(walker->memos, pick, &walker->words[1], walker->innermost,
-			   joint->needs_bp ? frame.bp : 0, place);
+			   joint->needs_bp ? frame.bp : 0, walker->walked);
 	return &walker->walked;
 }

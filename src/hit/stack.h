@@ -80,6 +80,32 @@ ALWAYS_INLINE struct stack *stack_of_call(struct stack_walker *walker, struct tr
 	return stack;
 }
 
+/*
+ * The stack of a call made from `site` by a function whose own stack is `parent`. It is meant for
+ * `probe`, and valid as the one above is.
+ */
+ALWAYS_INLINE struct stack *stack_below(struct stack_walker *walker, struct tree *tree,
+					const struct stack *parent, profile_ref site,
+					profile_ref probe)
+{
+	const uint32_t hash = tree_hash(parent->place.hash, site);
+	const uint32_t counters_hash = tree_hash(hash, probe);
+	struct stack_edge *edge = &walker->memos->edges[counters_hash % MEMO_EDGES];
+
+	if (UNLIKELY(edge->parent != parent->place.node || edge->site != site ||
+		     edge->stack.place.node == 0)) {
+		__builtin_prefetch(&tree->entries[counters_hash & tree->mask]);
+		edge->parent = 0;
+		SIGNAL_FENCE();
+		edge->site = site;
+		edge->stack = (struct stack){.place = tree_child(tree, parent->place, site),
+					     .depth = (uint16_t)(parent->depth + 1)};
+		SIGNAL_FENCE();
+		edge->parent = parent->place.node;
+	}
+	return &edge->stack;
+}
+
 /* The ref of the counters under a stack, or 0 if there is no room for them. */
 ALWAYS_INLINE profile_ref stack_counters(struct stack *stack, struct tree *tree, struct leaf leaf)
 {

@@ -175,6 +175,8 @@ NOINLINE static uintptr_t watch_free(uintptr_t a, uintptr_t b, uintptr_t c,
 
 	if (UNLIKELY(recorder == NULL || action == NULL))
 		return call_unrecorded(target, action, arguments, why);
+	/* The allocator will want the block's header: let that miss overlap with ours. */
+	__builtin_prefetch((const char *)address - 1);
 	recorder_lock(recorder, frame.slot);
 	allocator_free(recorder, action, address, open_calls_allow(recorder, frame));
 	recorder->until_chores--;

@@ -59,6 +59,9 @@ static enum frame_kind classify(uintptr_t pc, bool is_exact, struct frame *frame
 		frame->follows_call = false;
 		return FRAME_OUTERMOST;
 	}
+	/* The loader runs constructors from its entry code, which has no rules and no caller. */
+	if (!described && !is_exact && frame->module->is_loader)
+		return FRAME_OUTERMOST;
 	if (!described || !cfi_row_at(&frame->fde, inside, &frame->row))
 		return FRAME_UNDESCRIBED;
 	if (frame->fde.is_signal_frame)

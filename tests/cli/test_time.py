@@ -32,3 +32,14 @@ def test_times_agree_with_the_programs_own(tmp_path, bits, engine):
 
     assert probes["timed_escaping"]["hits"] == 10
     assert "3 calls" in profile.report("--top")
+
+
+def test_a_timed_tree_has_the_same_stacks_as_a_counted_one(tmp_path):
+    program = build("heap/ledger.c")
+    options = ["--calls", "--check-stacks", program, "pools", 1, 3000]
+    counted = record(tmp_path, *options, name="counted.tprof")
+    timed = record(tmp_path, "--time", *options, name="timed.tprof")
+
+    assert len(counted.folded()) > 10
+    assert timed.folded() == counted.folded()
+    assert not [warning for warning in timed.json()["warnings"] if "--check-stacks" in warning]
