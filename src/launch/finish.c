@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "common/sys.h"
 #include "launch/list.h"
 #include "launch/say.h"
 #include "launch/summary.h"
@@ -58,6 +59,37 @@ static bool read_settled(struct profile *profile, const struct profile_file *fil
 	}
 }
 
+/* The library misses an exit by a raw system call, as Go makes. True if that mended a record. */
+static bool mark_exited(const struct profile *profile, int fd, pid_t pid)
+{
+	static const uint32_t ended = PROFILE_PROCESS_ENDED;
+	size_t count = profile->process_count;
+
+	while (count > 0 && profile->processes[count - 1].pid != (uint32_t)pid)
+		count--;
+	if (count == 0 || profile->processes[count - 1].state != PROFILE_PROCESS_RUNNING)
+		return false;
+
+	const off_t record = (off_t)profile->processes[count - 1].ref * PROFILE_REF_BYTES;
+	const uint64_t now_ns = sys_clock_ns(CLOCK_MONOTONIC);
+
+	return pwrite(fd, &now_ns, sizeof(now_ns),
+		      record + (off_t)offsetof(struct profile_process, end_ns)) > 0 &&
+	       pwrite(fd, &ended, sizeof(ended),
+		      record + (off_t)offsetof(struct profile_process, state)) > 0;
+}
+
+static bool read_ended(struct profile *profile, const struct profile_file *file, pid_t exited,
+		       struct error *err)
+{
+	if (!read_settled(profile, file, err))
+		return false;
+	if (exited == 0 || !mark_exited(profile, file->fd, exited))
+		return true;
+	profile_deinit(profile);
+	return read_settled(profile, file, err);
+}
+
 static bool check_joined(const struct profile *profile)
 {
 	if (profile->process_count > 0)
@@ -67,13 +99,13 @@ static bool check_joined(const struct profile *profile)
 }
 
 /* The process ends next, so nothing here is freed: that would only keep the user waiting. */
-bool finish_run(const struct run *run, struct namer *namer)
+bool finish_run(const struct run *run, struct namer *namer, pid_t exited)
 {
 	static struct profile profile;
 	static struct names names;
 	struct error err;
 
-	if (!read_settled(&profile, &run->file, &err)) {
+	if (!read_ended(&profile, &run->file, exited, &err)) {
 		say("%s", err.text);
 		return false;
 	}

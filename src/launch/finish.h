@@ -1,6 +1,8 @@
 /* What is done with the profile once the program has ended. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "common/profile_file.h"
 #include "names/names.h"
 
@@ -13,6 +15,7 @@ struct run {
 
 /*
  * Stores names in the profile, trims it and prints the summary; for --list, prints the probes.
+ * `exited` is the program's id if it ended by itself, and 0 if a signal killed it.
  * False if the run did not record what was asked for, which it has then said.
  */
-bool finish_run(const struct run *run, struct namer *namer);
+bool finish_run(const struct run *run, struct namer *namer, pid_t exited);

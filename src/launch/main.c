@@ -133,7 +133,7 @@ int main(int argc, char **argv)
 	descriptors_let_go(run.file.fd, worker.socket, options.list);
 
 	const int status = supervise(child.pid, &worker);
-	const bool is_recorded = worker_finish(&worker, &run);
+	const bool is_recorded = worker_finish(&worker, &run, WIFEXITED(status) ? child.pid : 0);
 
 	if (options.list)
 		(void)unlink(run.file.run.path);

@@ -30,11 +30,13 @@
 enum message {
 	MESSAGE_FINISH = -1,
 	MESSAGE_STOPPED = -2,
+	MESSAGE_EXITED = -3, /* rather than killed */
 };
 
 struct post {
 	int socket;
 	pid_t launcher, program;
+	pid_t exited; /* the program, once it has */
 	sem_t program_ended;
 };
 
@@ -96,6 +98,10 @@ static void *answer_launcher(void *opaque)
 	int message;
 
 	while (recv(post->socket, &message, sizeof(message), 0) > 0 && message != MESSAGE_FINISH) {
+		if (message == MESSAGE_EXITED) {
+			post->exited = post->program;
+			continue;
+		}
 		if (message == MESSAGE_STOPPED) {
 			watch_stopped_program(post);
 			continue;
@@ -190,7 +196,7 @@ static _Noreturn void work(struct post *post, const struct run *run, char **argv
 		tend_profile(post, namer, &run->file);
 	else
 		(void)answer_launcher(post);
-	_exit(finish_run(run, namer) ? EXIT_SUCCESS : EXIT_FAILURE);
+	_exit(finish_run(run, namer, post->exited) ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
 void worker_start(struct worker *worker, const struct run *run, pid_t program, char **argv)
@@ -246,20 +252,22 @@ void worker_watch_stopped_program(const struct worker *worker)
 	(void)tell(worker, MESSAGE_STOPPED);
 }
 
-bool worker_finish(const struct worker *worker, const struct run *run)
+bool worker_finish(const struct worker *worker, const struct run *run, pid_t exited)
 {
 	static const int awaited[] = {SIGCHLD, SIGINT, SIGTERM, SIGQUIT};
 	int status = 0;
 	sigset_t set;
 
 	if (worker->pid < 0)
-		return finish_run(run, namer_new(NAMING_QUICK, NULL));
+		return finish_run(run, namer_new(NAMING_QUICK, NULL), exited);
 	(void)sigemptyset(&set);
 	for (size_t i = 0; i < COUNT_OF(awaited); i++) {
 		/* One that came with the program's end was meant for the program. */
 		(void)take_pending(awaited[i], 0);
 		(void)sigaddset(&set, awaited[i]);
 	}
+	if (exited != 0)
+		(void)tell(worker, MESSAGE_EXITED);
 	(void)tell(worker, MESSAGE_FINISH);
 	while (waitpid(worker->pid, &status, WNOHANG) == 0) {
 		continue_if_stopped(worker);

@@ -31,4 +31,4 @@ bool worker_saw_signal(const struct worker *worker, int number);
 void worker_watch_stopped_program(const struct worker *worker);
 
 /* Has finish_run done, and returns its result. A signal that asks us to end cuts the wait short. */
-bool worker_finish(const struct worker *worker, const struct run *run);
+bool worker_finish(const struct worker *worker, const struct run *run, pid_t exited);

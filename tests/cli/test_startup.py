@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import LIBRARY, TRAPPROF, Profile, build, need, run
+from harness import LIBRARY, TRAPPROF, Profile, build, need, record, run
 from library_helpers import both_sizes, hits, preloaded, warnings
 
 # An untrimmed profile is tens of megabytes long.
@@ -163,6 +163,14 @@ def test_orderly_end_leaves_one_whole_trimmed_file(tmp_path, bits, how, expected
     assert os.listdir(tmp_path) == ["run.tprof"]
     assert (hits(profile), profile.json()["complete"], warnings(profile)) == (expected, True, "")
     assert profile.path.stat().st_size < TRIMMED
+
+
+@both_sizes
+@pytest.mark.parametrize("how, status", [("raw_exit", 0), ("kill", -signal.SIGKILL)])
+def test_launcher_tells_a_raw_exit_from_a_kill(tmp_path, bits, how, status):
+    program = build("lifetime/ends.c", bits=bits)
+    profile = record(tmp_path, "--func=mark", program, how, status=status)
+    assert (hits(profile), profile.json()["complete"]) == (5, status == 0)
 
 
 @both_sizes

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -67,6 +68,8 @@ int main(int argc, char **argv)
 	mark_times(5);
 	if (strcmp(how, "_exit") == 0)
 		_exit(0);
+	if (strcmp(how, "raw_exit") == 0)
+		syscall(SYS_exit_group, 0);
 	if (strcmp(how, "quick_exit") == 0)
 		quick_exit(0);
 	if (strcmp(how, "pthread_exit") == 0)
