@@ -24,6 +24,11 @@ static uintptr_t read_word(const struct recorder *recorder, uintptr_t address)
 	return value;
 }
 
+static bool action_is_of_run(const struct action *action)
+{
+	return (size_t)(action->rule - run.options->rules) < run.options->rule_count;
+}
+
 static void enter_reset(struct entry *entry, const struct action *action)
 {
 	struct heap *heap = allocator_heap_if_used(entry->recorder, action->heap);
@@ -106,6 +111,9 @@ static void enter_allocation(struct entry *entry, const struct action *action)
 			heap_free(recorder, heap, old_address);
 		return;
 	}
+	/* For allocator_count_lost. Other threads read this line, so it is seldom written. */
+	if (*thunk_note(call->mark.value) != action)
+		*thunk_note(call->mark.value) = action;
 	call->allocation.heap = heap;
 	call->allocation.old_address = old_address;
 	call->allocation.old_block =
@@ -176,7 +184,6 @@ void allocator_abandon(struct recorder *recorder, const struct open_call *call)
 	const struct open_allocation *open = &call->allocation;
 
 	recorder->heaps[call->action->heap].open_calls--;
-	recorder->lost_an_open_allocation = true;
 	if (open->old_block.counters == 0)
 		return;
 	/* The program may have freed it since, and the address may be another block's by now. */
@@ -185,6 +192,17 @@ void allocator_abandon(struct recorder *recorder, const struct open_call *call)
 	heap_put(recorder, open->heap, open->old_address, open->old_block);
 	if (successor.counters != 0)
 		heap_put(recorder, open->heap, open->old_address, successor);
+}
+
+RARE void allocator_count_lost(uintptr_t thunk, uintptr_t returned)
+{
+	const struct action *action = *thunk_note(thunk);
+
+	if (action == NULL || !action_is_of_run(action) || LOAD(run.paused) != 0 ||
+	    (returned == 0 && action->rule->result.kind == OPERAND_NONE))
+		return;
+	action_tally(action->record, ABSENT_NO_ROOM, 0);
+	run_warn(WARN_LOST_RETURN);
 }
 
 RARE void allocator_tally(const struct registers *at_entry, const struct action *action,

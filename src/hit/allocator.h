@@ -74,6 +74,9 @@ void allocator_leave(struct recorder *recorder, const struct open_call *call, ui
 /* For a call that never returned: it allocated nothing. */
 void allocator_abandon(struct recorder *recorder, const struct open_call *call);
 
+/* For a return whose open call is lost: if it was an allocator's, it counts as dropped. */
+void allocator_count_lost(uintptr_t thunk, uintptr_t returned);
+
 /* For a hit with no recorder. */
 void allocator_tally(const struct registers *at_entry, const struct action *action,
 		     enum absence why);

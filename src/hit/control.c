@@ -40,7 +40,6 @@ static void plan_run(const struct options *options)
 	run.action_count = 0;
 	run.has_within = false;
 	run.has_started_at = false;
-	run.diverts_allocators = false;
 	run.allocation_sampling = (struct sampling){0};
 	if (!options->no_stacks)
 		run.allocation_sampling = (struct sampling){options->every > 1 ? options->every : 0,

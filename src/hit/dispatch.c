@@ -251,9 +251,7 @@ RARE static void return_out_of_order(struct recorder *recorder, struct call_mark
 	size_t i;
 
 	if (slot == NULL) {
-		if (run.diverts_allocators &&
-		    (recorder->lost_an_open_allocation || (!run.is_timed && !run.has_within)))
-			run_warn(WARN_LOST_RETURN);
+		allocator_count_lost(mark.value, returned);
 		return;
 	}
 	for (i = kept; i > 0 && (!was_found || calls[i - 1].mark.slot == slot); i--) {

@@ -68,7 +68,6 @@ struct recorder {
 	uint32_t tid;     /* whose it is; 0 if it is never handed on */
 	uint32_t tenancy; /* how many threads have had it */
 	bool is_merged;   /* it records under [ended threads] */
-	bool lost_an_open_allocation;
 	uint64_t start_ns, chores_ns, named_ns;
 	intptr_t chore_period;
 	uint64_t inherited_hits, inherited_bytes;

@@ -34,9 +34,9 @@ void run_warn(enum run_warning warning)
 		const char *text;
 	} notes[] = {
 		[WARN_LOST_RETURN] =
-			{PROFILE_NOTE_MISSING,
-			 "an allocator returned on another stack or thread than it was "
-			 "called on: such allocations are not counted"},
+			{PROFILE_NOTE_WARNING,
+			 "an allocator returned on another stack or thread than it was called on: "
+			 "such allocations count as dropped, without their bytes"},
 		[WARN_NO_THUNK] = {PROFILE_NOTE_WARNING,
 				   "some returns could not be watched, since the program has too "
 				   "many call sites or no memory is left: probe fewer functions"},

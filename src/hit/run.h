@@ -32,7 +32,6 @@ struct run {
 	bool is_timed;
 	bool has_within;
 	bool has_started_at;
-	bool diverts_allocators;
 	uint32_t action_count;
 	const struct options *options;
 	struct sampling allocation_sampling;

@@ -74,7 +74,6 @@ bool hit_add_action(struct probe *probe, const struct rule *rule, profile_ref re
 		.sampling = action_sampling(rule->kind),
 		.rule = rule,
 	};
-	run.diverts_allocators |= rule_allocates(rule->kind);
 
 	struct action **link = &target->actions;
 

@@ -7,6 +7,7 @@
 
 #include "attach/attach.h"
 #include "common/sys.h"
+#include "preload/cancel.h"
 #include "preload/process.h"
 #include "preload/threads.h"
 #include "record/record.h"
@@ -64,6 +65,7 @@ static int start_parts(struct run *run, struct error *err)
 	if (options->signal != 0)
 		catch_signal(options->signal);
 	process_watch();
+	cancel_watch();
 	threads_watch(options);
 	runtime_start(&run->options);
 	const int result = attach_start(options, err);

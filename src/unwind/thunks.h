@@ -45,6 +45,12 @@ ALWAYS_INLINE uintptr_t thunk_return_address(uintptr_t pc)
 	return *(const uintptr_t *)(thunks.addresses + ROUND_DOWN(pc - thunks.code, THUNK_BYTES));
 }
 
+/* A word beside the return address, for the thunks' user. */
+ALWAYS_INLINE const void **thunk_note(uintptr_t pc)
+{
+	return (const void **)(thunks.addresses + ROUND_DOWN(pc - thunks.code, THUNK_BYTES)) + 1;
+}
+
 ALWAYS_INLINE uintptr_t thunk_return_point(uintptr_t pc)
 {
 	return ROUND_DOWN(pc, THUNK_BYTES) + THUNK_RETURN_POINT;

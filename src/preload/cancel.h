@@ -1,0 +1,8 @@
+/*
+ * Asynchronous cancellation unwinds a thread from whatever instruction it interrupts. Stubs have no
+ * unwind rules, so the unwinder would skip every cleanup above one.
+ */
+#pragma once
+
+/* Sets the hook that mends this. Call it before attach_start. */
+void cancel_watch(void);
