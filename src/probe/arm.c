@@ -276,23 +276,28 @@ static void part_segments(const struct plan *plan)
 	}
 }
 
-void arm_plan(struct plan *plan, const struct probe_batch *batch)
+void arm_plan(struct plan *plan)
 {
-	const struct extent module = {batch->module->start, batch->module->end};
+	const struct code *code = &plan->code;
+	struct extent module = {UINTPTR_MAX, 0};
+	size_t done = 0;
 
+	for (size_t i = 0; i < code->region_count; i++) {
+		module.start = MIN_OF(module.start, code->regions[i].span.start);
+		module.end = MAX_OF(module.end, code->regions[i].span.end);
+	}
 	part_segments(plan);
-	for (size_t i = 0; i < batch->segment_count; i++) {
-		const struct probe_segment *segment = &batch->segments[i];
-		const size_t first =
-			segment->start > 0 ? patch_set_rank(&plan->set, segment->start - 1) : 0;
-		struct arming arming = {.code = &plan->code,
-					.patches = plan->set.patches + first,
-					.count = patch_set_rank(&plan->set, segment->end - 1) -
-						 first,
-					.pool.protection = segment->protection};
+	while (done < plan->set.count) {
+		struct patch **first = plan->set.patches + done;
+		const struct region *region = code_region(code, (*first)->window.span.start);
+		struct arming arming = {.code = code,
+					.patches = first,
+					.count = patch_set_rank(&plan->set, region->span.end - 1) -
+						 done,
+					.pool.protection = region->protection};
 
-		if (arming.count > 0)
-			arm_segment(&arming, module);
+		arm_segment(&arming, module);
+		done += arming.count;
 	}
 }
 

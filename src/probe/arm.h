@@ -6,8 +6,8 @@
 
 #include "probe/plan.h"
 
-/* Arms the plan's patches in the batch's module, and drops those that cannot be armed. */
-void arm_plan(struct plan *plan, const struct probe_batch *batch);
+/* Arms the plan's patches where its code lies, and drops those that cannot be armed. */
+void arm_plan(struct plan *plan);
 
 /* Takes every breakpoint out for good, also with threads running. Says whether a probe had one. */
 bool arm_remove_breakpoints(void);

@@ -50,7 +50,7 @@ void probe_batch_plan(struct probe_batch *batch)
 	struct plan *plan = arena_alloc(&batch->arena, sizeof(*plan));
 
 	refuse_all(batch, REFUSE_NO_MEMORY);
-	if (plan == NULL || !view_module(&plan->code, &batch->arena, batch))
+	if (plan == NULL || !view_module(&plan->code, &batch->arena, batch->module))
 		return;
 	plan->arena = &batch->arena;
 	batch->plan = plan;
@@ -88,7 +88,7 @@ void probe_batch_refuse_breakpoints(struct probe_batch *batch, enum refusal why)
 void probe_batch_arm(struct probe_batch *batch)
 {
 	if (batch->plan != NULL)
-		arm_plan(batch->plan, batch);
+		arm_plan(batch->plan);
 }
 
 void probe_batch_deinit(struct probe_batch *batch)

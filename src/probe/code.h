@@ -23,6 +23,7 @@ struct region {
 	struct extent span;
 	const uint8_t *bytes;
 	bool is_code;
+	int protection; /* as it is mapped */
 };
 
 struct function {

@@ -33,8 +33,9 @@ const char *refusal_text(enum refusal refusal)
 					   "once other threads run",
 		[REFUSE_RAW_SIGNAL_CALLS] = "it needs a breakpoint, and the program's Go code "
 					    "handles signals without libc",
-		[REFUSE_NO_GUARD] = "it needs a breakpoint, and libc's signal calls could not be "
-				    "diverted to guard SIGTRAP",
+		[REFUSE_NO_GUARD] =
+			"it needs a breakpoint, and the program's signal calls could not be "
+			"diverted to guard SIGTRAP",
 	};
 
 	return texts[refusal];

@@ -193,6 +193,41 @@ WITH_SSE2 enum indirect_jumps scan_for_indirect_jumps(const struct code *code,
 	return jumps == JUMPS_BY_TABLE ? jumps : jumps_among(bytes + i, count - i, jumps);
 }
 
+static bool looks_like_system_call(const uint8_t *bytes, size_t available)
+{
+	if (IS_64_BIT)
+		return available >= 2 && bytes[0] == 0x0f && bytes[1] == 0x05;
+	return (available >= 2 && bytes[0] == 0xcd && bytes[1] == 0x80) ||
+	       (available >= 4 && bytes[0] == 0x65 && bytes[1] == 0xff && bytes[2] == 0x15 &&
+		bytes[3] == 0x10);
+}
+
+WITH_SSE2 ALWAYS_INLINE bool lanes_have_pair(const uint8_t *bytes, uint8_t first, uint8_t second)
+{
+	return _mm_movemask_epi8(lanes_matching(bytes, 0xff, first) &
+				 lanes_matching(bytes + 1, 0xff, second)) != 0;
+}
+
+WITH_SSE2 uintptr_t scan_for_system_call(const struct code *code, struct extent sources)
+{
+	const uint8_t *bytes = bytes_of(code, &sources, sources.start);
+	const size_t count = bytes != NULL ? sources.end - sources.start : 0;
+
+	for (size_t block = 0; block < count; block += LANES) {
+		const uint8_t *lanes = bytes + block;
+
+		if (block + LANES < count &&
+		    !(IS_64_BIT ? lanes_have_pair(lanes, 0x0f, 0x05)
+				: lanes_have_pair(lanes, 0xcd, 0x80) ||
+					  lanes_have_pair(lanes, 0x65, 0xff)))
+			continue;
+		for (size_t i = block; i < MIN_OF(block + LANES, count); i++)
+			if (looks_like_system_call(bytes + i, count - i))
+				return sources.start + i;
+	}
+	return sources.end;
+}
+
 enum verdict scan_confirm(struct code *code, struct candidate candidate, struct insn *insn)
 {
 	if (!code_insn_holding(code, candidate.opcode, insn))

@@ -41,6 +41,9 @@ enum indirect_jumps {
 /* The most that the bytes may hold. */
 enum indirect_jumps scan_for_indirect_jumps(const struct code *code, struct extent sources);
 
+/* Where `syscall` may first be, or on i386 `int $0x80` or `call *%gs:0x10`; else `sources.end`. */
+uintptr_t scan_for_system_call(const struct code *code, struct extent sources);
+
 enum verdict {
 	VERDICT_FALSE,
 	VERDICT_TRUE, /* `insn` is set */

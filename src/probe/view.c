@@ -1,9 +1,8 @@
 #include "probe/view.h"
 
-#include <sys/mman.h>
-
 #include "modules/eh_frame.h"
 #include "modules/functions.h"
+#include "modules/image.h"
 #include "probe/pool.h"
 
 static bool function_at(const struct code *code, uintptr_t address, struct function *function)
@@ -52,37 +51,27 @@ static bool undo_patches(struct region *region, struct arena *arena)
 	return true;
 }
 
-/* The zeroed end of a segment can be huge, and holds nothing that was linked. */
-static uintptr_t end_of_file_part(const struct module *module, const struct probe_segment *segment)
+bool view_module(struct code *code, struct arena *arena, const struct module *module)
 {
-	for (size_t i = 0; i < module->segment_count; i++) {
-		const ElfW(Phdr) *header = &module->segments[i];
-
-		if (header->p_type == PT_LOAD && module->bias + header->p_vaddr == segment->start)
-			return segment->start + header->p_filesz;
-	}
-	return segment->end;
-}
-
-bool view_module(struct code *code, struct arena *arena, const struct probe_batch *batch)
-{
-	*code = (struct code){.bias = batch->module->bias,
+	*code = (struct code){.bias = module->bias,
 			      .function_at = function_at,
 			      .start_after = start_after,
-			      .context = batch->module};
-	for (size_t i = 0; i < batch->segment_count; i++) {
-		const struct probe_segment *segment = &batch->segments[i];
+			      .context = module};
+	for (size_t i = 0; i < module->segment_count; i++) {
+		const ElfW(Phdr) *segment = &module->segments[i];
+		const uintptr_t start = module->bias + segment->p_vaddr;
 
-		if (!(segment->protection & PROT_READ))
+		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_R))
 			continue;
 		if (code->region_count == CODE_MAX_REGIONS)
 			return false;
 		struct region *region = &code->regions[code->region_count++];
 
-		*region = (struct region){
-			.span = {segment->start, end_of_file_part(batch->module, segment)},
-			.bytes = (const uint8_t *)segment->start,
-			.is_code = (segment->protection & PROT_EXEC) != 0};
+		/* The zeroed end of a segment can be huge, and holds nothing that was linked. */
+		*region = (struct region){.span = {start, start + segment->p_filesz},
+					  .bytes = (const uint8_t *)start,
+					  .is_code = (segment->p_flags & PF_X) != 0,
+					  .protection = image_protection(segment)};
 		if (!undo_patches(region, arena))
 			return false;
 	}

@@ -1,44 +1,30 @@
 #include "signals/guard.h"
 
+#include "modules/loaded.h"
 #include "probe/arm.h"
 #include "probe/view.h"
 #include "signals/guard_calls.h"
 #include "signals/guard_sites.h"
 #include "signals/guard_trap.h"
 
-/* A copy of libc that came before the guard was needed. */
-struct waiting_libc {
-	struct waiting_libc *next;
-	struct probe_batch batch;
-	struct probe_segment segments[];
-};
-
-static struct arena memory;
-static struct waiting_libc *waiting;
 static bool is_installed;
 static enum refusal lasting_refusal;
 
-static bool plan_diversions(struct plan *plan, struct arena *arena, const struct probe_batch *libc)
-{
-	*plan = (struct plan){.arena = arena};
-	return view_module(&plan->code, arena, libc) && guard_plan_sites(plan);
-}
-
-static enum refusal arm_diversions(struct plan *plan, const struct probe_batch *libc)
-{
-	arm_plan(plan, libc);
-	for (size_t i = 0; i < plan->set.count; i++)
-		if (plan->set.patches[i]->kind == PATCH_NONE)
-			return plan->set.patches[i]->window.refusal;
-	return REFUSE_NOTHING;
-}
-
-static enum refusal divert(const struct probe_batch *libc)
+static enum refusal divert(const struct module *module)
 {
 	AUTO(arena_deinit) struct arena arena = {0};
-	struct plan plan;
+	struct plan plan = {.arena = &arena};
 
-	return plan_diversions(&plan, &arena, libc) ? arm_diversions(&plan, libc) : REFUSE_NO_GUARD;
+	/* The loader may yet write to code that has text relocations. */
+	if (module->is_ours || module->is_vdso || module->is_go || module->has_text_relocations)
+		return REFUSE_NOTHING;
+	if (!view_module(&plan.code, &arena, module) || !guard_plan_sites(&plan, module->is_libc))
+		return REFUSE_NO_GUARD;
+	arm_plan(&plan);
+	for (size_t i = 0; i < plan.set.count; i++)
+		if (plan.set.patches[i]->kind == PATCH_NONE)
+			return plan.set.patches[i]->window.refusal;
+	return REFUSE_NOTHING;
 }
 
 /* What the program has set so far, or has inherited. */
@@ -62,71 +48,46 @@ static void translate_present_state(void)
 	}
 }
 
-static enum refusal install(const struct probe_batch *libc)
+static enum refusal install(void)
 {
-	AUTO(arena_deinit) struct arena arena = {0};
-	struct plan plan;
-
-	if (!plan_diversions(&plan, &arena, libc) || !guard_trap_install())
+	if (loaded_libc() == NULL || !guard_trap_install())
 		return REFUSE_NO_GUARD;
-	enum refusal refusal = arm_diversions(&plan, libc);
+	for (size_t i = 0; i < loaded_count(); i++) {
+		const enum refusal refusal = divert(loaded_get(i));
 
-	if (refusal != REFUSE_NOTHING) {
-		const struct kernel_action action = guard_trap_action();
+		if (refusal != REFUSE_NOTHING) {
+			const struct kernel_action action = guard_trap_action();
 
-		kernel_sigaction(SIGTRAP, &action, NULL);
-		return refusal;
+			arm_remove_breakpoints();
+			kernel_sigaction(SIGTRAP, &action, NULL);
+			return refusal;
+		}
 	}
 	translate_present_state();
 	guard_calls_begin();
 	is_installed = true;
-	for (; waiting != NULL && refusal == REFUSE_NOTHING; waiting = waiting->next)
-		if (!waiting->batch.module->is_unloaded)
-			refusal = divert(&waiting->batch);
-	return refusal;
+	return REFUSE_NOTHING;
 }
 
-enum refusal guard_install(const struct probe_batch *libc, bool threads_running)
+enum refusal guard_start(bool threads_running)
 {
 	if (lasting_refusal != REFUSE_NOTHING || is_installed)
 		return lasting_refusal;
 	if (threads_running)
 		return REFUSE_THREADS_RUNNING;
-	lasting_refusal = libc != NULL && libc->module != NULL ? install(libc) : REFUSE_NO_GUARD;
+	lasting_refusal = install();
 	return lasting_refusal;
 }
 
-static bool remember(const struct probe_batch *libc)
+enum refusal guard_add_module(const struct module *module)
 {
-	struct waiting_libc *copy =
-		arena_alloc(&memory, sizeof(*copy) + libc->segment_count * sizeof(*copy->segments));
-
-	if (copy == NULL)
-		return false;
-	for (size_t i = 0; i < libc->segment_count; i++)
-		copy->segments[i] = libc->segments[i];
-	copy->batch = (struct probe_batch){.module = libc->module,
-					   .segments = copy->segments,
-					   .segment_count = libc->segment_count};
-	copy->next = waiting;
-	waiting = copy;
-	return true;
-}
-
-static bool give_up(enum refusal why)
-{
-	lasting_refusal = why;
-	return is_installed && arm_remove_breakpoints();
-}
-
-bool guard_add_libc(const struct probe_batch *libc)
-{
-	if (is_installed ? divert(libc) == REFUSE_NOTHING : remember(libc))
-		return false;
-	return give_up(REFUSE_NO_GUARD);
-}
-
-bool guard_note_raw_signal_calls(void)
-{
-	return give_up(REFUSE_RAW_SIGNAL_CALLS);
+	if (lasting_refusal != REFUSE_NOTHING)
+		return REFUSE_NOTHING;
+	if (module->is_go)
+		lasting_refusal = REFUSE_RAW_SIGNAL_CALLS;
+	else if (is_installed)
+		lasting_refusal = divert(module);
+	if (lasting_refusal != REFUSE_NOTHING && is_installed && arm_remove_breakpoints())
+		return lasting_refusal;
+	return REFUSE_NOTHING;
 }

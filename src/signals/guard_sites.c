@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 #include "probe/pool.h"
+#include "probe/scan.h"
 #include "signals/guard_calls.h"
 
 #define MOV_TO_AX 0xb8
@@ -12,6 +13,7 @@
 
 struct survey {
 	struct plan *plan;
+	bool is_libc;
 	bool has_sigprocmask, has_sigaction, has_failed;
 };
 
@@ -33,13 +35,10 @@ static const uint8_t *bytes_at(const struct code *code, uintptr_t address)
 	return code_bytes(code, address, &available);
 }
 
-/* `syscall`; or on i386 `int $0x80` and `call *%gs:0x10`. Reads up to four bytes. */
-static bool looks_like_system_call(const uint8_t *bytes)
+static bool is_system_call(const struct code *code, const struct insn *insn)
 {
-	if (IS_64_BIT)
-		return bytes[0] == 0x0f && bytes[1] == 0x05;
-	return (bytes[0] == 0xcd && bytes[1] == 0x80) ||
-	       (bytes[0] == 0x65 && bytes[1] == 0xff && bytes[2] == 0x15 && bytes[3] == 0x10);
+	return scan_for_system_call(code, (struct extent){insn->address, insn_end(insn)}) ==
+	       insn->address;
 }
 
 static bool mentions_wanted_number(const uint8_t *bytes, size_t size)
@@ -53,17 +52,14 @@ static bool mentions_wanted_number(const uint8_t *bytes, size_t size)
 
 static bool list_function(struct plan *plan, struct extent span, struct listing *listing)
 {
+	uintptr_t at = span.start;
+
 	listing->insns =
 		arena_alloc(plan->arena, (span.end - span.start) * sizeof(*listing->insns));
 	if (listing->insns == NULL)
 		return false;
-	for (uintptr_t at = span.start; at < span.end;) {
-		struct insn *insn = &listing->insns[listing->count++].insn;
-
-		if (!code_decode(&plan->code, at, insn))
-			return false;
-		at = insn_end(insn);
-	}
+	while (at < span.end && code_decode(&plan->code, at, &listing->insns[listing->count].insn))
+		at = insn_end(&listing->insns[listing->count++].insn);
 	for (size_t i = 0; i < listing->count; i++) {
 		const struct insn *jump = &listing->insns[i].insn;
 
@@ -71,7 +67,7 @@ static bool list_function(struct plan *plan, struct extent span, struct listing 
 			listing->insns[j].is_branch_target |=
 				listing->insns[j].insn.address == jump->target;
 	}
-	return true;
+	return at >= span.end;
 }
 
 /* The instruction that sets the number of system call `index` on every path, or NULL. */
@@ -94,8 +90,9 @@ static bool may_be_wanted(struct survey *survey, const struct listing *listing, 
 {
 	const struct insn *setter = number_setter(&survey->plan->code, listing, index);
 
+	/* On i386, libc passes the number of a call with six arguments to a helper in %eax. */
 	if (setter == NULL)
-		return listing->mentions_wanted_number;
+		return listing->mentions_wanted_number || (!IS_64_BIT && survey->is_libc);
 	const uint8_t *bytes = bytes_at(&survey->plan->code, setter->address);
 
 	if (bytes[0] == MOV_TO_AX) {
@@ -168,15 +165,13 @@ static void survey_function(struct survey *survey, struct extent span, bool ment
 	const struct code *code = &survey->plan->code;
 	struct listing listing = {.mentions_wanted_number = mentions_wanted};
 
-	if (!list_function(survey->plan, span, &listing)) {
-		survey->has_failed |= mentions_wanted || listing.insns == NULL;
-		return;
-	}
+	/* Elsewhere, what cannot be decoded is far more likely vector code than a signal call. */
+	if (!list_function(survey->plan, span, &listing))
+		survey->has_failed |= (mentions_wanted && survey->is_libc) || listing.insns == NULL;
 	for (size_t i = 0; i < listing.count; i++) {
 		const struct insn *insn = &listing.insns[i].insn;
 
-		if (insn->size >= 2 && looks_like_system_call(bytes_at(code, insn->address)) &&
-		    may_be_wanted(survey, &listing, i))
+		if (is_system_call(code, insn) && may_be_wanted(survey, &listing, i))
 			plan_site_patch(survey, &listing, insn);
 	}
 }
@@ -184,38 +179,41 @@ static void survey_function(struct survey *survey, struct extent span, bool ment
 /* Returns how far the code has been seen to. */
 static uintptr_t consider(struct survey *survey, uintptr_t address)
 {
-	const struct code *code = &survey->plan->code;
+	struct code *code = &survey->plan->code;
 	const uint8_t *bytes = bytes_at(code, address);
 	struct function function;
+	struct insn insn;
 
 	/* Most calls come right after their number. */
 	if (bytes[-MOV_BYTES] == MOV_TO_AX && bytes[-1] == 0 && bytes[-2] == 0 &&
 	    !guard_wants_call(distance32_at(bytes - sizeof(int32_t))))
 		return address + 1;
-	if (!code->function_at(code, address, &function))
+	if (!code->function_at(code, address, &function) ||
+	    !code_is_executable(code, function.span.end - 1))
 		return address + 1;
 	const size_t size = function.span.end - function.span.start;
 	const bool mentions_wanted =
 		mentions_wanted_number(bytes_at(code, function.span.start), size);
 
-	if (mentions_wanted || size <= SMALL_FUNCTION_BYTES)
-		survey_function(survey, function.span, mentions_wanted);
+	if (!mentions_wanted && size > SMALL_FUNCTION_BYTES)
+		return function.span.end;
+	if (code_insn_holding(code, address, &insn) && insn.address != address)
+		return address + 1;
+	survey_function(survey, function.span, mentions_wanted);
 	return function.span.end;
 }
 
-bool guard_plan_sites(struct plan *plan)
+bool guard_plan_sites(struct plan *plan, bool is_libc)
 {
-	struct survey survey = {.plan = plan};
+	struct survey survey = {.plan = plan, .is_libc = is_libc};
 
 	for (size_t i = 0; i < plan->code.region_count; i++) {
 		const struct region *region = &plan->code.regions[i];
-		const size_t size = region->is_code ? region->span.end - region->span.start : 0;
+		struct extent rest = {region->span.start + MOV_BYTES, region->span.end};
 
-		for (size_t at = MOV_BYTES; at + sizeof(int32_t) <= size;)
-			at = UNLIKELY(looks_like_system_call(region->bytes + at))
-				     ? consider(&survey, region->span.start + at) -
-					       region->span.start
-				     : at + 1;
+		while (region->is_code &&
+		       (rest.start = scan_for_system_call(&plan->code, rest)) < rest.end)
+			rest.start = consider(&survey, rest.start);
 	}
 	if (survey.has_failed ||
 	    !patch_set_check_jumps(&plan->set, &plan->code, plan->arena, false))
@@ -223,5 +221,5 @@ bool guard_plan_sites(struct plan *plan)
 	for (size_t i = 0; i < plan->set.count; i++)
 		if (plan->set.patches[i]->window.refusal != REFUSE_NOTHING)
 			use_breakpoint(&survey, plan->set.patches[i]);
-	return !survey.has_failed && survey.has_sigprocmask && survey.has_sigaction;
+	return !survey.has_failed && (!is_libc || (survey.has_sigprocmask && survey.has_sigaction));
 }

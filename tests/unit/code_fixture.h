@@ -1,6 +1,8 @@
 /* Bytes that stand for a module, with functions at given places. */
 #pragma once
 
+#include <sys/mman.h>
+
 #include "probe/plan.h"
 #include "run_case.h"
 
@@ -38,12 +40,13 @@ static uintptr_t fixture_start_after(const struct code *code, uintptr_t address)
 
 static void fixture_begin(struct fixture *fixture, struct extent span, const uint8_t *bytes)
 {
-	fixture->plan = (struct plan){.code = {.regions = {{span, bytes, true}},
-					       .region_count = 1,
-					       .function_at = fixture_function_at,
-					       .start_after = fixture_start_after,
-					       .context = fixture},
-				      .arena = &fixture->arena};
+	fixture->plan =
+		(struct plan){.code = {.regions = {{span, bytes, true, PROT_READ | PROT_EXEC}},
+				       .region_count = 1,
+				       .function_at = fixture_function_at,
+				       .start_after = fixture_start_after,
+				       .context = fixture},
+			      .arena = &fixture->arena};
 }
 
 static struct function fixture_function(const struct fixture *fixture, size_t index)

@@ -223,15 +223,12 @@ static void on_sigtrap(int number, siginfo_t *info, void *context)
 static struct probe_request patch(enum engine_choice choice)
 {
 	static uint8_t original[PAGE_BYTES];
-	const struct module module = {.start = (uintptr_t)page, .end = (uintptr_t)(data + 1)};
-	const struct probe_segment segment = {module.start, module.start + PAGE_BYTES,
-					      PROT_READ | PROT_EXEC};
 	struct probe_request request = {
 		.address = fixture.functions[1].start, .choice = choice, .probe = &counted.probe};
 
 	counted =
 		(struct counted_probe){.probe = {.entry = count_and_resume, .on_trap = count_trap}};
-	fixture_begin(&fixture, (struct extent){segment.start, segment.end},
+	fixture_begin(&fixture, (struct extent){(uintptr_t)page, (uintptr_t)data},
 		      memcpy(original, page, PAGE_BYTES));
 	const struct function function = fixture_function(&fixture, 1);
 

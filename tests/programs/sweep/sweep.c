@@ -14,7 +14,6 @@
 #include <unistd.h>
 
 #include "modules/eh_frame.h"
-#include "modules/image.h"
 #include "modules/loaded.h"
 #include "probe/plan.h"
 
@@ -29,21 +28,12 @@ static const struct module *find_module(const char *name)
 
 static struct probe_batch batch_of(const struct module *module)
 {
-	struct probe_segment *segments = calloc(module->segment_count, sizeof(*segments));
 	struct probe_batch batch = {
 		.module = module,
-		.segments = segments,
+
 		.requests = calloc(eh_frame_count(module), sizeof(*batch.requests))};
 	struct fde fde;
 
-	for (size_t i = 0; i < module->segment_count; i++) {
-		const ElfW(Phdr) *segment = &module->segments[i];
-		const uintptr_t start = module->bias + segment->p_vaddr;
-
-		if (segment->p_type == PT_LOAD)
-			segments[batch.segment_count++] = (struct probe_segment){
-				start, start + segment->p_memsz, image_protection(segment)};
-	}
 	for (size_t i = 0; eh_frame_get(module, i, &fde); i++)
 		if (!fde.is_signal_frame && fde.start != fde.end)
 			batch.requests[batch.count++] = (struct probe_request){
