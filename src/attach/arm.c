@@ -217,7 +217,7 @@ static void settle_hooks(const struct arming *arming, const struct probe_request
 
 static void remember(struct attachment *attachment, const struct use *use)
 {
-	struct use *kept = arena_alloc(&attachment->arena, sizeof(*kept));
+	struct use *kept = arena_alloc(&attachment->uses_arena, sizeof(*kept));
 
 	if (kept == NULL)
 		return;

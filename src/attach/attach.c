@@ -1,17 +1,15 @@
 #include "attach/attach.h"
 
 #include <errno.h>
-#include <sched.h>
 
 #include "attach/arm.h"
 #include "attach/fragments.h"
+#include "attach/hooks.h"
 #include "attach/match.h"
 #include "attach/records.h"
-#include "attach/returns.h"
 #include "attach/turn.h"
 #include "modules/image.h"
 #include "modules/loaded.h"
-#include "probe/batch.h"
 
 #define MOST_WATCHERS 8
 
@@ -30,104 +28,8 @@ static struct arena attachments;
 static attach_watcher *watchers[MOST_WATCHERS];
 static size_t watcher_count;
 static bool is_telling_watchers;
-static bool have_leapfrogs_ended;
 
 static void on_initializer(const struct registers *at_entry);
-
-/* ---- Hooks ---- */
-
-static struct hook *want_hook(const struct module *module, uintptr_t address, hit_hook *function)
-{
-	struct attachment *attachment = module->attachment;
-	struct hook *hook = attachment->hooks;
-
-	while (hook != NULL && (hook->address != address || hook->function != function))
-		hook = hook->next;
-	if (hook == NULL) {
-		hook = arena_alloc(&attachment->arena, sizeof(*hook));
-		if (hook == NULL)
-			return NULL;
-		*hook = (struct hook){
-			.next = attachment->hooks, .address = address, .function = function};
-		attachment->hooks = hook;
-	}
-	if (hook->state == HOOK_FAILED)
-		hook->state = HOOK_WANTED;
-	return hook;
-}
-
-static int want_named_hook(const struct module *module, const char *name, hit_hook *function,
-			   struct hook **hook)
-{
-	const uintptr_t address = module != NULL && module->attachment != NULL
-					  ? symbols_exported_address(module, name)
-					  : 0;
-
-	if (address == 0 || module_code_at(module, address) == NULL)
-		return -ENOENT;
-	*hook = want_hook(module, address, function);
-	if (*hook == NULL)
-		return -ENOMEM;
-	(*hook)->name = name;
-	return 0;
-}
-
-/* ---- Leapfrogs count exactly in one thread only. ---- */
-
-static void end_leapfrogs(void *unused)
-{
-	(void)unused;
-	have_leapfrogs_ended = true;
-	if (!probe_end_leapfrogs() || run.options == NULL)
-		return;
-	for (size_t i = 0; i < loaded_count(); i++) {
-		const struct attachment *attachment = loaded_get(i)->attachment;
-
-		for (const struct use *use = attachment ? attachment->uses : NULL; use;
-		     use = use->next)
-			if (use->is_leapfrog)
-				records_mark_became_trap(use->record);
-	}
-}
-
-static void on_new_thread(const struct registers *at_entry)
-{
-	(void)at_entry;
-	if (!have_leapfrogs_ended)
-		turn_take(end_leapfrogs, NULL);
-}
-
-static void on_clone(const struct registers *at_entry)
-{
-	if ((hit_argument(at_entry, 3) & (CLONE_VM | CLONE_VFORK)) == CLONE_VM)
-		on_new_thread(at_entry);
-}
-
-static void watch_for_threads(const struct module *libc)
-{
-	struct hook *hook;
-
-	want_named_hook(libc, "pthread_create", on_new_thread, &hook);
-	want_named_hook(libc, "clone", on_clone, &hook);
-}
-
-static bool diverts_any_return(const struct options *options)
-{
-	for (size_t i = 0; i < options->rule_count; i++)
-		if (options->rules[i].kind == RULE_WITHIN)
-			return true;
-	return options->time;
-}
-
-/* Before glibc 2.34 these are libdl's. */
-static void watch_for_tail_calls(const struct module *module)
-{
-	static const char *const names[] = {"dlopen", "dlmopen", "dlsym", "dlvsym"};
-	struct hook *hook;
-
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		want_named_hook(module, names[i], returns_restore, &hook);
-}
 
 /* ---- One pass over the modules ---- */
 
@@ -142,6 +44,7 @@ static void forget(struct module *module)
 		records_end_module(module);
 	arm_forget(module);
 	arena_deinit(&attachment->arena);
+	arena_deinit(&attachment->uses_arena);
 	module->attachment = NULL;
 }
 
@@ -181,12 +84,8 @@ static void record(struct module *module)
 	if (run.options == NULL || attachment->recorded_run == run.number)
 		return;
 	attachment->recorded_run = run.number;
-	attachment->uses = NULL;
 	records_add_module(module);
-	if (module->is_libc && run.options->engine == ENGINE_LEAPFROG && !have_leapfrogs_ended)
-		watch_for_threads(module);
-	if (diverts_any_return(run.options))
-		watch_for_tail_calls(module);
+	hooks_want_own(module, run.options);
 }
 
 static void tell_watchers(struct module *module)
@@ -210,7 +109,7 @@ static bool put_off_until_relocated(const struct module *module, const struct fi
 		findings = findings->next;
 	const uintptr_t initializer = findings != NULL ? image_first_initializer(module) : 0;
 	const struct hook *hook =
-		initializer ? want_hook(module, initializer, on_initializer) : NULL;
+		initializer ? hooks_want(module, initializer, on_initializer) : NULL;
 
 	if (hook != NULL)
 		arm_module(&run, module);
@@ -357,6 +256,19 @@ static void warn_if_unfollowed(const struct hook *hook)
 			hook != NULL && hook->failure != NULL ? hook->failure : "no memory");
 }
 
+static void forget_uses(struct module *module)
+{
+	module->attachment->uses = NULL;
+	arena_deinit(&module->attachment->uses_arena);
+}
+
+static void stop(void *unused)
+{
+	(void)unused;
+	run.options = NULL;
+	for_each_module(forget_uses);
+}
+
 static void start(void *context)
 {
 	struct call *call = context;
@@ -365,22 +277,20 @@ static void start(void *context)
 	arena_deinit(&run.arena);
 	run = (struct run){.options = call->options, .number = run.number + 1};
 	if (!list_modules(false) || !match_prepare(&run)) {
-		run.options = NULL;
+		stop(NULL);
 		call->result = -ENOMEM;
 		return;
 	}
 	const struct module *loader = module_at(loaded_notifier());
-	const struct hook *hook = want_hook(loader, loaded_notifier(), on_loader_change);
+	const struct hook *hook = hooks_want(loader, loaded_notifier(), on_loader_change);
 
-	if (engine == ENGINE_LEAPFROG && attach_has_other_threads())
-		end_leapfrogs(NULL);
 	/* A library may come when threads run, and it is too late for the guard then. */
 	if ((engine == ENGINE_TRAP || engine == ENGINE_LEAPFROG) && run.options->rule_count > 0)
 		arm_guard(&run);
 	attach_to_modules();
 	warn_if_unfollowed(hook);
 	if (run.was_busy) {
-		run.options = NULL;
+		stop(NULL);
 		call->result = -EBUSY;
 	}
 }
@@ -397,12 +307,6 @@ int attach_start(const struct options *options, struct error *err)
 	return call.result;
 }
 
-static void stop(void *unused)
-{
-	(void)unused;
-	run.options = NULL;
-}
-
 void attach_stop(void)
 {
 	turn_take(stop, NULL);
@@ -414,7 +318,7 @@ static void add_hook(void *context)
 	const struct module *module = call->module != NULL ? call->module : loaded_libc();
 	struct hook *hook;
 
-	call->result = want_named_hook(module, call->name, call->hook, &hook);
+	call->result = hooks_want_named(module, call->name, call->hook, &hook);
 	if (call->result != 0 || hook->state == HOOK_SET)
 		return;
 	const bool is_busy = !module->attachment->is_idle && attach_has_other_threads();

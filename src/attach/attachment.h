@@ -55,6 +55,7 @@ struct use {
 struct attachment {
 	struct arena arena; /* until the module goes */
 	struct hook *hooks;
+	struct arena uses_arena; /* or until the run ends */
 	struct use *uses;
 	size_t probe_count;
 	struct finding *findings; /* those not yet armed, newest first */

@@ -7,6 +7,7 @@
 
 #include "common/sys.h"
 #include "hit/hit.h"
+#include "signals/guard_trap.h"
 
 #define STACK_BYTES ((size_t)512 << 10)
 #define SIGNAL_BIT(number) ((uint64_t)1 << ((number)-1))
@@ -70,15 +71,30 @@ static void run_with_loader(const struct job *job)
 	dl_iterate_phdr(run_at_first_module, (void *)job);
 }
 
+/* Ctrl-C and kill still end a program that has no handler for them. */
+static uint64_t signals_to_hold(void)
+{
+	static const int endings[] = {SIGINT, SIGTERM};
+	uint64_t held = HELD_SIGNALS;
+
+	for (size_t i = 0; i < COUNT_OF(endings); i++) {
+		struct kernel_action action = {0};
+
+		if (kernel_sigaction(endings[i], NULL, &action) == 0 && !action_is_handler(&action))
+			held &= ~SIGNAL_BIT(endings[i]);
+	}
+	return held;
+}
+
 static void run_unnoticed(void (*run)(const struct job *job), const struct job *job)
 {
-	uint64_t held = HELD_SIGNALS;
-	uint64_t before = held;
-
 	if (LOAD(owner) != 0 && LOAD(owner) == SYS(gettid)) {
 		job->work(job->context);
 		return;
 	}
+	uint64_t held = signals_to_hold();
+	uint64_t before = held;
+
 	SYS(rt_sigprocmask, SIG_BLOCK, &held, &before, sizeof(held));
 	hit_ignore_begin();
 	const int saved_errno = errno;

@@ -60,18 +60,27 @@ static APART void headless_rest(void)
 	heads++;
 }
 
+static APART void often(void)
+{
+	side_effect++;
+}
+
 static __attribute__((cold)) APART void rarely(void)
 {
 	side_effect++;
 }
 
+/* It has a frame, by which its .cold part is known in a stripped file. */
 APART long chill(void)
 {
+	volatile long room[4] = {0};
+
+	often();
 	if (chills++ % 2 == 0) {
 		rarely();
 		rarely();
 	}
-	return side_effect;
+	return side_effect + room[0];
 }
 
 static void *grab_clone(size_t size) NAMED("grab.constprop.0");
