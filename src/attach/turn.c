@@ -10,7 +10,6 @@
 #include "signals/guard_trap.h"
 
 #define STACK_BYTES ((size_t)512 << 10)
-#define SIGNAL_BIT(number) ((uint64_t)1 << ((number)-1))
 /* The SIGTRAP guard owns these two bits of the mask. */
 #define HELD_SIGNALS (~(SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSTKFLT)))
 
