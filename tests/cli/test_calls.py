@@ -76,7 +76,7 @@ def test_sqlite_agrees_with_callgrind(tmp_path):
 
 
 def test_lua_agrees_with_callgrind(tmp_path):
-    """Lua seeds its hashes with addresses, so the function that places a key runs as they collide."""
+    """Lua seeds its hashes with addresses, and one function's count follows their collisions."""
     command = [need("lua5.4"), WORKLOADS / "tables.lua", "1"]
     differences = differences_from_callgrind(tmp_path, command[0], command)
     assert len(differences) <= 1, differences
@@ -132,4 +132,5 @@ def test_cc1plus_agrees_with_callgrind_and_behaves_as_bare(tmp_path, compilation
     assert profile.done.stdout == run(compilation, cwd=tmp_path).stdout
     found = probes(profile)
     assert len(found) > 20000
-    assert [p["hits"] for p in found if p["function"].split("(")[0] == "ggc_internal_alloc"] == [expected]
+    allocators = [probe for probe in found if re.match(r"ggc_internal_alloc\b", probe["function"])]
+    assert [probe["hits"] for probe in allocators] == [expected]

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from harness import PROGRAMS, TRAPPROF, build, missing, need, record, run
+from harness import LIBRARY, PROGRAMS, TRAPPROF, Profile, build, missing, need, record, run
 from tallies import function_addresses, hits, own_counts, probes, refusals, total_hits
 
 both_sizes = pytest.mark.parametrize("bits", [64, 32])
@@ -251,14 +251,15 @@ def test_a_library_in_the_place_of_another_keeps_its_own_counts(tmp_path, engine
 
 def test_a_library_by_relative_path(tmp_path):
     (tmp_path / "here").symlink_to(plugin().parent)
-    command = [build("patterns/loader.c"), "dlopen", "./here/../" + plugin().parent.name + "/libplugin.so"]
+    path = f"./here/../{plugin().parent.name}/libplugin.so"
+    command = [build("patterns/loader.c"), "dlopen", path]
     profile, own = counted(tmp_path, ["helper"], *command)
     assert hits(profile) == only(own, "helper")
 
 
 def test_list_plans_and_runs_nothing(tmp_path):
-    options = ["--list", "--func=serve", "--func=pick", "--alloc=0x1@linked", "--engine=trap"]
-    done = run([TRAPPROF, *options, linked("-DIFUNC")], cwd=tmp_path, status=None)
+    options = ["--list", "--func=serve", "--func=pick", "--engine=trap"]
+    done = run([TRAPPROF, *options, linked("-DIFUNC")], cwd=tmp_path)
     rows = [line for line in done.stdout.splitlines() if "trap" in line.split()]
     assert sorted(name for row in rows for name in row.split() if name in ("serve", "pick")) == [
         "pick",
@@ -267,3 +268,42 @@ def test_list_plans_and_runs_nothing(tmp_path):
     ]
     assert "own serve" not in done.stdout
     assert not list(tmp_path.iterdir())
+
+
+def test_an_ifunc_in_a_library_with_no_initializer_is_refused(tmp_path):
+    library = build("patterns/bare_ifunc.c", "-shared", "-fPIC", "-nostdlib", name="libbare.so")
+    command = [build("patterns/loader.c"), "dlopen", library]
+    profile = record(tmp_path, "--func=run", "--func=step@libbare", *command)
+    assert ["relocation" in reason for reason in refusals(profile).values()] == [True]
+    assert hits(profile) == {"step": 20}
+
+
+def test_a_script_finds_its_interpreter_as_it_names_it(tmp_path):
+    (tmp_path / "nickname").symlink_to(build("patterns/names.c"))
+    script = tmp_path / "script"
+    script.write_text("#!./nickname\n")
+    script.chmod(0o755)
+    profile, own = counted(tmp_path, ["work_one@nickname"], script)
+    assert hits(profile) == only(own, "work_one")
+    assert "script" not in probes(profile)[0]["module"].rpartition("/")[2]
+
+
+@pytest.mark.parametrize("linker", ["gold", "lld"])
+def test_other_linkers(tmp_path, linker):
+    need(f"ld.{linker}")
+    library = plugin("-DIFUNC", "-Wl,-init,none", f"-fuse-ld={linker}")
+    command = [build("patterns/loader.c"), "dlopen", library]
+    profile, own = counted(tmp_path, ["helper", "pick"], *command)
+    assert hits(profile) == only(own, "helper", "pick")
+
+
+def test_a_debugger_and_late_libraries_get_along_or_the_report_says_so(tmp_path):
+    options = f"set environment TRAPPROF_OPTIONS --func=helper -o {tmp_path / 'run.tprof'}"
+    commands = ["set startup-with-shell off", f"set environment LD_PRELOAD {LIBRARY[64]}", options]
+    flags = [f"--eval-command={command}" for command in [*commands, "run"]]
+    command = [build("patterns/loader.c"), "dlopen", plugin()]
+    done = run([need("gdb"), "--batch", "--nx", *flags, "--args", *command])
+    assert "helper\t20" in done.stdout and "exited normally" in done.stdout
+    profile = Profile(tmp_path / "run.tprof")
+    is_told = any("loaded later" in warning for warning in profile.json()["warnings"])
+    assert hits(profile) == ({} if is_told else {"helper": 20})
