@@ -9,12 +9,28 @@
 #define BREAKPOINT 0xcc
 #define ALL_REGISTERS ((1U << CPU_REGISTERS) - 1)
 
+/* i386's `mov (%esp), %reg; ret`, which often comes from a start-up file that has no rules. */
+static bool is_in_pc_thunk(struct walk *walk)
+{
+	for (uintptr_t offset = 0; WORD_BYTES == 4 && offset <= 3; offset += 3) {
+		uintptr_t code;
+
+		if (frame_state_read(&walk->state, walk_pc(walk) - offset, &code) &&
+		    (code & 0xffffc7ff) == 0xc324048b)
+			return true;
+	}
+	return false;
+}
+
 /* Stubs and thunks stand in for a place in the program: go on from there. */
 static void leave_generated_code(struct walk *walk)
 {
 	uintptr_t *value = walk->state.registers.value;
 	size_t pushed = 0;
 
+	if (walk->is_exact && is_in_pc_thunk(walk) &&
+	    frame_state_read(&walk->state, value[CPU_SP], &value[CPU_PC]))
+		value[CPU_SP] += WORD_BYTES;
 	if (walk->is_exact && probe_original_pc(&value[CPU_PC], &pushed))
 		value[CPU_SP] += pushed;
 	if (thunks_hold(value[CPU_PC])) {
