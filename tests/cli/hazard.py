@@ -13,12 +13,11 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, build
+from harness import ENGINES, PROGRAMS, build
 
 HAZARDS = PROGRAMS / "hazards"
 SETTINGS = set(
-    "trapprof cflags bits needs library helper args env status refusable warning may-warn "
-    "may-lose".split()
+    "trapprof cflags bits needs library helper args status refusable warning may-miss may-lose".split()
 )
 DEFAULT_OPTIONS = ["--func=target*", "--func=target* --time"]
 # Expected frames must not vanish into tail calls.
@@ -58,17 +57,21 @@ class Hazard:
 
     @functools.cache
     def prepare(self, bits=64):
-        """The command and the environment that run it."""
+        """The command that runs it."""
         files, flags = {}, []
         for name, *more in map(shlex.split, self.settings["library"]):
             more += ["-DLIBRARY", "-shared", "-fPIC"]
             files[name] = build(self.source, *CFLAGS, *more, bits=bits, name=f"lib{name}.so")
             flags.append(f"-Wl,--enable-new-dtags,-rpath,{files[name].parent}")
         for name, *more in map(shlex.split, self.settings["helper"]):
-            files[name] = build(self.source, *CFLAGS, "-DHELPER", *more, bits=bits, name=name)
+            files[name] = build(self.source, *CFLAGS, *more, bits=bits, name=name)
         program = build(self.source, *CFLAGS, *flags, *self.words("cflags", **files), bits=bits)
-        env = dict(word.split("=", 1) for word in self.words("env", **files))
-        return [program, *self.words("args", **files)], env
+        return [program, *self.words("args", **files)]
+
+    def engines(self):
+        """Where no jump may be refused, `auto` would only repeat the run under `jump`."""
+        rules = self.settings["refusable"]
+        return ENGINES + ["auto"] * any(fnmatchcase("jump", rule.split()[0]) for rule in rules)
 
     def may_refuse(self, engine, function):
         rules = (line.split() for line in self.settings["refusable"])
@@ -126,21 +129,23 @@ class Findings:
             return bool(self.refused)
         return any(fnmatchcase(function, subject.split(";")[-1]) for function in self.refused)
 
-    def check(self, expected):
+    def warns(self, pattern):
+        return any(re.search(pattern, warning) for warning in self.summary["warnings"])
+
+    def check(self, expected, may_fall_short=False):
         assert expected, "the program expects nothing"
         for (kind, subject), (least, most) in expected.items():
             if not self.concerns_refused(kind, subject):
                 found = getattr(self, kind)(subject)
-                assert least <= found <= most, (
+                assert (may_fall_short or least <= found) and found <= most, (
                     f"{kind} {subject}: {found}, not {least}..{most}\n"
                     + "\n".join(f"{count} {stack}" for stack, count in self.stacks.items())[:3000]
                 )
 
     def check_walks_agree(self):
-        assert not [warning for warning in self.summary["warnings"] if "walk" in warning]
+        assert not self.warns("--check-stacks")
 
     def check_warnings(self, hazard):
-        warnings = self.summary["warnings"]
         for wanted in hazard.settings["warning"]:
-            assert any(re.search(wanted, warning) for warning in warnings), warnings
+            assert self.warns(wanted), self.summary["warnings"]
         self.check_walks_agree()

@@ -5,39 +5,40 @@ import shlex
 import tempfile
 
 import pytest
-from harness import ENGINES, record, run
+from harness import record, run
 from hazard import Findings, Hazard, split_errors
 
 # The other two run the fast walk as users get it.
 ENGINES_THAT_CHECK_STACKS = {"auto", "trap"}
+LOSSES = {"dropped", "cut_stacks", "broken_stacks", "interrupted"}
 
 
 def cases():
     for hazard in Hazard.every():
         for bits in hazard.sizes:
             for number, options in enumerate(hazard.options, 1):
-                for engine in ["auto", *ENGINES]:
+                for engine in hazard.engines():
                     name = f"{hazard.name}-{bits}-{number}-{engine}"
                     yield pytest.param(hazard, bits, options, engine, id=name)
 
 
 @functools.cache
 def run_bare(hazard, bits):
-    command, env = hazard.prepare(bits)
+    command = hazard.prepare(bits)
     with tempfile.TemporaryDirectory() as directory:
-        return run(command, status=hazard.status, env=env, cwd=directory, timeout=60)
+        return run(command, status=hazard.status, cwd=directory, timeout=60)
 
 
 @pytest.mark.parametrize("hazard, bits, options, engine", cases())
 def test_hazard(tmp_path, hazard, bits, options, engine):
     hazard.skip_unless_possible()
     bare = run_bare(hazard, bits)
-    command, env = hazard.prepare(bits)
+    command = hazard.prepare(bits)
     options = [*shlex.split(options), f"--engine={engine}", "--quiet"]
     if engine in ENGINES_THAT_CHECK_STACKS:
         options.append("--check-stacks")
 
-    profile = record(tmp_path, *options, *command, status=hazard.status, env=env, timeout=60)
+    profile = record(tmp_path, *options, *command, status=hazard.status, timeout=60)
 
     expected, errors = split_errors(profile.done.stderr)
     bare_expected, bare_errors = split_errors(bare.stderr)
@@ -46,8 +47,8 @@ def test_hazard(tmp_path, hazard, bits, options, engine):
     findings = Findings(profile)
     for function, reason in findings.refused.items():
         assert hazard.may_refuse(engine, function), f"{function}: {reason}"
-    findings.check(expected)
-    for kind in {"dropped", "cut_stacks", "interrupted"} - set(hazard.words("may-lose")):
+    findings.check(expected, may_fall_short=any(map(findings.warns, hazard.settings["may-miss"])))
+    for kind in LOSSES - set(hazard.words("may-lose")):
         assert findings.loss(kind) == 0, kind
     assert findings.summary["complete"] == (hazard.status >= 0)
     findings.check_warnings(hazard)

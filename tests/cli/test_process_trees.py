@@ -65,7 +65,7 @@ def test_both_sizes_write_at_once(tmp_path, engine):
 @pytest.mark.parametrize("engine", ["jump", "trap"])
 def test_hazard_without_the_launcher(tmp_path, name, engine):
     hazard = Hazard(f"processes/{name}")
-    profile = record_target(tmp_path, False, *hazard.prepare()[0], engine=engine)
+    profile = record_target(tmp_path, False, *hazard.prepare(), engine=engine)
     expected, errors = split_errors(profile.done.stderr)
     assert errors == []
     findings = Findings(profile)
@@ -89,7 +89,7 @@ def test_daemon_outlives_its_starter(tmp_path, launched):
 
 
 def test_ten_thousand_threads_cause_no_growth(tmp_path):
-    command, _ = Hazard("threads/short_lived").prepare()
+    command = Hazard("threads/short_lived").prepare()
     sizes, memory = [], []
     for threads in (1000, 10000):
         profile = record(tmp_path, "--func=target", "--objects", *command, threads)

@@ -4,16 +4,18 @@
  *
  * Its first comment may hold these settings, one a line. Those marked + may repeat.
  *
- *   trapprof: OPTIONS    + one way to profile it; by default --func=target*, with and without
- * --time cflags: FLAGS          more flags for the compiler bits: 32|64            the only size
- * that it builds in needs: WHAT            "root", or a flag of /proc/cpuinfo library: NAME FLAGS
- * + also build this file with -DLIBRARY, as libNAME.so on the RUNPATH helper: NAME FLAGS   + also
- * build this file with -DHELPER, as a program args: WORDS            its arguments; here and in
- * cflags and env, {NAME} is such a file's path env: NAME=VALUE      + its environment status:
- * N|SIGNAME      how it ends, if not with 0 refusable: ENGINE GLOB + that engine may refuse those
- * functions, with a reason warning: REGEX       + the report must give such a warning may-warn:
- * REGEX      + the report may may-lose: KINDS        of "dropped", "cut_stacks" and "interrupted";
- * else each must be zero
+ *   trapprof: OPTIONS       + a way to profile it; by default --func=target*, and with --time
+ *   cflags: FLAGS           more flags for the compiler
+ *   bits: 32|64             the only size that it builds in
+ *   needs: WHAT             "root", or a flag of /proc/cpuinfo
+ *   library: NAME FLAGS     + also build this file with -DLIBRARY, as libNAME.so on the RUNPATH
+ *   helper: NAME FLAGS      + also build this file as that program
+ *   args: WORDS             its arguments; here and in cflags, {NAME} is such a file's path
+ *   status: N|SIGNAME       how it ends, if not with 0
+ *   refusable: ENGINE GLOB  + that engine may refuse those functions, with a reason
+ *   warning: REGEX          + the report must give such a warning
+ *   may-miss: REGEX         counts may fall short, if the report gives such a warning
+ *   may-lose: KINDS         the fields of the report's "losses" that need not be zero
  *
  * The expect_ functions say what the profile must hold. What several calls or processes expect of
  * the same thing is added up. They write to standard error, so their figures may vary between runs.

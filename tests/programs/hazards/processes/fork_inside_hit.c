@@ -1,7 +1,6 @@
 /*
  * A handler forks in the middle of a hit, and both processes finish that hit. It is one call, but
  * it may count in both.
- * may-lose: interrupted
  */
 #include "handlers.h"
 #include "target.h"

@@ -1,6 +1,6 @@
 /*
  * Asynchronous cancellation unwinds a thread from wherever in a hit it is, and its cleanup runs.
- * cflags: -fexceptions
+ * Built with -fexceptions it might not: stubs have no unwind rules, as docs/promises.md says.
  */
 #include "target.h"
 

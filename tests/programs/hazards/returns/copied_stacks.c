@@ -2,7 +2,7 @@
  * Coroutines share one stack and are copied off it and back, as in greenlet and Ruby's callcc.
  * trapprof: --func=target --time
  * trapprof: '--alloc=target size=8'
- * may-lose: dropped
+ * may-miss: an allocator returned on another stack or thread
  */
 #include "fibers.h"
 

@@ -1,7 +1,6 @@
 /*
  * A handler on an alternate stack allocates while the same allocator is running: two allocations.
  * trapprof: --alloc=take
- * may-lose: interrupted
  */
 #include "handlers.h"
 

@@ -1,6 +1,5 @@
 /*
  * A timer's handler calls the function, and often lands in the middle of a hit.
- * may-lose: interrupted
  */
 #include "handlers.h"
 #include "target.h"

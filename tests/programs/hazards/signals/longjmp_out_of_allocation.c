@@ -1,7 +1,7 @@
 /*
  * The same for an allocator, whose live blocks must still add up afterwards.
  * trapprof: --alloc=take --free=give
- * may-lose: interrupted dropped
+ * may-lose: dropped
  */
 #include "handlers.h"
 #include "pool.h"

@@ -1,7 +1,5 @@
 /*
- * The program blocks signals by a system call of its own, which no guard sees.
- * refusable: trap target
- * refusable: leapfrog target
+ * The program blocks signals by a system call of its own, not through libc.
  */
 #include "target.h"
 

@@ -1,6 +1,6 @@
 /*
  * The program survives the overflow of its stack, wherever in a hit that happens.
- * may-lose: cut_stacks interrupted
+ * may-lose: cut_stacks
  */
 #include "handlers.h"
 #include "target.h"

@@ -1,7 +1,7 @@
 /*
  * The caller is generated code with no unwind rules: one piece keeps a frame pointer, and one
  * leaves an address there that cannot be read.
- * may-lose: cut_stacks
+ * may-lose: broken_stacks
  */
 #include "target.h"
 
@@ -40,5 +40,5 @@ int main(void)
 	}
 	expect_own_count();
 	expect_stack("from_framed;caller;target", TIMES);
-	expect_stack("[[]cut];*from_frameless;caller;target", TIMES);
+	expect_stack("[[]unknown callers];*from_frameless;caller;target", TIMES);
 }

@@ -1,6 +1,6 @@
 /*
  * Unwind rules that are wrong lead off the stack, or round in a circle.
- * may-lose: cut_stacks
+ * may-lose: broken_stacks
  */
 #include "assembly.h"
 
@@ -27,5 +27,5 @@ int main(void)
 	worker(unreadable);
 	join_thread(start_thread(worker, unreadable));
 	expect_calls("target", 6 * TIMES);
-	expect_stack("[[]cut];*by_junk;target", 2 * TIMES);
+	expect_stack("[[]unknown callers];*by_junk;target", 2 * TIMES);
 }
