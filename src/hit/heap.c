@@ -124,7 +124,7 @@ static void raise_peak(const struct recorder *recorder, struct heap *heap, int64
 static void deal_limits(struct heap *heap, struct heap_total total)
 {
 	const int64_t leeway = total.shares > EXACT_PEAK_THREADS ? LEEWAY_BYTES : 0;
-	const int64_t room = (heap->peak - total.live) / total.shares + leeway;
+	const int64_t room = (heap->peak - total.live) / MAX_OF(total.shares, 1) + leeway;
 
 	if ((uint64_t)(leeway * total.shares) > heap->record->peak_slack)
 		heap->record->peak_slack = (uint64_t)(leeway * total.shares);

@@ -43,7 +43,10 @@ static uint32_t spread(uintptr_t value)
 
 static size_t level_size(uint32_t level)
 {
-	return level == 0 ? FEW_GROUPS : (size_t)512 << 4 * (level - 1);
+	static const size_t sizes[LEVELS] = {FEW_GROUPS, 1 << 9,  1 << 13,
+					     1 << 17,    1 << 21, 1 << 25};
+
+	return sizes[level];
 }
 
 static uintptr_t *table_at(struct entry *entry, uint32_t level)
@@ -70,7 +73,7 @@ static bool move_up(struct entry *entry, uint32_t level)
 {
 	uintptr_t *old = table_at(entry, level);
 
-	if (level + 1 == LEVELS)
+	if (level >= LEVELS - 1)
 		return false;
 	if (entry->tables[level + 1] == NULL)
 		entry->tables[level + 1] = sys_map(level_size(level + 1) * sizeof(*old));

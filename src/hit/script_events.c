@@ -138,36 +138,33 @@ static void drop_oldest_calls(struct recorder *recorder)
 	remove_calls(recorder->script, 0, SCRIPT_OPEN_CALLS / 2);
 }
 
-static void book_call(struct entry *entry, struct script_call call, bool has_frame)
+static void book_call(const struct script_event *event, struct script_call call, bool has_frame)
 {
 	const struct action *action = call.action;
-	struct recorder *recorder = entry->recorder;
+	struct recorder *recorder = event->recorder;
 	struct script_state *state = recorder->script;
 	struct stack stack = stack_for(recorder, action, has_frame);
-
-	entry->stack = &stack;
-
-	struct profile_calls *counters = calls_count(entry, action);
+	struct entry entry = {.recorder = recorder, .stack = &stack, .ticks = event->ticks};
+	struct profile_calls *counters = calls_count(&entry, action);
 
 	if (!action->is_timed || recorder_action(recorder, action) == NULL)
 		return;
 	if (state->open_count == SCRIPT_OPEN_CALLS)
 		drop_oldest_calls(recorder);
-	call.timing = calls_start_timing(entry, action, counters);
+	call.timing = calls_start_timing(&entry, action, counters);
 	state->open_calls[state->open_count++] = call;
 }
 
 void script_call(const struct script_event *event, struct script_id method, bool has_frame,
 		 uintptr_t fiber)
 {
-	struct entry entry = {.recorder = event->recorder, .ticks = event->ticks};
 	const struct action *action =
 		is_recording(event)
-			? action_of(entry.recorder->script, SCRIPT_METHOD, method, has_frame)
+			? action_of(event->recorder->script, SCRIPT_METHOD, method, has_frame)
 			: NULL;
 
 	if (action != NULL)
-		book_call(&entry,
+		book_call(event,
 			  (struct script_call){.action = action, .method = method, .fiber = fiber},
 			  has_frame);
 }

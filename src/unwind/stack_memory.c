@@ -46,12 +46,12 @@ void stack_memory_init(struct stack_memory *memory)
 	*memory = (struct stack_memory){.low = ROUND_DOWN(top, PAGE_BYTES), .high = top};
 }
 
-/* The first page from `start` on that cannot be read, or else `end`. */
-static uintptr_t first_hole(uintptr_t start, uintptr_t end)
+/* The first page from `page` on that cannot be read, or else the first at or past `limit`. */
+static uintptr_t first_hole(uintptr_t page, uintptr_t limit)
 {
-	while (start < end && sys_readable(start))
-		start += PAGE_BYTES;
-	return start;
+	while (page < limit && sys_readable(page))
+		page += PAGE_BYTES;
+	return page;
 }
 
 bool stack_memory_grow_to(struct stack_memory *memory, uintptr_t address)

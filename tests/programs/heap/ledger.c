@@ -92,6 +92,7 @@ static inline __attribute__((always_inline)) void *obtain(void *old, size_t size
 	return address;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it defines a function */
 #define SITE(number)                                                                               \
 	VISIBLE void *site_##number(void *old, size_t size, size_t pool)                           \
 	{                                                                                          \
@@ -100,6 +101,7 @@ static inline __attribute__((always_inline)) void *obtain(void *old, size_t size
 		side_effect = number;                                                              \
 		return address;                                                                    \
 	}
+/* NOLINTEND(bugprone-macro-parentheses) */
 SITE(0)
 SITE(1)
 SITE(2)
