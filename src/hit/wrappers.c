@@ -88,44 +88,10 @@ ALWAYS_INLINE bool is_paused_and_empty(const struct action *action)
 	return process == NULL || LOAD(process->heaps[action->heap]) == NULL;
 }
 
-NOINLINE static uintptr_t watch_alloc(uintptr_t a, uintptr_t b, uintptr_t c,
-				      const struct target *target)
+/* An allocation, which with `resizes` also ends the block that it is given. */
+ALWAYS_INLINE uintptr_t watch(struct arguments arguments, const struct target *target,
+			      struct short_frame frame, bool resizes)
 {
-	const struct arguments arguments = {a, b, c};
-	const struct short_frame frame = CALLERS_FRAME();
-	const struct action *action = LOAD(target->actions);
-	enum absence why = ABSENT_UNWANTED;
-	struct recorder *recorder = recorder_get(frame, &why);
-
-	if (UNLIKELY(recorder == NULL || action == NULL))
-		return call_unrecorded(target, action, arguments, why);
-	if (open_calls_nested(recorder, frame, action->heap) || !open_calls_allow(recorder, frame))
-		return call_original(target, arguments);
-
-	const uintptr_t returned =
-		call_marked(&recorder->heaps[action->heap], frame.slot, target, arguments);
-	const struct new_block block = {result_of(target, arguments, returned),
-					size_of(target, arguments), 0};
-
-	/* The allocator may have run anything: a new-handler can fork, or end the run. */
-	recorder = recorder_get(frame, &why);
-	if (UNLIKELY(block.address == 0 || action != LOAD(target->actions)))
-		return returned;
-	if (UNLIKELY(recorder == NULL)) {
-		action_tally(action->record, why, block.size);
-		return returned;
-	}
-	recorder_lock(recorder, frame.slot);
-	book(recorder, action, frame, block);
-	chores_and_unlock(recorder);
-	return returned;
-}
-
-NOINLINE static uintptr_t watch_realloc(uintptr_t a, uintptr_t b, uintptr_t c,
-					const struct target *target)
-{
-	const struct arguments arguments = {a, b, c};
-	const struct short_frame frame = CALLERS_FRAME();
 	const struct action *action = LOAD(target->actions);
 	enum absence why = ABSENT_UNWANTED;
 	struct recorder *recorder = recorder_get(frame, &why);
@@ -134,33 +100,50 @@ NOINLINE static uintptr_t watch_realloc(uintptr_t a, uintptr_t b, uintptr_t c,
 		return call_unrecorded(target, action, arguments, why);
 
 	const bool is_recording = open_calls_allow(recorder, frame);
-	const uintptr_t old_address = argument(arguments, target->signature.pointer);
-	struct heap *heap = allocator_heap_if_used(recorder, action->heap);
+	const uintptr_t old_address = resizes ? argument(arguments, target->signature.pointer) : 0;
+	struct heap *heap =
+		old_address != 0 ? allocator_heap_if_used(recorder, action->heap) : NULL;
 
 	if ((!is_recording && heap == NULL) || open_calls_nested(recorder, frame, action->heap))
 		return call_original(target, arguments);
 
-	const struct block old =
-		old_address != 0 && heap != NULL ? heap_take(heap, old_address) : (struct block){0};
+	const struct block old = heap != NULL ? heap_take(heap, old_address) : (struct block){0};
 	const uintptr_t returned =
 		call_marked(&recorder->heaps[action->heap], frame.slot, target, arguments);
-	const struct new_block block = {returned, size_of(target, arguments), 0};
+	const struct new_block block = {result_of(target, arguments, returned),
+					size_of(target, arguments), 0};
+	const bool is_counted = block.address != 0 && is_recording;
 
+	/* The allocator may have run anything: a new-handler can fork, or end the run. */
 	recorder = recorder_get(frame, &why);
 	if (UNLIKELY(action != LOAD(target->actions)))
 		return returned;
 	if (UNLIKELY(recorder == NULL)) {
-		action_lose_free(why);
-		action_tally(action->record, why, block.size);
+		if (old.counters != 0)
+			action_lose_free(why);
+		if (is_counted)
+			action_tally(action->record, why, block.size);
 		return returned;
 	}
 	recorder_lock(recorder, frame.slot);
-	if (LIKELY(heap == recorder->heaps[action->heap].heap))
-		allocator_end_old(recorder, heap, old_address, old, block.size, returned);
-	if (returned != 0 && is_recording)
+	if (heap != NULL && LIKELY(heap == recorder->heaps[action->heap].heap))
+		allocator_end_old(recorder, heap, old_address, old, block.size, block.address);
+	if (LIKELY(is_counted))
 		book(recorder, action, frame, block);
 	chores_and_unlock(recorder);
 	return returned;
+}
+
+NOINLINE static uintptr_t watch_alloc(uintptr_t a, uintptr_t b, uintptr_t c,
+				      const struct target *target)
+{
+	return watch((struct arguments){a, b, c}, target, CALLERS_FRAME(), false);
+}
+
+NOINLINE static uintptr_t watch_realloc(uintptr_t a, uintptr_t b, uintptr_t c,
+					const struct target *target)
+{
+	return watch((struct arguments){a, b, c}, target, CALLERS_FRAME(), true);
 }
 
 NOINLINE static uintptr_t watch_free(uintptr_t a, uintptr_t b, uintptr_t c,
