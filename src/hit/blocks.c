@@ -24,14 +24,18 @@ struct blocks *blocks_new(void)
 void blocks_clear(struct blocks *blocks)
 {
 	for (size_t i = 0; i < BLOCK_DIRECTORY_ENTRIES; i++)
-		if (blocks->directory[i].cells != NULL)
-			SYS(madvise, blocks->directory[i].cells, PIECE_BYTES, MADV_DONTNEED);
+		if (blocks->directory[i].cells != NULL &&
+		    sys_failed(
+			    SYS(madvise, blocks->directory[i].cells, PIECE_BYTES, MADV_DONTNEED)))
+			blocks->never_empties = true;
 }
 
-static uint64_t *map_piece(struct block_piece *piece)
+static uint64_t *map_piece(struct blocks *blocks, struct block_piece *piece)
 {
-	uint64_t *cells = sys_map_wiped_on_fork(PIECE_BYTES);
+	uint64_t *cells = sys_map(PIECE_BYTES);
 
+	if (cells != NULL && sys_failed(SYS(madvise, cells, PIECE_BYTES, MADV_WIPEONFORK)))
+		PUBLISH(blocks->never_empties, true);
 	/* A huge page would make a sparse heap's table as large as the heap. */
 	if (cells != NULL)
 		SYS(madvise, cells, PIECE_BYTES, MADV_NOHUGEPAGE);
@@ -55,7 +59,7 @@ NOINLINE uint64_t *blocks_find_piece(struct blocks *blocks, uintptr_t key, bool 
 		}
 		if (LOAD(piece->key) == key)
 			return LOAD(piece->cells) != NULL || !create ? piece->cells
-								     : map_piece(piece);
+								     : map_piece(blocks, piece);
 	}
 	return NULL;
 }

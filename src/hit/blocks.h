@@ -38,6 +38,8 @@ struct block_piece {
 
 struct blocks {
 	struct block_piece directory[BLOCK_DIRECTORY_ENTRIES];
+	bool never_empties; /* madvise is refused: a forked child or a new run needs another table
+			     */
 };
 
 struct blocks *blocks_new(void);

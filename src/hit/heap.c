@@ -27,10 +27,12 @@ void heap_forget_all(void)
 
 static struct blocks *table_of(size_t index)
 {
-	if (LOAD(tables[index]) == NULL) {
+	struct blocks *old = LOAD(tables[index]);
+
+	if (old == NULL || LOAD(old->never_empties)) {
 		struct blocks *blocks = blocks_new();
 
-		if (!COMPARE_AND_SWAP(tables[index], NULL, blocks))
+		if (!COMPARE_AND_SWAP(tables[index], old, blocks))
 			sys_unmap(blocks, sizeof(*blocks));
 	}
 	return LOAD(tables[index]);

@@ -33,7 +33,7 @@ struct pools {
 
 struct pools *pools_new(void)
 {
-	return sys_map_wiped_on_fork(sizeof(struct pools));
+	return sys_map(sizeof(struct pools));
 }
 
 static uint32_t spread(uintptr_t value)

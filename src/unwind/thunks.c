@@ -1,5 +1,6 @@
 #include "unwind/thunks.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 
 #include "common/sys.h"
@@ -65,21 +66,38 @@ static struct thunk_code assemble(size_t offset)
 	};
 }
 
-/* Built aside and moved into place whole, so two threads may do it at once. */
-static bool write_block(size_t block)
+static bool write_thunks(struct thunk_code *code, size_t block)
 {
-	struct thunk_code *code = sys_map(BLOCK_BYTES);
-
-	if (code == NULL)
-		return false;
 	for (size_t i = 0; i < BLOCK_BYTES / THUNK_BYTES; i++)
 		code[i] = assemble(block * BLOCK_BYTES + i * THUNK_BYTES);
-	if (sys_failed(SYS(mprotect, code, BLOCK_BYTES, PROT_READ | PROT_EXEC)) ||
-	    sys_failed(SYS(mremap, code, BLOCK_BYTES, BLOCK_BYTES, MREMAP_MAYMOVE | MREMAP_FIXED,
-			   thunks.code + block * BLOCK_BYTES))) {
+	return !sys_failed(SYS(mprotect, code, BLOCK_BYTES, PROT_READ | PROT_EXEC));
+}
+
+/* Built aside and moved into place whole, so two threads may do it at once. */
+static long move_block_in(size_t block)
+{
+	struct thunk_code *code = sys_map(BLOCK_BYTES);
+	long result = -ENOMEM;
+
+	if (code != NULL && write_thunks(code, block))
+		result = SYS(mremap, code, BLOCK_BYTES, BLOCK_BYTES, MREMAP_MAYMOVE | MREMAP_FIXED,
+			     thunks.code + block * BLOCK_BYTES);
+	if (sys_failed(result))
 		sys_unmap(code, BLOCK_BYTES);
+	return result;
+}
+
+static bool write_block(size_t block)
+{
+	static bool is_claimed[COUNT_OF(block_written)];
+	const long result = move_block_in(block);
+
+	/* Where a filter forbids mremap for all threads, the first of them writes in place. */
+	if (sys_failed(result) &&
+	    ((result != -EPERM && result != -ENOSYS) || EXCHANGE(is_claimed[block], true) ||
+	     LOAD(block_written[block]) ||
+	     !write_thunks((struct thunk_code *)(thunks.code + block * BLOCK_BYTES), block)))
 		return false;
-	}
 	PUBLISH(block_written[block], true);
 	return true;
 }
