@@ -85,7 +85,7 @@ static struct profile_moment state_at(const struct history *history, size_t next
 	if (ns <= from_ns)
 		return from;
 	const struct profile_moment *to = &history->moments[next];
-	uint64_t part = ns - from_ns, whole = time_of(history, next) - from_ns;
+	uint64_t part = ns - from_ns, whole = MAX_OF(time_of(history, next) - from_ns, 1);
 
 	return (struct profile_moment){
 		.live = between(from.live, to->live, part, whole),

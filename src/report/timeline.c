@@ -113,11 +113,12 @@ static bool write_timeline(const struct view_call *call, struct error *err)
 	if (span_ns == 0)
 		return fail(err, "--timeline: the heap %s has no history in these processes",
 			    selection->series->name);
-	AUTO(memory_release) struct step *steps = NEW_ARRAY(struct step, 2 * count);
+	AUTO(memory_release) struct step *steps = NEW_ARRAY(struct step, count);
+	AUTO(memory_release) struct step *base = NEW_ARRAY(struct step, count);
 	struct timeline timeline = {
 		.terminal = terminal_of(call->out),
 		.steps = steps,
-		.base = call->inputs->has_base ? steps + count : NULL,
+		.base = call->inputs->has_base ? base : NULL,
 		.count = count,
 		.has_live = series_lacks(selection->series, METRIC_LIVE) == NULL,
 	};
@@ -126,7 +127,7 @@ static bool write_timeline(const struct view_call *call, struct error *err)
 	if (!choose_bars(&timeline, selection->filter.metric, err))
 		return false;
 	steps_fill(steps, count, span_ns, selection, false);
-	steps_fill(steps + count, count, span_ns, selection, true);
+	steps_fill(base, count, span_ns, selection, true);
 	for (size_t row = 0; row < count; row++)
 		largest = MAX_OF(largest, value_magnitude(bar_value(&timeline, row)));
 	view_write_heading(call);

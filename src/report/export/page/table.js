@@ -39,7 +39,7 @@ class Table {
 
   heading(column, index) {
     const numeric = column.className?.includes("number") ?? false;
-    const cell = element("th", numeric ? "number" : "");
+    const cell = element("th", column.className);
     const button = cell.appendChild(element("button", "", column.title));
     const current = index === this.order.column;
     if (column.help) button.title = column.help;
