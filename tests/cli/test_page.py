@@ -43,7 +43,8 @@ class Page:
         """Each as (name, level, width, colour)."""
         return self.each(
             "#flame g.frame",
-            "[it.getAttribute('name'), it.__data__.depth, +it.getAttribute('width'), it.firstChild.getAttribute('fill')]",
+            "[it.getAttribute('name'), it.__data__.depth, "
+            "+it.firstChild.getAttribute('width'), it.firstChild.getAttribute('fill')]",
         )
 
     def frame(self, name):
@@ -52,12 +53,7 @@ class Page:
         )
 
     def click_frame(self, name):
-        # The library gives a frame its width a moment after it adds it.
-        from selenium.webdriver.support.wait import WebDriverWait
-
-        box = self.find(f"#flame g[name='{name}'] rect")
-        WebDriverWait(self.browser, 60).until(lambda _: box.get_attribute("width"))
-        box.click()
+        self.find(f"#flame g[name='{name}'] rect").click()
 
     def choose(self, selector, label):
         options = self.browser.find_elements("css selector", f"#{selector} option")

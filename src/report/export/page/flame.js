@@ -101,10 +101,11 @@ class Flame {
       byId("flame-note").textContent = "Nothing was recorded for this selection.";
       return;
     }
-    const { tree, folded } = this.visibleTree(holder.clientWidth);
+    const pixels = holder.clientWidth;
+    const { tree, folded } = this.visibleTree(pixels);
     const chart = flamegraph
       .default()
-      .width(holder.clientWidth)
+      .width(pixels)
       .cellHeight(FRAME_HEIGHT)
       .height((d3.hierarchy(tree).height + 1) * FRAME_HEIGHT)
       .inverted(true)
@@ -112,6 +113,13 @@ class Flame {
       .tooltip(this.tooltip())
       .setColorMapper((node) => this.colour(node.data.frame));
     d3.select(holder).datum(tree).call(chart);
+    // The library adds widths and labels a moment later, which flickers, and prints as a blank.
+    d3.selectAll("#flame rect")
+      .interrupt()
+      .attr("width", (node) => (node.x1 - node.x0) * pixels);
+    d3.selectAll("#flame .d3-flame-graph-label")
+      .interrupt()
+      .text((node) => node.data.name);
     holder.scrollTop = scrollTop;
     // The library's own zoom could not bring back the frames that it was never given.
     d3.selectAll("#flame g.frame").on("click", (_, node) => this.zoomTo(node));
