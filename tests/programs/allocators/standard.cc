@@ -1,0 +1,6 @@
+#include "allocators/standard.h"
+
+int main()
+{
+	return run_sites();
+}
