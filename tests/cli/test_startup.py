@@ -26,7 +26,9 @@ def run_marks(directory, bits, *arguments, source="lifetime/ends.c", **options):
 def test_exports_only_the_public_names(bits):
     table = run([need("nm"), "-D", "--defined-only", "-j", LIBRARY[bits]]).stdout.split()
     assert "trapprof_start" in table
-    assert [name for name in table if not name.startswith(("trapprof_", "Profil"))] == []
+    others = [name for name in table if not name.startswith(("trapprof_", "Profil"))]
+    # Ruby calls this one when a script loads the library.
+    assert others == ["Init_libtrapprof"]
 
 
 @both_sizes
