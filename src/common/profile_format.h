@@ -139,7 +139,8 @@ struct profile_times {
 };
 
 enum profile_allocations_flag {
-	/* Frees of another thread's blocks: `node` is the ref of the counters that they go against. */
+	/* Frees of another thread's blocks: `node` is the ref of the counters that they go against.
+	 */
 	PROFILE_FREES_FOR_OTHER = 1 << 0,
 };
 
@@ -240,10 +241,10 @@ enum profile_engine {
 };
 
 enum profile_probe_flag {
-	PROFILE_PROBE_SAMPLED = 1 << 0,        /* see PROFILE_WEIGHT_ONE and PROFILE_ROOT_EXACT */
-	PROFILE_PROBE_BECAME_TRAP = 1 << 1,    /* a leapfrog, until a second thread started */
-	PROFILE_PROBE_COUNTS_LOOPS = 1 << 2,   /* branches back to the entry count as calls */
-	PROFILE_PROBE_SCRIPT = 1 << 3,         /* a script's method or type: `module` is a frame or 0 */
+	PROFILE_PROBE_SAMPLED = 1 << 0,      /* see PROFILE_WEIGHT_ONE and PROFILE_ROOT_EXACT */
+	PROFILE_PROBE_BECAME_TRAP = 1 << 1,  /* a leapfrog, until a second thread started */
+	PROFILE_PROBE_COUNTS_LOOPS = 1 << 2, /* branches back to the entry count as calls */
+	PROFILE_PROBE_SCRIPT = 1 << 3, /* a script's method or type: `module` is a frame or 0 */
 	PROFILE_PROBE_NEVER_TIMED = 1 << 4,    /* its return must not be diverted */
 	PROFILE_PROBE_HEAP_COLLECTED = 1 << 5, /* its heap's blocks die without a call */
 };
