@@ -88,7 +88,8 @@ static struct profile_moment state_at(const struct history *history, size_t next
 	uint64_t part = ns - from_ns, whole = MAX_OF(time_of(history, next) - from_ns, 1);
 
 	return (struct profile_moment){
-		.live = between(from.live, to->live, part, whole),
+		/* The first hit after a silence writes a moment: nothing changed before it. */
+		.live = from.live,
 		.rss = between(from.rss, to->rss, part, whole),
 		.count = between(from.count, to->count, part, whole),
 		.bytes = between(from.bytes, to->bytes, part, whole),

@@ -1,6 +1,7 @@
 /*
- * A heap's history in steps of equal length. Each process recorded its own moments: they are joined
- * by straight lines and summed. Time runs from the start of each file's run.
+ * A heap's history in steps of equal length. Each process recorded its own moments: between them
+ * live bytes hold and the rest is interpolated. Processes are summed. Time runs from the start of
+ * each file's run.
  */
 #pragma once
 

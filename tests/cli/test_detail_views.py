@@ -127,6 +127,7 @@ def test_timeline(tmp_path):
     profile = record(tmp_path, need("sh"), "-c", feed)
     rows = words(profile.report("--timeline=50", "--process=on_demand"), r"^ +[\d.]+[mun]?s ")
     assert len(rows) == 50
+    assert {row[4] for row in rows} <= {"0B", "1.00MiB", "2.00MiB", "3.00MiB", "4.00MiB"}
     bars = [len(row[5]) if len(row) > 5 else 0 for row in rows]
     assert bars == sorted(bars) and bars[0] < bars[-1] == 40
     assert re.fullmatch(r"4(\.0*)?MiB", rows[-1][4]) and rows[-1][3] != "0B"
