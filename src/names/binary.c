@@ -120,7 +120,7 @@ const struct lookup *binary_remember(struct namer *namer, struct binary *binary,
 		return &binary->lookups[index];
 	lookup.frames =
 		memcpy(memory_checked(arena_alloc(&namer->frames, size)), lookup.frames, size);
-	if (index == fresh)
+	if (index >= fresh)
 		APPEND(binary->lookups, binary->lookup_count) = lookup;
 	binary->lookups[index] = lookup;
 	return &binary->lookups[index];
@@ -150,7 +150,7 @@ struct named_frame binary_frame(struct namer *namer, const char *symbol, uint64_
 	const uint32_t known =
 		map_intern(&namer->demangled_by_symbol, (uintptr_t)frame.symbol, 0, fresh);
 
-	if (known == fresh)
+	if (known >= fresh)
 		APPEND(namer->demangled, namer->demangled_count) =
 			demangle(stem, DEMANGLE_PARAMETERS, name, sizeof(name))
 				? pool_clean(texts, name)

@@ -76,7 +76,7 @@ size_t callers_top(const struct profile *profile, const struct names *names, siz
 				: charged_name(profile, names, &entry, chosen->kind == SERIES_HEAP);
 		const uint32_t index = map_intern(&by_name, (uintptr_t)name, 0, (uint32_t)count);
 
-		if (index == count)
+		if (index >= count)
 			APPEND(all, count) = (struct caller){.name = name};
 		for (enum metric each = 0; each < METRIC_LIMIT; each++)
 			all[index].values[each] =

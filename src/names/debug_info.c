@@ -66,19 +66,10 @@ static int compare_ranges(const void *left, const void *right)
 
 static uint32_t find_range(const struct ranges *list, uint64_t address)
 {
-	size_t low = 0;
-	size_t high = list->count;
+	const size_t rank = memory_rank(list->ranges, list->count, sizeof(struct range), address);
 
-	while (low < high) {
-		const size_t middle = low + (high - low) / 2;
-
-		if (list->ranges[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low > 0 && address < list->ranges[low - 1].end ? list->ranges[low - 1].item
-							      : NO_INDEX;
+	return rank > 0 && address < list->ranges[rank - 1].end ? list->ranges[rank - 1].item
+								: NO_INDEX;
 }
 
 struct debug_info *debug_info_new(const struct image *image)

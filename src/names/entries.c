@@ -100,7 +100,7 @@ static void add_foreign_frees(struct profile *profile, const struct chunk *chunk
 		return;
 	const uint32_t known = map_intern(&index->foreign_by_ref, counters->calls.node, 0, fresh);
 
-	if (known == fresh)
+	if (known >= fresh)
 		APPEND(index->foreign, index->foreign_count) = (struct foreign_frees){0};
 	struct foreign_frees *frees = &index->foreign[known];
 

@@ -67,3 +67,18 @@ void memory_sort(void *items, size_t count, size_t size, int (*compare)(const vo
 	if (count > 1)
 		qsort(items, count, size, compare);
 }
+
+size_t memory_rank(const void *items, size_t count, size_t size, uint64_t key)
+{
+	size_t low = 0;
+
+	while (low < count) {
+		const size_t middle = low + (count - low) / 2;
+
+		if (*(const uint64_t *)((const char *)items + middle * size) <= key)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}

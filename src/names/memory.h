@@ -32,11 +32,15 @@ void *memory_grow(void *items, size_t count, size_t size);
 
 /* Appends to such an array: APPEND(points, point_count) = (struct point){1, 2}; */
 #define APPEND(items, count)                                                                       \
-	(*((items) = memory_grow((items), (count), sizeof(*(items))), &(items)[(count)++]))
+	(*((items) = memory_grow((items), (count), sizeof(__typeof__(*(items)))),                  \
+	   &(items)[(count)++]))
 
 /* As qsort, but `items` may be NULL when there are none. */
 void memory_sort(void *items, size_t count, size_t size,
 		 int (*compare)(const void *, const void *));
+
+/* In items sorted by the uint64_t that they begin with: how many have one of at most `key`. */
+size_t memory_rank(const void *items, size_t count, size_t size, uint64_t key);
 
 /* -1, 0 or 1, for comparison functions. */
 #define ORDER_OF(a, b) (((a) > (b)) - ((a) < (b)))

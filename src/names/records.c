@@ -96,7 +96,7 @@ static size_t read_thread(struct reading *reading)
 	const uint32_t index = map_intern(&reading->threads, (uint64_t)process << 32 | record->tid,
 					  record->tid != 0 ? record->start_ns : 0, fresh);
 
-	if (index == fresh)
+	if (index >= fresh)
 		APPEND(profile->threads, profile->thread_count) = (struct thread){
 			profile->processes[process].name, process, record->tid, record->start_ns};
 	memcpy(name, record->name, sizeof(record->name));
@@ -188,7 +188,7 @@ static size_t read_exec(struct reading *reading)
 	const uint32_t fresh = (uint32_t)index->exec_count;
 	const uint32_t known = map_intern(&reading->execs, exec.record.pid, 0, fresh);
 
-	if (known == fresh)
+	if (known >= fresh)
 		APPEND(index->execs, index->exec_count) = exec;
 	else if (exec.record.ns >= index->execs[known].record.ns)
 		index->execs[known] = exec;
@@ -216,7 +216,7 @@ static size_t read_counter(struct reading *reading)
 	const uint32_t fresh = (uint32_t)profile->count_count;
 	const uint32_t index = map_intern(&reading->counts, (uintptr_t)name, 0, fresh);
 
-	if (index == fresh)
+	if (index >= fresh)
 		APPEND(profile->counts, profile->count_count) = (struct named_count){name, 0};
 	profile->counts[index].value =
 		value_add(profile->counts[index].value, (int64_t)reading->record.counter.value);

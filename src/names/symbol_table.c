@@ -51,7 +51,7 @@ bool symbol_table_add(struct symbol_table *table, const struct image *image)
 
 		if (name != NULL && name[0] != '\0')
 			APPEND(table->symbols, table->count) =
-				(struct function_symbol){name, symbol.st_value, symbol.st_size,
+				(struct function_symbol){symbol.st_value, symbol.st_size, name,
 							 GELF_ST_BIND(symbol.st_info) == STB_LOCAL};
 	}
 	table->sorted = false;
@@ -92,23 +92,6 @@ static bool is_better(const struct function_symbol *a, const struct function_sym
 	return compare_plainness(a->name, b->name) < 0;
 }
 
-/* How many symbols start at or before `address`. */
-static size_t rank_of(const struct symbol_table *table, uint64_t address)
-{
-	size_t low = 0;
-	size_t high = table->count;
-
-	while (low < high) {
-		const size_t middle = low + (high - low) / 2;
-
-		if (table->symbols[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 const char *symbol_table_find(struct symbol_table *table, uint64_t address)
 {
 	const struct function_symbol *best = NULL;
@@ -117,7 +100,8 @@ const char *symbol_table_find(struct symbol_table *table, uint64_t address)
 	if (!table->sorted)
 		memory_sort(table->symbols, table->count, sizeof(*table->symbols), compare_starts);
 	table->sorted = true;
-	for (size_t i = rank_of(table, address); i-- > 0 && passed < MOST_NESTED;) {
+	for (size_t i = memory_rank(table->symbols, table->count, sizeof(*best), address);
+	     i-- > 0 && passed < MOST_NESTED;) {
 		const struct function_symbol *symbol = &table->symbols[i];
 
 		if (best != NULL && best->size != 0 && symbol->start != best->start)

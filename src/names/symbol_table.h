@@ -4,8 +4,8 @@
 #include "names/image.h"
 
 struct function_symbol {
-	const char *name;
 	uint64_t start, size;
+	const char *name;
 	bool is_local;
 };
 

@@ -72,7 +72,7 @@ uint32_t builder_function(struct builder *builder, const struct named_frame *fra
 	const uint32_t index =
 		map_intern(&builder->functions, (uintptr_t)frame->name, is_wrapper, fresh);
 
-	if (index == fresh)
+	if (index >= fresh)
 		APPEND(selection->functions, selection->function_count) = (struct function){
 			frame->name, frame->symbol, frame->file, module, is_wrapper, false};
 	if (selection->functions[index].file[0] == '\0')

@@ -52,7 +52,7 @@ static void sum_series(struct inputs *inputs)
 			const uint32_t index =
 				map_intern(&seen, series.kind, (uintptr_t)series.name, fresh);
 
-			if (index == fresh)
+			if (index >= fresh)
 				APPEND(inputs->series, inputs->series_count) = series;
 			else
 				merge_series(&inputs->series[index], &series);
@@ -101,7 +101,7 @@ static void add_counts(struct inputs *inputs, struct map *seen, const struct pro
 		const uint32_t fresh = (uint32_t)inputs->count_count;
 		const uint32_t index = map_intern(seen, (uintptr_t)name, 0, fresh);
 
-		if (index == fresh)
+		if (index >= fresh)
 			APPEND(inputs->counts, inputs->count_count) = (struct named_count){name, 0};
 		inputs->counts[index].value =
 			value_add(inputs->counts[index].value, profile->counts[i].value);

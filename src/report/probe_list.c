@@ -60,7 +60,7 @@ static void add_input(struct probe_list *list, struct map *seen, const struct se
 		const uint32_t index =
 			map_intern(seen, (uintptr_t)listed.function, (uintptr_t)key, fresh);
 
-		if (index == fresh)
+		if (index >= fresh)
 			APPEND(list->probes, list->count) = listed;
 		struct listed_probe *merged = &list->probes[index];
 

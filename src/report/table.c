@@ -23,7 +23,7 @@ static uint32_t edge_of(struct tabulation *work, uint32_t node)
 	const uint32_t fresh = (uint32_t)table->edge_count;
 	const uint32_t index = map_intern(&work->edges, edge.caller, edge.callee, fresh);
 
-	if (index == fresh) {
+	if (index >= fresh) {
 		work->edge_on_path = memory_grow(work->edge_on_path, fresh, sizeof(uint32_t));
 		work->edge_on_path[fresh] = 0;
 		APPEND(table->edges, table->edge_count) = edge;

@@ -40,9 +40,9 @@ END_TEST
 START_TEST(an_address_gets_its_plainest_name_and_never_the_nearest)
 {
 	struct function_symbol symbols[] = {
-		{"label", 0x120, 0, true},     {"__libc_free", 0x100, 0x40, false},
-		{"cfree", 0x100, 0x40, false}, {"free", 0x100, 0x40, false},
-		{"f", 0x100, 0x40, true},      {"assembly", 0x200, 0, false},
+		{0x120, 0, "label", true},     {0x100, 0x40, "__libc_free", false},
+		{0x100, 0x40, "cfree", false}, {0x100, 0x40, "free", false},
+		{0x100, 0x40, "f", true},      {0x200, 0, "assembly", false},
 	};
 	struct symbol_table table = {symbols, COUNT_OF(symbols), false};
 
