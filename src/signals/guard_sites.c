@@ -17,13 +17,9 @@ struct survey {
 	bool has_sigprocmask, has_sigaction, has_failed;
 };
 
-struct listed_insn {
-	struct insn insn;
-	bool is_branch_target;
-};
-
 struct listing {
-	struct listed_insn *insns;
+	struct insn *insns;
+	bool *is_branch_target; /* for each byte */
 	size_t count;
 	bool mentions_wanted_number;
 };
@@ -56,17 +52,17 @@ static bool list_function(struct plan *plan, struct extent span, struct listing 
 
 	listing->insns =
 		arena_alloc(plan->arena, (span.end - span.start) * sizeof(*listing->insns));
+	listing->is_branch_target = arena_alloc(plan->arena, span.end - span.start);
+	if (listing->is_branch_target == NULL)
+		listing->insns = NULL;
 	if (listing->insns == NULL)
 		return false;
-	while (at < span.end && code_decode(&plan->code, at, &listing->insns[listing->count].insn))
-		at = insn_end(&listing->insns[listing->count++].insn);
-	for (size_t i = 0; i < listing->count; i++) {
-		const struct insn *jump = &listing->insns[i].insn;
-
-		for (size_t j = 0; insn_is_direct_jump(jump) && j < listing->count; j++)
-			listing->insns[j].is_branch_target |=
-				listing->insns[j].insn.address == jump->target;
-	}
+	while (at < span.end && code_decode(&plan->code, at, &listing->insns[listing->count]))
+		at = insn_end(&listing->insns[listing->count++]);
+	for (size_t i = 0; i < listing->count; i++)
+		if (insn_is_direct_jump(&listing->insns[i]) &&
+		    extent_holds(span, listing->insns[i].target))
+			listing->is_branch_target[listing->insns[i].target - span.start] = true;
 	return at >= span.end;
 }
 
@@ -74,8 +70,11 @@ static bool list_function(struct plan *plan, struct extent span, struct listing 
 static const struct insn *number_setter(const struct code *code, const struct listing *listing,
 					size_t index)
 {
-	for (; index > 0 && !listing->insns[index].is_branch_target; index--) {
-		const struct insn *before = &listing->insns[index - 1].insn;
+	const struct insn *insns = listing->insns;
+
+	for (; index > 0 && !listing->is_branch_target[insns[index].address - insns[0].address];
+	     index--) {
+		const struct insn *before = &insns[index - 1];
 
 		if (insn_is_call(before) || before->kind == INSN_SYSTEM_CALL)
 			return NULL;
@@ -113,7 +112,7 @@ static bool may_be_wanted(struct survey *survey, const struct listing *listing, 
 static struct extent free_around(const struct plan *plan, const struct listing *listing,
 				 const struct insn *call)
 {
-	const uintptr_t entry = plan_site(&plan->code, listing->insns[0].insn.address);
+	const uintptr_t entry = plan_site(&plan->code, listing->insns[0].address);
 	struct extent free = {entry + JUMP_BYTES, UINTPTR_MAX};
 	const struct site *site;
 
@@ -169,7 +168,7 @@ static void survey_function(struct survey *survey, struct extent span, bool ment
 	if (!list_function(survey->plan, span, &listing))
 		survey->has_failed |= (mentions_wanted && survey->is_libc) || listing.insns == NULL;
 	for (size_t i = 0; i < listing.count; i++) {
-		const struct insn *insn = &listing.insns[i].insn;
+		const struct insn *insn = &listing.insns[i];
 
 		if (is_system_call(code, insn) && may_be_wanted(survey, &listing, i))
 			plan_site_patch(survey, &listing, insn);
@@ -197,7 +196,8 @@ static uintptr_t consider(struct survey *survey, uintptr_t address)
 
 	if (!mentions_wanted && size > SMALL_FUNCTION_BYTES)
 		return function.span.end;
-	if (code_insn_holding(code, address, &insn) && insn.address != address)
+	/* In libc nearly all candidates are true, and the survey decodes the function anyway. */
+	if (!survey->is_libc && code_insn_holding(code, address, &insn) && insn.address != address)
 		return address + 1;
 	survey_function(survey, function.span, mentions_wanted);
 	return function.span.end;
