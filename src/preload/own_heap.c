@@ -13,6 +13,20 @@ union block_head {
 	max_align_t alignment;
 };
 
+/* capstone does not check for NULL. Its few blocks fit here when nothing can be mapped. */
+static _Alignas(union block_head) char reserve[32 * PAGE_BYTES];
+
+static void *take_from_reserve(size_t size)
+{
+	static size_t taken;
+
+	if (size > sizeof(reserve) || LOAD(taken) > sizeof(reserve) - size)
+		return NULL;
+	const size_t offset = FETCH_ADD(taken, size);
+
+	return offset <= sizeof(reserve) - size ? &reserve[offset] : NULL;
+}
+
 static void *allocate(size_t size)
 {
 	if (size > SIZE_MAX / 2)
@@ -20,6 +34,8 @@ static void *allocate(size_t size)
 	const size_t mapped = ROUND_UP(sizeof(union block_head) + size, PAGE_BYTES);
 	union block_head *head = sys_map(mapped);
 
+	if (head == NULL)
+		head = take_from_reserve(mapped);
 	if (head == NULL)
 		return NULL;
 	head->mapped = mapped;
@@ -33,7 +49,7 @@ static union block_head *head_of(void *block)
 
 static void release(void *block)
 {
-	if (block != NULL)
+	if (block != NULL && (uintptr_t)block - (uintptr_t)reserve >= sizeof(reserve))
 		sys_unmap(head_of(block), head_of(block)->mapped);
 }
 

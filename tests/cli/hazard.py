@@ -17,7 +17,7 @@ from harness import ENGINES, PROGRAMS, build
 
 HAZARDS = PROGRAMS / "hazards"
 SETTINGS = set(
-    "trapprof cflags bits needs library helper args status refusable warning may-miss may-lose".split()
+    "trapprof cflags bits needs library helper args status refusable warning may-lose".split()
 )
 DEFAULT_OPTIONS = ["--func=target*", "--func=target* --time"]
 # Expected frames must not vanish into tail calls.
@@ -132,12 +132,12 @@ class Findings:
     def warns(self, pattern):
         return any(re.search(pattern, warning) for warning in self.summary["warnings"])
 
-    def check(self, expected, may_fall_short=False):
+    def check(self, expected):
         assert expected, "the program expects nothing"
         for (kind, subject), (least, most) in expected.items():
             if not self.concerns_refused(kind, subject):
                 found = getattr(self, kind)(subject)
-                assert (may_fall_short or least <= found) and found <= most, (
+                assert least <= found <= most, (
                     f"{kind} {subject}: {found}, not {least}..{most}\n"
                     + "\n".join(f"{count} {stack}" for stack, count in self.stacks.items())[:3000]
                 )

@@ -47,7 +47,7 @@ def test_hazard(tmp_path, hazard, bits, options, engine):
     findings = Findings(profile)
     for function, reason in findings.refused.items():
         assert hazard.may_refuse(engine, function), f"{function}: {reason}"
-    findings.check(expected, may_fall_short=any(map(findings.warns, hazard.settings["may-miss"])))
+    findings.check(expected)
     for kind in LOSSES - set(hazard.words("may-lose")):
         assert findings.loss(kind) == 0, kind
     assert findings.summary["complete"] == (hazard.status >= 0)

@@ -14,7 +14,6 @@
  *   status: N|SIGNAME       how it ends, if not with 0
  *   refusable: ENGINE GLOB  + that engine may refuse those functions, with a reason
  *   warning: REGEX          + the report must give such a warning
- *   may-miss: REGEX         counts may fall short, if the report gives such a warning
  *   may-lose: KINDS         the fields of the report's "losses" that need not be zero
  *
  * The expect_ functions say what the profile must hold. What several calls or processes expect of

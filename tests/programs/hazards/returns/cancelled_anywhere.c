@@ -1,6 +1,6 @@
 /*
  * Asynchronous cancellation unwinds a thread from wherever in a hit it is, and its cleanup runs.
- * Built with -fexceptions it might not: stubs have no unwind rules, as docs/promises.md says.
+ * cflags: -fexceptions
  */
 #include "target.h"
 

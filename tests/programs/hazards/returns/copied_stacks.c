@@ -2,7 +2,7 @@
  * Coroutines share one stack and are copied off it and back, as in greenlet and Ruby's callcc.
  * trapprof: --func=target --time
  * trapprof: '--alloc=target size=8'
- * may-miss: an allocator returned on another stack or thread
+ * may-lose: dropped
  */
 #include "fibers.h"
 

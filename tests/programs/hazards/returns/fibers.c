@@ -2,7 +2,7 @@
  * Fibers switch inside a probed function, and return from it in another order and thread.
  * trapprof: --func=target --time
  * trapprof: '--alloc=target size=8'
- * may-miss: an allocator returned on another stack or thread
+ * may-lose: dropped
  */
 #include "fibers.h"
 
