@@ -178,20 +178,6 @@ static void scan_symbols(struct search *search)
 	}
 }
 
-static void note_presence(const struct symbol *symbol, void *is_present)
-{
-	(void)symbol;
-	*(bool *)is_present = true;
-}
-
-static bool has_symbol_at(const struct module *module, uintptr_t address)
-{
-	bool is_present = false;
-
-	function_visit_names(module, address, note_presence, &is_present);
-	return is_present;
-}
-
 static bool lies_inside_function(const struct module *module, uintptr_t address)
 {
 	struct extent function;
@@ -206,7 +192,7 @@ static void add_unnamed_functions(struct search *search, const struct rule *rule
 	struct fde fde;
 
 	for (size_t i = 0; i < count; i++) {
-		if (!eh_frame_get(module, i, &fde) || has_symbol_at(module, fde.start))
+		if (!eh_frame_get(module, i, &fde) || function_has_name(module, fde.start))
 			continue;
 		const struct code_segment *code = module_code_at(module, fde.start);
 
@@ -227,7 +213,7 @@ static void add_by_address(struct search *search, const struct rule *rule)
 		return;
 	struct finding *finding = add(search, rule, address, MATCH_LITERAL);
 
-	if (finding != NULL && !has_symbol_at(module, address) &&
+	if (finding != NULL && !function_has_name(module, address) &&
 	    lies_inside_function(module, address))
 		finding->refusal = "the address is inside a function, not at its start";
 }

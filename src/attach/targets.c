@@ -6,9 +6,8 @@
 
 /* The choice of a target's name. */
 struct naming {
-	struct target *target;
 	const struct finding *findings;
-	uint32_t best_oddness;
+	struct symbol best;
 	size_t symbol_count, clone_count, static_count;
 };
 
@@ -42,15 +41,12 @@ static uint32_t oddness_of(const struct naming *naming, const struct symbol *sym
 	return oddness << 16 | (uint32_t)MIN_OF(length, UINT16_MAX);
 }
 
-static void offer_name(struct naming *naming, const struct symbol *symbol)
+static bool is_plainer(const struct naming *naming, const struct symbol *a, const struct symbol *b)
 {
-	const uint32_t oddness = oddness_of(naming, symbol);
+	const uint32_t of_a = oddness_of(naming, a);
+	const uint32_t of_b = oddness_of(naming, b);
 
-	if (oddness < naming->best_oddness ||
-	    (oddness == naming->best_oddness && strcmp(symbol->name, naming->target->name) < 0)) {
-		naming->best_oddness = oddness;
-		naming->target->name = symbol->name;
-	}
+	return of_a != of_b ? of_a < of_b : strcmp(a->name, b->name) < 0;
 }
 
 static void consider_symbol(const struct symbol *symbol, void *context)
@@ -65,13 +61,14 @@ static void consider_symbol(const struct symbol *symbol, void *context)
 	naming->symbol_count++;
 	naming->clone_count += kind >= CLONE_CHANGED;
 	naming->static_count += symbol->is_static;
-	offer_name(naming, symbol);
+	if (naming->symbol_count == 1 || is_plainer(naming, symbol, &naming->best))
+		naming->best = *symbol;
 }
 
 static void choose_name(const struct module *module, struct target *target,
 			const struct finding *findings)
 {
-	struct naming naming = {target, findings, .best_oddness = UINT32_MAX};
+	struct naming naming = {.findings = findings, .best.name = ""};
 
 	function_visit_names(module, target->address, consider_symbol, &naming);
 	for (const struct finding *finding = findings; finding; finding = finding->next)
@@ -79,6 +76,7 @@ static void choose_name(const struct module *module, struct target *target,
 			consider_symbol(
 				&(struct symbol){.name = finding->name, .is_exported = true},
 				&naming);
+	target->name = naming.best.name;
 	target->is_clone = naming.symbol_count > 0 && naming.clone_count == naming.symbol_count;
 	target->is_static = naming.symbol_count > 0 && naming.static_count == naming.symbol_count;
 }

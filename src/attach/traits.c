@@ -88,12 +88,13 @@ static bool has_plain_calls(const struct module *module, const struct target *ta
 unsigned traits_of(const struct run *run, const struct module *module, const struct target *target,
 		   const struct rule *rule)
 {
-	const bool is_timed =
-		run->options->time && (rule->kind == RULE_FUNC || rule->kind == RULE_CALLS);
+	const bool counts_calls = rule->kind == RULE_FUNC || rule->kind == RULE_CALLS;
 
+	if (counts_calls && !run->options->time)
+		return 0;
 	/* An allocator that notes its caller is better off with a thunk than uncounted. */
 	if (returns_must_stay(module, target) ||
-	    (is_timed && returns_are_read(module, target->address)))
+	    (counts_calls && returns_are_read(module, target->address)))
 		return HIT_KEEP_RETURN;
 	return rule_is_standard(rule, run->options) && has_plain_calls(module, target)
 		       ? HIT_PLAIN_CALLS

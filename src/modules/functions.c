@@ -6,6 +6,7 @@
 
 /* How many labels and inner functions may lie between an address and its function's start. */
 #define MOST_INNER_STARTS 64
+#define NEARBY 7
 
 bool functions_prepare(const struct module *module)
 {
@@ -52,10 +53,19 @@ static struct symbol sorted_symbol(const struct module *module, size_t position)
 /* How many symbols lie at or below `address`. */
 static size_t symbol_rank(const struct module *module, uintptr_t address)
 {
+	struct symbols *symbols = module->symbols;
+
 	functions_prepare(module);
 	size_t low = 0;
-	size_t high = module->symbols->sorted_count;
+	size_t high = symbols->sorted_count;
+	const size_t last = symbols->last_rank;
 
+	/* Questions mostly come in rising order. */
+	if (last > 0 && last + NEARBY < high && sorted_address(module, last - 1) <= address &&
+	    sorted_address(module, last + NEARBY) > address) {
+		low = last;
+		high = last + NEARBY;
+	}
 	while (low < high) {
 		const size_t middle = low + (high - low) / 2;
 
@@ -64,7 +74,15 @@ static size_t symbol_rank(const struct module *module, uintptr_t address)
 		else
 			high = middle;
 	}
+	symbols->last_rank = low;
 	return low;
+}
+
+bool function_has_name(const struct module *module, uintptr_t address)
+{
+	const size_t rank = symbol_rank(module, address);
+
+	return rank > 0 && sorted_address(module, rank - 1) == address;
 }
 
 void function_visit_names(const struct module *module, uintptr_t address, symbol_visitor *visit,
@@ -115,10 +133,10 @@ static bool sized_symbol_holding(const struct module *module, uintptr_t address,
 
 	*function = (struct extent){0};
 	for (uintptr_t previous = 0; position > 0 && starts <= MOST_INNER_STARTS; position--) {
+		if (sorted_address(module, position - 1) != previous && function->end != 0)
+			break;
 		const struct symbol symbol = sorted_symbol(module, position - 1);
 
-		if (symbol.address != previous && function->end != 0)
-			break;
 		starts += symbol.address != previous;
 		previous = symbol.address;
 		if (address - symbol.address < symbol.size) {

@@ -23,6 +23,9 @@ uintptr_t function_start_after(const struct module *module, uintptr_t address);
 /* The highest such start at or below `address`, or the code segment's start. */
 uintptr_t function_start_before(const struct module *module, uintptr_t address);
 
+/* Whether a function symbol or a label lies at `address`. */
+bool function_has_name(const struct module *module, uintptr_t address);
+
 /* Visits every function symbol and label at `address`. */
 void function_visit_names(const struct module *module, uintptr_t address, symbol_visitor *visit,
 			  void *context);

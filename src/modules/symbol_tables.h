@@ -24,6 +24,7 @@ struct symbols {
 	struct keyed *sorted;
 	size_t sorted_count;
 	size_t sorted_from; /* symbols_count at that time */
+	size_t last_rank;   /* where the latest search ended */
 	void *sorting_memory;
 	size_t sorting_bytes;
 };
