@@ -5,7 +5,6 @@
 #include "attach/threads.h"
 #include "attach/traits.h"
 #include "modules/image.h"
-#include "modules/loaded.h"
 #include "probe/batch.h"
 #include "signals/guard.h"
 
@@ -24,51 +23,27 @@ struct arming {
 static size_t probe_count;
 static bool has_go_code;
 
-static bool describe(struct run *run, const struct module *module, struct probe_batch *batch)
-{
-	struct probe_segment *segments = run_scratch(run, module->segment_count, sizeof(*segments));
-
-	*batch = (struct probe_batch){.module = module, .segments = segments};
-	for (size_t i = 0; segments != NULL && i < module->segment_count; i++) {
-		const ElfW(Phdr) *segment = &module->segments[i];
-		const uintptr_t start = module->bias + segment->p_vaddr;
-
-		if (segment->p_type == PT_LOAD)
-			segments[batch->segment_count++] = (struct probe_segment){
-				start, start + segment->p_memsz, image_protection(segment)};
-	}
-	return segments != NULL;
-}
-
 static bool is_listing(const struct run *run)
 {
 	return run->options != NULL && run->options->list;
 }
 
-enum refusal arm_guard(struct run *run)
+enum refusal arm_guard(const struct run *run)
 {
-	const struct module *libc = loaded_libc();
-	struct probe_batch batch;
-
 	if (is_listing(run))
 		return has_go_code ? REFUSE_RAW_SIGNAL_CALLS : REFUSE_NOTHING;
-	if (libc == NULL || !describe(run, libc, &batch))
-		return REFUSE_NO_GUARD;
-	return guard_install(&batch, attach_has_other_threads());
+	return guard_start(attach_has_other_threads());
 }
 
-void arm_introduce(struct run *run, const struct module *module)
+void arm_introduce(const struct module *module)
 {
-	struct probe_batch batch;
+	const enum refusal why = guard_add_module(module);
 
 	has_go_code |= module->is_go;
-	if (module->is_go && guard_note_raw_signal_calls())
+	if (why != REFUSE_NOTHING)
 		records_note(PROFILE_NOTE_MISSING,
-			     "probes that use breakpoints stopped counting when %s was loaded: Go "
-			     "code handles signals by itself",
-			     module->path);
-	if (module->is_libc && !module->in_main_namespace && describe(run, module, &batch))
-		guard_add_libc(&batch);
+			     "probes that use breakpoints stopped counting when %s was loaded: %s",
+			     module->path, refusal_text(why));
 }
 
 void arm_forget(const struct module *module)
@@ -272,11 +247,11 @@ static void apply_all(const struct arming *arming)
 
 bool arm_module(struct run *run, const struct module *module)
 {
-	struct arming arming = {.run = run, .module = module};
+	struct arming arming = {.run = run, .module = module, .batch.module = module};
 
 	arming.target_count = targets_make(run, module, &arming.targets);
 	module->attachment->findings = NULL;
-	if (arming.target_count == 0 || !describe(run, module, &arming.batch))
+	if (arming.target_count == 0)
 		return true;
 	arming.batch.requests = run_scratch(run, arming.target_count, sizeof(struct probe_request));
 	if (arming.batch.requests == NULL)

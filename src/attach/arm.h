@@ -10,12 +10,12 @@
  */
 bool arm_module(struct run *run, const struct module *module);
 
-/* Tells the SIGTRAP guard of a module that matters to it. Call it before the module runs. */
-void arm_introduce(struct run *run, const struct module *module);
+/* Tells the SIGTRAP guard of a module. Call it before the module runs. */
+void arm_introduce(const struct module *module);
 
 /* Installs the SIGTRAP guard, if that is still to do. Returns why breakpoints are refused, if so.
  */
-enum refusal arm_guard(struct run *run);
+enum refusal arm_guard(const struct run *run);
 
 /* Forgets the probes of a module that has gone. */
 void arm_forget(const struct module *module);

@@ -65,7 +65,7 @@ static bool list_modules(bool are_new)
 		}
 		module->attachment->is_unrelocated = are_new;
 		module->attachment->is_idle = are_new;
-		arm_introduce(&run, module);
+		arm_introduce(module);
 	}
 	return is_whole;
 }

@@ -106,7 +106,8 @@ static bool has_operand(const struct rule *rule, enum operand_kind kind)
 	for (size_t i = 0; i < rule->size.count; i++)
 		if (rule->size.operands[i].kind == kind)
 			return true;
-	return rule->pointer.kind == kind || rule->pool.kind == kind || rule->result.kind == kind;
+	return rule->pointer.kind == kind || rule->pool.kind == kind || rule->result.kind == kind ||
+	       rule->next.kind == kind;
 }
 
 const char *traits_refusal(const struct target *target, const struct rule *rule)

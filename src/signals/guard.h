@@ -25,9 +25,3 @@ enum refusal guard_start(bool threads_running);
  * that has stopped a probe's count; else REFUSE_NOTHING.
  */
 enum refusal guard_add_module(const struct module *module);
-
-/* The former names, until src/attach uses those above. */
-#define guard_install(libc, threads_running) ((void)(libc), guard_start(threads_running))
-#define guard_add_libc(libc) guard_add_module((libc)->module)
-#define guard_note_raw_signal_calls()                                                              \
-	(guard_add_module(&(struct module){.is_go = true}) != REFUSE_NOTHING)
