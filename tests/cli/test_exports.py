@@ -1,8 +1,10 @@
 """Each export is read by its real reader, which must find the figures of --json."""
 
+import html
 import json
 import re
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from harness import REPORT, ROOT, build, missing, need, record, run
@@ -175,3 +177,21 @@ def test_pprof_of_many_stacks(pprof, tmp_path):
 def test_a_failed_write_is_an_error(shop, view):
     done = run([REPORT, f"--{view}", "-o", "/dev/full", shop.path], status=2)
     assert "No space left" in done.stderr
+
+
+@pytest.mark.parametrize("arguments", [[], ["--metric=bytes"], ["--by=thread"]], ids=" ".join)
+def test_flamegraph_reads_folded_stacks(shop, hostile_shop, arguments):
+    script = Path("/usr/share/perl5/Devel/NYTProf/flamegraph.pl")
+    if not script.exists():
+        missing("libdevel-nytprof-perl")
+    for profile, name in [(shop, "take_order"), (hostile_shop, HOSTILE["take_order"].decode())]:
+        done = run(
+            [need("perl"), script, "--minwidth=0"], input=profile.report("--folded", *arguments)
+        )
+        assert done.stderr == ""
+        boxes = Counter()
+        for title, value in re.findall(r"<title>(.*) \(([\d,]+) samples", done.stdout):
+            boxes[html.unescape(title)] += int(value.replace(",", ""))
+        assert boxes["all"] == profile.json(*arguments)["totals"][metric_of(arguments)]
+        shown = name.replace("<", "(").replace(">", ")")  # its own way with angle brackets
+        assert boxes[shown] == figures(profile, *arguments)[name][1]
