@@ -56,10 +56,15 @@ static void explain_unfinished(struct profile *profile, int fd)
 	for (size_t i = 0; i < profile->process_count; i++)
 		if (profile->processes[i].state == PROFILE_PROCESS_RUNNING && count++ == 0)
 			first = &profile->processes[i];
-	if (count == 0 && profile->process_count > 0)
+	const bool all_ended = count == 0 && profile->process_count > 0;
+	const bool is_trimmed = profile->index->size <= profile->header.cursor;
+
+	/* A forked child has no record until its first hit, but it keeps the file from being
+	 * trimmed. */
+	profile->running = !(all_ended && is_trimmed) && has_writer(fd);
+	if (all_ended && !profile->running)
 		return;
 	profile->complete = false;
-	profile->running = has_writer(fd);
 	if (profile->running)
 		profile_add_note(profile, PROFILE_NOTE_WARNING,
 				 "the run is still in progress: these are its figures so far");

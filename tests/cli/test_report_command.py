@@ -133,3 +133,12 @@ def test_bad_usage_gets_one_message(profile, arguments, message):
 def test_help_starts_with_examples_and_fits_two_screens():
     lines = run([REPORT, "--help"]).stdout.splitlines()
     assert lines[0] == "Examples:" and len(lines) <= 60 and max(map(len, lines)) <= 80
+
+
+def test_a_writer_with_no_record_yet_means_a_run_in_progress(tmp_path):
+    profile = MadeProfile().write(tmp_path / "p")
+    os.truncate(profile.path, 1 << 20)
+    with open(profile.path) as writer:
+        fcntl.flock(writer, fcntl.LOCK_SH)
+        assert not profile.json()["complete"]
+    assert profile.json()["complete"]
