@@ -119,7 +119,7 @@ static bool build_pool(struct arming *arming, struct extent module, struct patch
 		return false;
 	for (size_t i = 0; i < arming->count; i++)
 		leap_count += arming->patches[i]->kind == PATCH_LEAPFROG;
-	const size_t marks_at = ROUND_UP(layout.size, sizeof(struct mark) * WORD_BYTES);
+	const size_t marks_at = ROUND_UP(layout.size, _Alignof(struct mark));
 	const size_t sites_at = marks_at + layout.mark_count * sizeof(struct mark);
 	const size_t leaps_at = sites_at + arming->count * sizeof(struct site);
 	const size_t size = ROUND_UP(leaps_at + leap_count * sizeof(struct leap), PAGE_BYTES);

@@ -209,7 +209,7 @@ static bool is_i386_filler(const uint8_t *bytes, const struct insn *insn)
 	const uint8_t *opcode = bytes + insn->opcode_at;
 	const uint8_t *end = bytes + insn->size;
 
-	if (IS_64_BIT || end - opcode < 2)
+	if (end - opcode < 2 || IS_64_BIT)
 		return false;
 	if (opcode[0] == 0x89)
 		return opcode[1] == 0xf6;

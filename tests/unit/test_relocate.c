@@ -234,9 +234,7 @@ static struct probe_request patch(enum engine_choice choice)
 
 	plan_probe(&fixture.plan, &request, &function);
 	plan_finish(&fixture.plan);
-	arm_plan(
-		&fixture.plan,
-		&(struct probe_batch){.module = &module, .segments = &segment, .segment_count = 1});
+	arm_plan(&fixture.plan);
 	arena_deinit(&fixture.arena);
 	return request;
 }
