@@ -110,7 +110,7 @@ int main(int argc, char **argv)
 	struct options options;
 	struct run run = {.options = &options};
 	struct worker worker;
-	struct child child;
+	struct child child = {0};
 	struct error err;
 
 	memory_failure_status = STATUS_FAILED;
