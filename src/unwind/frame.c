@@ -5,6 +5,7 @@
 #include "common/hit_path.h"
 
 #define LONGEST_CALL 7
+#define ENTRY_CODE_BYTES 64
 
 static bool is_indirect_call(const uint8_t *code)
 {
@@ -41,6 +42,17 @@ static bool was_planted(const struct frame *frame, uintptr_t pc, bool described)
 	       !call_precedes(pc);
 }
 
+/* It has no caller, and often no rules to say so. The loader's runs the first constructors. */
+static bool is_entry_code(const struct module *module, uintptr_t pc)
+{
+	if (!module->is_executable)
+		return module->is_loader;
+	const ElfW(Ehdr) *header = (const void *)ROUND_DOWN(module->start, PAGE_BYTES);
+
+	return sys_readable((uintptr_t)header) && header->e_ident[EI_MAG0] == ELFMAG0 &&
+	       pc - (module->bias + header->e_entry) <= ENTRY_CODE_BYTES;
+}
+
 static enum frame_kind classify(uintptr_t pc, bool is_exact, struct frame *frame)
 {
 	/* Some signal trampolines' rules start at the very address that the handler returns to. */
@@ -59,8 +71,7 @@ static enum frame_kind classify(uintptr_t pc, bool is_exact, struct frame *frame
 		frame->follows_call = false;
 		return FRAME_OUTERMOST;
 	}
-	/* The loader runs constructors from its entry code, which has no rules and no caller. */
-	if (!described && !is_exact && frame->module->is_loader)
+	if (!described && !is_exact && is_entry_code(frame->module, pc))
 		return FRAME_OUTERMOST;
 	if (!described || !cfi_row_at(&frame->fde, inside, &frame->row))
 		return FRAME_UNDESCRIBED;
