@@ -3,7 +3,7 @@
  *
  *	probe_batch_plan(&batch);              changes nothing: --list stops here
  *	if (probe_batch_needs_breakpoints(&batch))
- *		probe_batch_refuse_breakpoints(&batch, guard_install(...));
+ *		probe_batch_refuse_breakpoints(&batch, guard_start(...));
  *	...give each request that has an engine its `probe`...
  *	probe_batch_arm(&batch);
  *	probe_batch_deinit(&batch);
@@ -18,12 +18,6 @@
 #include "modules/module.h"
 #include "probe/probe.h"
 #include "probe/refusal.h"
-
-/* One PT_LOAD, where it is in memory. */
-struct probe_segment {
-	uintptr_t start, end;
-	int protection; /* PROT_ flags */
-};
 
 struct probe_request {
 	uintptr_t address;
@@ -45,8 +39,6 @@ struct probe_request {
 
 struct probe_batch {
 	const struct module *module;
-	const struct probe_segment *segments; /* all of them: jump tables lie among the data */
-	size_t segment_count;
 	struct probe_request *requests; /* in rising order of address, each address once */
 	size_t count;
 
