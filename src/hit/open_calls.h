@@ -104,10 +104,11 @@ ALWAYS_INLINE struct open_call *open_calls_reserve(struct entry *entry, const st
 	    !open_calls_make_room(recorder, action, slot))
 		return NULL;
 	if (LIKELY(!is_tail_call && !action->keeps_return)) {
-		const uintptr_t thunk = thunk_for(*slot);
+		const uintptr_t thunk = thunk_for(*slot, action->is_timed);
 
 		if (UNLIKELY(thunk == 0)) {
-			run_warn(WARN_NO_THUNK);
+			if (!action->is_timed || thunk_is_safe_for(*slot))
+				run_warn(WARN_NO_THUNK);
 			return NULL;
 		}
 		*slot = thunk;

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "common/sys.h"
+#include "modules/eh_frame.h"
 
 #include "common/hit_path.h"
 
@@ -107,9 +108,19 @@ static uintptr_t return_point(uint32_t index)
 	return thunks.code + (uintptr_t)index * THUNK_BYTES + THUNK_RETURN_POINT;
 }
 
-RARE static uintptr_t make_thunk(uintptr_t return_address, uint32_t *bucket)
+RARE bool thunk_is_safe_for(uintptr_t return_address)
 {
-	if (LOAD(taken) >= THUNK_COUNT)
+	const struct module *module = module_at(return_address - 1);
+	struct fde fde;
+
+	/* A signal handler or a fiber may return to the very start of a function. */
+	return module != NULL && (eh_frame_find(module, return_address - 1, &fde) ||
+				  eh_frame_find(module, return_address, &fde));
+}
+
+RARE static uintptr_t make_thunk(uintptr_t return_address, uint32_t *bucket, bool only_safe)
+{
+	if (LOAD(taken) >= THUNK_COUNT || (only_safe && !thunk_is_safe_for(return_address)))
 		return 0;
 	const uint32_t index = FETCH_ADD(taken, 1);
 	const size_t offset = (size_t)index * THUNK_BYTES;
@@ -123,7 +134,7 @@ RARE static uintptr_t make_thunk(uintptr_t return_address, uint32_t *bucket)
 	return return_point(index);
 }
 
-uintptr_t thunk_for(uintptr_t return_address)
+uintptr_t thunk_for(uintptr_t return_address, bool only_safe)
 {
 	/* Neighbouring calls get neighbouring buckets, which share cache lines. */
 	const uint32_t region = (uint32_t)(return_address >> 8) * 0x9e3779b1U >> 8;
@@ -133,7 +144,7 @@ uintptr_t thunk_for(uintptr_t return_address)
 		const uint32_t index = LOAD(*bucket);
 
 		if (UNLIKELY(index == 0))
-			return make_thunk(return_address, bucket);
+			return make_thunk(return_address, bucket, only_safe);
 		if (LIKELY(thunk_return_address(return_point(index)) == return_address))
 			return return_point(index);
 	}

@@ -61,5 +61,12 @@ static inline size_t thunk_pushed_bytes(uintptr_t pc)
 	return pc % THUNK_BYTES == THUNK_LAST_BYTE ? WORD_BYTES : 0;
 }
 
-/* The return point of the thunk for `return_address`, or 0 when they have run out. */
-uintptr_t thunk_for(uintptr_t return_address);
+/*
+ * Code without unwind rules is mostly an engine's, such as V8's, which walks its own frames by
+ * their return addresses, and enters functions with something else on top of the stack.
+ */
+bool thunk_is_safe_for(uintptr_t return_address);
+
+/* The return point of the thunk for `return_address`; 0 when they have run out, or by `only_safe`.
+ */
+uintptr_t thunk_for(uintptr_t return_address, bool only_safe);
