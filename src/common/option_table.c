@@ -26,7 +26,7 @@ const struct option_info option_table[] = {
 		GROUP_WHAT, .type = OPTION_CALLS},
 	{"cpu", NULL, "samples of CPU time",
 		GROUP_WHAT, OPTION_FLAG, FIELD(cpu), .highest = 1},
-	{"wall", NULL, "samples of wall time",
+	{"wall", NULL, "samples of wall time; their signal cuts sleeps short",
 		GROUP_WHAT, OPTION_FLAG, FIELD(wall), .highest = 1},
 
 	{"output", "FILE", "the profile (default trapprof.PROGRAM.PID.tprof)",

@@ -122,7 +122,8 @@ static uint32_t implied_flags(const struct options *options)
 
 		windowed |= kind == RULE_WITHIN || kind == RULE_START_AT;
 	}
-	return (windowed ? PROFILE_WINDOWED : 0U) | (options->no_stacks ? PROFILE_NO_STACKS : 0U) |
+	return (windowed ? PROFILE_WINDOWED | PROFILE_NEVER_ON : 0U) |
+	       (options->no_stacks ? PROFILE_NO_STACKS : 0U) |
 	       (options->time ? PROFILE_TIMED : 0U) | (options->list ? PROFILE_LISTED : 0U);
 }
 

@@ -33,6 +33,7 @@ enum profile_flag {
 	PROFILE_NO_STACKS = 1 << 2, /* --no-stacks */
 	PROFILE_TIMED = 1 << 3,     /* --time */
 	PROFILE_LISTED = 1 << 4,    /* --list: the probes were planned, and nothing ran */
+	PROFILE_NEVER_ON = 1 << 5,  /* it began paused or outside --within, and has stayed so */
 };
 
 /* Losses that belong to no probe. */

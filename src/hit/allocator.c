@@ -134,8 +134,8 @@ void allocator_enter(struct entry *entry, const struct action *action)
 }
 
 /*
- * Such functions return nothing, or 0 or true for success. Only an untouched result beside
- * something like an error number is taken for a failure.
+ * Such functions return nothing, or 0 or true for success. Only an untouched result is taken for a
+ * failure: beside something like an error number, or while its block is still live.
  */
 static uintptr_t stored_result(const struct recorder *recorder, const struct open_allocation *open,
 			       int status)
@@ -144,7 +144,11 @@ static uintptr_t stored_result(const struct recorder *recorder, const struct ope
 	const bool is_error =
 		status != 0 && status != 1 && status >= -LARGEST_ERRNO && status <= LARGEST_ERRNO;
 
-	return is_error && stored == open->result_before ? 0 : stored;
+	if (stored != open->result_before)
+		return stored;
+	return is_error || (open->heap->blocks != NULL && blocks_hold(open->heap->blocks, stored))
+		       ? 0
+		       : stored;
 }
 
 static uintptr_t result_of(const struct recorder *recorder, const struct open_call *call,

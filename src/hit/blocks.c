@@ -96,7 +96,7 @@ static struct block empty_cell(struct blocks *blocks, uint64_t *cell, uintptr_t 
 	return block;
 }
 
-NOINLINE struct block blocks_take_any(struct blocks *blocks, uintptr_t address)
+static uint64_t *cell_holding(struct blocks *blocks, uintptr_t address)
 {
 	const struct cell_name names[] = {cell_of(address, BLOCK_GRAIN), cell_of(address, 0)};
 
@@ -104,9 +104,21 @@ NOINLINE struct block blocks_take_any(struct blocks *blocks, uintptr_t address)
 		uint64_t *cell = blocks_cell(blocks, names[i].plane, names[i].index, false);
 
 		if (cell != NULL && *cell != 0 && *cell % BLOCK_GRAIN == address % BLOCK_GRAIN)
-			return empty_cell(blocks, cell, address);
+			return cell;
 	}
-	return (struct block){0};
+	return NULL;
+}
+
+bool blocks_hold(struct blocks *blocks, uintptr_t address)
+{
+	return cell_holding(blocks, address) != NULL;
+}
+
+NOINLINE struct block blocks_take_any(struct blocks *blocks, uintptr_t address)
+{
+	uint64_t *cell = cell_holding(blocks, address);
+
+	return cell != NULL ? empty_cell(blocks, cell, address) : (struct block){0};
 }
 
 bool blocks_put(struct blocks *blocks, uintptr_t address, struct block block,

@@ -129,6 +129,8 @@ typedef void block_visitor(void *context, uintptr_t address, struct block block)
 bool blocks_put(struct blocks *blocks, uintptr_t address, struct block block,
 		block_visitor *displaced, void *context);
 
+bool blocks_hold(struct blocks *blocks, uintptr_t address);
+
 struct block blocks_take_any(struct blocks *blocks, uintptr_t address);
 
 /* Removes and returns the block that starts at `address`, if there is one. */

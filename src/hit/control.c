@@ -39,6 +39,7 @@ static void plan_run(const struct options *options)
 	run.paused = 0;
 	run.action_count = 0;
 	run.has_within = false;
+	run.has_been_within = false;
 	run.has_started_at = false;
 	run.allocation_sampling = (struct sampling){0};
 	if (!options->no_stacks)

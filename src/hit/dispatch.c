@@ -62,12 +62,18 @@ static void enter_within(struct entry *entry, const struct action *action)
 		entry->recorder->open_withins++;
 		open_calls_commit(entry->recorder);
 	}
+	if (!LOAD(run.has_been_within)) {
+		PUBLISH(run.has_been_within, true);
+		run_note_if_on();
+	}
 }
 
 static void enter_start_at(void)
 {
-	if (!LOAD(run.has_started_at) && !EXCHANGE(run.has_started_at, true))
-		__atomic_fetch_and(&run.paused, ~PAUSE_TOGGLED, __ATOMIC_SEQ_CST);
+	if (LOAD(run.has_started_at) || EXCHANGE(run.has_started_at, true))
+		return;
+	__atomic_fetch_and(&run.paused, ~PAUSE_TOGGLED, __ATOMIC_SEQ_CST);
+	run_note_if_on();
 }
 
 /* The actions that open a window come first, so that their own function is inside it. */

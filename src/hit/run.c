@@ -67,6 +67,16 @@ static void note_window(void)
 		__atomic_fetch_or(&store->header->flags, PROFILE_WINDOWED, __ATOMIC_SEQ_CST);
 }
 
+void run_note_if_on(void)
+{
+	struct store *store = LOAD(record_store);
+
+	if (store != NULL && (LOAD(store->header->flags) & PROFILE_NEVER_ON) &&
+	    LOAD(run.paused) == 0 && (!run.has_within || LOAD(run.has_been_within)))
+		__atomic_fetch_and(&store->header->flags, ~(uint32_t)PROFILE_NEVER_ON,
+				   __ATOMIC_SEQ_CST);
+}
+
 void hit_pause(void)
 {
 	FETCH_ADD(run.paused, PAUSE_NESTED);
@@ -82,10 +92,12 @@ void hit_resume(void)
 		paused = LOAD(run.paused);
 	while (!COMPARE_AND_SWAP(run.paused, paused,
 				 paused >= PAUSE_NESTED ? paused - PAUSE_NESTED : 0));
+	run_note_if_on();
 }
 
 void hit_toggle(void)
 {
 	__atomic_fetch_xor(&run.paused, PAUSE_TOGGLED, __ATOMIC_SEQ_CST);
 	note_window();
+	run_note_if_on();
 }

@@ -31,6 +31,7 @@ struct run {
 	bool is_on;
 	bool is_timed;
 	bool has_within;
+	bool has_been_within;
 	bool has_started_at;
 	uint32_t action_count;
 	const struct options *options;
@@ -55,6 +56,9 @@ static inline uint32_t run_next_action_index(void)
 {
 	return FETCH_ADD(run.action_count, 1);
 }
+
+/* Call it when a pause has ended, or --within's function has been entered. */
+void run_note_if_on(void);
 
 /* This process's state, or NULL if there is no memory for it. */
 struct process *run_process(void);

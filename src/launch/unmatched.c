@@ -55,8 +55,7 @@ static void explain(const struct profile *profile, struct namer *namer, const st
 
 	if (names != NULL)
 		say_more("did you mean %s?", names);
-	else
-		say_more("%s", advice);
+	say_more("%s", advice);
 }
 
 static bool is_first_of_set(const struct options *options, size_t index)

@@ -162,6 +162,10 @@ void losses_explain(struct profile *profile, int fd)
 	profile->complete = true;
 	if (!(profile->header.flags & PROFILE_LISTED))
 		explain_unfinished(profile, fd);
+	if ((profile->header.flags & PROFILE_NEVER_ON) && !(profile->header.flags & PROFILE_LISTED))
+		profile_add_note(profile, PROFILE_NOTE_WARNING,
+				 "recording was never on: it stayed paused, or the function of "
+				 "--start-at or --within was not called");
 	explain_damage(profile);
 	explain_execs(profile);
 	explain_counts(profile);

@@ -119,13 +119,17 @@ static bool input_has_function(const struct inputs *inputs, const struct input *
 	return namer_any_function(inputs->namer, &input->profile, names_function, focus);
 }
 
-static bool check_focus(const struct selection *selection, struct error *err)
+/* For --focus and --show, which leave nothing if they match nothing. */
+static bool check_names_function(const struct selection *selection, const char *option,
+				 const char *regex, struct error *err)
 {
 	const struct inputs *inputs = selection->inputs;
 	AUTO(matcher_deinit) struct matcher focus = {0};
 	const int64_t *counts = selection->values[METRIC_COUNT];
 
-	if (!matcher_init(&focus, "focus", selection->filter.focus, err))
+	if (regex == NULL)
+		return true;
+	if (!matcher_init(&focus, option, regex, err))
 		return false;
 	for (size_t i = 0; i < selection->stack_count; i++)
 		if (!inputs->has_base ||
@@ -134,7 +138,7 @@ static bool check_focus(const struct selection *selection, struct error *err)
 	for (size_t i = 0; i < inputs->count - inputs->has_base; i++)
 		if (input_has_function(inputs, &inputs->files[i], &focus))
 			return true;
-	return fail(err, "--focus=%s names no function of the recorded modules", focus.text);
+	return fail(err, "--%s=%s names no function of the recorded modules", option, regex);
 }
 
 static bool belongs_to(const struct probe *probe, const struct series *series)
@@ -143,6 +147,19 @@ static bool belongs_to(const struct probe *probe, const struct series *series)
 		return probe_allocates(probe) && strcmp(probe->heap, series->name) == 0;
 	/* --calls always passes over a few functions, which only --probe makes matter. */
 	return series->kind == SERIES_CALLS && probe->role <= PROFILE_ROLE_CALLS;
+}
+
+static bool keeps_a_probe(const struct selection *selection)
+{
+	const struct inputs *inputs = selection->inputs;
+
+	for (const struct input *input = inputs->files; input < inputs->files + inputs->count;
+	     input++)
+		for (size_t i = 0; i < input->profile.probe_count; i++)
+			if (belongs_to(&input->profile.probes[i], selection->series) &&
+			    filter_keeps_probe(&selection->filter, input, i))
+				return true;
+	return selection->stack_count > 0;
 }
 
 static bool check_input(const struct selection *selection, const struct input *input,
@@ -154,6 +171,8 @@ static bool check_input(const struct selection *selection, const struct input *i
 		if (profile->notes[i].kind == PROFILE_NOTE_MISSING)
 			return fail(err, "%s may lack hits: %s", profile->path,
 				    profile->notes[i].text);
+	if (profile->header.flags & PROFILE_NEVER_ON)
+		return fail(err, "recording was never on in %s", profile->path);
 	if (!profile->complete)
 		return fail(err, "%s is incomplete: its run %s", profile->path,
 			    profile->running ? "is still in progress" : "was killed or crashed");
@@ -196,7 +215,11 @@ static bool check_certain(const struct selection *selection, int64_t room, struc
 			    "losses could hide an excess: up to %s more may belong to it, in "
 			    "stacks that are cut, dropped or not recorded, or in the peak's bound",
 			    figure_of(metric, doubt).text);
-	return selection->filter.focus == NULL || check_focus(selection, err);
+	if (selection->filter.probe != NULL && !keeps_a_probe(selection))
+		return fail(err, "--probe matches nothing that is counted in %s",
+			    selection->series->name);
+	return check_names_function(selection, "focus", selection->filter.focus, err) &&
+	       check_names_function(selection, "show", selection->filter.show, err);
 }
 
 /* Rounded sizes could look equal on both sides of a limit. */

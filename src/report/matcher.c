@@ -4,21 +4,62 @@
 
 #include <string.h>
 
-/* pprof's users write \d, which POSIX would take for a plain letter. */
+#define LONGEST_TRANSLATION 10
+
+/* An escape within brackets, where POSIX takes a backslash for itself. */
+static char *write_bracketed_escape(char *to, char letter)
+{
+	if (letter == 'd')
+		return stpcpy(to, "0-9");
+	if (letter == 'w')
+		return stpcpy(to, "[:alnum:]_");
+	if (letter == 's')
+		return stpcpy(to, "[:space:]");
+	return stpcpy(to, (char[]){'[', '.', letter, '.', ']', '\0'});
+}
+
+/* Copies from a '[' to its ']', and returns the last character taken. */
+static const char *write_brackets(char **to, const char *text)
+{
+	const char *first = text + 1 + (text[1] == '^');
+
+	for (; *text != '\0'; text++) {
+		const char *class_end =
+			text >= first && strncmp(text, "[:", 2) == 0 ? strstr(text, ":]") : NULL;
+
+		if (class_end != NULL) {
+			*to = mempcpy(*to, text, (size_t)(class_end + 2 - text));
+			text = class_end + 1;
+		} else if (text[0] == '\\' && text[1] != '\0') {
+			*to = write_bracketed_escape(*to, *++text);
+		} else {
+			*(*to)++ = *text;
+			if (*text == ']' && text > first)
+				return text;
+		}
+	}
+	return text - 1;
+}
+
+/* pprof's users write \d, [\w:] and (?:, which POSIX would take for something else. */
 static char *with_posix_classes(const char *text)
 {
-	char *posix = NEW_ARRAY(char, 3 * strlen(text) + 1);
+	char *posix = NEW_ARRAY(char, LONGEST_TRANSLATION *strlen(text) + 1);
 	char *to = posix;
 
 	for (; *text != '\0'; text++) {
-		if (text[0] == '\\' && text[1] == 'd') {
-			to = stpcpy(to, "[0-9]");
-			text++;
-			continue;
+		if (text[0] == '\\' && (text[1] == 'd' || text[1] == 'D')) {
+			to = stpcpy(to, *++text == 'd' ? "[0-9]" : "[^0-9]");
+		} else if (text[0] == '[') {
+			text = write_brackets(&to, text);
+		} else if (strncmp(text, "(?:", 3) == 0) {
+			*to++ = '(';
+			text += 2;
+		} else {
+			if (text[0] == '\\' && text[1] != '\0')
+				*to++ = *text++;
+			*to++ = *text;
 		}
-		if (text[0] == '\\' && text[1] != '\0')
-			*to++ = *text++;
-		*to++ = *text;
 	}
 	return posix;
 }

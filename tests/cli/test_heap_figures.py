@@ -94,3 +94,10 @@ def test_own_memory_follows_the_address_range(tmp_path, count, size, share):
 
     assert profile.json()["totals"]["live"] == count * size
     assert int(profile.done.stdout) <= count * size * share + 2**20
+
+
+def test_a_failure_that_leaves_a_live_block_in_the_result_is_no_allocation(tmp_path):
+    spec = ["--alloc=obtain size=arg2:i32 result=*arg1", "--free=release"]
+    totals = record(tmp_path, *spec, build("heap/out_parameter.c")).json()["totals"]
+
+    assert (totals["count"], totals["live"]) == (1, 9)
