@@ -42,4 +42,4 @@ def test_a_budget_needs_recording_to_have_been_on(tmp_path, option, status):
 def test_regular_expressions_read_as_in_pprof(ledger, regex, sites):
     stacks = ledger.folded("--heap=malloc", f"--focus={regex}")
 
-    assert {stack[-2] for stack in stacks} == {f"site_{number}" for number in sites}
+    assert {stack[-3] for stack in stacks} == {f"site_{number}" for number in sites}
