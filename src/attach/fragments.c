@@ -39,7 +39,7 @@ static bool branches_to(struct extent code, uintptr_t target)
 				      (bytes[0] & 0xf0) == OPCODE_NEAR_IF);
 		const bool is_short =
 			bytes[0] == OPCODE_SHORT_JUMP || (bytes[0] & 0xf0) == OPCODE_SHORT_IF;
-		int32_t distance = (int8_t)bytes[1];
+		int32_t distance = (int8_t)bytes[1]; /* NOLINT: it is signed */
 
 		if (is_short && at + 2 + (uintptr_t)distance == target)
 			return true;
