@@ -29,7 +29,10 @@ SITE(mi_heap_realloc, 1370, mi_heap_realloc(heap, by_seed(8), 1370), mi_free(blo
 SITE(mi_heap_strndup, sizeof(TEXT), mi_heap_strndup(heap, TEXT, 99), mi_free(block))
 
 #if MI_MALLOC_VERSION >= 30400
+static size_t usable;
+
 SITE(mi_umalloc, 139, mi_umalloc(139, NULL), mi_ufree(block, NULL))
+SITE(mi_urealloc, 1490, mi_urealloc(by_seed(8), 1490, &usable, &usable), mi_free(block))
 SITE(mi_theap_malloc, 151, mi_theap_malloc(mi_theap_get_default(), 151), mi_free_small(block))
 SITE(mi_theap_calloc, 2 * 157, mi_theap_calloc(mi_theap_get_default(), 2, 157), mi_free(block))
 #endif
