@@ -46,6 +46,7 @@ CASES = [
     *((name, options) for name in [*INTERPRETERS, "sort", "xz"] for options in UNHARMED),
     *((name, options) for name in [*INTERPRETERS, "cc1plus", "exceptions"] for options in EVERY_CALL),
     ("ruby", "--runtime=none --calls=libruby* --time"),
+    ("cc1plus", "--objects --check-stacks"),
     ("bash", "--func=*@libc --time"),
     ("bash", "--objects --engine=leapfrog"),
     ("python3", "--func=*@libc --time"),
@@ -162,9 +163,23 @@ def test_allocations_agree_with_heaptrack(tmp_path, name):
     peer = run([need("heaptrack"), "-o", "peer", *command], cwd=tmp_path, **how)
     theirs = int(re.search(r"^\s*allocations:\s*(\d+)", peer.stderr, re.M)[1])
 
-    profile = record(tmp_path, "--quiet", "--objects", "--check-stacks", *command, **how)
+    profile = record(tmp_path, "--quiet", "--objects", *command, **how)
 
     assert profile.done.stdout and profile.done.stdout in peer.stdout
     findings = check_something_was_recorded(profile)
     assert findings.summary["losses"]["dropped"] == 0
     assert findings.total("count") == pytest.approx(theirs, rel=0.0005)
+
+
+@pytest.mark.parametrize("name", ["lua", "sqlite", "python"])
+def test_both_walks_agree_on_a_shortened_workload(tmp_path, name):
+    """The plain walk would take minutes over the whole of them."""
+    command, how = workload(name)
+    if name == "lua":
+        command.append(1)
+    elif name == "sqlite":
+        how["input"] = how["input"].replace("400000", "4000")
+    else:
+        command[1:] = ["-c", command[1].read_text().replace("20000", "200")]
+    profile = record(tmp_path, "--quiet", "--objects", "--check-stacks", *command, **how)
+    assert check_something_was_recorded(profile).total("count") > 10000
