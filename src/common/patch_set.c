@@ -19,8 +19,15 @@ struct reading {
 
 static bool check_heap_name(struct span name, struct error *err)
 {
+	static const char *const other_series[] = {"calls", "cpu", "wall", "manual"};
 	bool is_good = name.length > 0 && name.length <= LONGEST_HEAP_NAME;
 
+	for (size_t i = 0; i < COUNT_OF(other_series); i++)
+		if (span_is(name, other_series[i]))
+			return fail(err,
+				    "'%s' names another series in reports: call the heap something "
+				    "else",
+				    other_series[i]);
 	for (size_t i = 0; i < name.length && is_good; i++)
 		is_good = ascii_is_word(name.start[i]) || name.start[i] == '-' ||
 			  name.start[i] == '.';

@@ -13,6 +13,11 @@ struct sampling action_sampling(enum rule_kind kind)
 								  : 0};
 }
 
+bool action_is_of_run(const struct action *action)
+{
+	return (size_t)(action->rule - run.options->rules) < run.options->rule_count;
+}
+
 RARE void action_tally(profile_ref record, enum absence why, uint64_t bytes)
 {
 	const struct store *store = LOAD(record_store);

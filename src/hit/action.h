@@ -49,6 +49,9 @@ struct target {
 /* How this run samples the hits of such an action. */
 struct sampling action_sampling(enum rule_kind kind);
 
+/* False for an action that an earlier run left behind. */
+bool action_is_of_run(const struct action *action);
+
 /* Why a hit has no counters to go to. */
 enum absence {
 	ABSENT_UNWANTED, /* no run, or a call of our own */

@@ -24,11 +24,6 @@ static uintptr_t read_word(const struct recorder *recorder, uintptr_t address)
 	return value;
 }
 
-static bool action_is_of_run(const struct action *action)
-{
-	return (size_t)(action->rule - run.options->rules) < run.options->rule_count;
-}
-
 static void enter_reset(struct entry *entry, const struct action *action)
 {
 	struct heap *heap = allocator_heap_if_used(entry->recorder, action->heap);

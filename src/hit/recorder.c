@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 
 #include "common/sys.h"
+#include "hit/open_calls.h"
 #include "record/record.h"
 
 #include "common/hit_path.h"
@@ -130,12 +131,26 @@ static void sum_hits(const struct recorder *recorder, uint64_t *hits, uint64_t *
 	}
 }
 
+/* A forked child is still inside the function of --within. Its other calls are the parent's. */
+static size_t keep_only_withins(struct recorder *recorder)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < recorder->open_count; i++) {
+		const struct open_call *call = &recorder->open_calls[i];
+
+		if (call->action->kind == RULE_WITHIN && action_is_of_run(call->action))
+			recorder->open_calls[kept++] = *call;
+	}
+	return kept;
+}
+
 /* Drops what belonged to the last thread, and keeps what belongs to the heaps. */
 static void clear_tenant(struct recorder *recorder)
 {
 	recorder->busy = 0;
-	recorder->open_count = 0;
-	recorder->open_withins = 0;
+	recorder->open_count = recorder == this_thread.own ? keep_only_withins(recorder) : 0;
+	recorder->open_withins = (uint32_t)recorder->open_count;
 	recorder->until_chores = 0;
 	recorder->chore_period = 0;
 	for (size_t i = 0; i < HEAP_LIMIT; i++) {
@@ -194,6 +209,8 @@ static struct recorder *adopt(struct process *process)
 		recorder = claim_ended(tid);
 	if (recorder == NULL)
 		recorder = new_recorder(tid);
+	if (recorder != NULL && recorder != this_thread.own)
+		recorder->open_count = 0;
 	this_thread.own = recorder;
 	this_thread.tid = tid;
 	this_thread.process = recorder != NULL && move_in(recorder, process) ? process : NULL;

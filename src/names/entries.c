@@ -145,7 +145,8 @@ static void fill_allocations(const struct profile *profile, profile_ref ref,
 
 static void fill_times(const struct profile_times *times, struct entry *entry)
 {
-	entry->values[METRIC_TIME] = (int64_t)times->self_ns;
+	/* The metric is summed from the stacks alone, sampled or not. */
+	entry->values[METRIC_TIME] = entry->is_exact_total ? 0 : (int64_t)times->self_ns;
 	entry->times = (struct call_times){
 		.timed = (int64_t)times->timed,
 		.total_ns = (int64_t)times->total_ns,

@@ -153,6 +153,9 @@ bool profile_init_outline(struct profile *profile, const char *path, struct erro
 
 void profile_deinit(struct profile *profile);
 
+void profile_add_note(struct profile *profile, enum profile_note_kind kind, const char *format, ...)
+	PRINTF_LIKE(3, 4);
+
 /* Whether the rule with this index in `options` matched something in any process. */
 bool profile_rule_matched(const struct profile *profile, size_t rule);
 

@@ -81,8 +81,6 @@ static inline void chunk_read(const struct profile_index *index, const struct ch
 void records_read(struct profile *profile);
 /* Joins NUL-terminated words into a clean command line. */
 const char *records_command(struct profile *profile, struct cursor words);
-void profile_add_note(struct profile *profile, enum profile_note_kind kind, const char *format, ...)
-	PRINTF_LIKE(3, 4);
 
 /* An index into the profile's array for that type of record, or NO_INDEX. */
 static inline uint32_t record_index(const struct profile_index *index,

@@ -101,10 +101,13 @@ static bool set_option(struct command *command, const struct option_row *row, co
 {
 	void *field = (char *)command + row->field;
 
-	switch (row->kind) {
-	case OPTION_FLAG:
+	if (row->kind == OPTION_FLAG) {
 		*(bool *)field = true;
 		return value == NULL || fail(err, "--%s takes no value", row->name);
+	}
+	if (value == NULL)
+		return fail(err, "--%s needs a value", row->name);
+	switch (row->kind) {
 	case OPTION_TEXT:
 		if (*(const char **)field != NULL)
 			return fail(err, "--%s is given twice; give it once", row->name);

@@ -168,12 +168,13 @@ static void gather_entry(struct gathering *gathering, struct entry *entry, struc
 	    !keeps_stack(gathering, entry,
 			 verdict_join(callers, gathering->probes[entry->probe].verdict)))
 		return;
-	if (!entry->is_estimate)
+	if (!entry->is_estimate) {
 		sums->hits = value_add(sums->hits, entry->hits);
-	call_times_add(&sums->times, &entry->times);
+		call_times_add(&sums->times, &entry->times);
+	}
 	if (gathering->profile->probes[entry->probe].series != gathering->series)
 		return;
-	if (gathering->outermost_time)
+	if (gathering->outermost_time && !entry->is_exact_total)
 		entry->values[METRIC_TIME] =
 			callers & VERDICT_PROBED ? 0 : entry->times.outermost_ns;
 	if (!entry->is_exact_total) {

@@ -11,6 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define MOST_UNMATCHED 10
+
 uint32_t input_series(const struct input *input, const struct series *series)
 {
 	const struct profile *profile = &input->profile;
@@ -143,6 +145,21 @@ static void free_files(struct inputs *inputs)
 	free((void *)inputs->warnings);
 }
 
+/* The launcher has said so in its own way, but there may have been none. */
+static void note_unmatched(struct profile *profile)
+{
+	size_t noted = 0;
+
+	for (size_t i = 0; !profile->running && i < profile->options.rule_count; i++) {
+		const struct rule *rule = &profile->options.rules[i];
+
+		if (!rule->optional && !profile_rule_matched(profile, i) &&
+		    noted++ < MOST_UNMATCHED)
+			profile_add_note(profile, PROFILE_NOTE_MISSING,
+					 "no function matched '%.200s'", rule->pattern.text);
+	}
+}
+
 /* The last path is the base's, if there is one. */
 static bool load(struct inputs *inputs, const char *const *paths, size_t count, struct error *err)
 {
@@ -161,6 +178,7 @@ static bool load(struct inputs *inputs, const char *const *paths, size_t count, 
 			free_files(&loaded);
 			return false;
 		}
+		note_unmatched(&input->profile);
 		progress_stage("naming functions");
 		names_init(&input->names, loaded.namer, &input->profile);
 		input->is_base = loaded.has_base && i == count - 1;

@@ -45,14 +45,14 @@ static void remove_at_any_end(void)
 static void end_if_unread(int signal_number)
 {
 	struct pollfd out = {.fd = STDOUT_FILENO};
-	const int saved = errno;
+	const int saved = errno; /* NOLINT(bugprone-signal-handler): errno is safe here */
 
 	(void)signal_number;
 	if (poll(&out, 1, 0) == 1 && (out.revents & (POLLERR | POLLHUP))) {
 		remove_temporary();
 		_exit(quiet_status);
 	}
-	errno = saved;
+	errno = saved; /* NOLINT(bugprone-signal-handler) */
 }
 
 void output_end_quietly(int status)

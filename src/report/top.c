@@ -60,6 +60,11 @@ static bool shows_times(const struct selection *selection)
 	return selection->times != NULL && !selection->inputs->has_base;
 }
 
+static bool shows_calls_made(const struct selection *selection)
+{
+	return !shows_times(selection) && selection->inputs->has_stacks;
+}
+
 static int64_t rank_of(const struct top *top, uint32_t frame, const struct called *called)
 {
 	if (shows_times(top->selection) && top->selection->filter.metric != METRIC_COUNT)
@@ -74,6 +79,8 @@ static void write_called_titles(const struct top *top, struct line *line)
 		line_times(line, NULL, 0);
 	} else {
 		line_cell(line, "%", PERCENT_COLUMNS);
+	}
+	if (shows_calls_made(top->selection)) {
 		line_cell(line, "calls made", VALUE_COLUMNS);
 		line_cell(line, "cum", VALUE_COLUMNS);
 		line_cell(line, "cum%", PERCENT_COLUMNS);
@@ -92,6 +99,8 @@ static void write_called_row(const struct top *top, struct line *line, uint32_t 
 		line_times(line, &called->times, called->times.outermost_ns);
 	} else {
 		line_percent(line, selection, METRIC_COUNT, called->count);
+	}
+	if (shows_calls_made(selection)) {
 		line_value(line, selection, METRIC_COUNT, row.flat);
 		line_value(line, selection, METRIC_COUNT, row.cum);
 		line_percent(line, selection, METRIC_COUNT, row.cum);

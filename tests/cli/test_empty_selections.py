@@ -43,3 +43,19 @@ def test_regular_expressions_read_as_in_pprof(ledger, regex, sites):
     stacks = ledger.folded("--heap=malloc", f"--focus={regex}")
 
     assert {stack[-3] for stack in stacks} == {f"site_{number}" for number in sites}
+
+
+def test_the_report_tells_of_a_pattern_that_matched_nothing(tmp_path):
+    program = build("heap/ledger.c")
+    options = ["--func=pool_put", "--func=sitte_0"]
+    profile = record(tmp_path, *options, program, "malloc", 1, 50, status=125)
+
+    assert "sitte_0" in str(profile.json()["warnings"])
+    assert "sitte_0" in run([REPORT, "--budget=count=0", profile.path], status=2).stderr
+
+
+def test_a_child_forked_inside_the_window_is_inside_it(tmp_path):
+    program = build("lifetime/fork_within.c")
+    profile = record(tmp_path, "--within=window", "--func=counted", program)
+
+    assert profile.json()["totals"]["count"] == 3

@@ -43,3 +43,16 @@ def test_a_timed_tree_has_the_same_stacks_as_a_counted_one(tmp_path):
     assert len(counted.folded()) > 10
     assert timed.folded() == counted.folded()
     assert not [warning for warning in timed.json()["warnings"] if "--check-stacks" in warning]
+
+
+def test_sampled_calls_are_timed_once(tmp_path):
+    options = ["--func=site_*", "--time", "--every=3", "--seed=1"]
+    profile = record(tmp_path, *options, build("heap/ledger.c"), "packed", 1, 3000)
+
+    assert all(probe["timed"] == probe["hits"] > 0 for probe in profile.json()["probes"])
+
+
+def test_calls_made_need_stacks(tmp_path):
+    profile = record(tmp_path, "--calls", "--no-stacks", build("heap/ledger.c"), "packed", 1, 30)
+
+    assert "called" in profile.report("--top") and "calls made" not in profile.report("--top")

@@ -48,7 +48,7 @@ static void exercise(struct inputs *inputs, FILE *out)
 	struct caller callers[3];
 	struct error err;
 	bool exceeded = false;
-	size_t count = 0;
+	size_t count = 1;
 
 	while (view_numbered(count) != NULL)
 		count++;

@@ -71,7 +71,7 @@ START_TEST(header_describes_the_run)
 
 	ck_assert_mem_eq(header.magic, PROFILE_MAGIC, sizeof(header.magic));
 	ck_assert_uint_eq(header.run_id, file.run.id);
-	ck_assert_uint_eq(header.flags, PROFILE_LAUNCHED | PROFILE_WINDOWED);
+	ck_assert_uint_eq(header.flags, PROFILE_LAUNCHED | PROFILE_WINDOWED | PROFILE_NEVER_ON);
 	ck_assert_uint_eq(header.depth, 17);
 	ck_assert_uint_eq(header.cursor, size_of(PATH));
 	ck_assert_uint_eq(header.command_size, sizeof(command));
