@@ -32,12 +32,12 @@ struct span span_trim(struct span span)
 
 bool span_take(struct span *span, const char *prefix)
 {
-	size_t i = 0;
+	const size_t length = strlen(prefix);
 
-	for (; prefix[i] != '\0'; i++)
+	for (size_t i = 0; i < length; i++)
 		if (i == span->length || ascii_lower(span->start[i]) != ascii_lower(prefix[i]))
 			return false;
-	*span = span_after(*span, i);
+	*span = span_after(*span, length);
 	return true;
 }
 
