@@ -66,6 +66,19 @@ static long change_mask(long how, const uint64_t *mask, uint64_t *old)
 	return result;
 }
 
+/*
+ * Since glibc 2.38, posix_spawn has the kernel clear its child's handlers, ours too, so that the
+ * first breakpoint would kill the child. The first thing that the child does is to ask for its
+ * mask.
+ */
+static void restore_cleared_handler(void)
+{
+	struct kernel_action action;
+
+	if (kernel_sigaction(SIGTRAP, NULL, &action) == 0 && action.handler.plain == SIG_DFL)
+		guard_trap_reinstall();
+}
+
 static bool on_sigprocmask(struct system_call *call)
 {
 	const long how = call->arguments[0], given = call->arguments[1];
@@ -76,6 +89,8 @@ static bool on_sigprocmask(struct system_call *call)
 		return false;
 	if (given != 0)
 		mask = *(const signal_mask *)given;
+	else
+		restore_cleared_handler();
 	call->number = change_mask(how, given != 0 ? &mask : NULL, &former);
 	/* The kernel tries the pointer. */
 	if (old != NULL && call->number == 0)
