@@ -105,7 +105,7 @@ static uint64_t take_millionths(struct span *span)
 
 bool span_to_size(struct span span, uint64_t *bytes)
 {
-	static const char units[][2] = {"k", "m", "g", "t"};
+	static const char *const units[] = {"k", "m", "g", "t"};
 	uint64_t unit = 1;
 
 	if (!span_take_number(&span, bytes))

@@ -167,7 +167,7 @@ static void survey_function(struct survey *survey, struct extent span, bool ment
 	/* Elsewhere, what cannot be decoded is far more likely vector code than a signal call. */
 	if (!list_function(survey->plan, span, &listing))
 		survey->has_failed |= (mentions_wanted && survey->is_libc) || listing.insns == NULL;
-	for (size_t i = 0; i < listing.count; i++) {
+	for (size_t i = 0; listing.insns != NULL && i < listing.count; i++) {
 		const struct insn *insn = &listing.insns[i];
 
 		if (is_system_call(code, insn) && may_be_wanted(survey, &listing, i))
