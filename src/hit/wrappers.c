@@ -12,7 +12,9 @@ ALWAYS_INLINE uintptr_t result_of(const struct target *target, struct arguments 
 {
 	if (LIKELY(target->signature.result == 0))
 		return returned;
-	return (int)returned == 0 ? *(uintptr_t *)argument(arguments, target->signature.result) : 0;
+	const uintptr_t *stored = (const uintptr_t *)argument(arguments, target->signature.result);
+
+	return (int)returned == 0 && stored != NULL ? *stored : 0;
 }
 
 /* Calls the original with the mark set that tells its own calls of the allocator apart. */
