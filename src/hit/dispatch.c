@@ -168,7 +168,7 @@ ALWAYS_INLINE bool enter_actions(const struct registers *at_entry, const struct 
 		.recorder = recorder, .registers = at_entry, .frame = frame, .ticks = ticks};
 
 	recorder_lock(recorder, frame.slot);
-	if (shape != SHAPE_COUNTED) {
+	if (shape != SHAPE_COUNTED || recorder->open_count != 0) {
 		(void)stack_memory_is_own(&recorder->walker.memory, (uintptr_t)frame.slot);
 		drop_calls_left(recorder, frame.slot);
 	}

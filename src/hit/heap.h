@@ -26,11 +26,11 @@ struct heap {
 	struct profile_heap *record;
 
 	_Alignas(64) int64_t peak;
-	int64_t unbooked_peak; /* seen by a thread that could not settle */
+	profile_i64 unbooked_peak; /* seen by a thread that could not settle */
 	int64_t highest_lately;
 	const void *dealer, *chronicler; /* try-locks */
 	uint64_t moment_ns;              /* how far apart the timeline's moments are */
-	uint64_t opened_ns, chronicled_ns;
+	profile_u64 opened_ns, chronicled_ns;
 	struct profile_heap unrecorded;
 };
 

@@ -22,14 +22,14 @@ struct call_mark {
 /* One recorder's part in one heap. */
 struct heap_share {
 	struct heap *heap; /* NULL until first used */
-	int64_t net;       /* bytes allocated less bytes freed here */
-	int64_t limit;     /* no new peak is possible while every share is within its limit */
-	uint64_t count, bytes;
+	profile_i64 net;   /* bytes allocated less bytes freed here */
+	profile_i64 limit; /* no new peak is possible while every share is within its limit */
+	profile_u64 count, bytes;
 	uintptr_t last_block;
 	struct call_mark wrapped; /* the running call of a C wrapper, if its slot is set */
 	uint32_t open_calls;
 	uint32_t last_pool_owner;
-	int64_t settled_net; /* for whoever is dealing out the limits */
+	profile_i64 settled_net; /* for whoever is dealing out the limits */
 };
 
 /* One recorder's part in one action. */

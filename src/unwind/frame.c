@@ -45,8 +45,9 @@ static bool was_planted(const struct frame *frame, uintptr_t pc, bool described)
 /* It has no caller, and often no rules to say so. The loader's runs the first constructors. */
 static bool is_entry_code(const struct module *module, uintptr_t pc)
 {
+	/* i386's makecontext ends a fiber in such code too. */
 	if (!module->is_executable)
-		return module->is_loader;
+		return module->is_loader || (module->is_libc && WORD_BYTES == 4);
 	const ElfW(Ehdr) *header = (const void *)ROUND_DOWN(module->start, PAGE_BYTES);
 
 	return sys_readable((uintptr_t)header) && header->e_ident[EI_MAG0] == ELFMAG0 &&

@@ -1,5 +1,11 @@
 // Rust names: a function in a module, and a method.
-use std::hint::black_box;
+
+// std's is newer than Debian's compiler.
+fn black_box<T>(value: T) -> T {
+    let copy = unsafe { std::ptr::read_volatile(&value) };
+    std::mem::forget(value);
+    copy
+}
 
 mod cart {
     pub struct Cart(pub u64);

@@ -5,6 +5,8 @@
  * refusable: leapfrog *
  * refusable: jump *
  * refusable: * __x86_cacheinfo
+ * refusable: * gettimeofday
+ * refusable: * time
  */
 #include "hazard.h"
 
