@@ -35,7 +35,8 @@ void memo_offer(struct memos *memos, uint32_t pick, const struct stack_word *wor
 	const size_t groups = ROUND_UP(count, MEMO_GROUP_WORDS) / MEMO_GROUP_WORDS;
 	const size_t size = (sizeof(struct memo) + groups * sizeof(struct memo_group)) / WORD_BYTES;
 
-	if (words[0].slot - innermost->slot > UINT16_MAX || size > COUNT_OF(memos->space) / 16)
+	if ((size_t)(words[0].slot - innermost->slot) > UINT16_MAX ||
+	    size > COUNT_OF(memos->space) / 16)
 		return;
 	if (FIRST_MEMO + memos->used + size > COUNT_OF(memos->space))
 		memo_forget(memos);

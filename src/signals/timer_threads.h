@@ -27,7 +27,7 @@ struct process_timers {
 	bool running;
 	bool noted_refusal;
 	int search_id;
-	uint64_t samples;
+	profile_u64 samples;
 	uint32_t sample_cost_ns; /* a moving average */
 	size_t thread_count, slots_used;
 	struct sampled_thread threads[TIMER_MOST_THREADS];

@@ -37,13 +37,16 @@ static inline __attribute__((always_inline)) long long now_ms(clockid_t clock)
 	return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
 }
 
-/* Uses this much of the thread's CPU time, however loaded the machine is. */
+/*
+ * Uses this much of the thread's CPU time, however loaded the machine is. It seldom reads the
+ * clock: that lets the scheduler switch threads between ticks, and CPU timers fire only at a tick.
+ */
 static inline __attribute__((always_inline)) void burn_ms(int length)
 {
 	const long long end = now_ms(CLOCK_THREAD_CPUTIME_ID) + length;
 
 	while (now_ms(CLOCK_THREAD_CPUTIME_ID) < end) {
-		for (volatile int i = 0; i < 50000; i++) {
+		for (volatile int i = 0; i < 2500000; i++) {
 		}
 	}
 }

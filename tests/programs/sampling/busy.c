@@ -234,8 +234,8 @@ KEPT void hits(void)
 {
 	long count = 0;
 
-	for (; now_ms(CLOCK_THREAD_CPUTIME_ID) < 300; count += 1000)
-		mark_times(1000);
+	for (; now_ms(CLOCK_THREAD_CPUTIME_ID) < 300; count += 50000)
+		mark_times(50000);
 	printf("%ld\n", count);
 }
 
