@@ -2,7 +2,6 @@
 
 import functools
 import random
-import re
 import shlex
 import subprocess
 import tempfile
@@ -160,8 +159,11 @@ def workload(name):
 @pytest.mark.parametrize("name", ["lua", "sqlite", "python", "cc1plus"])
 def test_allocations_agree_with_heaptrack(tmp_path, name):
     command, how = workload(name)
-    peer = run([need("heaptrack"), "-o", "peer", *command], cwd=tmp_path, **how)
-    theirs = int(re.search(r"^\s*allocations:\s*(\d+)", peer.stderr, re.M)[1])
+    # Raw, since heaptrack's interpreter can run out of memory on cc1plus. A "+" is an allocation.
+    peer = run([need("heaptrack"), "--raw", "-o", "peer", *command], cwd=tmp_path, **how)
+    (raw,) = tmp_path.glob("peer.raw.*")
+    unpack = need("zstd" if raw.suffix == ".zst" else "gzip")
+    theirs = int(run(["sh", "-c", '"$0" -dc "$1" | grep -ac "^+ "', unpack, raw]).stdout)
 
     profile = record(tmp_path, "--quiet", "--objects", *command, **how)
 
