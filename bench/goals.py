@@ -154,11 +154,14 @@ def size_row() -> Row:
 
 
 def report_row() -> Row:
+    """On a small unit: heaptrack_print needs heaptrack's interpreter, which fails on the large."""
+    job = on.CC1PLUS_SMALL
+
     def measure(figures: Figures) -> float:
-        return figures.seconds(on.CC1PLUS, by.HEAPTRACK_PRINT) / figures.seconds(on.CC1PLUS, by.TOP)
+        return figures.seconds(job, by.HEAPTRACK_PRINT) / figures.seconds(job, by.TOP)
 
     goal = Goal("--top on cc1plus's profile against heaptrack_print", measure, "x less", 1)
-    return Row(cases([on.CC1PLUS], by.OBJECTS, by.HEAPTRACK, by.TOP, by.HEAPTRACK_PRINT), [goal])
+    return Row(cases([job], by.OBJECTS, by.HEAPTRACK, by.TOP, by.HEAPTRACK_PRINT), [goal])
 
 
 def ruby_row() -> Row:
@@ -170,8 +173,8 @@ def ruby_row() -> Row:
 def others_row() -> Row:
     """Slower peers, shown for comparison. No goal is measured against them."""
     return Row(
-        # Not on the churn, where heaptrack 1.4's interpreter takes all the memory there is.
-        cases([*on.FOUR_WORKLOADS, on.REDIS], by.OBJECTS, by.HEAPTRACK)
+        # Not on cc1plus or the churn, where heaptrack 1.4's interpreter takes all the memory.
+        cases([on.LUA, on.SQLITE, on.PYTHON, on.REDIS], by.OBJECTS, by.HEAPTRACK)
         # These two would take minutes on each of the long jobs.
         + cases([on.LUA_TENTH], by.OBJECTS, by.GPERFTOOLS)
         + cases([on.CALL_FEW], by.FUNC, by.BPFTRACE),

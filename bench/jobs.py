@@ -82,6 +82,7 @@ PYTHON = Job(
     environment=(("PYTHONMALLOC", "malloc"), ("PYTHONHASHSEED", "0")),
 )
 CC1PLUS = Job("cc1plus", lambda _: cc1plus_command(WORKLOADS / "unit.cc"))
+CC1PLUS_SMALL = Job("cc1plus-small", lambda _: cc1plus_command(WORKLOADS / "small_unit.cc"))
 CC1PLUS_EMPTY = Job("cc1plus-empty", lambda _: cc1plus_command(Path("/dev/null")))
 REDIS = Job(
     "redis",
