@@ -70,7 +70,7 @@ static struct cell_name cell_of(uintptr_t address, uint64_t size)
 
 	if (offset != 0 && size <= BLOCK_GRAIN - offset)
 		return (struct cell_name){offset, address / BLOCK_GRAIN};
-	return (struct cell_name){0, address / BLOCK_GRAIN + (offset != 0)};
+	return (struct cell_name){0, blocks_index(address)};
 }
 
 static uintptr_t address_of(struct cell_name name, uint64_t cell)
@@ -129,6 +129,8 @@ bool blocks_put(struct blocks *blocks, uintptr_t address, struct block block,
 
 	if (cell == NULL)
 		return false;
+	if (name.plane != 0 && !LOAD(blocks->has_offset_planes))
+		PUBLISH(blocks->has_offset_planes, true);
 	if (!cell_is_empty(cell)) {
 		const uintptr_t overlapped = address_of(name, *cell);
 

@@ -38,6 +38,7 @@ struct block_piece {
 
 struct blocks {
 	struct block_piece directory[BLOCK_DIRECTORY_ENTRIES];
+	bool has_offset_planes;
 	bool never_empties; /* madvise is refused: a forked child or a new run needs another table
 			     */
 };
@@ -46,6 +47,12 @@ struct blocks *blocks_new(void);
 void blocks_clear(struct blocks *blocks);
 
 uint64_t *blocks_find_piece(struct blocks *blocks, uintptr_t key, bool create);
+
+/* Of the first aligned address from `address` on. */
+ALWAYS_INLINE uintptr_t blocks_index(uintptr_t address)
+{
+	return address / BLOCK_GRAIN + (address % BLOCK_GRAIN != 0);
+}
 
 ALWAYS_INLINE uintptr_t blocks_key(unsigned plane, uintptr_t index)
 {
@@ -112,13 +119,15 @@ ALWAYS_INLINE bool cell_is_empty(uint64_t *cell)
 /* Quick if the block is an ordinary one in an empty cell; else false, with nothing changed. */
 ALWAYS_INLINE bool blocks_try_put(struct blocks *blocks, uintptr_t address, struct block block)
 {
-	if (UNLIKELY(address % BLOCK_GRAIN != 0 || block.size >= CELL_LARGE))
+	if (UNLIKELY(block.size >= CELL_LARGE) ||
+	    (UNLIKELY(block.size < BLOCK_GRAIN || LOAD(blocks->has_offset_planes)) &&
+	     address % BLOCK_GRAIN != 0))
 		return false;
-	uint64_t *cell = blocks_cell(blocks, 0, address / BLOCK_GRAIN, true);
+	uint64_t *cell = blocks_cell(blocks, 0, blocks_index(address), true);
 
 	if (UNLIKELY(cell == NULL || !cell_is_empty(cell)))
 		return false;
-	*cell = cell_pack(0, block);
+	*cell = cell_pack(address, block);
 	return true;
 }
 
@@ -136,12 +145,11 @@ struct block blocks_take_any(struct blocks *blocks, uintptr_t address);
 /* Removes and returns the block that starts at `address`, if there is one. */
 ALWAYS_INLINE struct block blocks_take(struct blocks *blocks, uintptr_t address)
 {
-	if (UNLIKELY(address % BLOCK_GRAIN != 0))
-		return blocks_take_any(blocks, address);
-	uint64_t *cell = blocks_cell(blocks, 0, address / BLOCK_GRAIN, false);
+	uint64_t *cell = blocks_cell(blocks, 0, blocks_index(address), false);
 
-	if (UNLIKELY(cell == NULL || *cell == 0 || *cell % BLOCK_GRAIN != 0))
-		return (struct block){0};
+	if (UNLIKELY(cell == NULL || *cell == 0 || (*cell ^ address) % BLOCK_GRAIN != 0))
+		return LOAD(blocks->has_offset_planes) ? blocks_take_any(blocks, address)
+						       : (struct block){0};
 	const struct block block = cell_unpack(*cell);
 
 	if (UNLIKELY(block.size == CELL_LARGE))

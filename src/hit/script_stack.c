@@ -43,26 +43,6 @@ struct script_state *script_state_of(struct recorder *recorder)
 	return state;
 }
 
-static bool is_same(struct script_id a, struct script_id b)
-{
-	return a.first == b.first && a.second == b.second;
-}
-
-struct script_cache_entry *script_cache(struct script_state *state, enum script_id_kind kind,
-					struct script_id id)
-{
-	const uint32_t hash = tree_hash(tree_hash(kind, (uint32_t)id.first), (uint32_t)id.second);
-	struct script_cache_entry *pair = &state->cache[hash % SCRIPT_CACHE_ENTRIES & ~1U];
-
-	for (size_t i = 0; i < 2; i++)
-		if (pair[i].generation == state->generation && pair[i].kind == kind &&
-		    is_same(pair[i].id, id))
-			return &pair[i];
-	pair[1] = pair[0];
-	pair[0] = (struct script_cache_entry){id, state->generation, kind, 0};
-	return &pair[0];
-}
-
 static struct place descend(struct recorder *recorder, struct place parent, struct script_id id)
 {
 	struct script_state *state = recorder->script;
@@ -78,6 +58,11 @@ static struct place descend(struct recorder *recorder, struct place parent, stru
 	return tree_child(&recorder->tree, parent, (profile_ref)entry->value);
 }
 
+static struct script_id frame_id(const struct script_state *state, size_t index)
+{
+	return (struct script_id){state->frames[index], (uintptr_t)state->lines[index]};
+}
+
 struct place script_place(struct recorder *recorder, size_t skipped, size_t depth)
 {
 	struct script_state *state = recorder->script;
@@ -85,18 +70,20 @@ struct place script_place(struct recorder *recorder, size_t skipped, size_t dept
 		script_language->read_stack(state->frames, state->lines, skipped + depth + 1);
 	const bool is_cut = count > skipped + depth;
 	struct place place = tree_root(is_cut ? PROFILE_ROOT_CUT : PROFILE_ROOT_WHOLE);
-	size_t shared = is_cut ? 0 : state->remembered_count;
+	const size_t shared = is_cut ? 0 : state->remembered_count;
 	size_t level = 0;
 
-	for (count -= is_cut; count-- > skipped; level++) {
-		const struct script_id id = {state->frames[count], (uintptr_t)state->lines[count]};
-		struct script_frame *remembered = &state->remembered[level];
-
-		if (level >= shared || !is_same(remembered->id, id)) {
-			shared = 0;
-			*remembered = (struct script_frame){id, descend(recorder, place, id)};
-		}
-		place = remembered->place;
+	count -= is_cut;
+	while (level < shared && count > skipped &&
+	       script_same_id(state->remembered[level].id, frame_id(state, count - 1))) {
+		level++;
+		count--;
+	}
+	if (level > 0)
+		place = state->remembered[level - 1].place;
+	while (count-- > skipped) {
+		place = descend(recorder, place, frame_id(state, count));
+		state->remembered[level++] = (struct script_frame){frame_id(state, count), place};
 	}
 	state->remembered_count = is_cut || place.node == 0 ? 0 : level;
 	return place;

@@ -54,9 +54,26 @@ extern HIDDEN const struct script_language *script_language;
 /* The locked recorder's state, up to date; or NULL. */
 struct script_state *script_state_of(struct recorder *recorder);
 
+ALWAYS_INLINE bool script_same_id(struct script_id a, struct script_id b)
+{
+	return a.first == b.first && a.second == b.second;
+}
+
 /* Its `value` is 0 if the id is not known yet. */
-struct script_cache_entry *script_cache(struct script_state *state, enum script_id_kind kind,
-					struct script_id id);
+ALWAYS_INLINE struct script_cache_entry *script_cache(struct script_state *state,
+						      enum script_id_kind kind, struct script_id id)
+{
+	const uint32_t hash = tree_hash(tree_hash(kind, (uint32_t)id.first), (uint32_t)id.second);
+	struct script_cache_entry *pair = &state->cache[hash % SCRIPT_CACHE_ENTRIES & ~1U];
+
+	for (size_t i = 0; i < 2; i++)
+		if (pair[i].generation == state->generation && pair[i].kind == kind &&
+		    script_same_id(pair[i].id, id))
+			return &pair[i];
+	pair[1] = pair[0];
+	pair[0] = (struct script_cache_entry){id, state->generation, kind, 0};
+	return &pair[0];
+}
 
 /* The node of the script's stack without its `skipped` innermost frames, in `depth` frames. */
 struct place script_place(struct recorder *recorder, size_t skipped, size_t depth);
