@@ -3,7 +3,7 @@
 #include "common/demangle.h"
 #include "common/span.h"
 #include "names/memory.h"
-#include "report/matcher.h"
+#include "report/sieve.h"
 #include "report/stacks.h"
 #include "report/terminal.h"
 
@@ -145,21 +145,40 @@ static bool belongs_to(const struct probe *probe, const struct series *series)
 {
 	if (series->kind == SERIES_HEAP)
 		return probe_allocates(probe) && strcmp(probe->heap, series->name) == 0;
-	/* --calls always passes over a few functions, which only --probe makes matter. */
-	return series->kind == SERIES_CALLS && probe->role <= PROFILE_ROLE_CALLS;
+	return series->kind == SERIES_CALLS ? probe->role <= PROFILE_ROLE_CALLS
+					    : probe_is_sampler(probe);
 }
 
-static bool keeps_a_probe(const struct selection *selection)
+static bool can_count(const struct selection *selection, struct sieve *sieve,
+		      const struct input *input, size_t probe)
+{
+	const struct named_probe *named = &input->names.probes[probe];
+	const verdict given = sieve_judge(sieve, &named->frame, named->module);
+
+	return belongs_to(&input->profile.probes[probe], selection->series) &&
+	       filter_keeps_probe(&selection->filter, input, probe) && !(given & VERDICT_IGNORE) &&
+	       verdict_rule(given) == 0;
+}
+
+/* Fails if the filters would have left any run empty, whatever it did. */
+static bool check_counts_a_probe(const struct selection *selection, struct error *err)
 {
 	const struct inputs *inputs = selection->inputs;
+	AUTO(sieve_deinit) struct sieve sieve = {0};
 
+	if (selection->stack_count > 0 || !selection->narrowed)
+		return true;
+	if (!sieve_init(&sieve, selection, err))
+		return false;
 	for (const struct input *input = inputs->files; input < inputs->files + inputs->count;
 	     input++)
 		for (size_t i = 0; i < input->profile.probe_count; i++)
-			if (belongs_to(&input->profile.probes[i], selection->series) &&
-			    filter_keeps_probe(&selection->filter, input, i))
+			if (can_count(selection, &sieve, input, i))
 				return true;
-	return selection->stack_count > 0;
+	return fail(err,
+		    "--probe, --ignore or --suppressions leaves out every function that is counted "
+		    "in %s",
+		    selection->series->name);
 }
 
 static bool check_input(const struct selection *selection, const struct input *input,
@@ -176,12 +195,14 @@ static bool check_input(const struct selection *selection, const struct input *i
 	if (!profile->complete)
 		return fail(err, "%s is incomplete: its run %s", profile->path,
 			    profile->running ? "is still in progress" : "was killed or crashed");
-	if (input->names.files_missing && selection->filter.focus != NULL)
-		return fail(err, "some functions of %s have no names, so --focus may miss them",
+	if (input->names.files_missing &&
+	    (selection->filter.focus != NULL || selection->filter.show != NULL))
+		return fail(err, "some functions of %s have no names, so the filters may miss them",
 			    profile->path);
 	for (size_t i = 0; i < profile->probe_count; i++) {
 		const struct probe *probe = &profile->probes[i];
 
+		/* --calls always passes over a few functions, which only --probe makes matter. */
 		if (probe->refused != NULL && belongs_to(probe, selection->series) &&
 		    (probe->role != PROFILE_ROLE_CALLS || selection->filter.probe != NULL) &&
 		    filter_keeps_probe(&selection->filter, input, i))
@@ -215,10 +236,13 @@ static bool check_certain(const struct selection *selection, int64_t room, struc
 			    "losses could hide an excess: up to %s more may belong to it, in "
 			    "stacks that are cut, dropped or not recorded, or in the peak's bound",
 			    figure_of(metric, doubt).text);
-	if (selection->filter.probe != NULL && !keeps_a_probe(selection))
-		return fail(err, "--probe matches nothing that is counted in %s",
-			    selection->series->name);
-	return check_names_function(selection, "focus", selection->filter.focus, err) &&
+	if (value_add(doubt, selection->emptied[metric]) > room)
+		return fail(err,
+			    "%s more are in stacks that --hide or --show left with no frame; to "
+			    "leave stacks out, use --ignore or --focus",
+			    figure_of(metric, selection->emptied[metric]).text);
+	return check_counts_a_probe(selection, err) &&
+	       check_names_function(selection, "focus", selection->filter.focus, err) &&
 	       check_names_function(selection, "show", selection->filter.show, err);
 }
 
@@ -235,6 +259,7 @@ static void write_verdict(FILE *out, const struct budget *budget, const struct s
 {
 	const struct terminal terminal = terminal_of(out);
 	const enum metric metric = budget->metric;
+	const int64_t unfiltered = selection->series->totals[metric];
 	AUTO(memory_release) char *total_text = exactly(metric, total);
 	AUTO(memory_release) char *limit_text = exactly(metric, limit);
 	AUTO(memory_release) char *excess_text = exactly(metric, value_subtract(total, limit));
@@ -251,9 +276,11 @@ static void write_verdict(FILE *out, const struct budget *budget, const struct s
 				    limit_text);
 	if (selection->inputs->has_base)
 		terminal_write_line(&terminal, STYLE_PLAIN, "The base has %s.", base_text);
+	if (selection->narrowed && total == 0 && unfiltered != 0)
+		terminal_write_line(&terminal, STYLE_YELLOW, "The filters left out all %s.",
+				    figure_of(metric, unfiltered).text);
 }
 
-/* Lines help to find a stack, but move between builds. */
 bool budget_check(const struct budget *budget, const struct inputs *inputs,
 		  const struct filter *filter, FILE *out, bool *exceeded, struct error *err)
 {
@@ -262,6 +289,7 @@ bool budget_check(const struct budget *budget, const struct inputs *inputs,
 	struct error why;
 
 	own.metric = budget->metric;
+	/* Lines help to find a stack, but move between builds. */
 	own.lines |= !inputs->has_base;
 	if (!selection_init(&selection, inputs, &own, err))
 		return false;

@@ -154,19 +154,37 @@ static bool keeps_stack(struct gathering *gathering, const struct entry *entry, 
 	return verdict_rule(given) == 0;
 }
 
+/* False if it is no part of the totals either. */
+static bool place_entry(struct gathering *gathering, const struct entry *entry, verdict given)
+{
+	struct selection *selection = gathering->selection;
+	const bool is_free = selection->series->kind == SERIES_HEAP &&
+			     entry->values[METRIC_COUNT] == 0 && entry->values[METRIC_BYTES] == 0;
+
+	if (is_free)
+		return false;
+	const uint32_t stack = placer_place(&gathering->placer, entry);
+
+	if (stack != NO_INDEX)
+		add_to_stack(selection, stack, entry, gathering->input->is_base);
+	else if (!gathering->input->is_base &&
+		 (selection->filter.show == NULL || (given & (VERDICT_SHOW | VERDICT_PARTIAL))))
+		add_values(selection->emptied, entry->values, false);
+	return stack != NO_INDEX;
+}
+
 static void gather_entry(struct gathering *gathering, struct entry *entry, struct probe_sums *sums)
 {
 	struct selection *selection = gathering->selection;
-	const bool is_base = gathering->input->is_base;
 	const verdict callers = gathering->verdicts != NULL ? gathering->verdicts[entry->node] : 0;
+	const verdict whole = verdict_join(callers, gathering->probes[entry->probe].verdict);
 
 	/* Exact totals have no stacks, so a filter on stacks is left with the estimates. */
 	if (gathering->sieve->active && entry->is_exact_total)
 		return;
 	entry->is_estimate &= !gathering->sieve->active;
 	if (!gathering->probes[entry->probe].kept || !keeps_thread(gathering, entry) ||
-	    !keeps_stack(gathering, entry,
-			 verdict_join(callers, gathering->probes[entry->probe].verdict)))
+	    !keeps_stack(gathering, entry, whole))
 		return;
 	if (!entry->is_estimate) {
 		sums->hits = value_add(sums->hits, entry->hits);
@@ -177,19 +195,12 @@ static void gather_entry(struct gathering *gathering, struct entry *entry, struc
 	if (gathering->outermost_time && !entry->is_exact_total)
 		entry->values[METRIC_TIME] =
 			callers & VERDICT_PROBED ? 0 : entry->times.outermost_ns;
-	if (!entry->is_exact_total) {
-		const bool is_free = selection->series->kind == SERIES_HEAP &&
-				     entry->values[METRIC_COUNT] == 0 &&
-				     entry->values[METRIC_BYTES] == 0;
-		const uint32_t stack = is_free ? NO_INDEX : placer_place(&gathering->placer, entry);
-
-		if (stack == NO_INDEX)
-			return;
-		add_to_stack(selection, stack, entry, is_base);
-	}
+	if (!entry->is_exact_total && !place_entry(gathering, entry, whole))
+		return;
 	if (entry->node < TOP_LIMIT)
 		add_doubt(gathering, entry, true);
-	entry_add_to_totals(entry, is_base ? selection->base_totals : selection->totals);
+	entry_add_to_totals(entry,
+			    gathering->input->is_base ? selection->base_totals : selection->totals);
 }
 
 static void gathering_deinit(struct gathering *gathering)

@@ -85,9 +85,11 @@ struct selection {
 	int64_t whole[METRIC_LIMIT];
 	int64_t sizes[SIZE_CLASSES][METRIC_LIMIT]; /* a heap's totals by size class */
 
-	/* At most this much is missing from the totals because its stack, thread or free is
-	 * unknown. */
+	/* The most that the totals lack because a stack, a thread or a free is unknown. */
 	int64_t doubtful[METRIC_LIMIT];
+	/* What they lack because a stack was left with no frame, unless --show plainly meant that.
+	 */
+	int64_t emptied[METRIC_LIMIT];
 	struct probe_sums **probe_sums; /* by file, then by probe of any series */
 	size_t file_count;
 

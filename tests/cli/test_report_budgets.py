@@ -73,6 +73,40 @@ def test_a_focus_that_only_the_base_has_does_not_pass(pair):
     assert "names no function" in text
 
 
+@pytest.mark.parametrize(
+    "filters",
+    [
+        ["--hide=."],
+        ["--hide=main|parse|malloc"],
+        ["--show=parse", "--hide=parse"],
+        ["--ignore=."],
+        ["--ignore=malloc"],
+        ["--probe=free"],
+    ],
+    ids=" ".join,
+)
+def test_a_total_that_the_filters_emptied_does_not_pass(pair, filters):
+    assert "cannot check" in check(pair[1], *filters, "--budget=count=5", status=2)
+
+
+def test_hidden_frames_leave_a_budget_as_it_was(pair):
+    check(pair[1], "--hide=parse|malloc", "--budget=count=31", status=0)
+    check(pair[1], "--hide=parse|malloc", "--budget=count=30", status=1)
+    check(pair[1], "--show=fresh", "--budget=count=1", status=0)
+
+
+def test_a_budget_says_when_every_stack_was_ignored(pair):
+    text = check(pair[1], "--ignore=parse|fresh", "--budget=count=0", status=0)
+    assert "left out all 31" in text
+
+
+def test_a_cut_stack_may_hold_the_shown_function(tmp_path):
+    made, malloc = made_heap()
+    made.allocations(malloc, "main hot", 2, 16)
+    cut_stack(made, malloc)
+    check(made.write(tmp_path / "p"), "--show=hot", "--budget=count=2", status=2)
+
+
 def killed(made, malloc):
     made.add_process(200, "child", state=0)
 
