@@ -16,12 +16,6 @@
 #define PROFILE_RUN_VARIABLE "TRAPPROF_RUN"
 #define PROFILE_RUN_ENTRY_BYTES (PATH_MAX + 32)
 
-/* In the header's flags: a writer could not take its flock. */
-#define PROFILE_NEVER_TRIM (1U << 31)
-/* In the header's flags: how the last signal of --signal left recording. */
-#define PROFILE_SIGNALLED_ON (1U << 30)
-#define PROFILE_SIGNALLED_OFF (1U << 29)
-
 /* The least that a file is grown beyond its cursor. */
 #define PROFILE_AHEAD ((uint64_t)64 << 20)
 

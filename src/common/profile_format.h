@@ -34,6 +34,10 @@ enum profile_flag {
 	PROFILE_TIMED = 1 << 3,     /* --time */
 	PROFILE_LISTED = 1 << 4,    /* --list: the probes were planned, and nothing ran */
 	PROFILE_NEVER_ON = 1 << 5,  /* it began paused or outside --within, and has stayed so */
+	/* The rest are for the writers alone. */
+	PROFILE_SIGNALLED_OFF = 1 << 29, /* how the last signal of --signal left recording */
+	PROFILE_SIGNALLED_ON = 1 << 30,
+	PROFILE_NEVER_TRIM = 1U << 31, /* a writer could not take its flock */
 };
 
 /* Losses that belong to no probe. */
@@ -300,8 +304,9 @@ struct profile_heap {
 enum profile_note_kind {
 	PROFILE_NOTE_WARNING, /* worth knowing; the counts stand */
 	PROFILE_NOTE_MISSING, /* hits were missed, and nobody knows how many */
-	PROFILE_NOTE_HINT,    /* for the launcher's summary, such as a patch set to try */
+	PROFILE_NOTE_HINT,    /* only for the launcher's summary */
 	PROFILE_NOTE_MATCHED, /* the rule of options.h with index `number` matched something */
+	PROFILE_NOTE_RUNNING, /* never stored: the reader's warning that the run is in progress */
 };
 
 /* Processes repeat each other's notes: show equal ones once. Texts: the message. */

@@ -77,6 +77,7 @@ static void print_notes(const struct profile *profile, const struct names *names
 	size_t count = 0;
 
 	print_notes_of_kind(profile, PROFILE_NOTE_MISSING, "warning: ", &count);
+	print_notes_of_kind(profile, PROFILE_NOTE_RUNNING, "warning: ", &count);
 	print_notes_of_kind(profile, PROFILE_NOTE_WARNING, "warning: ", &count);
 	for (size_t i = 0; i < names->warning_count; i++)
 		print_note(&count, "warning: ", names->warnings[i]);

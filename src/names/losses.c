@@ -66,7 +66,7 @@ static void explain_unfinished(struct profile *profile, int fd)
 		return;
 	profile->complete = false;
 	if (profile->running)
-		profile_add_note(profile, PROFILE_NOTE_WARNING,
+		profile_add_note(profile, PROFILE_NOTE_RUNNING,
 				 "the run is still in progress: these are its figures so far");
 	else if (first == NULL)
 		profile_add_note(profile, PROFILE_NOTE_MISSING, "no process was recorded");

@@ -68,7 +68,7 @@ static void sum_series(struct inputs *inputs)
 }
 
 static void add_warning(struct inputs *inputs, struct map *seen, const struct input *input,
-			const char *text)
+			enum profile_note_kind kind, const char *text)
 {
 	struct pool *texts = namer_texts(inputs->namer);
 	const uint32_t fresh = (uint32_t)inputs->warning_count;
@@ -76,7 +76,7 @@ static void add_warning(struct inputs *inputs, struct map *seen, const struct in
 	text = inputs->count > 1 ? pool_format(texts, "%s: %s", input->profile.path, text)
 				 : pool_intern(texts, text);
 	if (map_intern(seen, (uintptr_t)text, 0, fresh) == fresh)
-		APPEND(inputs->warnings, inputs->warning_count) = text;
+		APPEND(inputs->warnings, inputs->warning_count) = (struct note){kind, text};
 }
 
 static void gather_warnings(struct inputs *inputs)
@@ -87,11 +87,13 @@ static void gather_warnings(struct inputs *inputs)
 	     input++) {
 		for (size_t i = 0; i < input->profile.note_count; i++)
 			if (input->profile.notes[i].kind != PROFILE_NOTE_HINT)
-				add_warning(inputs, &seen, input, input->profile.notes[i].text);
+				add_warning(inputs, &seen, input, input->profile.notes[i].kind,
+					    input->profile.notes[i].text);
 		for (size_t i = 0; i < input->names.warning_count; i++)
-			add_warning(inputs, &seen, input, input->names.warnings[i]);
+			add_warning(inputs, &seen, input, PROFILE_NOTE_WARNING,
+				    input->names.warnings[i]);
 		if (input->profile.series_count == 0)
-			add_warning(inputs, &seen, input,
+			add_warning(inputs, &seen, input, PROFILE_NOTE_WARNING,
 				    "nothing was recorded: no function was probed");
 	}
 }
@@ -142,7 +144,7 @@ static void free_files(struct inputs *inputs)
 	free(inputs->files);
 	free(inputs->series);
 	free(inputs->counts);
-	free((void *)inputs->warnings);
+	free(inputs->warnings);
 }
 
 /* The launcher has said so in its own way, but there may have been none. */

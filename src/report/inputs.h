@@ -18,7 +18,7 @@ struct inputs {
 	/* Over all files but the base, with summed totals, in order of preference; never empty. */
 	struct series *series;
 	size_t series_count;
-	const char **warnings; /* all that is missing or doubtful, each once */
+	struct note *warnings; /* all that is missing or doubtful, each once */
 	size_t warning_count;
 	const char *command; /* of the first file */
 	uint64_t duration_ns;

@@ -131,7 +131,7 @@ static void write_losses(struct json *json, const struct selection *selection)
 	json_close_object(json);
 	json_open_array(json, "warnings");
 	for (size_t i = 0; i < inputs->warning_count; i++)
-		json_text(json, NULL, inputs->warnings[i]);
+		json_text(json, NULL, inputs->warnings[i].text);
 	json_close_array(json);
 }
 

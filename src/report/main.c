@@ -101,7 +101,7 @@ static void warn(const struct command *command, const struct inputs *inputs,
 	if ((flags & VIEW_SCREEN) || ((flags & VIEW_WARNS) && output_is_standard_error(output)))
 		return;
 	for (size_t i = 0; i < inputs->warning_count; i++)
-		say("warning: ", inputs->warnings[i]);
+		say("warning: ", inputs->warnings[i].text);
 }
 
 static bool write_view(const struct view *view, const struct view_call *call,

@@ -126,6 +126,7 @@ void view_write_heading(const struct view_call *call)
 		if (&inputs->series[i] != selection->series)
 			write_series(&terminal, &inputs->series[i], false);
 	for (size_t i = 0; i < inputs->warning_count; i++)
-		terminal_write_line(&terminal, STYLE_YELLOW, "Warning: %s", inputs->warnings[i]);
+		terminal_write_line(&terminal, STYLE_YELLOW, "Warning: %s",
+				    inputs->warnings[i].text);
 	putc('\n', call->out);
 }

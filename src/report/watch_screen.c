@@ -128,11 +128,11 @@ static int draw_summary(const struct watch_picture *picture)
 		put(A_BOLD, "%s", picture->problem.text);
 	for (size_t i = 0, shown = 0; i < inputs->warning_count && shown < MOST_WARNINGS; i++) {
 		/* The first line says that. */
-		if (strstr(inputs->warnings[i], "still in progress") != NULL)
+		if (inputs->warnings[i].kind == PROFILE_NOTE_RUNNING)
 			continue;
 		shown++;
 		if (start_line(line++))
-			put(A_NORMAL, "warning: %s", inputs->warnings[i]);
+			put(A_NORMAL, "warning: %s", inputs->warnings[i].text);
 	}
 	return line + 1;
 }

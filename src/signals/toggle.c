@@ -1,11 +1,12 @@
 #include "signals/toggle.h"
 
-#include "common/profile_file.h"
 #include "hit/hit.h"
 #include "hit/run.h"
 #include "record/record.h"
 
 #include "common/hit_path.h"
+
+#define EITHER_STATE ((uint32_t)(PROFILE_SIGNALLED_ON | PROFILE_SIGNALLED_OFF))
 
 static uint32_t state_as_flag(void)
 {
@@ -15,8 +16,7 @@ static uint32_t state_as_flag(void)
 
 void toggle_begin(void)
 {
-	const uint32_t last =
-		LOAD(record_store->header->flags) & (PROFILE_SIGNALLED_ON | PROFILE_SIGNALLED_OFF);
+	const uint32_t last = LOAD(record_store->header->flags) & EITHER_STATE;
 
 	if (last != 0 && last != state_as_flag())
 		hit_toggle();
@@ -34,6 +34,5 @@ void toggle_on_signal(int number)
 	do
 		flags = LOAD(store->header->flags);
 	while (!COMPARE_AND_SWAP(store->header->flags, flags,
-				 (flags & ~(PROFILE_SIGNALLED_ON | PROFILE_SIGNALLED_OFF)) |
-					 state_as_flag()));
+				 (flags & ~EITHER_STATE) | state_as_flag()));
 }

@@ -8,6 +8,7 @@ import time
 
 import pytest
 from harness import REPORT, TRAPPROF, build, need, run
+from made_profile import made_heap
 from shop import *  # the fixtures too
 
 
@@ -119,6 +120,14 @@ def test_it_survives_losing_the_file(screen, program):
     screen.expect("keep_small")
     program.path.unlink()
     assert "keep_small" in screen.expect("No such file")
+
+
+def test_only_the_warning_that_the_first_line_repeats_is_left_out(screen, program, tmp_path):
+    made, _ = made_heap()
+    made.note("an export is still in progress")
+    screen.watch("--heap=malloc", program.path, made.write(tmp_path / "made").path)
+    text = screen.expect("q quit")
+    assert "is still in progress" in text and "so far" not in text
 
 
 def test_hostile_names(screen, hostile_shop):

@@ -112,7 +112,7 @@ static void write_legend(const struct drawing *drawing)
 	write_pruning(drawing);
 	for (size_t i = 0; i < MIN_OF(inputs->warning_count, LEGEND_WARNINGS); i++) {
 		fputs("Warning: ", out);
-		write_legend_line(out, inputs->warnings[i]);
+		write_legend_line(out, inputs->warnings[i].text);
 	}
 	fputs("\" tooltip=\"trapprof-report\"]\n", out);
 }

@@ -67,7 +67,7 @@ static void write_summary(struct page *page, const struct selection *selection)
 	write_remarks(page, selection);
 	json_open_array(json, "warnings");
 	for (size_t i = 0; i < inputs->warning_count; i++)
-		json_text(json, NULL, page_text(page, inputs->warnings[i]));
+		json_text(json, NULL, page_text(page, inputs->warnings[i].text));
 	json_close_array(json);
 }
 

@@ -150,7 +150,7 @@ static void write_description(struct pprof *pprof)
 		add_string(pprof, &pprof->top, PPROF_COMMENT,
 			   "Figures are estimates from sampling.");
 	for (size_t i = 0; i < inputs->warning_count; i++)
-		add_string(pprof, &pprof->top, PPROF_COMMENT, inputs->warnings[i]);
+		add_string(pprof, &pprof->top, PPROF_COMMENT, inputs->warnings[i].text);
 }
 
 static void add_build_id(struct pprof *pprof, const char *path)
