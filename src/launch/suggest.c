@@ -8,12 +8,6 @@
 #include "launch/executable.h"
 #include "launch/say.h"
 
-bool module_matches(const struct loaded_file *module, const struct pattern *pattern)
-{
-	return pattern_match_module(pattern, module->raw_path) ||
-	       pattern_match_module(pattern, module->raw_loaded_as);
-}
-
 static bool file_mentions(const char *path, const char *name)
 {
 	AUTO(executable_deinit) struct executable executable = {0};
@@ -35,7 +29,7 @@ static const struct loaded_file *find_match(const struct profile *profile,
 	for (uint32_t i = 0; i < profile->module_count; i++) {
 		const struct loaded_file *module = &profile->modules[i];
 
-		if (pattern->module != NULL ? !module_matches(module, pattern)
+		if (pattern->module != NULL ? !loaded_file_matches(module, pattern)
 					    : !module->record.is_executable)
 			continue;
 		if (pattern->kind == PATTERN_EVERY ||

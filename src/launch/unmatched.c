@@ -5,7 +5,6 @@
 #include "common/spec.h"
 #include "launch/near.h"
 #include "launch/say.h"
-#include "launch/suggest.h"
 #include "names/memory.h"
 
 /* Each one takes a pass over every symbol. */
@@ -14,7 +13,7 @@
 static bool has_module(const struct profile *profile, const struct pattern *pattern)
 {
 	for (size_t i = 0; i < profile->module_count; i++)
-		if (module_matches(&profile->modules[i], pattern))
+		if (loaded_file_matches(&profile->modules[i], pattern))
 			return true;
 	return false;
 }
@@ -24,7 +23,7 @@ static bool find_near_function(const char *symbol, const struct loaded_file *mod
 	struct near_names *near = context;
 
 	near_consider_symbol(near, symbol,
-			     module_matches(module, near->pattern) ? NULL : module->name);
+			     loaded_file_matches(module, near->pattern) ? NULL : module->name);
 	return true;
 }
 
@@ -46,6 +45,11 @@ static void explain(const struct profile *profile, struct namer *namer, const st
 	} else if (pattern->kind == PATTERN_ADDRESS) {
 		say("%sno function starts at %s", label, pattern->text);
 		advice = "give the address of its first instruction, as objdump prints it";
+	} else if (namer_finds_inlined(namer, profile, pattern)) {
+		say("%sno function matches '%s': the compiler inlined it wherever it is called",
+		    label, pattern->text);
+		advice =
+			"name a function that calls it, or build it with __attribute__((noinline))";
 	} else {
 		say("%sno function matches '%s'", label, pattern->text);
 		(void)namer_each_function(namer, profile, find_near_function, &near);

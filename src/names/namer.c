@@ -1,4 +1,5 @@
 /* The namer's life, its work while a program runs, and its lists of functions. */
+#include "common/pattern.h"
 #include "names/binary.h"
 #include "names/memory.h"
 
@@ -159,6 +160,30 @@ bool namer_any_function(struct namer *namer, const struct profile *profile, symb
 		struct debug_info *info = binary_debug_info(binaries[i]);
 
 		if (info != NULL && debug_info_any_inlined(info, test, context))
+			return true;
+	}
+	return false;
+}
+
+static bool matches_pattern(const char *symbol, void *pattern)
+{
+	return pattern_match_symbol(pattern, symbol) != MATCH_NONE;
+}
+
+bool namer_finds_inlined(struct namer *namer, const struct profile *profile,
+			 const struct pattern *pattern)
+{
+	size_t count = 0;
+	AUTO(memory_release)
+	struct binary **binaries = namer_distinct_binaries(namer, profile, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		if (!loaded_file_matches(&binaries[i]->module, pattern) ||
+		    !binary_open(namer, binaries[i]))
+			continue;
+		struct debug_info *info = binary_debug_info(binaries[i]);
+
+		if (info != NULL && debug_info_any_inlined(info, matches_pattern, (void *)pattern))
 			return true;
 	}
 	return false;

@@ -87,3 +87,7 @@ typedef bool symbol_test(const char *symbol, void *context);
 /* Whether `test` holds for some function of the profile's modules, even a wholly inlined one. */
 bool namer_any_function(struct namer *namer, const struct profile *profile, symbol_test *test,
 			void *context);
+
+/* Whether debug information shows an inlined copy of a function that the pattern names. */
+bool namer_finds_inlined(struct namer *namer, const struct profile *profile,
+			 const struct pattern *pattern);

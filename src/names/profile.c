@@ -1,4 +1,5 @@
 /* Opens a profile and checks its header; the other files of the reader do the rest. */
+#include "common/pattern.h"
 #include "names/memory.h"
 #include "names/profile_index.h"
 
@@ -159,6 +160,12 @@ void profile_deinit(struct profile *profile)
 	free(profile->counts);
 	pool_deinit(&profile->texts);
 	*profile = (struct profile){0};
+}
+
+bool loaded_file_matches(const struct loaded_file *module, const struct pattern *pattern)
+{
+	return pattern_match_module(pattern, module->raw_path) ||
+	       pattern_match_module(pattern, module->raw_loaded_as);
 }
 
 bool profile_rule_matched(const struct profile *profile, size_t rule)

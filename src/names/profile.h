@@ -37,6 +37,9 @@ struct loaded_file {
 	struct profile_module record;
 };
 
+/* Whether the pattern's MODULE, if it has one, means this file. */
+bool loaded_file_matches(const struct loaded_file *module, const struct pattern *pattern);
+
 /* A method of an interpreted language. */
 struct script_frame {
 	const char *name, *file;

@@ -94,8 +94,7 @@ static bool matches_rule(const struct pattern *pattern, const struct named_frame
 					     strtoull(frame->name, NULL, 16) == pattern->address
 				   : pattern_match_symbol(pattern, frame->symbol) != MATCH_NONE;
 
-	return named && (pattern_match_module(pattern, module->raw_path) ||
-			 pattern_match_module(pattern, module->raw_loaded_as));
+	return named && loaded_file_matches(module, pattern);
 }
 
 bool frame_is_wrapper(const struct named_frame *frame, const struct loaded_file *module,

@@ -44,8 +44,7 @@ static bool matches_as_pattern(const char *text, const struct input *input, size
 	return (pattern.kind == PATTERN_ADDRESS
 			? pattern.address == probe->address
 			: pattern_match_symbol(&pattern, probe->raw_symbol) != MATCH_NONE) &&
-	       (pattern_match_module(&pattern, module->raw_path) ||
-		pattern_match_module(&pattern, module->raw_loaded_as));
+	       loaded_file_matches(module, &pattern);
 }
 
 bool filter_keeps_probe(const struct filter *filter, const struct input *input, size_t probe)

@@ -148,17 +148,20 @@ static void free_files(struct inputs *inputs)
 }
 
 /* The launcher has said so in its own way, but there may have been none. */
-static void note_unmatched(struct profile *profile)
+static void note_unmatched(struct profile *profile, struct namer *namer)
 {
 	size_t noted = 0;
 
 	for (size_t i = 0; !profile->running && i < profile->options.rule_count; i++) {
 		const struct rule *rule = &profile->options.rules[i];
 
-		if (!rule->optional && !profile_rule_matched(profile, i) &&
-		    noted++ < MOST_UNMATCHED)
-			profile_add_note(profile, PROFILE_NOTE_MISSING,
-					 "no function matched '%.200s'", rule->pattern.text);
+		if (rule->optional || profile_rule_matched(profile, i) || noted++ >= MOST_UNMATCHED)
+			continue;
+		profile_add_note(profile, PROFILE_NOTE_MISSING, "no function matched '%.200s'%s",
+				 rule->pattern.text,
+				 namer_finds_inlined(namer, profile, &rule->pattern)
+					 ? ": the compiler inlined it wherever it is called"
+					 : "");
 	}
 }
 
@@ -180,7 +183,7 @@ static bool load(struct inputs *inputs, const char *const *paths, size_t count, 
 			free_files(&loaded);
 			return false;
 		}
-		note_unmatched(&input->profile);
+		note_unmatched(&input->profile, loaded.namer);
 		progress_stage("naming functions");
 		names_init(&input->names, loaded.namer, &input->profile);
 		input->is_base = loaded.has_base && i == count - 1;

@@ -148,6 +148,16 @@ def test_base_matches_functions_across_builds(tmp_path):
     assert "add_item" in new.report(f"--base={old.path}", "--budget=bytes=+5%", status=1)
 
 
+@pytest.mark.parametrize(
+    "pattern, flags, said",
+    [("add_item", [], True), ("add_item", ["-g0"], False), ("add_item@libc", [], False)],
+)
+def test_a_pattern_for_a_wholly_inlined_function_is_told_why(tmp_path, pattern, flags, said):
+    profile = record(tmp_path, f"--func={pattern}", build(ORDERS, *flags), status=125)
+    for text in profile.done.stderr, profile.report():
+        assert f"'{pattern}'" in text and ("the compiler inlined it" in text) == said
+
+
 def test_a_wholly_inlined_function_can_be_held_to_a_budget(tmp_path):
     profile = record(tmp_path, "--func=lose_title", build(ORDERS))
     profile.report("--focus=^add_item$", "--budget=count=0")
