@@ -46,6 +46,9 @@ enum profile_loss {
 	PROFILE_LOST_BLOCK,   /* a counted block is not tracked, so it shows as live for ever */
 	PROFILE_LOST_FREE,    /* a free or a reset could not be booked */
 	PROFILE_LOST_SAMPLES, /* timer periods that took no sample */
+	/* CPU time less the periods that its timers fired for. Signed, since their phase is random.
+	 */
+	PROFILE_LOST_CPU_NS,
 	PROFILE_LOSS_SLOTS = 8,
 };
 

@@ -92,6 +92,8 @@ void summary_print(const struct profile *profile, const struct names *names, con
 
 	print_series(profile, names);
 	print_notes(profile, names);
+	if (profile->options.wall)
+		say("note: the signal of --wall may have cut the program's sleeps short");
 	suggest_patch_sets(profile);
 	say("%s %s; next, type:", profile->running ? "still writing" : "wrote", output);
 	say_more("%s --top %s%s", run->report_command, output[0] == '-' ? "./" : "", output);

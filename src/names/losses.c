@@ -7,6 +7,10 @@
 #include <sys/file.h>
 #include <time.h>
 
+/* Every thread leaves a period or so unsampled as it ends. More than this is worth a warning. */
+#define USUAL_UNSAMPLED_NS 40000000
+#define USUAL_UNSAMPLED_ONE_IN 10
+
 static bool has_writer(int fd)
 {
 	if (flock(fd, LOCK_EX | LOCK_NB) != 0)
@@ -134,8 +138,26 @@ static void explain_counts(struct profile *profile)
 		      "timer periods took no sample");
 }
 
-static void explain_series(struct profile *profile, const struct series *series)
+static void explain_unsampled(struct profile *profile, struct series *series)
 {
+	const int64_t lost_ns = (int64_t)profile->header.lost[PROFILE_LOST_CPU_NS];
+
+	if (lost_ns <= 0 || series->period_ns == 0 || strcmp(series->name, "cpu") != 0)
+		return;
+	series->unsampled = (int64_t)((uint64_t)lost_ns / series->period_ns);
+	if (lost_ns > USUAL_UNSAMPLED_NS &&
+	    series->unsampled > series->totals[METRIC_SAMPLES] / USUAL_UNSAMPLED_ONE_IN)
+		profile_add_note(
+			profile, PROFILE_NOTE_WARNING,
+			"%s of the whole run's CPU time is unsampled, as happens in threads "
+			"and processes that end within a few milliseconds, and in threads "
+			"that a raw clone made",
+			figure_time(lost_ns).text);
+}
+
+static void explain_series(struct profile *profile, struct series *series)
+{
+	explain_unsampled(profile, series);
 	if (series->untimed > 0 && !series->estimated)
 		explain_count(profile, PROFILE_NOTE_WARNING, series->untimed,
 			      "calls are counted but untimed: they did not return, or their return "

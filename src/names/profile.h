@@ -102,6 +102,7 @@ struct series {
 	uint64_t peak_slack; /* the true peak is at most this much higher */
 	uint64_t period_ns;  /* of a timer */
 	int64_t untimed;     /* calls that never returned, or lost their measurement */
+	int64_t unsampled;   /* periods of CPU time that no timer fired for */
 	int64_t totals[METRIC_LIMIT];
 };
 

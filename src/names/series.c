@@ -198,6 +198,10 @@ char *series_describe(const struct series *series)
 	char *count = memory_format("%s %.*s", figure_grouped(totals[METRIC_COUNT]).text,
 				    (int)strlen(noun) - (totals[METRIC_COUNT] == 1), noun);
 
+	if (series->unsampled > 0)
+		return memory_format("%s, %s, and %s more unsampled", count,
+				     figure_time(totals[METRIC_TIME]).text,
+				     figure_grouped(series->unsampled).text);
 	if (series_lacks(series, METRIC_TIME) == NULL)
 		return memory_format("%s, %s%s", count, about,
 				     figure_time(totals[METRIC_TIME]).text);

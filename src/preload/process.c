@@ -89,6 +89,7 @@ static void before_exec(const char *program)
 	last_exec.record = record_add(PROFILE_RECORD_EXEC, &exec, sizeof(exec), texts);
 	if (is_borrowed())
 		return;
+	timer_before_exec();
 	hit_flush();
 	process_mark(PROFILE_PROCESS_EXECED);
 }

@@ -212,14 +212,26 @@ static bool check_input(const struct selection *selection, const struct input *i
 	return true;
 }
 
+/* What the series' total may lack, on no known stack. */
+static int64_t series_doubt(const struct selection *selection)
+{
+	const struct inputs *inputs = selection->inputs;
+	const struct series *series = selection->series;
+	uint64_t periods = (uint64_t)series->unsampled;
+
+	if (series->kind != SERIES_SAMPLES)
+		return selection->metric == METRIC_PEAK ? (int64_t)series->peak_slack : 0;
+	for (size_t i = 0; i < inputs->count - inputs->has_base; i++)
+		periods += inputs->files[i].profile.header.lost[PROFILE_LOST_SAMPLES];
+	return (int64_t)(selection->metric == METRIC_TIME ? periods * series->period_ns : periods);
+}
+
 /* Fails if anything could hide an excess over a total that has `room` left. */
 static bool check_certain(const struct selection *selection, int64_t room, struct error *err)
 {
 	const struct inputs *inputs = selection->inputs;
 	const enum metric metric = selection->metric;
-	const int64_t doubt =
-		value_add(selection->doubtful[metric],
-			  metric == METRIC_PEAK ? (int64_t)selection->series->peak_slack : 0);
+	const int64_t doubt = value_add(selection->doubtful[metric], series_doubt(selection));
 
 	if (!inputs->has_series)
 		return fail(err, "nothing was recorded");
@@ -234,7 +246,8 @@ static bool check_certain(const struct selection *selection, int64_t room, struc
 	if (doubt > room)
 		return fail(err,
 			    "losses could hide an excess: up to %s more may belong to it, in "
-			    "stacks that are cut, dropped or not recorded, or in the peak's bound",
+			    "stacks that are cut, dropped or not recorded, in samples that were "
+			    "not taken, or in the peak's bound",
 			    figure_of(metric, doubt).text);
 	if (value_add(doubt, selection->emptied[metric]) > room)
 		return fail(err,

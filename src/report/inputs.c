@@ -35,6 +35,7 @@ static void merge_series(struct series *sum, const struct series *series)
 	sum->processes += series->processes;
 	sum->peak_slack += series->peak_slack;
 	sum->untimed = value_add(sum->untimed, series->untimed);
+	sum->unsampled = value_add(sum->unsampled, series->unsampled);
 	for (enum metric metric = 0; metric < METRIC_LIMIT; metric++)
 		sum->totals[metric] = value_add(sum->totals[metric], series->totals[metric]);
 }

@@ -127,6 +127,7 @@ static void write_losses(struct json *json, const struct selection *selection)
 	json_integer(json, "broken_stacks", inputs->broken_stacks);
 	json_integer(json, "interrupted", inputs->interrupted);
 	json_integer(json, "untimed", selection->series->untimed);
+	json_integer(json, "unsampled", selection->series->unsampled);
 	json_integer(json, "peak_slack", (int64_t)selection->series->peak_slack);
 	json_close_object(json);
 	json_open_array(json, "warnings");

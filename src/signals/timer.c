@@ -115,6 +115,8 @@ static void on_timer(const siginfo_t *info, ucontext_t *context)
 	if (weight == 0)
 		return;
 	timer->sampled_until += weight * timers.period_ns;
+	if (kind == TIMER_CPU)
+		FETCH_ADD(timers.process->cpu_accounted_ns, weight * timers.period_ns);
 	take_sample(probes[kind], context, weight);
 	pace(timer, kind, sys_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
 }
@@ -139,6 +141,7 @@ static void begin_process(bool may_have_threads)
 
 	timer_signal_claim(on_timer);
 	timers.process->samples = 0;
+	timers.process->cpu_accounted_ns = sys_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	timers.process->noted_refusal = false;
 	timers.process->search_id = TIMER_NONE;
 	PUBLISH(timers.process->running, true);
@@ -184,10 +187,28 @@ static bool is_running(void)
 	return LOAD(started) && LOAD(timers.process->running);
 }
 
+/* Periods that were due when their thread ended show here, and so do threads that had no timer. */
+static void account_for_cpu(void)
+{
+	const uint64_t now_ns = sys_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+
+	if (timers.plan.wanted[TIMER_CPU])
+		record_loss(PROFILE_LOST_CPU_NS,
+			    now_ns - EXCHANGE(timers.process->cpu_accounted_ns, now_ns));
+}
+
+void timer_before_exec(void)
+{
+	if (is_running())
+		account_for_cpu();
+}
+
 static void end_process(void)
 {
 	const int search_id = EXCHANGE(timers.process->search_id, TIMER_NONE);
 
+	if (timers.plan.told_of_threads)
+		timer_tasks_visit(timer_threads_note_if_unknown);
 	PUBLISH(timers.process->running, false);
 	if (search_id != TIMER_NONE)
 		SYS(timer_delete, search_id);
@@ -199,6 +220,7 @@ static void end_process(void)
 		timer_threads_release(thread);
 	}
 	timers.process->slots_used = 0;
+	account_for_cpu();
 	if (!timer_signal_is_ours())
 		record_note(PROFILE_NOTE_MISSING,
 			    "samples are missing: the program took over the timers' signal");

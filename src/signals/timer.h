@@ -40,6 +40,8 @@ void timer_stop(void);
 
 void timer_thread_began(void);
 void timer_thread_ending(void);
+/* Counts what is unsampled so far. The timers go on, since the exec may fail. */
+void timer_before_exec(void);
 /* A child has none of its parent's timers. */
 void timer_after_fork(void);
 

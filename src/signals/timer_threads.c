@@ -8,6 +8,9 @@
 
 #include "common/hit_path.h"
 
+/* More CPU time than a thread takes to start. */
+#define STARTING_NS 5000000U
+
 struct timers timers;
 
 static clockid_t clock_of(enum timer_kind kind, int tid)
@@ -109,26 +112,39 @@ void timer_threads_release_ended(void)
 	}
 }
 
+static uint64_t overdue_periods(const struct sampled_thread *thread, enum timer_kind kind)
+{
+	const struct thread_timer *timer = &thread->timers[kind];
+
+	if (timer->id == TIMER_NONE)
+		return 0;
+	const int64_t since_ns =
+		(int64_t)(sys_clock_ns(clock_of(kind, thread->tid)) - timer->sampled_until);
+
+	if (since_ns <= (int64_t)(timers.period_ns + TIMER_LATE_NS))
+		return 0;
+	return (uint64_t)since_ns / timers.period_ns;
+}
+
 void timer_threads_note_if_blocked(struct sampled_thread *thread)
 {
-	uint64_t missed_ns = 0;
+	const uint64_t cpu = overdue_periods(thread, TIMER_CPU);
+	const uint64_t wall = overdue_periods(thread, TIMER_WALL);
 
-	for (enum timer_kind kind = 0; kind < TIMER_KINDS; kind++) {
-		const struct thread_timer *timer = &thread->timers[kind];
-
-		if (timer->id == TIMER_NONE)
-			continue;
-		const int64_t since_ns =
-			(int64_t)(sys_clock_ns(clock_of(kind, thread->tid)) - timer->sampled_until);
-
-		if (since_ns > (int64_t)(timers.period_ns + TIMER_LATE_NS))
-			missed_ns += (uint64_t)since_ns;
-	}
-	if (missed_ns == 0 || !timer_signal_is_stuck(thread->tid))
+	if (cpu + wall == 0 || !timer_signal_is_stuck(thread->tid))
 		return;
-	record_loss(PROFILE_LOST_SAMPLES, missed_ns / timers.period_ns);
+	record_loss(PROFILE_LOST_SAMPLES, cpu + wall);
+	FETCH_ADD(timers.process->cpu_accounted_ns, cpu * timers.period_ns);
 	record_note(
 		PROFILE_NOTE_WARNING,
 		"some threads are unsampled: they block the timers' signal by a raw system call");
 	timer_threads_disarm(thread);
+}
+
+void timer_threads_note_if_unknown(int tid)
+{
+	/* One of glibc's that is just starting has no slot yet either. */
+	if (timer_threads_find(tid) == NULL && sys_clock_ns(clock_of(TIMER_CPU, tid)) > STARTING_NS)
+		record_note(PROFILE_NOTE_MISSING,
+			    "some threads are unsampled: they were made by a raw clone");
 }

@@ -28,6 +28,8 @@ struct process_timers {
 	bool noted_refusal;
 	int search_id;
 	profile_u64 samples;
+	/* On the process's CPU clock: all before this was sampled, or is counted as lost. */
+	profile_u64 cpu_accounted_ns;
 	uint32_t sample_cost_ns; /* a moving average */
 	size_t thread_count, slots_used;
 	struct sampled_thread threads[TIMER_MOST_THREADS];
@@ -55,6 +57,9 @@ void timer_threads_release_ended(void);
 
 /* Counts the periods that a thread missed by blocking our signal with a system call of its own. */
 void timer_threads_note_if_blocked(struct sampled_thread *thread);
+
+/* Says so if a thread has been running with no slot, as one does that a raw clone made. */
+void timer_threads_note_if_unknown(int tid);
 
 /* Says once that the kernel refused a timer. */
 void timer_threads_note_refusal(void);

@@ -55,10 +55,39 @@ def test_set_filled_by_hand_never_yields_our_signal(tmp_path, bits):
 
 
 @both_sizes
-@pytest.mark.parametrize("how", ["thread_blocks_raw", "main_blocks_raw", "forked_raw"])
+@pytest.mark.parametrize("how", ["thread_blocks_raw", "main_blocks_raw", "forked_raw", "raw_thread_ends"])
 def test_what_cannot_be_sampled_is_reported(tmp_path, bits, how):
     profile = sample(tmp_path, bits, how, "--cpu")
     assert samples_in(profile, "burn_200") == 0 and "unsampled" in warnings(profile)
+
+
+@both_sizes
+def test_a_thread_of_a_raw_clone_is_reported_under_wall(tmp_path, bits):
+    assert "raw clone" in warnings(sample(tmp_path, bits, "raw_thread_stays", "--wall"))
+
+
+@both_sizes
+@pytest.mark.parametrize("how", ["brief_threads", "brief_threads_and_exec"])
+def test_samples_and_unsampled_periods_add_up_to_the_cpu_time(tmp_path, bits, how):
+    profile = sample(tmp_path, bits, how, "--cpu")
+    report = profile.json()
+    taken, missed = report["totals"]["samples"], report["losses"]["unsampled"]
+    assert taken + missed == pytest.approx(int(profile.done.stdout), abs=20) and missed > 40
+    assert f"{missed} more unsampled" in profile.report() and "unsampled" in warnings(profile)
+    profile.report(f"--budget=samples={taken}", status=2)
+    profile.report(f"--budget=samples={taken + missed}")
+
+
+def test_blocked_periods_are_counted_once(tmp_path):
+    report = sample(tmp_path, 64, "thread_blocks_raw", "--cpu").json()
+    assert report["losses"]["unsampled"] < 50
+    assert any(re.match(r"(19|2\d)\d timer periods", text) for text in report["warnings"])
+
+
+@pytest.mark.parametrize("timer", ["--wall", "--cpu"])
+def test_the_summary_of_wall_mentions_shortened_sleeps(tmp_path, timer):
+    said = record(tmp_path, timer, "true").done.stderr
+    assert ("sleeps short" in said) == (timer == "--wall")
 
 
 @both_sizes
@@ -111,6 +140,7 @@ def test_ranks_sqlite_as_gperftools_does(tmp_path):
     text = run([need("google-pprof"), "--text", sqlite, tmp_path / "gperftools.prof"]).stdout
     theirs = shares({row[2]: int(row[1]) for row in re.finditer(r"(?m)^ *(\d+) .*% (\S+)$", text)})
     mine = shares({entry["name"]: entry["flat"] for entry in ours.json()["functions"]})
-    top = theirs.most_common(1)[0][0]
-    assert mine.most_common(1)[0][0] == top
-    assert mine[top] == pytest.approx(theirs[top], abs=0.15)
+    # pprof lumps a stripped file's static functions under the nearest symbol, which may lead.
+    top = mine.most_common(1)[0][0]
+    assert top in dict(theirs.most_common(2))
+    assert mine[top] == pytest.approx(theirs[top], abs=0.12)

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/signalfd.h>
@@ -74,6 +75,66 @@ static void forked_raw(void)
 		_exit(0);
 	}
 	wait(NULL);
+}
+
+static volatile int raw_thread_has_burnt;
+
+static int raw_thread(void *stays)
+{
+	burn_200(NULL);
+	raw_thread_has_burnt = 1;
+	while (stays != NULL)
+		syscall(SYS_pause);
+	return 0;
+}
+
+static void in_raw_thread(void *stays)
+{
+	static _Alignas(16) char stack[1 << 16];
+
+	EXPECT(clone(raw_thread, stack + sizeof(stack), CLONE_VM | CLONE_SIGHAND | CLONE_THREAD,
+		     stays) > 0);
+	while (!raw_thread_has_burnt)
+		usleep(10000);
+	usleep(10000);
+}
+
+static void raw_thread_ends(void)
+{
+	in_raw_thread(NULL);
+}
+
+static void raw_thread_stays(void)
+{
+	in_raw_thread("stays");
+}
+
+static void *burn_briefly(void *unused)
+{
+	for (volatile int i = 0; i < 300000; i++) {
+	}
+	return unused;
+}
+
+/* Each ends within a tick. Prints the CPU time that they took. */
+static void brief_threads(void)
+{
+	const long long start = now_ms(CLOCK_PROCESS_CPUTIME_ID);
+
+	while (now_ms(CLOCK_PROCESS_CPUTIME_ID) < start + 300)
+		in_thread(burn_briefly);
+	printf("%lld\n", now_ms(CLOCK_PROCESS_CPUTIME_ID) - start);
+}
+
+static void brief_threads_and_exec(void)
+{
+	brief_threads();
+	fflush(stdout);
+	execl("/proc/self/exe", "busy", "idle", NULL);
+}
+
+static void idle(void)
+{
 }
 
 static void blocks_all(void)
@@ -258,6 +319,11 @@ int main(int argc, char **argv)
 		CASE(hits),
 		CASE(crowd),
 		CASE(forked_raw),
+		CASE(raw_thread_ends),
+		CASE(raw_thread_stays),
+		CASE(brief_threads),
+		CASE(brief_threads_and_exec),
+		CASE(idle),
 		{NULL, NULL},
 	};
 
