@@ -4,8 +4,8 @@
 #include "common/span.h"
 #include "names/memory.h"
 #include "report/sieve.h"
-#include "report/stacks.h"
 #include "report/terminal.h"
+#include "report/views/stacks.h"
 
 #include <math.h>
 #include <stdlib.h>

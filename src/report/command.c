@@ -160,13 +160,11 @@ static bool set_view(struct parser *parser, const struct view *view, const char 
 	return fail(parser->err, "--%s takes no value; -o FILE names the output", view->name);
 }
 
+/* The options, then the views. */
 static const char *name_numbered(size_t number)
 {
-	if (number < COUNT_OF(option_rows))
-		return option_rows[number].name;
-	const struct view *view = view_numbered(number - COUNT_OF(option_rows));
-
-	return view != NULL ? view->name : NULL;
+	return number < COUNT_OF(option_rows) ? option_rows[number].name
+					      : views[number - COUNT_OF(option_rows)]->name;
 }
 
 static bool fail_as_unknown(const char *word, struct span name, struct error *err)
@@ -174,7 +172,7 @@ static bool fail_as_unknown(const char *word, struct span name, struct error *er
 	const char *nearest = NULL;
 	size_t least = 3;
 
-	for (size_t i = 0; name.length > 2 && name_numbered(i) != NULL; i++) {
+	for (size_t i = 0; name.length > 2 && i < COUNT_OF(option_rows) + view_count; i++) {
 		const size_t distance = span_distance(name, span_of(name_numbered(i)));
 
 		if (distance < least) {
@@ -207,15 +205,15 @@ static bool parse_option(struct parser *parser, const char *word)
 			return (row->kind == OPTION_FLAG ||
 				need_value(parser, row->name, &value)) &&
 			       set_option(parser->command, row, value, parser->err);
-	for (size_t i = 0; view_numbered(i) != NULL; i++)
-		if (span_is(name, view_numbered(i)->name))
-			return set_view(parser, view_numbered(i), value);
+	for (size_t i = 0; i < view_count; i++)
+		if (span_is(name, views[i]->name))
+			return set_view(parser, views[i], value);
 	return fail_as_unknown(word, name, parser->err);
 }
 
 static bool apply_metric_view(struct command *command, const struct view *view, struct error *err)
 {
-	const enum metric metric = metric_named(view->metric);
+	const enum metric metric = view->metric;
 	enum metric *chosen = &command->filter.metric;
 
 	if (*chosen == METRIC_COUNT && metric == METRIC_LIVE)
@@ -236,15 +234,8 @@ static bool apply_view(struct command *command, const struct view *view, struct 
 {
 	struct filter *filter = &command->filter;
 
-	if (view->metric != NULL && filter->metric == METRIC_LIMIT)
-		filter->metric = metric_named(view->metric);
 	filter->wants_heap |= (view->flags & VIEW_HEAP) != 0;
 	filter->lines |= (view->flags & VIEW_LINES) != 0;
-	if ((view->flags & VIEW_NO_BASE) && command->base != NULL)
-		return fail(
-			err,
-			"--%s cannot show a difference; leave out --base, or use --top or --html",
-			view->name);
 	if ((view->flags & VIEW_NO_STACKS) &&
 	    (filter_reads_stacks(filter) || filter->thread != NULL || filter->probe != NULL ||
 	     filter->by > GROUP_NONE))

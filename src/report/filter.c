@@ -61,6 +61,34 @@ bool filter_reads_stacks(const struct filter *filter)
 	       filter->show != NULL || filter->suppressions != NULL;
 }
 
+const char *filter_describe(const struct filter *filter, const struct inputs *inputs)
+{
+	const char *const options[][2] = {
+		{"probe", filter->probe},     {"focus", filter->focus},
+		{"ignore", filter->ignore},   {"hide", filter->hide},
+		{"show", filter->show},       {"thread", filter->thread},
+		{"process", filter->process}, {"suppressions", filter->suppressions},
+	};
+	const char *text = "";
+
+	for (size_t i = 0; i < COUNT_OF(options); i++)
+		if (options[i][1] != NULL)
+			text = pool_format(namer_texts(inputs->namer), "%s%s--%s=%s", text,
+					   *text ? " " : "", options[i][0], options[i][1]);
+	return text;
+}
+
+struct filter filter_for_series(const struct filter *filter, const char *name)
+{
+	struct filter other = *filter;
+
+	other.series = name;
+	other.heap = NULL;
+	other.wants_heap = false;
+	other.metric = METRIC_LIMIT;
+	return other;
+}
+
 /* In that series, or with NULL in any or none. */
 static bool keeps_some_probe(const struct filter *filter, const struct inputs *inputs,
 			     const struct series *series)

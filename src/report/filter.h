@@ -33,6 +33,12 @@ bool filter_keeps_probe(const struct filter *filter, const struct input *input, 
 /* Whether it looks at the frames of a stack. */
 bool filter_reads_stacks(const struct filter *filter);
 
+/* The filters in force, as on a command line, cleaned; empty if there are none. */
+const char *filter_describe(const struct filter *filter, const struct inputs *inputs);
+
+/* The same filter for the default metric of another series. `name` must outlive it. */
+struct filter filter_for_series(const struct filter *filter, const char *name);
+
 /* The series that is asked for, or else the best that has the metric and a matching probe. */
 bool filter_choose(const struct filter *filter, const struct inputs *inputs,
 		   const struct series **series, enum metric *metric, struct error *err);

@@ -43,6 +43,3 @@ void inputs_deinit(struct inputs *inputs);
 
 /* The index of that series in the file's profile, or NO_INDEX. */
 uint32_t input_series(const struct input *input, const struct series *series);
-
-/* The path of the newest profile in the current directory but `other`, or NULL. Free the result. */
-char *inputs_find_newest(const char *other);

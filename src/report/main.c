@@ -4,6 +4,7 @@
 #include "common/text.h"
 #include "names/memory.h"
 #include "report/command.h"
+#include "report/newest.h"
 #include "report/output.h"
 #include "report/progress.h"
 
@@ -165,7 +166,7 @@ static bool run(struct command *command, bool *exceeded, struct error *err)
 						: "trapprof-report " PACKAGE_VERSION "\n",
 				  err);
 	if (command->path_count == 0) {
-		newest = inputs_find_newest(command->base);
+		newest = newest_profile(command->base);
 		if (newest == NULL)
 			return fail(err, "there is no profile in this directory; name one, or "
 					 "record one with: trapprof PROGRAM");

@@ -85,7 +85,7 @@ bool matcher_init(struct matcher *matcher, const char *option, const char *text,
 	regerror(status, &matcher->regex, reason, sizeof(reason));
 	return fail(err,
 		    "--%s=%s is not a regular expression: %s; write \\ before a literal ( [ or *",
-		    option + strspn(option, "-"), text, reason);
+		    option, text, reason);
 }
 
 void matcher_deinit(struct matcher *matcher)

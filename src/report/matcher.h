@@ -11,7 +11,7 @@ struct matcher {
 	regex_t regex;
 };
 
-/* `option` names it in the error. A NULL `text` leaves it zeroed. */
+/* `option`, without its dashes, names it in the error. A NULL `text` leaves it zeroed. */
 bool matcher_init(struct matcher *matcher, const char *option, const char *text, struct error *err);
 void matcher_deinit(struct matcher *matcher);
 

@@ -93,6 +93,12 @@ void selection_deinit(struct selection *selection)
 	*selection = (struct selection){0};
 }
 
+bool selection_holds_metric(const struct selection *selection, enum metric metric)
+{
+	return selection->values[metric] != NULL &&
+	       (!selection->series->every_function || metric == selection->metric);
+}
+
 size_t selection_path(const struct selection *selection, uint32_t node, uint32_t *frames)
 {
 	size_t count = 0;

@@ -102,6 +102,12 @@ bool selection_init(struct selection *selection, const struct inputs *inputs,
 		    const struct filter *filter, struct error *err);
 void selection_deinit(struct selection *selection);
 
+/*
+ * Whether the selection's stacks end where `metric` is charged. Under --calls, a call is charged to
+ * its caller and its time to the function itself, so each takes a selection of its own.
+ */
+bool selection_holds_metric(const struct selection *selection, enum metric metric);
+
 /* Stores the frames from the root down to `node` in `frames[max_depth]`, and returns how many. */
 size_t selection_path(const struct selection *selection, uint32_t node, uint32_t *frames);
 

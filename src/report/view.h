@@ -33,29 +33,21 @@ enum view_flag {
 	VIEW_BINARY = 1 << 2,      /* refused on a terminal */
 	VIEW_LINES = 1 << 3,       /* selects with `lines`, whatever was asked */
 	VIEW_HEAP = 1 << 4,        /* selects a heap, or is refused */
-	VIEW_NO_BASE = 1 << 5,     /* refused with --base */
-	VIEW_NO_STACKS = 1 << 6,   /* refused with any filter but heap, metric and process */
-	VIEW_WARNS = 1 << 7,       /* shows the warnings, as view_write_heading does */
-	VIEW_SCREEN = 1 << 8,      /* takes over the terminal: refused with -o */
-	VIEW_IS_METRIC = 1 << 9,   /* beside another view, it only chooses the metric */
+	VIEW_NO_STACKS = 1 << 5,   /* refused with any filter but heap, metric and process */
+	VIEW_WARNS = 1 << 6,       /* shows the warnings, as heading_write does */
+	VIEW_SCREEN = 1 << 7,      /* takes over the terminal: refused with -o */
+	VIEW_IS_METRIC = 1 << 8,   /* beside another view, it only chooses its `metric` */
 };
 
 struct view {
 	const char *name; /* the option, without its dashes */
 	unsigned flags;
-	const char *metric; /* the name of its default metric; NULL for the series' own */
+	enum metric metric; /* with VIEW_IS_METRIC */
 	bool (*write)(const struct view_call *call, struct error *err);
 };
 
-extern const struct view top_view, text_view, stacks_view, tree_view, probes_view;
-extern const struct view leaks_view, peak_view, temporary_view, folded_view, json_view;
+/* The default. */
+extern const struct view top_view;
 
-/* The other views, ending with NULL. */
-extern const struct view *const export_views[];
-
-/* Every view in turn, then NULL. */
-const struct view *view_numbered(size_t number);
-
-/* The lines that begin a terminal view: the run, the totals, the filters, the other series,
- * warnings. */
-void view_write_heading(const struct view_call *call);
+extern const struct view *const views[];
+extern const size_t view_count;

@@ -19,8 +19,8 @@ static void write_view(struct inputs *inputs, const struct view *view, struct fi
 
 	filter.wants_heap = view->flags & VIEW_HEAP;
 	filter.lines |= (view->flags & VIEW_LINES) != 0;
-	if (view->metric != NULL)
-		filter.metric = metric_named(view->metric);
+	if (view->flags & VIEW_IS_METRIC)
+		filter.metric = view->metric;
 	if (selection_init(&selection, inputs, &filter, &err))
 		view->write(&(struct view_call){inputs, &selection, settings, out}, &err);
 }
@@ -48,13 +48,9 @@ static void exercise(struct inputs *inputs, FILE *out)
 	struct caller callers[3];
 	struct error err;
 	bool exceeded = false;
-	size_t count = 1;
+	const struct view *view = views[choice % 256 % view_count];
 
-	while (view_numbered(count) != NULL)
-		count++;
-	const struct view *view = view_numbered(choice % 256 % count);
-
-	if (is_fuzzed(view) && !(inputs->has_base && (view->flags & VIEW_NO_BASE))) {
+	if (is_fuzzed(view)) {
 		write_view(inputs, view, filter, out);
 		return;
 	}

@@ -261,7 +261,7 @@ static bool write_callgrind(const struct view_call *call, struct error *err)
 	/* Readers sort by the first event. */
 	choose_events(&callgrind, selection->metric);
 	for (enum metric metric = 0; metric < METRIC_LIMIT; metric++) {
-		if (metric != selection->metric && export_holds_metric(selection, metric))
+		if (metric != selection->metric && selection_holds_metric(selection, metric))
 			choose_events(&callgrind, metric);
 	}
 	gather_costs(&callgrind);

@@ -1,17 +1,5 @@
 #include "report/export/export.h"
 
-#include "names/memory.h"
-
-#include <stdlib.h>
-
-extern const struct view peek_view, list_view, sizes_view, timeline_view, watch_view;
-
-const struct view *const export_views[] = {
-	&peek_view, &list_view,  &sizes_view,     &timeline_view,   &watch_view,
-	&html_view, &dot_view,   &svg_view,       &pdf_view,        &png_view,
-	&gif_view,  &pprof_view, &callgrind_view, &speedscope_view, NULL,
-};
-
 const char *export_metric_title(const struct series *series, enum metric metric)
 {
 	static const char *const titles[METRIC_LIMIT] = {
@@ -30,12 +18,6 @@ const char *export_metric_title(const struct series *series, enum metric metric)
 	return titles[metric];
 }
 
-bool export_holds_metric(const struct selection *selection, enum metric metric)
-{
-	return selection->values[metric] != NULL &&
-	       (!selection->series->every_function || metric == selection->metric);
-}
-
 const char *export_unit_name(enum metric metric)
 {
 	static const char *const names[] = {
@@ -45,25 +27,4 @@ const char *export_unit_name(enum metric metric)
 	};
 
 	return names[metric_unit(metric)];
-}
-
-char *export_filters(const struct filter *filter)
-{
-	const char *const options[][2] = {
-		{"probe", filter->probe},     {"focus", filter->focus},
-		{"ignore", filter->ignore},   {"hide", filter->hide},
-		{"show", filter->show},       {"thread", filter->thread},
-		{"process", filter->process}, {"suppressions", filter->suppressions},
-	};
-	struct pool pool = {0};
-	const char *text = "";
-
-	for (size_t i = 0; i < COUNT_OF(options); i++) {
-		if (options[i][1] != NULL)
-			text = pool_format(&pool, "%s%s--%s=%s", text, *text ? " " : "",
-					   options[i][0], options[i][1]);
-	}
-	char *copy = memory_format("%s", text);
-	pool_deinit(&pool);
-	return copy;
 }

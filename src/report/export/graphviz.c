@@ -93,7 +93,7 @@ static void write_legend(const struct drawing *drawing)
 	const struct selection *selection = drawing->selection;
 	const struct inputs *inputs = selection->inputs;
 	int64_t total = selection->totals[selection->metric];
-	AUTO(memory_release) char *filters = export_filters(&selection->filter);
+	const char *filters = filter_describe(&selection->filter, inputs);
 	FILE *out = drawing->out;
 
 	fputs("legend [fontsize=14 fillcolor=\"#f8f8f8\" color=\"#999999\" label=\"", out);

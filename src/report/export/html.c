@@ -1,6 +1,6 @@
 /* --html: page/page.html, with each {{part}} filled in. */
-#include "report/export/export.h"
 #include "report/export/page_data.h"
+#include "report/view.h"
 
 #include <string.h>
 

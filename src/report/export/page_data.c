@@ -1,7 +1,6 @@
 #include "report/export/page_data.h"
 
 #include "names/memory.h"
-#include "report/export/export.h"
 #include "report/probe_list.h"
 #include "report/terminal.h"
 
@@ -43,7 +42,7 @@ static void write_remarks(struct page *page, const struct selection *selection)
 static void write_summary(struct page *page, const struct selection *selection)
 {
 	const struct inputs *inputs = selection->inputs;
-	AUTO(memory_release) char *filters = export_filters(&selection->filter);
+	const char *filters = filter_describe(&selection->filter, inputs);
 	size_t files = inputs->count - inputs->has_base, processes = 0;
 	bool windowed = false;
 	struct json *json = &page->json;
@@ -114,14 +113,10 @@ static void write_probes(struct page *page, const struct selection *selection)
 static void write_other_series(struct page *page, const struct selection *chosen,
 			       const struct series *series)
 {
-	struct filter filter = chosen->filter;
+	struct filter filter = filter_for_series(&chosen->filter, series->name);
 	struct selection selection;
 	struct error ignored;
 
-	filter.series = series->name;
-	filter.heap = NULL;
-	filter.wants_heap = false;
-	filter.metric = METRIC_LIMIT;
 	if (series->kind != SERIES_HEAP)
 		filter.suppressions = NULL;
 	if (!selection_init(&selection, chosen->inputs, &filter, &ignored))

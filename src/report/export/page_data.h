@@ -13,7 +13,7 @@
  */
 #pragma once
 
-#include "report/json.h"
+#include "report/export/json.h"
 #include "report/selection.h"
 
 struct page_name {

@@ -167,7 +167,7 @@ static void write_thread(struct page *page, const struct selection *selection, c
 
 		filter.series = selection->series->name;
 		filter.metric = metric;
-		if (export_holds_metric(selection, metric))
+		if (selection_holds_metric(selection, metric))
 			write_metric(page, selection, metric, most_boxes);
 		else if (selection->values[metric] != NULL &&
 			 selection_init(&own, selection->inputs, &filter, &ignored))

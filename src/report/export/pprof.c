@@ -132,7 +132,7 @@ static void write_description(struct pprof *pprof)
 	const struct inputs *inputs = selection->inputs;
 
 	for (enum metric metric = 0; metric < METRIC_LIMIT; metric++) {
-		if (export_holds_metric(selection, metric))
+		if (selection_holds_metric(selection, metric))
 			write_type(pprof, PPROF_SAMPLE_TYPE, type_name(series, metric),
 				   export_unit_name(metric));
 	}
@@ -249,7 +249,7 @@ static void write_sample(struct pprof *pprof, uint32_t index, struct protobuf *l
 		protobuf_append(list, location_id(pprof, selection->nodes[at].frame));
 	protobuf_nest(&pprof->field, SAMPLE_LOCATIONS, list);
 	for (enum metric metric = 0; metric < METRIC_LIMIT; metric++) {
-		if (export_holds_metric(selection, metric))
+		if (selection_holds_metric(selection, metric))
 			protobuf_append(list, (uint64_t)selection->values[metric][index]);
 	}
 	protobuf_nest(&pprof->field, SAMPLE_VALUES, list);

@@ -2,7 +2,7 @@
  */
 #include "names/memory.h"
 #include "report/export/export.h"
-#include "report/json.h"
+#include "report/export/json.h"
 
 static void write_frames(struct json *json, const struct selection *selection)
 {

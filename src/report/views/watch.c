@@ -1,13 +1,12 @@
 /* --watch: reads a run in progress again and again, and shows what changes. */
+#include "common/sys.h"
 #include "names/memory.h"
-#include "report/export/export.h"
 #include "report/table.h"
 #include "report/view.h"
-#include "report/watch_screen.h"
+#include "report/views/watch_screen.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #define PERIOD_MS 1000
 /* A large profile is read less often, so that most of a core stays with the program. */
@@ -33,10 +32,7 @@ struct watch {
 
 static int64_t now_ms(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+	return (int64_t)(sys_clock_ns(CLOCK_MONOTONIC) / 1000000);
 }
 
 static void reading_deinit(struct reading *reading)
@@ -193,7 +189,7 @@ static void next_metric(struct watch *watch)
 	do
 		filter.metric = (filter.metric + 1) % METRIC_LIMIT;
 	while (selection->values[filter.metric] == NULL);
-	if (export_holds_metric(selection, filter.metric)) {
+	if (selection_holds_metric(selection, filter.metric)) {
 		/* This keeps the rates. */
 		selection->metric = filter.metric;
 		watch->filter = filter;
@@ -206,13 +202,10 @@ static void next_series(struct watch *watch)
 {
 	const struct inputs *inputs = watch->inputs;
 	size_t next = (size_t)(watch->selection.series - inputs->series) + 1;
-	struct filter filter = watch->filter;
+	const char *name = inputs->series[next % inputs->series_count].name;
+	const struct filter filter =
+		filter_for_series(&watch->filter, pool_intern(&watch->names, name));
 
-	filter.series =
-		pool_intern(&watch->names, inputs->series[next % inputs->series_count].name);
-	filter.heap = NULL;
-	filter.wants_heap = false;
-	filter.metric = METRIC_LIMIT;
 	if (inputs->series_count > 1)
 		change_filter(watch, &filter);
 }

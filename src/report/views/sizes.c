@@ -1,6 +1,6 @@
 /* --sizes: a heap's blocks by the size requested, in classes that double. */
-#include "report/bar.h"
-#include "report/view.h"
+#include "report/views/bar.h"
+#include "report/views/heading.h"
 
 #define SIZE_COLUMN 16
 
@@ -92,7 +92,7 @@ static bool write_sizes(const struct view_call *call, struct error *err)
 		histogram.largest = MAX_OF(histogram.largest,
 					   value_magnitude(selection->sizes[i][selection->metric]));
 	}
-	view_write_heading(call);
+	heading_write(call);
 	write_titles(&histogram);
 	for (unsigned i = first; i <= last; i++)
 		write_row(&histogram, i);

@@ -3,7 +3,7 @@
 #include "report/columns.h"
 #include "report/matcher.h"
 #include "report/table.h"
-#include "report/view.h"
+#include "report/views/heading.h"
 
 #define ARROW_COLUMNS 4
 
@@ -94,7 +94,7 @@ static bool write_peek(const struct view_call *call, struct error *err)
 	AUTO(matcher_deinit) struct matcher matcher = {0};
 	size_t found = 0;
 
-	if (!matcher_init(&matcher, "--peek", call->settings.argument, err))
+	if (!matcher_init(&matcher, "peek", call->settings.argument, err))
 		return false;
 	/* On to the probed function, so that --peek=malloc shows who calls it. */
 	table_init(&peek.table, selection,
@@ -111,7 +111,7 @@ static bool write_peek(const struct view_call *call, struct error *err)
 		if (!matcher_matches(&matcher, selection->functions[frame->function].name))
 			continue;
 		if (found++ == 0) {
-			view_write_heading(call);
+			heading_write(call);
 			write_titles(&peek);
 		}
 		write_function(&peek, row);

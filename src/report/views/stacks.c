@@ -1,10 +1,11 @@
 /* --stacks. */
-#include "report/stacks.h"
+#include "report/views/stacks.h"
 
 #include "names/memory.h"
 #include "report/columns.h"
 #include "report/ranking.h"
 #include "report/table.h"
+#include "report/views/heading.h"
 
 #define USUAL_STACKS 10
 
@@ -91,7 +92,7 @@ void stacks_write(FILE *out, const struct selection *selection, enum stack_end e
 static bool write_stacks(const struct view_call *call, struct error *err)
 {
 	(void)err;
-	view_write_heading(call);
+	heading_write(call);
 	stacks_write(call->out, call->selection, END_AT_PROBE,
 		     call->settings.rows != 0 ? call->settings.rows : USUAL_STACKS, false);
 	return true;

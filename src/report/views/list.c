@@ -2,9 +2,9 @@
 #include "names/memory.h"
 #include "report/columns.h"
 #include "report/matcher.h"
-#include "report/source_file.h"
 #include "report/table.h"
-#include "report/view.h"
+#include "report/views/heading.h"
+#include "report/views/source_file.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -204,7 +204,7 @@ static bool write_list(const struct view_call *call, struct error *err)
 	struct filter filter = call->selection->filter;
 
 	filter.lines = false;
-	if (!matcher_init(&matcher, "--list", call->settings.argument, err) ||
+	if (!matcher_init(&matcher, "list", call->settings.argument, err) ||
 	    !selection_init(&listing.by_function, call->inputs, &filter, err))
 		return false;
 	find_hits(&listing, &matcher);
@@ -213,7 +213,7 @@ static bool write_list(const struct view_call *call, struct error *err)
 			err,
 			"--list=%s matches no function in the selected stacks: --text lists them",
 			call->settings.argument);
-	view_write_heading(call);
+	heading_write(call);
 	write_words(&listing, "flat", "cum", "line");
 	for (const struct hit *hit = listing.hits; hit < listing.hits + listing.hit_count;) {
 		if (hit == listing.hits || hit->function != hit[-1].function)

@@ -1,4 +1,4 @@
-#include "report/source_file.h"
+#include "report/views/source_file.h"
 
 #include "common/text.h"
 #include "names/memory.h"

@@ -1,7 +1,7 @@
 /* --json: the figures for scripts. docs/reports.md lists the fields. */
 #include "names/memory.h"
 #include "report/called.h"
-#include "report/json.h"
+#include "report/export/json.h"
 #include "report/probe_list.h"
 #include "report/table.h"
 #include "report/view.h"

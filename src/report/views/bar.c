@@ -1,4 +1,4 @@
-#include "report/bar.h"
+#include "report/views/bar.h"
 
 #include <math.h>
 

@@ -1,8 +1,9 @@
 /* --leaks, --peak and --temporary: the functions, then the heaviest stacks with their lines. */
 #include "names/memory.h"
 #include "report/columns.h"
-#include "report/stacks.h"
-#include "report/top.h"
+#include "report/views/heading.h"
+#include "report/views/stacks.h"
+#include "report/views/top.h"
 
 #define USUAL_FUNCTIONS 10
 #define USUAL_STACKS 3
@@ -74,7 +75,7 @@ static bool write_heap_view(const struct view_call *call, struct error *err)
 	filter.lines = true;
 	if (!selection_init(&by_line, call->inputs, &filter, err))
 		return false;
-	view_write_heading(call);
+	heading_write(call);
 	write_total(&terminal, call->selection);
 	if (is_empty(call->selection))
 		return true;
@@ -87,6 +88,6 @@ static bool write_heap_view(const struct view_call *call, struct error *err)
 
 #define FLAGS (VIEW_TAKES_ROWS | VIEW_HEAP | VIEW_WARNS | VIEW_IS_METRIC)
 
-const struct view leaks_view = {"leaks", FLAGS, "live", write_heap_view};
-const struct view peak_view = {"peak", FLAGS, "peak", write_heap_view};
-const struct view temporary_view = {"temporary", FLAGS, "temporary", write_heap_view};
+const struct view leaks_view = {"leaks", FLAGS, METRIC_LIVE, write_heap_view};
+const struct view peak_view = {"peak", FLAGS, METRIC_PEAK, write_heap_view};
+const struct view temporary_view = {"temporary", FLAGS, METRIC_TEMPORARY, write_heap_view};

@@ -2,7 +2,7 @@
 #include "names/memory.h"
 #include "report/columns.h"
 #include "report/probe_list.h"
-#include "report/view.h"
+#include "report/views/heading.h"
 
 #define ROLE_COLUMNS 7
 #define ENGINE_COLUMNS 8
@@ -73,7 +73,7 @@ static bool write_probes(const struct view_call *call, struct error *err)
 	probe_list_init(&list, call->selection);
 	const size_t widest = module_columns(&terminal, &list);
 
-	view_write_heading(call);
+	heading_write(call);
 	write_cells(&line, titles, widest);
 	for (size_t i = 0; i < list.count; i++) {
 		const struct listed_probe *probe = &list.probes[i];

@@ -1,11 +1,12 @@
 /* --top and --text. */
-#include "report/top.h"
+#include "report/views/top.h"
 
 #include "names/memory.h"
 #include "report/called.h"
 #include "report/columns.h"
 #include "report/ranking.h"
 #include "report/table.h"
+#include "report/views/heading.h"
 
 struct top {
 	const struct selection *selection;
@@ -196,7 +197,7 @@ static size_t rows_wanted(const struct view_settings *settings, size_t usual)
 static bool write_top(const struct view_call *call, struct error *err)
 {
 	(void)err;
-	view_write_heading(call);
+	heading_write(call);
 	top_write_tables(call, rows_wanted(&call->settings, TOP_ROWS));
 	return true;
 }
@@ -204,7 +205,7 @@ static bool write_top(const struct view_call *call, struct error *err)
 static bool write_text(const struct view_call *call, struct error *err)
 {
 	(void)err;
-	view_write_heading(call);
+	heading_write(call);
 	top_write_tables(call, rows_wanted(&call->settings, SIZE_MAX));
 	return true;
 }

@@ -1,4 +1,4 @@
-#include "report/watch_screen.h"
+#include "report/views/watch_screen.h"
 
 #include "names/memory.h"
 #include "report/terminal.h"

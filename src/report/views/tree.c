@@ -2,7 +2,7 @@
 #include "names/memory.h"
 #include "report/columns.h"
 #include "report/ranking.h"
-#include "report/view.h"
+#include "report/views/heading.h"
 
 #include <stdlib.h>
 
@@ -134,7 +134,7 @@ static bool write_tree(const struct view_call *call, struct error *err)
 		tree.metric = METRIC_TIME;
 	sum_nodes(&tree);
 	tree.least = (double)tree.weights[ROOT_NODE] * call->settings.threshold / 100;
-	view_write_heading(call);
+	heading_write(call);
 	write_titles(&tree, &line);
 	push_children(&tree, ROOT_NODE, 0);
 	while (tree.pending_count > 0) {

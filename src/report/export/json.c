@@ -1,4 +1,4 @@
-#include "report/json.h"
+#include "report/export/json.h"
 
 #include "names/memory.h"
 

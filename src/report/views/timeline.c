@@ -1,8 +1,8 @@
 /* --timeline: a heap's live bytes and rate of allocation over time, with the RSS beside them. */
 #include "names/memory.h"
-#include "report/bar.h"
 #include "report/steps.h"
-#include "report/view.h"
+#include "report/views/bar.h"
+#include "report/views/heading.h"
 
 #define DEFAULT_ROWS 20
 #define MOST_ROWS 1000
@@ -130,7 +130,7 @@ static bool write_timeline(const struct view_call *call, struct error *err)
 	steps_fill(base, count, span_ns, selection, true);
 	for (size_t row = 0; row < count; row++)
 		largest = MAX_OF(largest, value_magnitude(bar_value(&timeline, row)));
-	view_write_heading(call);
+	heading_write(call);
 	write_titles(&timeline);
 	for (size_t row = 0; row < count; row++)
 		write_row(&timeline, row, largest);
