@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -32,6 +33,18 @@ def need(tool):
     return shutil.which(tool, path="/usr/bin:/bin") or shutil.which(tool) or missing(tool)
 
 
+def with_includes(source, directories):
+    """The file, and those that it includes from beside it or from the directories."""
+    files = [source]
+    for file in files:
+        for name in re.findall(r'(?m)^# *include ["<](.*)[">]', file.read_text()):
+            places = (directory / name for directory in (file.parent, *directories))
+            found = next(filter(Path.is_file, places), None)
+            if found and found not in files:
+                files.append(found)
+    return files
+
+
 def build(source, *flags, bits=64, name=None):
     """Compiles a file of tests/programs, once for each content and set of flags."""
     if not LIBRARY[bits].exists():
@@ -40,7 +53,7 @@ def build(source, *flags, bits=64, name=None):
     compiler = need("g++" if source.suffix == ".cc" else "gcc")
     command = [compiler, f"-m{bits}", "-O2", "-g", "-pthread", "-D_GNU_SOURCE"]
     command += [f"-I{PROGRAMS}", f"-I{ROOT / 'include'}", str(source), *map(str, flags)]
-    inputs = [source, *sorted(PROGRAMS.rglob("*.h")), *sorted((ROOT / "include").glob("*.h"))]
+    inputs = with_includes(source, [Path(word[2:]) for word in command if word.startswith("-I")])
     key = hashlib.sha256(repr(command).encode() + b"".join(p.read_bytes() for p in inputs))
     output = BUILD / "test-programs" / key.hexdigest()[:16] / (name or source.stem)
     output.parent.mkdir(parents=True, exist_ok=True)
