@@ -64,7 +64,9 @@ static const struct leap *describe_leap(struct arming *arming, const struct patc
 	size_t available;
 	const uint8_t *bytes = code_bytes(arming->code, insn->address, &available);
 
-	if (insn->kind != INSN_JUMP)
+	if (insn->kind == INSN_CALL)
+		leap->landings[leap->count++] = (struct landing){insn->target, insn->target};
+	else if (insn->kind != INSN_JUMP)
 		leap->landings[leap->count++] = (struct landing){insn_end(insn), insn_end(insn)};
 	if (insn_is_direct_jump(insn))
 		leap->landings[leap->count++] = (struct landing){

@@ -114,11 +114,11 @@ static enum refusal plan_jump(struct plan *plan, struct entry_patch *entry, uint
 static bool has_second_breakpoint(const struct code *code, const struct insn *first)
 {
 	const struct region *region = code_region(code, first->address);
-	const bool falls_through = first->kind != INSN_JUMP;
+	const bool falls_through = first->kind != INSN_JUMP && first->kind != INSN_CALL;
 
 	if (falls_through && !extent_holds(region->span, insn_end(first)))
 		return false;
-	if (insn_is_direct_jump(first))
+	if (insn_is_direct_jump(first) || first->kind == INSN_CALL)
 		return extent_holds(region->span, first->target) &&
 		       !extent_holds((struct extent){first->address, insn_end(first)},
 				     first->target);

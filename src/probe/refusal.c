@@ -23,7 +23,7 @@ const char *refusal_text(enum refusal refusal)
 		[REFUSE_LANDING_PAD_IN_PATCH] =
 			"an exception may land in the bytes that a jump needs",
 		[REFUSE_NO_SECOND_BREAKPOINT] =
-			"its first instruction is a call, a return or an indirect jump, "
+			"its first instruction is a return, a system call or an indirect branch, "
 			"which leaves no place for the second breakpoint",
 		[REFUSE_NO_MEMORY] = "no executable memory could be mapped near its module",
 		[REFUSE_NOT_WRITABLE] = "the system refuses to make its code writable (mprotect)",

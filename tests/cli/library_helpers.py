@@ -3,9 +3,6 @@
 import pytest
 from harness import LIBRARY, build
 
-# On i386 a position-independent function may start with a call, which the leapfrog refuses.
-NO_PIE = ["-fno-pie", "-no-pie"]
-
 both_sizes = pytest.mark.parametrize("bits", [64, 32])
 
 

@@ -73,8 +73,7 @@ def test_a_destroyed_mimalloc_heap_is_reported(tmp_path):
 @BITS
 @pytest.mark.parametrize("engine", ENGINES)
 def test_every_form_of_a_spec(tmp_path, bits, engine):
-    # A position-independent i386 function may start with a call, which the leapfrog refuses.
-    program = build_sites("specs.c", "-fno-pie", "-no-pie", bits=bits)
+    program = build_sites("specs.c", bits=bits)
     profile = record(tmp_path, SPECS, BY_REGISTER[bits], f"--engine={engine}", program)
 
     check_sites(profile, "--heap=arena")

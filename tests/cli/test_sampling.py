@@ -5,11 +5,11 @@ from collections import Counter
 
 import pytest
 from harness import ENGINES, WORKLOADS, Profile, build, missing, need, record, run
-from library_helpers import NO_PIE, about, both_sizes, hits, preloaded, samples_in, warnings
+from library_helpers import about, both_sizes, hits, preloaded, samples_in, warnings
 
 
 def sample(directory, bits, how, *options):
-    program = build("sampling/busy.c", *NO_PIE, bits=bits)
+    program = build("sampling/busy.c", bits=bits)
     return record(directory, "-q", "--frequency=1000", *options, program, how)
 
 

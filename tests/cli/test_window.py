@@ -2,11 +2,11 @@
 
 import pytest
 from harness import ENGINES, Profile, build, record, run
-from library_helpers import NO_PIE, both_sizes, hits, preloaded, warnings
+from library_helpers import both_sizes, hits, preloaded, warnings
 
 
 def build_window(bits):
-    return build("lifetime/window.c", *NO_PIE, bits=bits)
+    return build("lifetime/window.c", bits=bits)
 
 
 def record_window(directory, bits, how, *options):

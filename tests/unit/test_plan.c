@@ -35,7 +35,8 @@ static const struct row rows[] = {
 	{"unnamed code after it", "{ 31 c0 c3 } 31 c0 c3 90*8", .jump = REFUSE_TOO_SHORT},
 	{"the segment ends", "{ 31 c0 c3 }", .jump = REFUSE_TOO_SHORT},
 	{"no size", "{ } 55 53 56 57 51 52 c3", .jump = REFUSE_UNKNOWN_SIZE},
-	{"a call first", "{ e8 01 00 00 00 c3 } ( c3 )", .moved = 5, NO_LEAP},
+	{"a call first", "{ e8 01 00 00 00 c3 } ( c3 )", .moved = 5},
+	{"a call to itself", "{ e8 fb ff ff ff c3 }", .moved = 5, NO_LEAP},
 	{"a call last", "{ 53 e8 02 00 00 00 5b c3 } ( c3 )", .moved = 6},
 	{"a short call", "{ 53 ff d0 5b 31 c0 c3 }", .jump = REFUSE_RETURN_INTO_PATCH},
 	{"a call through the stack", "{ 53 ff 54 24 10 5b c3 }", .moved = 5},
@@ -84,7 +85,7 @@ static const struct row rows[] = {
 #ifdef __x86_64__
 	{"a RIP-relative store", "{ c7 05 00 01 00 00 01 00 00 00 c3 }", .moved = 10},
 	{"an EIP-relative load", "{ 67 8b 05 00 01 00 00 c3 }", NO_ENGINE(REFUSE_UNMOVABLE)},
-	{"the TLS call", "{ 66 66 48 e8 01 00 00 00 c3 } ( c3 )", .moved = 8, NO_LEAP},
+	{"the TLS call", "{ 66 66 48 e8 01 00 00 00 c3 } ( c3 )", .moved = 8},
 	{"a signal return", "{ 48 c7 c0 0f 00 00 00 0f 05 }", NO_ENGINE(REFUSE_SIGNAL_RETURN)},
 	{"an address of the second byte", "( 48 8d 05 02 00 00 00 c3 ) { 55 53 31 c0 5b 5d c3 }",
 	 .jump = REFUSE_BRANCH_INTO_PATCH},

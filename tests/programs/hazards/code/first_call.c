@@ -1,7 +1,4 @@
-/*
- * The first instruction is a call, whose callee must see the original return address.
- * refusable: leapfrog target
- */
+/* The first instruction is a call, whose callee must see the original return address. */
 #include "assembly.h"
 
 FUNCTION(target, "call target_callee; ret");

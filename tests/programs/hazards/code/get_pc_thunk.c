@@ -1,7 +1,6 @@
 /*
  * Position-independent i386 code finds its data by its first call's return address.
  * bits: 32
- * refusable: leapfrog target*
  */
 #include "assembly.h"
 
