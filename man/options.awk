@@ -1,11 +1,20 @@
 # usage: awk -f options.awk HELP TEMPLATE
 # Copies a man page, with the options of a tool's --help in place of the line @OPTIONS@.
 
-function roff(text) {
-	gsub(/\\/, "\\\\e", text)
-	gsub(/-/, "\\\\-", text)
-	gsub(/'/, "\\\\(aq", text)
-	return "\\&" text
+BEGIN {
+	escapes["\\"] = "\\e"
+	escapes["-"] = "\\-"
+	escapes["'"] = "\\(aq"
+}
+
+# Not by gsub: awks differ on backslashes in its replacement.
+function roff(text,    result, i, letter) {
+	result = "\\&"
+	for (i = 1; i <= length(text); i++) {
+		letter = substr(text, i, 1)
+		result = result (letter in escapes ? escapes[letter] : letter)
+	}
+	return result
 }
 
 function add(line) {
