@@ -35,7 +35,9 @@ hit_path_objects = $(libhit_a_OBJECTS) $(libhit32_a_OBJECTS)
 $(inside_objects): override CFLAGS += $(inside_overrides)
 $(hit_path_objects): override CFLAGS += $(hit_path_overrides)
 
-library_link = $(CCLD) $(CFLAGS) $(LDFLAGS) $(inside_overrides) -shared \
+# The start files would supply i386's get_pc_thunk functions without unwind rules, and a thread
+# that is cancelled in one would skip its cleanups.
+library_link = $(CCLD) $(CFLAGS) $(LDFLAGS) $(inside_overrides) -shared -nostartfiles \
 	-Wl,-z,now,-z,relro,-z,initfirst,-z,nodelete,-z,defs,-z,noexecstack,-z,text \
 	-Wl,--exclude-libs,ALL,--as-needed,-soname,libtrapprof.so
 library_libs = $(CAPSTONE_LDFLAGS) -l:libcapstone.a -liberty

@@ -14,6 +14,9 @@
 #include "signals/timer.h"
 #include "signals/toggle.h"
 
+/* pthread_atfork needs it, and the library is linked without the start files that define it. */
+void *__dso_handle = &__dso_handle;
+
 /*
  * The process that this memory belongs to. A child of vfork or posix_spawn finds another's id here,
  * and a child of a raw clone finds 0.

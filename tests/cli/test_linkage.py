@@ -84,5 +84,11 @@ def test_library_starts_first_and_binds_at_once(bits):
     assert {"NOW", "INITFIRST", "NODELETE"} <= set(flags)
 
 
+def test_a_thread_can_be_unwound_from_the_compilers_helpers(bits):
+    frames = run([need("readelf"), "--debug-dump=frames", LIBRARY[bits]]).stdout
+    helpers = re.findall(r"(\w+) t (\S*pc_thunk\S*)", run([need("nm"), LIBRARY[bits]]).stdout)
+    assert [name for address, name in helpers if f"pc={address}" not in frames] == []
+
+
 def test_library_does_not_claim_to_work_with_shadow_stacks(bits):
     assert "SHSTK" not in run([need("readelf"), "--notes", LIBRARY[bits]]).stdout

@@ -13,11 +13,12 @@ static void clean(void *unused)
 	cleaned++;
 }
 
+/* Not through `caller`: on i386 it uses a start file's get_pc_thunk, which has no unwind rules. */
 OPAQUE void spin(void)
 {
 	pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
 	for (;;)
-		caller(1);
+		target(&own_count);
 }
 
 static void *worker(void *unused)
