@@ -19,6 +19,8 @@ LIBRARY = {64: BUILD / "libtrapprof.so", 32: BUILD / "lib32" / "libtrapprof.so"}
 PROGRAMS = ROOT / "tests" / "programs"
 WORKLOADS = ROOT / "bench" / "workloads"
 ENGINES = ["jump", "trap", "leapfrog"]
+# readline, which pytest may load, exports a terminal's size even without a terminal.
+NOT_INHERITED = ("CPUPROFILE", "TRAPPROF_", "DEBUGINFOD", "COLUMNS", "LINES")
 
 
 def missing(what):
@@ -45,33 +47,34 @@ def with_includes(source, directories):
     return files
 
 
+def compile_once(compiler, arguments, inputs, name, **options):
+    """The output of a compiler, which is shared by all workers and kept for later runs."""
+    key = hashlib.sha256(repr([compiler, arguments, *map(Path.read_bytes, inputs)]).encode())
+    output = BUILD / "test-programs" / key.hexdigest()[:16] / name
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with open(output.parent / ".lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not output.exists():
+            run([*compiler, "-o", f"{output}.new", *arguments], **options)
+            os.rename(f"{output}.new", output)
+    return output
+
+
 def build(source, *flags, bits=64, name=None):
     """Compiles a file of tests/programs, once for each content and set of flags."""
     if not LIBRARY[bits].exists():
         missing(f"the {bits}-bit library")
     source = PROGRAMS / source
     compiler = need("g++" if source.suffix == ".cc" else "gcc")
-    command = [compiler, f"-m{bits}", "-O2", "-g", "-pthread", "-D_GNU_SOURCE"]
-    command += [f"-I{PROGRAMS}", f"-I{ROOT / 'include'}", str(source), *map(str, flags)]
-    inputs = with_includes(source, [Path(word[2:]) for word in command if word.startswith("-I")])
-    key = hashlib.sha256(repr(command).encode() + b"".join(p.read_bytes() for p in inputs))
-    output = BUILD / "test-programs" / key.hexdigest()[:16] / (name or source.stem)
-    output.parent.mkdir(parents=True, exist_ok=True)
-    with open(output.parent / ".lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not output.exists():
-            run([*command, "-o", f"{output}.new"])
-            os.rename(f"{output}.new", output)
-    return output
+    words = [f"-m{bits}", "-O2", "-g", "-pthread", "-D_GNU_SOURCE"]
+    words += [f"-I{PROGRAMS}", f"-I{ROOT / 'include'}", str(source), *map(str, flags)]
+    inputs = with_includes(source, [Path(word[2:]) for word in words if word.startswith("-I")])
+    return compile_once([compiler], words, inputs, name or source.stem)
 
 
 def run(command, status=0, env=None, timeout=300, **options):
     """Runs a command with `env` added, and checks its status unless that is None."""
-    clean = {
-        key: value
-        for key, value in os.environ.items()
-        if not key.startswith(("CPUPROFILE", "TRAPPROF_", "DEBUGINFOD"))
-    }
+    clean = {key: value for key, value in os.environ.items() if not key.startswith(NOT_INHERITED)}
     clean.update({key: str(value) for key, value in (env or {}).items()})
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)

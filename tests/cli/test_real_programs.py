@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, TRAPPROF, WORKLOADS, Profile, build, need, record, run
+from harness import PROGRAMS, TRAPPROF, WORKLOADS, Profile, build, compile_once, need, record, run
 from hazard import Findings
 
 REAL = PROGRAMS / "real"
@@ -76,6 +76,9 @@ def check_something_was_recorded(profile):
 def test_behaves_as_it_does_bare(tmp_path, name, options):
     bare = run_bare(name)
     arguments = ["--quiet", *shlex.split(options), *COMMANDS[name]()]
+    # Debian's node is a few functions around a library.
+    if name == "node" and options in EVERY_CALL and "libnode" in run(["ldd", need("node")]).stdout:
+        arguments.insert(0, "--calls=libnode")
     profile = record(tmp_path, *arguments, status=bare.returncode, input=input_of(name))
     assert profile.done.stderr == ""
     assert profile.done.stdout == bare.stdout
@@ -127,8 +130,8 @@ def test_loaded_redis(tmp_path, options):
 def go_program(tmp_path_factory):
     directory = tmp_path_factory.mktemp("go")
     env = {"CGO_ENABLED": 1, "GOCACHE": directory / "cache", "GOPROXY": "off", "GOFLAGS": ""}
-    run([need("go"), "build", "-o", directory / "cgo", REAL / "cgo.go"], env=env, cwd=directory)
-    return directory / "cgo"
+    source = REAL / "cgo.go"
+    return compile_once([need("go"), "build"], [source], [source], "cgo", env=env, cwd=directory)
 
 
 @pytest.mark.parametrize("options", [*UNHARMED, *EVERY_CALL, "--func=from_go --time", "--cpu"])
@@ -180,7 +183,7 @@ def test_both_walks_agree_on_a_shortened_workload(tmp_path, name):
     if name == "lua":
         command.append(1)
     elif name == "sqlite":
-        how["input"] = how["input"].replace("400000", "4000")
+        how["input"] = how["input"].replace("400000", "8000")
     else:
         command[1:] = ["-c", command[1].read_text().replace("20000", "200")]
     profile = record(tmp_path, "--quiet", "--objects", "--check-stacks", *command, **how)
