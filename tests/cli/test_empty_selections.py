@@ -19,7 +19,7 @@ def test_a_budget_on_a_filter_that_matches_nothing(ledger, option):
 
 @pytest.mark.parametrize(
     "option, status",
-    [("--paused", 2), ("--within=pool_put", 2), ("--start-at=pool_put", 2), ("--within=strtoul", 0)],
+    [("--paused", 2), ("--within=pool_put", 2), ("--start-at=pool_put", 2), ("--within=*strtoul", 0)],
 )
 def test_a_budget_needs_recording_to_have_been_on(tmp_path, option, status):
     signal = ["--signal=USR2"] if option == "--paused" else []

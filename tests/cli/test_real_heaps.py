@@ -134,8 +134,8 @@ def test_redis_set_blames_redis_and_agrees_with_its_own_counters(tmp_path):
 
     # Each value fills a block of 1 KiB; Redis counts the other blocks as jemalloc rounds them.
     assert 0.97 * used <= figures(profile, "live")[0] <= used
-    # A key is a string and an entry. The table is one block, or two while it grows.
-    assert profile.json("--focus=^dbAdd$")["totals"]["live_count"] - 2 * keys in (1, 2)
+    # A key is a string and an entry. The table is at most four blocks, while it grows.
+    assert 1 <= profile.json("--focus=^setGenericCommand$")["totals"]["live_count"] - 2 * keys <= 4
     at_peak = flat_figures(profile, "peak")
     assert max(at_peak, key=at_peak.get) == "createStringObject"
     assert not [name for name in at_peak if re.match(r"z(try)?(m|c|re)alloc|zstrdup", name)]

@@ -3,15 +3,18 @@
 With `-s` it prints the shares that docs/patching.md gives.
 """
 
+import functools
 import hashlib
 import re
 import subprocess
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
 from harness import BUILD, LIBRARY, ROOT, build, missing, need, run
 
+JUMP_BYTES = 5
 LINE = re.compile(rb" *([0-9a-f]+):\t(.*)")
 DIRECT = re.compile(rb"(?:\S+ )*?(?:j|call|loop|xbegin)\S* +([0-9a-f]+) <")
 RIP_RELATIVE = re.compile(rb"\(%rip\).*# ([0-9a-f]+)")
@@ -46,12 +49,13 @@ class Sweep:
             found = re.search(rf"{re.escape(name)} => (/\S+)", run([host], env=env).stdout)
             self.path = found[1] if found else missing(f"the {bits}-bit {name}")
         env = {"LD_PRELOAD": " ".join([*preload, str(sweeper(bits))]), "SWEEP": f"/{name}"}
-        self.outcomes, self.moved, self.windows = Counter(), {}, {}
+        self.outcomes, self.starts, self.moved, self.windows = Counter(), [], {}, {}
         for line in run([host], env=env).stdout.splitlines():
             kind, *fields = line.split(" ", 4)
             if kind == "seconds":
                 self.seconds = float(fields[0])
             elif kind == "probe":
+                self.starts.append(int(fields[0], 16))
                 self.outcomes[fields[1], fields[3] or "counts loops" * int(fields[2])] += 1
             else:
                 first, second, third = (int(field, 16) for field in fields)
@@ -88,7 +92,7 @@ class Sweep:
         for address in unseen - self.section_ends:
             yield f"no instruction starts at {address:x}"
 
-    @property
+    @functools.cached_property
     def section_ends(self):
         headers = run([need("objdump"), "-hw", self.path]).stdout
         sections = re.findall(r"^ *\d+ \S+ +(\w+) +(\w+) .*CODE", headers, re.M)
@@ -116,4 +120,6 @@ def test_plans_agree_with_objdump(name, bits, least_functions):
     assert total >= least_functions
     assert len(sweep.moved) >= total
     assert list(sweep.faults())[:20] == []
-    assert jumps >= 0.97 * total
+    # Code that is optimised for size has many functions that no jump fits into.
+    with_room = sum(end - start >= JUMP_BYTES for start, end in pairwise(sorted(sweep.starts)))
+    assert jumps >= 0.97 * with_room
