@@ -172,21 +172,26 @@ bool eh_frame_get(const struct module *module, size_t index, struct fde *fde)
 	return !body.failed;
 }
 
+uintptr_t eh_frame_start(const struct module *module, size_t index)
+{
+	const struct index all = read_index(module);
+
+	return index < all.count ? from_header(module, all.entries[index].start) : UINTPTR_MAX;
+}
+
 size_t eh_frame_rank(const struct module *module, uintptr_t address)
 {
 	const struct index all = read_index(module);
-	size_t low = 0;
-	size_t high = all.count;
+	size_t last = 0;
 
-	while (low < high) {
-		const size_t middle = low + (high - low) / 2;
+	if (all.count == 0)
+		return 0;
+	for (size_t count = all.count; count > 1; count -= count / 2) {
+		const size_t middle = last + count / 2;
 
-		if (from_header(module, all.entries[middle].start) <= address)
-			low = middle + 1;
-		else
-			high = middle;
+		last = from_header(module, all.entries[middle].start) <= address ? middle : last;
 	}
-	return low;
+	return last + (from_header(module, all.entries[last].start) <= address);
 }
 
 bool eh_frame_find(const struct module *module, uintptr_t address, struct fde *fde)

@@ -20,6 +20,9 @@ struct fde {
 size_t eh_frame_count(const struct module *module);
 bool eh_frame_get(const struct module *module, size_t index, struct fde *fde);
 
+/* Where that FDE's code starts, without reading it; UINTPTR_MAX past the last one. */
+uintptr_t eh_frame_start(const struct module *module, size_t index);
+
 /* How many FDEs start at or before `address`. */
 size_t eh_frame_rank(const struct module *module, uintptr_t address);
 

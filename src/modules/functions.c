@@ -8,6 +8,32 @@
 #define MOST_INNER_STARTS 64
 #define NEARBY 7
 
+static uintptr_t sorted_address(const struct module *module, size_t position)
+{
+	return module->start + module->symbols->sorted[position].key;
+}
+
+static struct symbol sorted_symbol(const struct module *module, size_t position)
+{
+	struct symbol symbol = {0};
+
+	symbols_get(module, module->symbols->sorted[position].value, &symbol);
+	return symbol;
+}
+
+static void find_reaches(const struct module *module)
+{
+	struct symbols *symbols = module->symbols;
+	uint64_t reach = 0;
+
+	for (size_t i = 0; i < symbols->sorted_count; i++) {
+		const uint64_t size = sorted_symbol(module, i).size;
+
+		reach = MAX_OF(reach, symbols->sorted[i].key + MIN_OF(size, UINT32_MAX));
+		symbols->reaches[i] = (uint32_t)MIN_OF(reach, UINT32_MAX);
+	}
+}
+
 bool functions_prepare(const struct module *module)
 {
 	struct symbols *symbols = module->symbols;
@@ -34,20 +60,9 @@ bool functions_prepare(const struct module *module)
 	symbols->sorted = radix_sort(items, items + count, count);
 	symbols->sorted_count = count;
 	symbols->sorted_from = total;
+	symbols->reaches = &(symbols->sorted == items ? items + count : items)->key;
+	find_reaches(module);
 	return true;
-}
-
-static uintptr_t sorted_address(const struct module *module, size_t position)
-{
-	return module->start + module->symbols->sorted[position].key;
-}
-
-static struct symbol sorted_symbol(const struct module *module, size_t position)
-{
-	struct symbol symbol = {0};
-
-	symbols_get(module, module->symbols->sorted[position].value, &symbol);
-	return symbol;
 }
 
 /* How many symbols lie at or below `address`. */
@@ -101,13 +116,12 @@ uintptr_t function_start_after(const struct module *module, uintptr_t address)
 	const struct code_segment *code = module_code_at(module, address);
 	const size_t rank = symbol_rank(module, address);
 	uintptr_t start = code != NULL ? code->end : address;
-	struct fde fde;
 
 	if (rank < module->symbols->sorted_count)
 		start = MIN_OF(start, sorted_address(module, rank));
-	if (eh_frame_get(module, eh_frame_rank(module, address), &fde))
-		start = MIN_OF(start, fde.start);
-	return start;
+	const uintptr_t next_fde = eh_frame_start(module, eh_frame_rank(module, address));
+
+	return MIN_OF(start, next_fde);
 }
 
 uintptr_t function_start_before(const struct module *module, uintptr_t address)
@@ -115,14 +129,12 @@ uintptr_t function_start_before(const struct module *module, uintptr_t address)
 	const struct code_segment *code = module_code_at(module, address);
 	const size_t rank = symbol_rank(module, address);
 	const size_t fde_rank = eh_frame_rank(module, address);
+	const uintptr_t last_fde = fde_rank > 0 ? eh_frame_start(module, fde_rank - 1) : 0;
 	uintptr_t start = code != NULL ? code->start : address;
-	struct fde fde;
 
 	if (rank > 0)
 		start = MAX_OF(start, sorted_address(module, rank - 1));
-	if (fde_rank > 0 && eh_frame_get(module, fde_rank - 1, &fde))
-		start = MAX_OF(start, fde.start);
-	return start;
+	return MAX_OF(start, last_fde);
 }
 
 static bool sized_symbol_holding(const struct module *module, uintptr_t address,
@@ -133,7 +145,8 @@ static bool sized_symbol_holding(const struct module *module, uintptr_t address,
 
 	*function = (struct extent){0};
 	for (uintptr_t previous = 0; position > 0 && starts <= MOST_INNER_STARTS; position--) {
-		if (sorted_address(module, position - 1) != previous && function->end != 0)
+		if (module->symbols->reaches[position - 1] <= address - module->start ||
+		    (sorted_address(module, position - 1) != previous && function->end != 0))
 			break;
 		const struct symbol symbol = sorted_symbol(module, position - 1);
 

@@ -22,6 +22,8 @@ struct symbols {
 	struct elf_file file;
 	/* The numbers of the symbols in code, by their offset in the module. Made on demand. */
 	struct keyed *sorted;
+	uint32_t *reaches; /* for each of those, the highest offset at which it or an earlier one
+			      ends */
 	size_t sorted_count;
 	size_t sorted_from; /* symbols_count at that time */
 	size_t last_rank;   /* where the latest search ended */

@@ -3,6 +3,8 @@
 #include <capstone.h>
 #include <stdlib.h>
 
+#include "probe/shape.h"
+
 /*
  * Capstone's core names every architecture. Defining those names here keeps the linker from taking
  * the others out of the archive, whose relocations would cost 2 ms in each exec. Capstone 5 has
@@ -35,12 +37,13 @@ LEAVE_OUT(TRICORE);
 LEAVE_OUT(WASM);
 LEAVE_OUT(XCore);
 
-#define MEMO_BITS 10
+#define MEMO_BITS 12
 
+/* What capstone said of one shape. */
 struct sizing {
-	uint64_t bytes;
-	uint8_t size;
-	bool is_nop;
+	uint64_t shape : 8 * SHAPE_MAX_BYTES;
+	uint64_t size : 4; /* 0 if it is no instruction */
+	uint64_t is_nop : 1;
 };
 
 static csh handle;
@@ -84,53 +87,35 @@ bool decode_is_endbr(const uint8_t *bytes, size_t available)
 	       bytes[2] == 0x1e && (bytes[3] & 0xfe) == 0xfa;
 }
 
-/* Most instructions are short, and have been seen before. The same bytes have the same size. */
-static struct sizing *size_up(const uint8_t *bytes, size_t available)
+static struct sizing size_by_capstone(const uint8_t *bytes, size_t available)
+{
+	if (!run_capstone(bytes, available, CS_OPT_OFF))
+		return (struct sizing){0};
+	return (struct sizing){.size = last.size & 0xfU, .is_nop = last.id == X86_INS_NOP};
+}
+
+static struct sizing size_up(const uint8_t *bytes, size_t available)
 {
 	static struct sizing memo[1 << MEMO_BITS];
-	static struct sizing fresh;
-	uint64_t first = 0;
-	struct sizing *slot = &fresh;
+	const size_t length = available >= INSN_MAX_BYTES ? shape_bytes(bytes, available) : 0;
+	uint64_t shape;
 
-	if (available >= sizeof(first)) {
-		__builtin_memcpy(&first, bytes, sizeof(first));
-		slot = &memo[(uint32_t)(first << 8) * 2654435761U >> (32 - MEMO_BITS)];
-		if (slot->size != 0 && (first ^ slot->bytes) << (64 - 8 * slot->size) == 0)
-			return slot;
+	if (length == 0)
+		return size_by_capstone(bytes, available);
+	__builtin_memcpy(&shape, bytes, sizeof(shape));
+	shape &= UINT64_MAX >> (64 - 8 * length);
+	struct sizing *slot = &memo[shape * 0x9e3779b97f4a7c15U >> (64 - MEMO_BITS)];
+
+	if (slot->size == 0 || slot->shape != shape) {
+		*slot = size_by_capstone(bytes, available);
+		slot->shape = shape & UINT64_MAX >> (64 - 8 * SHAPE_MAX_BYTES);
 	}
-	if (!run_capstone(bytes, available, CS_OPT_OFF))
-		return NULL;
-	if (last.size > sizeof(first))
-		slot = &fresh;
-	*slot = (struct sizing){first, (uint8_t)last.size, last.id == X86_INS_NOP};
-	return slot;
+	return *slot;
 }
 
 size_t decode_size(const uint8_t *bytes, size_t available)
 {
-	const struct sizing *known = size_up(bytes, available);
-
-	return known != NULL ? known->size : 0;
-}
-
-static bool is_prefix(uint8_t byte)
-{
-	switch (byte) {
-	case 0x26: /* segments */
-	case 0x2e:
-	case 0x36:
-	case 0x3e:
-	case 0x64:
-	case 0x65:
-	case 0x66: /* operand and address size */
-	case 0x67:
-	case 0xf0: /* lock, repne, rep */
-	case 0xf2:
-	case 0xf3:
-		return true;
-	default:
-		return IS_64_BIT && (byte & 0xf0) == 0x40;
-	}
+	return size_up(bytes, available).size;
 }
 
 static bool has_prefix(const uint8_t *bytes, const struct insn *insn, uint8_t prefix)
@@ -277,17 +262,15 @@ static bool is_narrow_transfer(const uint8_t *bytes, const struct insn *insn)
 
 bool decode(const uint8_t *bytes, size_t available, uintptr_t address, struct insn *insn)
 {
-	const struct sizing *known = size_up(bytes, available);
+	const struct sizing known = size_up(bytes, available);
 
-	if (known == NULL)
-		return false;
-	*insn = (struct insn){.address = address, .size = known->size};
-	while (insn->opcode_at < insn->size && is_prefix(bytes[insn->opcode_at]))
-		insn->opcode_at++;
+	*insn = (struct insn){.address = address,
+			      .size = known.size,
+			      .opcode_at = (uint8_t)shape_prefix_bytes(bytes, known.size)};
 	if (insn->opcode_at == insn->size)
 		return false;
 	insn->kind = kind_of(bytes + insn->opcode_at);
-	if (known->is_nop || is_i386_filler(bytes, insn))
+	if (known.is_nop || is_i386_filler(bytes, insn))
 		insn->kind = INSN_NOP;
 	else if (is_narrow_transfer(bytes, insn))
 		insn->kind = INSN_UNMOVABLE;

@@ -1,10 +1,11 @@
 #include "probe/scan.h"
 
-#include <emmintrin.h>
+#include "probe/lanes.h"
 
-#define WITH_SSE2 __attribute__((target("sse2")))
-#define LANES sizeof(__m128i)
 #define BLOCK_BYTES (8 * sizeof(unsigned long))
+#define BATCH_BYTES 1024
+/* Few blocks have more candidates than this. */
+#define USUAL_CANDIDATES (BLOCK_BYTES / 16 + 1)
 
 /* Cuts `sources` to the region that holds `anchor`. */
 static const uint8_t *bytes_of(const struct code *code, struct extent *sources, uintptr_t anchor)
@@ -37,13 +38,9 @@ WITH_SSE2 static unsigned lanes_leading_to(const uint8_t *bytes, uintptr_t at,
 					   struct extent targets)
 {
 	const __m128i ramp = _mm_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-	const __m128i distances = _mm_loadu_si128((const __m128i *)(const void *)(bytes + 1));
-	const __m128i offsets = _mm_add_epi8(_mm_add_epi8(distances, ramp),
-					     _mm_set1_epi8((char)(at + 2 - targets.start)));
-	const __m128i highest =
-		_mm_set1_epi8((char)MIN_OF(targets.end - targets.start - 1, UINT8_MAX));
 
-	return (unsigned)_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_min_epu8(offsets, highest), offsets));
+	return lanes_bits(lanes_within(_mm_add_epi8(lanes_at(bytes + 1), ramp),
+				       targets.start - (at + 2), targets.end - targets.start - 1));
 }
 
 WITH_SSE2 void scan_short(const struct code *code, struct extent sources, const struct scan *scan)
@@ -65,14 +62,6 @@ WITH_SSE2 void scan_short(const struct code *code, struct extent sources, const 
 		}
 	for (; at + 2 <= sources.end; at++, bytes++)
 		consider_short(scan, bytes, at);
-}
-
-WITH_SSE2 ALWAYS_INLINE __m128i lanes_matching(const uint8_t *bytes, uint8_t mask, uint8_t value)
-{
-	const __m128i lanes = _mm_loadu_si128((const __m128i *)(const void *)bytes);
-
-	return _mm_cmpeq_epi8(_mm_and_si128(lanes, _mm_set1_epi8((char)mask)),
-			      _mm_set1_epi8((char)value));
 }
 
 /* Whether a 32-bit distance may follow `bytes[0]`. Reads `bytes[-1]` if `has_previous`. */
@@ -98,7 +87,7 @@ WITH_SSE2 ALWAYS_INLINE unsigned long block_precedes_distance(const uint8_t *byt
 		if (IS_64_BIT)
 			found |=
 				lanes_matching(at - 1, 0xff, 0x8d) & lanes_matching(at, 0xc7, 0x05);
-		bits |= (unsigned long)_mm_movemask_epi8(found) << i;
+		bits |= (unsigned long)lanes_bits(found) << i;
 	}
 	return bits;
 }
@@ -131,15 +120,45 @@ void scan_words(const struct code *code, const struct region *region, const stru
 		__builtin_memcpy(&word, region->bytes + (at - span.start), sizeof(word));
 		if (UNLIKELY(word - start < width))
 			consider(scan, at, word);
-		else if (UNLIKELY(word + bias - start < width))
+		if (UNLIKELY(word + bias - start < width) && bias != 0)
 			consider(scan, at, word + bias);
 	}
 }
 
-WITH_SSE2 void scan_long(const struct code *code, struct extent sources, const struct scan *scan)
+/* Appends each set bit's number, plus `offset`. It may write a little past the new end. */
+ALWAYS_INLINE uint16_t *list_bits(uint16_t *list, unsigned long bits, size_t offset)
+{
+	const unsigned long guard = 1UL << (BLOCK_BYTES - 1);
+
+	/* A loop that ended with the last bit would be mispredicted in most blocks. */
+	do {
+#pragma GCC unroll 8
+		for (size_t i = 0; i < USUAL_CANDIDATES; i++) {
+			*list = (uint16_t)(offset + (size_t)__builtin_ctzl(bits | guard));
+			list += bits != 0;
+			bits &= bits - 1;
+		}
+	} while (bits != 0);
+	return list;
+}
+
+/* `size` is in whole blocks, and at most BATCH_BYTES. */
+WITH_SSE2 static void scan_batch(struct scan scan, const uint8_t *bytes, size_t size, uintptr_t at)
+{
+	uint16_t offsets[BATCH_BYTES + 1];
+	uint16_t *end = offsets;
+
+	for (size_t i = 0; i < size; i += BLOCK_BYTES) {
+		__builtin_prefetch(bytes + i + 2 * BATCH_BYTES);
+		end = list_bits(end, block_precedes_distance(bytes + i), i);
+	}
+	for (const uint16_t *offset = offsets; offset < end; offset++)
+		consider_long(&scan, bytes + *offset, at + *offset);
+}
+
+void scan_long(const struct code *code, struct extent sources, const struct scan *scan)
 {
 	const uint8_t *bytes = bytes_of(code, &sources, sources.start);
-	const struct scan in_registers = *scan;
 
 	if (bytes == NULL || sources.end - sources.start <= sizeof(int32_t))
 		return;
@@ -148,13 +167,12 @@ WITH_SSE2 void scan_long(const struct code *code, struct extent sources, const s
 
 	if (precedes_distance(bytes, false))
 		consider_long(scan, bytes, sources.start);
-	for (; i + BLOCK_BYTES <= count; i += BLOCK_BYTES)
-		for (unsigned long bits = block_precedes_distance(bytes + i); bits != 0;
-		     bits &= bits - 1) {
-			const size_t at = i + (size_t)__builtin_ctzl(bits);
+	while (i + BLOCK_BYTES <= count) {
+		const size_t size = MIN_OF(BATCH_BYTES, ROUND_DOWN(count - i, BLOCK_BYTES));
 
-			consider_long(&in_registers, bytes + at, sources.start + at);
-		}
+		scan_batch(*scan, bytes + i, size, sources.start + i);
+		i += size;
+	}
 	for (; i < count; i++)
 		if (precedes_distance(bytes + i, true))
 			consider_long(scan, bytes + i, sources.start + i);
@@ -187,8 +205,8 @@ WITH_SSE2 enum indirect_jumps scan_for_indirect_jumps(const struct code *code,
 	const size_t count = sources.end - sources.start - 1;
 
 	for (; i + LANES <= count && jumps != JUMPS_BY_TABLE; i += LANES)
-		if (_mm_movemask_epi8(lanes_matching(bytes + i, 0xff, 0xff) &
-				      lanes_matching(bytes + i + 1, 0x38, 0x20)) != 0)
+		if (lanes_bits(lanes_matching(bytes + i, 0xff, 0xff) &
+			       lanes_matching(bytes + i + 1, 0x38, 0x20)) != 0)
 			jumps = jumps_among(bytes + i, LANES, jumps);
 	return jumps == JUMPS_BY_TABLE ? jumps : jumps_among(bytes + i, count - i, jumps);
 }
@@ -204,8 +222,8 @@ static bool looks_like_system_call(const uint8_t *bytes, size_t available)
 
 WITH_SSE2 ALWAYS_INLINE bool lanes_have_pair(const uint8_t *bytes, uint8_t first, uint8_t second)
 {
-	return _mm_movemask_epi8(lanes_matching(bytes, 0xff, first) &
-				 lanes_matching(bytes + 1, 0xff, second)) != 0;
+	return lanes_bits(lanes_matching(bytes, 0xff, first) &
+			  lanes_matching(bytes + 1, 0xff, second)) != 0;
 }
 
 WITH_SSE2 uintptr_t scan_for_system_call(const struct code *code, struct extent sources)

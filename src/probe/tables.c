@@ -1,7 +1,7 @@
 #include "probe/tables.h"
 
 #include "modules/eh_frame.h"
-#include "probe/scan.h"
+#include "probe/lanes.h"
 
 #define MAX_BASES 4
 /* Nothing marks a table's end. This many different entries in a row for other code are past it. */
@@ -15,8 +15,7 @@
 struct search {
 	const struct code *code;
 	const struct function *function;
-	table_visitor *visit;
-	void *context;
+	const struct scan *scan;
 	uintptr_t top; /* the module's end */
 	uintptr_t got; /* on i386, what the function's position-independent addresses count from */
 	uintptr_t bases[MAX_BASES]; /* besides the table itself, what entries may count from */
@@ -29,24 +28,37 @@ static bool is_own_code(const struct search *search, uintptr_t address)
 	       extent_holds(search->function->cold, address);
 }
 
-static void walk_table(const struct search *search, uintptr_t table, uintptr_t base, bool is_words)
+static void visit_if_wanted(const struct search *search, uintptr_t target)
 {
-	size_t available;
-	const uint8_t *bytes = code_bytes(search->code, table, &available);
-	struct cursor entries = cursor_over(bytes, available);
+	if (extent_holds(search->scan->targets, target))
+		search->scan->visit(search->scan->context, (struct candidate){.target = target});
+}
+
+ALWAYS_INLINE void walk_table(const struct search *search, struct cursor entries, uintptr_t base,
+			      bool is_words)
+{
+	const size_t width = is_words ? WORD_BYTES : sizeof(int32_t);
+	const size_t count = MIN_OF(cursor_left(&entries) / width, MAX_ENTRIES);
+	/* A large function's tables lie in a row, and each walk goes on through all that follow. */
+	const uintptr_t plain = MAX_OF(search->function->span.start, search->scan->targets.end);
+	const uintptr_t plain_bytes = MAX_OF(search->function->span.end, plain) - plain;
 	uintptr_t previous = 0;
 
-	for (size_t i = 0, strays = 0; i < MAX_ENTRIES && strays < MAX_STRAYS; i++) {
-		const uintptr_t target =
-			base + (is_words ? cursor_word(&entries)
-					 : (uintptr_t)(intptr_t)(int32_t)cursor_u32(&entries));
+	for (size_t i = 0, strays = 0; i < count && strays < MAX_STRAYS; i++) {
+		uintptr_t target = distance32_at(entries.at + i * width);
 
-		if (entries.failed || !code_is_executable(search->code, target))
+		if (is_words)
+			__builtin_memcpy(&target, entries.at + i * width, sizeof(target));
+		target += base;
+		const bool is_plain = target - plain < plain_bytes;
+		const bool is_own = LIKELY(is_plain) || is_own_code(search, target);
+
+		if (!is_own && !code_is_executable(search->code, target))
 			return;
-		if (is_own_code(search, target))
-			search->visit(search->context, target);
+		if (is_own && !is_plain)
+			visit_if_wanted(search, target);
 		/* Zeros are everywhere, and would pass for entries that lead to the base. */
-		if (target != base && is_own_code(search, target))
+		if (is_own && target != base)
 			strays = 0;
 		else if (target == base || target != previous)
 			strays++;
@@ -59,15 +71,18 @@ static void try_as_table(struct search *search, uintptr_t address)
 	const struct region *region = code_region(search->code, address);
 
 	if (is_own_code(search, address))
-		search->visit(search->context, address);
+		visit_if_wanted(search, address);
 	if (region == NULL)
 		return;
+	const struct cursor entries = cursor_over(region->bytes + (address - region->span.start),
+						  region->span.end - address);
+
 	/* scan_words finds the others. */
 	if (region->is_code || address % WORD_BYTES != 0)
-		walk_table(search, address, 0, true);
-	walk_table(search, address, address, false);
+		walk_table(search, entries, 0, true);
+	walk_table(search, entries, address, false);
 	for (size_t i = 0; i < search->base_count; i++)
-		walk_table(search, address, search->bases[i], false);
+		walk_table(search, entries, search->bases[i], false);
 }
 
 static void add_base(struct search *search, uintptr_t base)
@@ -108,39 +123,80 @@ static bool precedes_table_address(uint8_t byte)
 	return (byte & 0xf8) == 0xb8 || (byte & 0x87) == 0x85;
 }
 
-ALWAYS_INLINE void each_mention(struct search *search, struct extent span,
-				void (*try)(struct search *search, uintptr_t address))
+static bool has_absolute_addresses(const struct search *search)
 {
-	const bool is_absolute = search->code->bias == 0 || !IS_64_BIT;
-	size_t available;
+	return search->code->bias == 0 || !IS_64_BIT;
+}
+
+typedef void mention_visitor(struct search *search, uintptr_t address);
+
+/* Tries what the four bytes after the one at `span.start + i` may stand for. */
+ALWAYS_INLINE void try_mention(struct search *search, struct extent span, const uint8_t *bytes,
+			       size_t i, mention_visitor *try)
+{
+	const size_t size = span.end - span.start;
+	const uintptr_t value = distance32_at(bytes + i + 1);
+	const uintptr_t computed = i386_pc_relative(bytes + i, size - i, span.start + i);
+
+	if (modrm_is_relative(bytes[i]))
+		try(search, span.start + i + 1 + sizeof(int32_t) + value);
+	if (has_absolute_addresses(search) &&
+	    (value - span.start < size ||
+	     (value < search->top && precedes_table_address(bytes[i]))))
+		try(search, value);
+	if (computed != 0 && code_region(search->code, computed) != NULL) {
+		search->got = computed;
+		add_base(search, computed);
+		try(search, computed);
+	}
+	if (!IS_64_BIT && search->got != 0 && search->got + value < search->top)
+		try(search, search->got + value);
+}
+
+/* The lanes in which byte number `byte` of a 32-bit value fits one in `span`. */
+WITH_SSE2 ALWAYS_INLINE __m128i lanes_fitting(const uint8_t *values, unsigned byte,
+					      struct extent span)
+{
+	const uintptr_t low = span.start >> 8 * byte;
+
+	return lanes_within(lanes_at(values + byte), low, ((span.end - 1) >> 8 * byte) - low);
+}
+
+/* A bit for at least each lane where try_mention finds anything. On i386, that may be any. */
+WITH_SSE2 ALWAYS_INLINE unsigned lanes_mentioning(const struct search *search, struct extent span,
+						  const uint8_t *bytes)
+{
+	__m128i found = lanes_matching(bytes, 0xc7, 0x05);
+
+	if (!IS_64_BIT)
+		return (1U << LANES) - 1;
+	if (has_absolute_addresses(search))
+		found |= (lanes_fitting(bytes + 1, 2, span) & lanes_fitting(bytes + 1, 3, span)) |
+			 (lanes_fitting(bytes + 1, 3, (struct extent){0, search->top}) &
+			  (lanes_matching(bytes, 0xf8, 0xb8) | lanes_matching(bytes, 0x87, 0x85)));
+	return lanes_bits(found);
+}
+
+WITH_SSE2 ALWAYS_INLINE void each_mention(struct search *search, struct extent span,
+					  mention_visitor *try)
+{
+	size_t available, i = 0;
 	const uint8_t *bytes = code_bytes(search->code, span.start, &available);
 	const size_t size = MIN_OF(available, span.end - span.start);
 
-	for (size_t i = 0; i + 1 + sizeof(int32_t) <= size; i++) {
-		const uintptr_t value = distance32_at(bytes + i + 1);
-		const uintptr_t computed = i386_pc_relative(bytes + i, size - i, span.start + i);
-
-		if (UNLIKELY(modrm_is_relative(bytes[i])))
-			try(search, span.start + i + 1 + sizeof(int32_t) + value);
-		if (is_absolute &&
-		    UNLIKELY(value - span.start < size ||
-			     (value < search->top && precedes_table_address(bytes[i]))))
-			try(search, value);
-		if (computed != 0 && code_region(search->code, computed) != NULL) {
-			search->got = computed;
-			add_base(search, computed);
-			try(search, computed);
-		}
-		if (!IS_64_BIT && search->got != 0 && search->got + value < search->top)
-			try(search, search->got + value);
-	}
+	span.end = span.start + size;
+	for (; i + LANES + sizeof(int32_t) <= size; i += LANES)
+		for (unsigned bits = lanes_mentioning(search, span, bytes + i); bits != 0;
+		     bits &= bits - 1)
+			try_mention(search, span, bytes, i + (size_t)__builtin_ctz(bits), try);
+	for (; i + 1 + sizeof(int32_t) <= size; i++)
+		try_mention(search, span, bytes, i, try);
 }
 
-bool tables_visit(const struct code *code, const struct function *function, table_visitor *visit,
-		  void *context)
+WITH_SSE2 bool tables_scan(const struct code *code, const struct function *function,
+			   const struct scan *scan)
 {
-	struct search search = {
-		.code = code, .function = function, .visit = visit, .context = context};
+	struct search search = {.code = code, .function = function, .scan = scan};
 	const enum indirect_jumps in_body = scan_for_indirect_jumps(code, function->span);
 	const enum indirect_jumps in_cold = scan_for_indirect_jumps(code, function->cold);
 	const enum indirect_jumps jumps = MAX_OF(in_body, in_cold);

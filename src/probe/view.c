@@ -82,6 +82,7 @@ struct function view_function(const struct probe_batch *batch, size_t index)
 {
 	const struct probe_request *request = &batch->requests[index];
 	const size_t rank = eh_frame_rank(batch->module, request->address);
+	const uintptr_t next_fde = eh_frame_start(batch->module, rank);
 	struct function function = {.span = {request->address, request->address + request->size},
 				    .limit = request->next_symbol > request->address
 						     ? request->next_symbol
@@ -92,8 +93,7 @@ struct function view_function(const struct probe_batch *batch, size_t index)
 
 	if (index + 1 < batch->count)
 		function.limit = MIN_OF(function.limit, request[1].address);
-	if (eh_frame_get(batch->module, rank, &fde))
-		function.limit = MIN_OF(function.limit, fde.start);
+	function.limit = MIN_OF(function.limit, next_fde);
 	if (rank == 0 || !eh_frame_get(batch->module, rank - 1, &fde) ||
 	    fde.end <= request->address)
 		return function;

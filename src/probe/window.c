@@ -122,11 +122,12 @@ static void judge_branch(void *context, struct candidate candidate)
 	}
 }
 
-static void judge_table_entry(void *context, uintptr_t target)
+static void judge_table_entry(void *context, struct candidate candidate)
 {
 	struct window *window = context;
 
-	if (extent_holds(interior_of(window), target) && window_insn_at(window, target) != NULL)
+	if (candidate.target != window->span.start &&
+	    window_insn_at(window, candidate.target) != NULL)
 		window->refusal = REFUSE_TABLE_INTO_PATCH;
 }
 
@@ -151,6 +152,8 @@ struct window window_for_jump(struct code *code, struct arena *arena,
 	struct inquiry inquiry = {.code = code, .window = &window};
 	const struct scan scan = {
 		.targets = interior_of(&window), .visit = judge_branch, .context = &inquiry};
+	const struct scan tables = {
+		.targets = scan.targets, .visit = judge_table_entry, .context = &window};
 
 	*intruder = 0;
 	if (window.refusal != REFUSE_NOTHING)
@@ -160,7 +163,7 @@ struct window window_for_jump(struct code *code, struct arena *arena,
 	if (tables_have_landing_pad(code, function, interior_of(&window)))
 		return refused(REFUSE_LANDING_PAD_IN_PATCH);
 	if (window.count > 1)
-		window.fears_pointers = tables_visit(code, function, judge_table_entry, &window);
+		window.fears_pointers = tables_scan(code, function, &tables);
 	if (window.refusal == REFUSE_NOTHING)
 		scan_short(code, (struct extent){0, UINTPTR_MAX}, &scan);
 	*intruder = inquiry.intruder;
@@ -219,7 +222,7 @@ static void judge_pointer(void *context, struct candidate candidate)
 	struct window *window = window_near(context, candidate.target);
 
 	if (window->fears_pointers)
-		judge_table_entry(window, candidate.target);
+		judge_table_entry(window, candidate);
 }
 
 static void judge_long_branch(void *context, struct candidate candidate)
@@ -231,35 +234,54 @@ static void judge_long_branch(void *context, struct candidate candidate)
 		judge_branch(&inquiry, candidate);
 }
 
+/* From the first window that fears pointers to the last one. */
+static struct extent span_fearing_pointers(const struct module_inquiry *all)
+{
+	struct extent span = {0};
+
+	for (size_t i = 0; i < all->count; i++)
+		if (all->windows[i]->fears_pointers)
+			span = (struct extent){span.end != 0 ? span.start
+							     : all->windows[i]->span.start,
+					       all->windows[i]->span.end};
+	return span;
+}
+
+/* Without memory for it, the scan is only slower. */
+static void add_filter(struct scan *scan, struct arena *arena, const struct module_inquiry *all)
+{
+	size_t bits = FILTER_MIN_BITS;
+
+	while (bits / FILTER_BITS_PER_WINDOW < all->count)
+		bits *= 2;
+	uint8_t *filter = arena_alloc(arena, bits / 8);
+
+	scan->filter = filter;
+	scan->filter_mask = bits - 1;
+	for (size_t i = 0; filter != NULL && i < all->count; i++) {
+		const struct extent interior = interior_of(all->windows[i]);
+
+		for (uintptr_t at = interior.start; at < interior.end; at++)
+			filter[(at & scan->filter_mask) / 8] |= (uint8_t)(1U << at % 8);
+	}
+}
+
 void windows_check_module(struct code *code, struct arena *arena, struct window *const *windows,
 			  size_t count)
 {
 	struct module_inquiry inquiry = {.code = code, .windows = windows, .count = count};
-	size_t bits = FILTER_MIN_BITS;
-	bool fears_pointers = false;
+	struct scan scan = {.visit = judge_long_branch, .context = &inquiry};
 
 	if (count == 0)
 		return;
-	while (bits / FILTER_BITS_PER_WINDOW < count)
-		bits *= 2;
-	/* Without memory for the filter, the scan is only slower. */
-	uint8_t *filter = arena_alloc(arena, bits / 8);
-	struct scan scan = {.targets = {windows[0]->span.start, windows[count - 1]->span.end},
-			    .filter = filter,
-			    .filter_mask = bits - 1,
-			    .visit = judge_long_branch,
-			    .context = &inquiry};
-
-	for (size_t i = 0; filter != NULL && i < count; i++)
-		for (uintptr_t at = windows[i]->span.start + 1; at < windows[i]->span.end; at++)
-			filter[(at & scan.filter_mask) / 8] |= (uint8_t)(1U << at % 8);
+	scan.targets = (struct extent){windows[0]->span.start, windows[count - 1]->span.end};
+	add_filter(&scan, arena, &inquiry);
 	for (size_t i = 0; i < code->region_count; i++)
 		if (code->regions[i].is_code)
 			scan_long(code, code->regions[i].span, &scan);
-	for (size_t i = 0; i < count; i++)
-		fears_pointers |= windows[i]->fears_pointers;
+	scan.targets = span_fearing_pointers(&inquiry);
 	scan.visit = judge_pointer;
-	for (size_t i = 0; fears_pointers && i < code->region_count; i++)
+	for (size_t i = 0; scan.targets.end != 0 && i < code->region_count; i++)
 		if (!code->regions[i].is_code)
 			scan_words(code, &code->regions[i], &scan);
 }

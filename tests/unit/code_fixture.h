@@ -49,7 +49,7 @@ static void fixture_begin(struct fixture *fixture, struct extent span, const uin
 			      .arena = &fixture->arena};
 }
 
-static struct function fixture_function(const struct fixture *fixture, size_t index)
+static inline struct function fixture_function(const struct fixture *fixture, size_t index)
 {
 	const struct extent span = fixture->functions[index];
 
