@@ -198,12 +198,38 @@ static bool run_instruction(struct machine *machine)
 	}
 }
 
+/*
+ * Each push and pop is a short advance and a small offset. A function that passes arguments on the
+ * stack may have thousands of these, and each of its call sites needs all that come before it.
+ */
+static void run_pushes(struct machine *machine, uintptr_t pc)
+{
+	const uint8_t *at = machine->code.at;
+	uintptr_t location = machine->location;
+
+	for (; machine->code.end - at >= 3 && (at[0] & ~OPERAND_BITS) == ADVANCE_LOC &&
+	       at[1] == DEF_CFA_OFFSET && at[2] < 0x80;
+	     at += 3) {
+		const uintptr_t next =
+			location + (at[0] & OPERAND_BITS) * machine->fde->code_alignment;
+
+		if (next > pc)
+			break;
+		location = next;
+		machine->row->cfa_offset = at[2];
+	}
+	machine->code.at = at;
+	machine->location = location;
+}
+
 static bool run(struct machine *machine, struct cursor code, uintptr_t pc)
 {
 	machine->code = code;
-	while (cursor_left(&machine->code) > 0 && machine->location <= pc)
+	while (cursor_left(&machine->code) > 0 && machine->location <= pc) {
 		if (!run_instruction(machine))
 			return false;
+		run_pushes(machine, pc);
+	}
 	return !machine->code.failed;
 }
 

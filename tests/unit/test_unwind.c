@@ -26,6 +26,8 @@ struct rule_case {
 #define CODE(bytes) bytes, sizeof(bytes) - 1
 /* push %rbp at 0; mov %rsp, %rbp at 1; an epilogue from 20 to 22, in the middle. */
 #define FRAMED CODE("\x41\x0e\x10\x86\x02\x43\x0d\x06\x50\x0a\x0c\x07\x08\xc6\x42\x0b")
+/* Pushes at 0, 1 and 3, and then a frame too large for a one-byte offset. */
+#define PUSHES CODE("\x41\x0e\x10\x41\x0e\x18\x42\x0e\x20\x44\x0e\x80\x01")
 
 static const struct rule_case rule_cases[] = {
 	{CODE(""), 0, true, {1, 0, SHORTCUT_FROM_SP}},
@@ -34,6 +36,10 @@ static const struct rule_case rule_cases[] = {
 	{FRAMED, 19, true, {2, 2, SHORTCUT_FROM_BP}},
 	{FRAMED, 21, true, {1, 0, SHORTCUT_FROM_SP}},
 	{FRAMED, 22, true, {2, 2, SHORTCUT_FROM_BP}},
+	{PUSHES, 1, true, {2, 0, SHORTCUT_FROM_SP}},
+	{PUSHES, 3, true, {3, 0, SHORTCUT_FROM_SP}},
+	{PUSHES, 4, true, {4, 0, SHORTCUT_FROM_SP}},
+	{PUSHES, 8, true, {16, 0, SHORTCUT_FROM_SP}},
 	/* A realigned stack: the CFA is *(%rbp - 8), and %rbp is saved at %rbp. */
 	{CODE("\x0f\x03\x76\x78\x06\x10\x06\x02\x76\x00"), 0, true, {1, 1, SHORTCUT_REALIGNED}},
 	/* The CFA in %rbx; a frame of 1 MiB; %rbp saved outside the frame. */
