@@ -50,6 +50,8 @@ static size_t clean_length(const char *text, size_t length)
 
 bool text_is_clean(const char *text)
 {
+	while (*text >= ' ' && *text <= '~')
+		text++;
 	for (size_t left = strlen(text), size; left > 0; text += size, left -= size) {
 		size = clean_length(text, left);
 		if (size == 0)

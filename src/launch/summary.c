@@ -24,18 +24,17 @@ static int shown_length(const char *name)
 static void print_callers(const struct profile *profile, const struct names *names, size_t index)
 {
 	const struct series *series = &profile->series[index];
-	const enum metric metric = series->kind == SERIES_SAMPLES ? METRIC_SAMPLES : METRIC_COUNT;
 	struct caller callers[TOP_CALLERS];
-	const size_t count = callers_top(profile, names, index, metric, callers, TOP_CALLERS);
+	const size_t count = callers_top(profile, names, index, callers, TOP_CALLERS);
 
 	for (const struct caller *caller = callers; caller < callers + count; caller++) {
 		const int length = shown_length(caller->name);
 		struct figure bytes = {""};
 
 		if (series->kind == SERIES_HEAP)
-			bytes = figure_bytes(caller->values[METRIC_BYTES]);
-		say_more("%13s %6s%*s  %.*s%s", figure_grouped(caller->values[metric]).text,
-			 figure_percent(caller->values[metric], series->totals[metric]).text,
+			bytes = figure_bytes(caller->bytes);
+		say_more("%13s %6s%*s  %.*s%s", figure_grouped(caller->count).text,
+			 figure_percent(caller->count, series->totals[METRIC_COUNT]).text,
 			 series->kind == SERIES_HEAP ? 10 : 0, bytes.text, length, caller->name,
 			 caller->name[length] != '\0' ? "..." : "");
 	}

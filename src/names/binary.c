@@ -184,8 +184,8 @@ static const char *symbol_at(struct binary *binary, uint64_t address, uint64_t *
 }
 
 /* What is known already, and whether looking again could add to it. */
-static const struct lookup *recall(struct namer *namer, struct binary *binary, struct lookup key,
-				   bool *settled)
+static const struct lookup *recall(const struct namer *namer, struct binary *binary,
+				   struct lookup key, bool *settled)
 {
 	const uint32_t index = map_get(&binary->lookups_by_address, key.address, key.kind);
 	const struct lookup *known = index != MAP_ABSENT ? &binary->lookups[index] : NULL;
@@ -196,7 +196,6 @@ static const struct lookup *recall(struct namer *namer, struct binary *binary, s
 		*settled = !known->is_partial || !binary_open(namer, binary) ||
 			   binary->main.elf == NULL || leaves_debug_info(namer, binary) ||
 			   binary_debug_info(binary) == NULL;
-	namer->work_done += !*settled;
 	return known;
 }
 

@@ -48,8 +48,7 @@ struct namer {
 	const char **demangled;
 	size_t demangled_count;
 	struct map demangled_by_symbol;
-	size_t work_done;   /* lookups that were not known */
-	size_t items_named; /* sites and probes, at namer_advance's last whole pass */
+	struct advance *advance; /* namer_advance's own */
 };
 
 /* By the profile's module. Free the result. */
@@ -80,6 +79,9 @@ const struct lookup *binary_remember(struct namer *namer, struct binary *binary,
 /* A frame with no file, named after a raw symbol, or after its address if that is NULL or empty. */
 struct named_frame binary_frame(struct namer *namer, const char *symbol, uint64_t address,
 				const char *module_name);
+
+/* advance.c */
+void advance_free(struct advance *advance);
 
 /* stored.c: teaches the namer what the profile holds. Returns false if that is damaged. */
 bool stored_names_load(struct namer *namer, const struct profile *profile);

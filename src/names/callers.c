@@ -31,56 +31,82 @@ static const char *charged_name(const struct profile *profile, const struct name
 					     : names->probes[entry->probe].frame.name;
 }
 
-static bool ranks_before(const struct caller *a, const struct caller *b, enum metric metric)
+struct tally {
+	struct caller *callers;
+	size_t count;
+	struct map by_name;
+};
+
+static void charge(struct tally *tally, const char *name, int64_t count, int64_t bytes)
 {
-	return a->values[metric] != b->values[metric] ? a->values[metric] > b->values[metric]
-						      : strcmp(a->name, b->name) < 0;
+	const uint32_t fresh = (uint32_t)tally->count;
+	const uint32_t index = map_intern(&tally->by_name, (uintptr_t)name, 0, fresh);
+
+	if (index >= fresh)
+		APPEND(tally->callers, tally->count) = (struct caller){.name = name};
+	tally->callers[index].count = value_add(tally->callers[index].count, count);
+	tally->callers[index].bytes = value_add(tally->callers[index].bytes, bytes);
 }
 
-static size_t keep_best(const struct caller *all, size_t count, enum metric metric,
-			struct caller *best, size_t capacity)
+static void charge_probes(struct tally *tally, const struct profile *profile,
+			  const struct names *names, size_t series)
+{
+	for (size_t i = 0; i < profile->probe_count; i++)
+		if (profile->probes[i].series == series && profile->probes[i].stacked_hits != 0)
+			charge(tally, names->probes[i].frame.name, profile->probes[i].stacked_hits,
+			       0);
+}
+
+static void charge_stacks(struct tally *tally, const struct profile *profile,
+			  const struct names *names, size_t series)
+{
+	const bool pass_wrappers = profile->series[series].kind == SERIES_HEAP;
+	struct entry_cursor cursor = {0};
+	struct entry entry;
+
+	while (profile_next_entry(profile, &cursor, &entry))
+		if (profile->probes[entry.probe].series == series && !entry.is_exact_total)
+			charge(tally, charged_name(profile, names, &entry, pass_wrappers),
+			       entry.values[METRIC_COUNT], entry.values[METRIC_BYTES]);
+}
+
+static bool ranks_before(const struct caller *a, const struct caller *b)
+{
+	return a->count != b->count ? a->count > b->count : strcmp(a->name, b->name) < 0;
+}
+
+static size_t keep_best(const struct tally *tally, struct caller *best, size_t capacity)
 {
 	size_t kept = 0;
 
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < tally->count; i++) {
+		const struct caller *caller = &tally->callers[i];
 		size_t at = kept;
 
-		if (all[i].values[metric] <= 0)
+		if (caller->count <= 0)
 			continue;
-		for (; at > 0 && ranks_before(&all[i], &best[at - 1], metric); at--)
+		for (; at > 0 && ranks_before(caller, &best[at - 1]); at--)
 			if (at < capacity)
 				best[at] = best[at - 1];
 		if (at < capacity)
-			best[at] = all[i];
+			best[at] = *caller;
 		kept = MIN_OF(kept + 1, capacity);
 	}
 	return kept;
 }
 
 size_t callers_top(const struct profile *profile, const struct names *names, size_t series,
-		   enum metric metric, struct caller *callers, size_t capacity)
+		   struct caller *callers, size_t capacity)
 {
-	const struct series *chosen = &profile->series[series];
-	AUTO(memory_release) struct caller *all = NULL;
-	AUTO(map_deinit) struct map by_name = {0};
-	struct entry_cursor cursor = {0};
-	struct entry entry;
-	size_t count = 0;
+	struct tally tally = {0};
 
-	while (profile_next_entry(profile, &cursor, &entry)) {
-		if (profile->probes[entry.probe].series != series || entry.is_exact_total)
-			continue;
-		const char *name =
-			chosen->every_function
-				? names->probes[entry.probe].frame.name
-				: charged_name(profile, names, &entry, chosen->kind == SERIES_HEAP);
-		const uint32_t index = map_intern(&by_name, (uintptr_t)name, 0, (uint32_t)count);
+	if (profile->series[series].every_function)
+		charge_probes(&tally, profile, names, series);
+	else
+		charge_stacks(&tally, profile, names, series);
+	const size_t count = keep_best(&tally, callers, capacity);
 
-		if (index >= count)
-			APPEND(all, count) = (struct caller){.name = name};
-		for (enum metric each = 0; each < METRIC_LIMIT; each++)
-			all[index].values[each] =
-				value_add(all[index].values[each], entry.values[each]);
-	}
-	return keep_best(all, count, metric, callers, capacity);
+	free(tally.callers);
+	map_deinit(&tally.by_name);
+	return count;
 }

@@ -2,6 +2,8 @@
 #include "names/memory.h"
 #include "names/profile_index.h"
 
+#include <string.h>
+
 #define EPOCH_MASK ((UINT64_C(1) << 48) - 1)
 
 union any_counters {
@@ -208,13 +210,15 @@ static bool read_entry(const struct profile *profile, const struct chunk *chunk,
 	if (chunk->type == PROFILE_CHUNK_ALLOCATIONS &&
 	    (counters.allocations.flags & PROFILE_FREES_FOR_OTHER))
 		return false;
-	*entry = (struct entry){
-		.node = node_index(index, counters.calls.node),
-		.probe = record_index(index, PROFILE_RECORD_PROBE, counters.calls.probe),
-		.thread = cursor->thread,
-		.hits = (int64_t)counters.calls.count,
-		.is_exact_total = counters.calls.node == PROFILE_ROOT_EXACT,
-	};
+	/* Field by field: for the whole struct, gcc picks a `rep stos` that doubles the time. */
+	entry->node = node_index(index, counters.calls.node);
+	entry->probe = record_index(index, PROFILE_RECORD_PROBE, counters.calls.probe);
+	entry->thread = cursor->thread;
+	entry->size_class = 0;
+	entry->hits = (int64_t)counters.calls.count;
+	entry->is_exact_total = counters.calls.node == PROFILE_ROOT_EXACT;
+	entry->times = (struct call_times){0};
+	memset(entry->values, 0, sizeof(entry->values));
 	cursor->damaged += entry->node == NO_INDEX || entry->probe == NO_INDEX;
 	if (entry->probe == NO_INDEX)
 		return false;

@@ -8,117 +8,117 @@
 
 #define FIRST_CAPACITY 64
 
-struct map_slot {
+struct map_item {
 	uint64_t first, second;
 	uint32_t index;
-	bool used;
 };
 
-struct pool_slot {
-	const char *text;
-	uint64_t hash;
-};
-
-static struct map_slot *find_slot(const struct map *map, uint64_t first, uint64_t second)
+/*
+ * Only the slots are reached at random, so they are small. One holds an item's number plus one,
+ * and bits of its hash in the room that is left above that. An empty one is 0.
+ */
+static uint32_t number_mask(const struct map *map)
 {
-	for (size_t at = hash_pair(first, second);; at++) {
-		struct map_slot *slot = &map->slots[at & (map->capacity - 1)];
+	return (uint32_t)(map->capacity - 1);
+}
 
-		if (!slot->used || (slot->first == first && slot->second == second))
+static uint32_t tag_of(const struct map *map, uint64_t hash)
+{
+	return (uint32_t)(hash >> 32) & ~number_mask(map);
+}
+
+static const struct map_item *item_in(const struct map *map, uint32_t slot)
+{
+	return &map->items[(slot & number_mask(map)) - 1];
+}
+
+/* The key's slot, or the empty one that it would take. */
+ALWAYS_INLINE uint32_t *find_slot(const struct map *map, uint64_t first, uint64_t second)
+{
+	const uint64_t hash = hash_pair(first, second);
+
+	for (size_t at = hash;; at++) {
+		uint32_t *slot = &map->slots[at & number_mask(map)];
+
+		if (*slot == 0 ||
+		    ((*slot & ~number_mask(map)) == tag_of(map, hash) &&
+		     item_in(map, *slot)->first == first && item_in(map, *slot)->second == second))
 			return slot;
 	}
 }
 
 uint32_t map_get(const struct map *map, uint64_t first, uint64_t second)
 {
-	if (map->count == 0)
-		return MAP_ABSENT;
-	const struct map_slot *slot = find_slot(map, first, second);
+	const uint32_t slot = map->count > 0 ? *find_slot(map, first, second) : 0;
 
-	return slot->used ? slot->index : MAP_ABSENT;
+	return slot != 0 ? item_in(map, slot)->index : MAP_ABSENT;
 }
 
-static void grow_map(struct map *map)
+static uint32_t slot_for(const struct map *map, size_t number)
 {
-	const struct map old = *map;
+	const struct map_item *item = &map->items[number];
 
-	map->capacity = MAX_OF(2 * old.capacity, FIRST_CAPACITY);
-	map->slots = NEW_ARRAY(struct map_slot, map->capacity);
-	for (size_t i = 0; i < old.capacity; i++)
-		if (old.slots[i].used)
-			*find_slot(map, old.slots[i].first, old.slots[i].second) = old.slots[i];
-	free(old.slots);
+	return tag_of(map, hash_pair(item->first, item->second)) | (uint32_t)(number + 1);
+}
+
+static void grow(struct map *map)
+{
+	map->capacity = MAX_OF(2 * map->capacity, FIRST_CAPACITY);
+	/* Not calloc: a fresh page that is read before it is written faults twice. */
+	map->slots = memory_resize(map->slots, map->capacity, sizeof(*map->slots));
+	memset(map->slots, 0, map->capacity * sizeof(*map->slots));
+	for (size_t i = 0; i < map->count; i++)
+		*find_slot(map, map->items[i].first, map->items[i].second) = slot_for(map, i);
 }
 
 uint32_t map_intern(struct map *map, uint64_t first, uint64_t second, uint32_t fresh)
 {
-	if (4 * map->count >= 3 * map->capacity)
-		grow_map(map);
-	struct map_slot *slot = find_slot(map, first, second);
+	if (2 * map->count >= map->capacity)
+		grow(map);
+	uint32_t *slot = find_slot(map, first, second);
 
-	if (!slot->used) {
-		*slot = (struct map_slot){first, second, fresh, true};
-		map->count++;
+	if (*slot == 0) {
+		APPEND(map->items, map->count) = (struct map_item){first, second, fresh};
+		*slot = slot_for(map, map->count - 1);
 	}
-	return slot->index;
+	return item_in(map, *slot)->index;
 }
 
 void map_deinit(struct map *map)
 {
+	free(map->items);
 	free(map->slots);
 	*map = (struct map){0};
 }
 
 static uint64_t hash_text(const char *text, size_t length)
 {
-	uint64_t hash = length;
+	uint64_t hash = length, word;
 
-	for (size_t at = 0; at < length; at += sizeof(uint64_t)) {
-		uint64_t word = 0;
-
-		memcpy(&word, text + at, MIN_OF(sizeof(word), length - at));
+	for (; length >= sizeof(word); text += sizeof(word), length -= sizeof(word)) {
+		memcpy(&word, text, sizeof(word));
 		hash = hash_pair(hash, word);
 	}
-	return hash;
-}
-
-static struct pool_slot *find_text(const struct pool *pool, const char *text, uint64_t hash)
-{
-	for (size_t at = hash;; at++) {
-		struct pool_slot *slot = &pool->slots[at & (pool->capacity - 1)];
-
-		if (slot->text == NULL || (slot->hash == hash && strcmp(slot->text, text) == 0))
-			return slot;
-	}
-}
-
-static void grow_pool(struct pool *pool)
-{
-	struct pool_slot *old = pool->slots;
-	const size_t old_capacity = pool->capacity;
-
-	pool->capacity = MAX_OF(2 * old_capacity, FIRST_CAPACITY);
-	pool->slots = NEW_ARRAY(struct pool_slot, pool->capacity);
-	for (size_t i = 0; i < old_capacity; i++)
-		if (old[i].text != NULL)
-			*find_text(pool, old[i].text, old[i].hash) = old[i];
-	free(old);
+	for (word = 0; length > 0; length--)
+		word = word << 8 | (uint8_t)*text++;
+	return hash_pair(hash, word);
 }
 
 const char *pool_intern(struct pool *pool, const char *text)
 {
-	if (4 * pool->count >= 3 * pool->capacity)
-		grow_pool(pool);
 	const size_t length = strlen(text);
 	const uint64_t hash = hash_text(text, length);
-	struct pool_slot *slot = find_text(pool, text, hash);
+	const uint32_t fresh = (uint32_t)pool->count;
+	uint32_t known;
 
-	if (slot->text == NULL) {
-		slot->text = memory_checked(arena_text(&pool->arena, text, length));
-		slot->hash = hash;
-		pool->count++;
-	}
-	return slot->text;
+	for (size_t rival = 0; (known = map_intern(&pool->by_hash, hash, rival, fresh)) < fresh;
+	     rival++)
+		if (strcmp(pool->texts[known], text) == 0)
+			return pool->texts[known];
+	char *copy = memory_checked(arena_alloc(&pool->arena, length + 1));
+
+	APPEND(pool->texts, pool->count) = memcpy(copy, text, length + 1);
+	return copy;
 }
 
 const char *pool_clean(struct pool *pool, const char *text)
@@ -145,6 +145,7 @@ const char *pool_format(struct pool *pool, const char *format, ...)
 void pool_deinit(struct pool *pool)
 {
 	arena_deinit(&pool->arena);
-	free(pool->slots);
+	map_deinit(&pool->by_hash);
+	free((void *)pool->texts);
 	*pool = (struct pool){0};
 }

@@ -13,8 +13,10 @@ static inline uint64_t hash_pair(uint64_t first, uint64_t second)
 
 /* From a pair of numbers (or interned texts) to an index. */
 struct map {
-	struct map_slot *slots;
-	size_t count, capacity;
+	struct map_item *items; /* in the order of their coming */
+	size_t count;
+	uint32_t *slots;
+	size_t capacity; /* of slots */
 };
 
 #define MAP_ABSENT UINT32_MAX
@@ -29,8 +31,9 @@ void map_deinit(struct map *map);
 /* One copy of each text, so that equal texts are equal pointers. */
 struct pool {
 	struct arena arena;
-	struct pool_slot *slots;
-	size_t count, capacity;
+	struct map by_hash; /* (hash, how many other texts had it before) */
+	const char **texts;
+	size_t count;
 };
 
 const char *pool_intern(struct pool *pool, const char *text);

@@ -1,11 +1,10 @@
-/* The namer's life, its work while a program runs, and its lists of functions. */
+/* The namer's life, and its lists of functions. */
 #include "common/pattern.h"
 #include "names/binary.h"
 #include "names/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 struct namer *namer_new(enum naming_effort effort, const char *sysroot)
 {
@@ -34,6 +33,7 @@ void namer_free(struct namer *namer)
 		return;
 	for (size_t i = 0; i < namer->binary_count; i++)
 		free_binary(namer->binaries[i]);
+	advance_free(namer->advance);
 	free((void *)namer->binaries);
 	free((void *)namer->demangled);
 	map_deinit(&namer->binaries_by_key);
@@ -46,64 +46,6 @@ void namer_free(struct namer *namer)
 struct pool *namer_texts(struct namer *namer)
 {
 	return &namer->texts;
-}
-
-static uint64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
-/* The sites are numbered after the probes. */
-static void name_item(struct namer *namer, const struct profile *profile,
-		      struct binary *const *binaries, size_t number)
-{
-	if (number < profile->probe_count) {
-		const struct probe *probe = &profile->probes[number];
-
-		if (probe->module != NO_INDEX && !probe_is_sampler(probe))
-			binary_probe(namer, binaries[probe->module], probe);
-		return;
-	}
-	const struct site site = profile_site(profile, (uint32_t)(number - profile->probe_count));
-
-	if (site.kind != PROFILE_SITE_SCRIPT && site.owner != NO_INDEX)
-		binary_site(namer, binaries[site.owner], site);
-}
-
-bool namer_advance(struct namer *namer, const char *path, uint64_t budget_ns)
-{
-	const uint64_t start = now_ns();
-	AUTO(profile_deinit) struct profile profile = {0};
-	struct error ignored;
-	uint64_t deadline = 0;
-
-	if (!profile_init_outline(&profile, path, &ignored))
-		return false;
-	const size_t count = profile.probe_count + profile.site_count;
-
-	if (count == namer->items_named)
-		return false;
-	AUTO(memory_release) struct binary **binaries = namer_binaries(namer, &profile);
-
-	for (size_t i = 0; i < count; i++) {
-		const size_t before = namer->work_done;
-
-		name_item(namer, &profile, binaries, i);
-		if (namer->work_done == before)
-			continue;
-		const uint64_t now = now_ns();
-
-		/* Work at least as long as it took to get back to where the last call stopped. */
-		if (deadline == 0)
-			deadline = now + MAX_OF(budget_ns, now - start);
-		if (now >= deadline)
-			return true;
-	}
-	namer->items_named = count;
-	return false;
 }
 
 static bool each_function(struct namer *namer, struct binary *binary, function_visitor *visit,

@@ -64,7 +64,8 @@ struct pool *namer_texts(struct namer *namer);
 
 /*
  * Names what is new in the running profile at `path`. It stops after about `budget_ns`, or after
- * one longer step, and returns whether work is left. An unreadable file has none.
+ * one longer step, and returns whether work is left. An unreadable file has none. A namer follows
+ * only one profile in this way.
  */
 bool namer_advance(struct namer *namer, const char *path, uint64_t budget_ns);
 

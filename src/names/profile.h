@@ -49,7 +49,7 @@ struct script_frame {
 
 struct probe {
 	profile_ref ref;
-	const char *raw_symbol; /* empty if unnamed */
+	const char *raw_symbol; /* in the mapped file; empty if unnamed */
 	const char *heap;       /* empty if it is no allocator */
 	const char *refused;    /* NULL, or the reason */
 	uint32_t module;        /* or NO_INDEX */
@@ -60,7 +60,8 @@ struct probe {
 	unsigned flags;   /* enum profile_probe_flag */
 	uint64_t address; /* for a timer, its period in ns */
 	struct profile_tally interrupted, dropped;
-	int64_t hits; /* exact, with both tallies */
+	int64_t hits;         /* exact, with both tallies */
+	int64_t stacked_hits; /* what its stacks add up to: an estimate if it is sampled */
 };
 
 static inline bool probe_allocates(const struct probe *probe)

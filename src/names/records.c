@@ -19,6 +19,7 @@ union any_record {
 struct reading {
 	struct profile *profile;
 	struct map threads, execs, counts;
+	size_t probe_room; /* how many probe records the first pass met */
 	profile_ref ref;
 	union any_record record;
 	struct cursor texts;
@@ -139,17 +140,17 @@ static size_t read_probe(struct reading *reading)
 		.dropped = record->dropped,
 	};
 
-	if (record->role > PROFILE_ROLE_MANUAL) {
+	if (record->role > PROFILE_ROLE_MANUAL || profile->probe_count == reading->probe_room) {
 		profile->index->damaged++;
 		return NO_INDEX;
 	}
-	probe.raw_symbol = raw_text(reading);
+	probe.raw_symbol = cursor_text(&reading->texts);
 	probe.heap = clean_text(reading);
 	probe.refused = clean_text(reading);
 	if (probe.refused[0] == '\0')
 		probe.refused = NULL;
-	APPEND(profile->probes, profile->probe_count) = probe;
-	return profile->probe_count - 1;
+	profile->probes[profile->probe_count] = probe;
+	return profile->probe_count++;
 }
 
 static size_t read_heap(struct reading *reading)
@@ -273,6 +274,8 @@ static void read_chunk(struct reading *reading, const struct chunk *chunk, bool 
 		reading->ref = (profile_ref)((size_t)(rest.at - index->bytes) / PROFILE_REF_BYTES);
 		const struct cursor record = cursor_split(&rest, size);
 
+		reading->probe_room += !referring && type == PROFILE_RECORD_PROBE &&
+				       size >= sizeof(struct profile_probe);
 		if (type < COUNT_OF(kinds) && kinds[type].read != NULL &&
 		    kinds[type].refers == referring)
 			read_record(reading, type, record);
@@ -298,6 +301,7 @@ void records_read(struct profile *profile)
 
 	for (size_t i = 0; i < list->count; i++)
 		read_chunk(&reading, &list->chunks[i], false);
+	profile->probes = NEW_ARRAY(struct probe, reading.probe_room);
 	for (size_t i = 0; i < list->count; i++)
 		read_chunk(&reading, &list->chunks[i], true);
 	take_full_names(profile);

@@ -135,6 +135,8 @@ void series_sum(struct profile *profile)
 
 		if (!entry.is_estimate)
 			probe->hits = value_add(probe->hits, entry.hits);
+		if (!entry.is_exact_total)
+			probe->stacked_hits = value_add(probe->stacked_hits, entry.hits);
 		count_loss(profile, &entry);
 		if (probe->series == NO_INDEX)
 			continue;

@@ -57,8 +57,7 @@ static void exercise(struct inputs *inputs, FILE *out)
 	budget_check(&(struct budget){"bytes=1K", METRIC_BYTES, BUDGET_TOTAL, 1024}, inputs,
 		     &filter, out, &exceeded, &err);
 	for (size_t i = 0; i < input->profile.series_count; i++)
-		callers_top(&input->profile, &input->names, i, METRIC_COUNT, callers,
-			    COUNT_OF(callers));
+		callers_top(&input->profile, &input->names, i, callers, COUNT_OF(callers));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

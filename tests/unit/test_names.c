@@ -1,3 +1,7 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "names/binary.h"
 #include "names/map.h"
 #include "names/memory.h"
 #include "names/symbol_table.h"
@@ -84,6 +88,77 @@ START_TEST(wrappers_are_told_from_the_users_functions)
 }
 END_TEST
 
+#define SITES_PER_CHUNK 28
+
+struct site_chunk {
+	_Alignas(PROFILE_UNIT) struct profile_chunk head;
+	_Alignas(PROFILE_CHUNK_HEAD) struct profile_site sites[SITES_PER_CHUNK];
+};
+
+/* This program as the only module, and two writers' sites in it. */
+static struct running_profile {
+	struct profile_header header;
+	_Alignas(PROFILE_UNIT) struct profile_chunk records;
+	_Alignas(PROFILE_CHUNK_HEAD) struct profile_module module;
+	char texts[16];
+	struct site_chunk chunks[2];
+} running = {.header = {PROFILE_MAGIC, PROFILE_VERSION, PROFILE_UNIT, .cursor = sizeof(running)},
+	     .texts = "/proc/self/exe"};
+
+static void add_sites(size_t chunk, size_t count)
+{
+	static uint64_t address;
+	struct site_chunk *own = &running.chunks[chunk];
+
+	own->head.type = PROFILE_CHUNK_SITES;
+	own->head.size = sizeof(*own);
+	for (; count > 0; count--, own->head.used += sizeof(struct profile_site))
+		own->sites[own->head.used / sizeof(struct profile_site)] = (struct profile_site){
+			++address, offsetof(struct running_profile, module) / PROFILE_REF_BYTES,
+			PROFILE_SITE_EXACT};
+}
+
+/* Returns how many steps it took, with no time for any. */
+static size_t advance_fully(struct namer *namer)
+{
+	char path[] = "/tmp/trapprof-test-XXXXXX";
+	const int fd = mkstemp(path);
+	size_t steps = 1;
+
+	ck_assert_int_eq(write(fd, &running, sizeof(running)), sizeof(running));
+	while (namer_advance(namer, path, 0))
+		steps++;
+	close(fd);
+	unlink(path);
+	return steps;
+}
+
+START_TEST(a_running_profile_is_named_in_steps_and_once)
+{
+	struct namer *namer = namer_new(NAMING_QUICK, NULL);
+	const uint32_t size = sizeof(running.module) + sizeof(running.texts);
+	struct stat self;
+
+	ck_assert_int_eq(stat(running.texts, &self), 0);
+	running.records = (struct profile_chunk){PROFILE_CHUNK_RECORDS, PROFILE_UNIT, size, 0};
+	running.module = (struct profile_module){
+		.record = {PROFILE_RECORD_MODULE, size},
+		.file_size = (uint64_t)self.st_size,
+		.file_mtime_ns =
+			(uint64_t)(self.st_mtim.tv_sec * 1000000000 + self.st_mtim.tv_nsec)};
+	add_sites(0, 3);
+	add_sites(1, 20);
+	ck_assert_uint_gt(advance_fully(namer), 1);
+	ck_assert_uint_eq(namer->binaries[0]->lookup_count, 23);
+	ck_assert_uint_eq(advance_fully(namer), 1);
+	add_sites(0, 1);
+	add_sites(1, 2);
+	advance_fully(namer);
+	ck_assert_uint_eq(namer->binaries[0]->lookup_count, 26);
+	namer_free(namer);
+}
+END_TEST
+
 int main(void)
 {
 	TCase *tests = tcase_create("names");
@@ -92,5 +167,6 @@ int main(void)
 	tcase_add_test(tests, tables_keep_their_keys_as_they_grow);
 	tcase_add_test(tests, an_address_gets_its_plainest_name_and_never_the_nearest);
 	tcase_add_loop_test(tests, wrappers_are_told_from_the_users_functions, 0, COUNT_OF(frames));
+	tcase_add_test(tests, a_running_profile_is_named_in_steps_and_once);
 	return run_case("names", tests);
 }
