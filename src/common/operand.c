@@ -1,6 +1,5 @@
 #include "common/operand.h"
 
-#include "common/ascii.h"
 #include "common/registers.h"
 
 #define EXPECTED_OPERAND "argN, this, a number, a %%register or strlen(argN)"
@@ -14,18 +13,7 @@ static bool take_symbol(struct span *text, const char *symbol)
 static struct span take_name(struct span *text)
 {
 	*text = span_trim(*text);
-
-	struct span name = {text->start, 0};
-
-	while (name.length < text->length && ascii_is_word(text->start[name.length]))
-		name.length++;
-	*text = span_after(*text, name.length);
-	return name;
-}
-
-static bool is_number(struct span text, uint64_t *value)
-{
-	return span_take_number(&text, value) && text.length == 0;
+	return span_take_identifier(text);
 }
 
 /* rax or eax, and so on. */
@@ -85,7 +73,7 @@ static bool take_place(struct operand *operand, struct span *text, struct error 
 		operand->value = 1;
 		return true;
 	}
-	if (span_take(&number, "arg") && is_number(number, &operand->value))
+	if (span_take(&number, "arg") && span_to_number(number, &operand->value))
 		return (operand->value >= 1 && operand->value <= OPERAND_MAX_ARGUMENT) ||
 		       fail(err, "'%.*s' is out of range: expected arg1 to arg%d", SPAN_SHOWN(name),
 			    OPERAND_MAX_ARGUMENT);

@@ -85,11 +85,6 @@ bool option_store(struct options *options, const struct option_info *option, uin
 	return true;
 }
 
-static bool read_number(struct span text, uint64_t *number)
-{
-	return span_take_number(&text, number) && text.length == 0;
-}
-
 static bool read_choice(const char *choices, const char *text, uint64_t *index)
 {
 	struct span rest = span_of(choices);
@@ -103,7 +98,7 @@ static bool read_choice(const char *choices, const char *text, uint64_t *index)
 static bool read_offset(struct span text, const char *sign, uint64_t *offset)
 {
 	*offset = 0;
-	return text.length == 0 || (span_take(&text, sign) && read_number(text, offset) &&
+	return text.length == 0 || (span_take(&text, sign) && span_to_number(text, offset) &&
 				    *offset < NSIG - FIRST_REALTIME_SIGNAL);
 }
 
@@ -127,7 +122,7 @@ static bool read_signal(struct span text, uint64_t *number)
 	for (*number = 1; *number <= SIGSYS; ++*number)
 		if (span_is(text, sigabbrev_np((int)*number)))
 			return true;
-	return read_number(text, number);
+	return span_to_number(text, number);
 }
 
 static bool read_field(const struct option_info *option, const char *value, uint64_t *number)
@@ -142,7 +137,7 @@ static bool read_field(const struct option_info *option, const char *value, uint
 	case OPTION_SIGNAL:
 		return read_signal(text, number);
 	default:
-		return read_number(text, number);
+		return span_to_number(text, number);
 	}
 }
 

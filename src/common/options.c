@@ -46,7 +46,7 @@ static bool has_heap_rule(const struct options *options)
 
 bool options_ask_for_something(const struct options *options)
 {
-	return options->objects || options->cpu || options->wall || counts_calls(options) ||
+	return options->objects || options_use_timers(options) || counts_calls(options) ||
 	       has_heap_rule(options);
 }
 
@@ -127,7 +127,7 @@ bool options_finish(struct options *options, struct error *err)
 	if (options->time && !counts_calls(options))
 		return fail(err, "--time needs --func or --calls to say what to time; "
 				 "for samples of time, use --cpu or --wall");
-	if (options->frequency_given && !options->cpu && !options->wall)
+	if (options->frequency_given && !options_use_timers(options))
 		return fail(err, "--frequency needs --cpu or --wall");
 	if (options->every == 1)
 		options->every = 0;

@@ -79,6 +79,9 @@ bool options_parse_words(struct options *options, char *const *words, size_t cou
 /* The same for a text quoted as in a shell, which holds nothing but options. */
 bool options_parse_text(struct options *options, const char *text, struct error *err);
 
+/* The entry and value of a variable that is set to something other than nothing or 0; or NULL. */
+char **options_find_variable(char **envp, const char *name, const char **value);
+
 /*
  * Reads the CPUPROFILE variables and TRAPPROF_OPTIONS. `trigger` is one that was set, or NULL.
  * CPUPROFILE_FREQUENCY is never the trigger: alone, it is meant for a later ProfilerStart.
@@ -94,6 +97,11 @@ bool options_finish(struct options *options, struct error *err);
 
 /* Whether some rule is of this kind. */
 bool options_have_rule(const struct options *options, enum rule_kind kind);
+
+static inline bool options_use_timers(const struct options *options)
+{
+	return options->cpu || options->wall;
+}
 
 /* Whether anything is to be recorded, without the --objects that options_finish implies. */
 bool options_ask_for_something(const struct options *options);

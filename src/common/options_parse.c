@@ -162,8 +162,7 @@ bool options_parse_text(struct options *options, const char *text, struct error 
 	return true;
 }
 
-/* The entry of a variable that is set to something other than nothing or 0. */
-static char **find_variable(char **envp, const char *name, const char **value)
+char **options_find_variable(char **envp, const char *name, const char **value)
 {
 	const size_t length = strlen(name);
 
@@ -220,7 +219,7 @@ bool options_parse_environment(struct options *options, char **envp, char ***tri
 	*trigger = NULL;
 	for (size_t i = 0; i < COUNT_OF(variables); i++) {
 		const char *variable = variables[i].variable;
-		char **entry = find_variable(envp, variable, &value);
+		char **entry = options_find_variable(envp, variable, &value);
 
 		if (entry == NULL)
 			continue;
@@ -232,7 +231,7 @@ bool options_parse_environment(struct options *options, char **envp, char ***tri
 			       ? fail_within(err, "%s", variable)
 			       : fail_within(err, "%s=%.200s", variable, value);
 	}
-	if (find_variable(envp, "CPUPROFILE", &value) != NULL &&
+	if (options_find_variable(envp, "CPUPROFILE", &value) != NULL &&
 	    !options_ask_for_something(options))
 		options->cpu = true;
 	return true;

@@ -54,9 +54,7 @@ static struct span find_clue(const char *name)
 
 static bool parse_address(struct pattern *pattern, struct span name, struct error *err)
 {
-	struct span rest = name;
-
-	if (!span_take_number(&rest, &pattern->address) || rest.length > 0)
+	if (!span_to_number(name, &pattern->address))
 		return fail(err, "'%.*s' is no address: expected hexadecimal digits after 0x",
 			    SPAN_SHOWN(name));
 	if (pattern->module == NULL)
@@ -148,11 +146,6 @@ static enum match match_text(const char *typed, struct span name)
 	if (equal_but_for_spacing(typed, name))
 		return MATCH_LITERAL;
 	return glob_matches(typed, name) ? MATCH_GLOB : MATCH_NONE;
-}
-
-enum match pattern_match_name(const struct pattern *pattern, const char *name)
-{
-	return pattern->name != NULL ? match_text(pattern->name, span_of(name)) : MATCH_NONE;
 }
 
 /* Apart, so that its buffer is on the stack only when there is something to demangle. */

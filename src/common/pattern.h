@@ -40,9 +40,6 @@ void pattern_limit_to_symbol(struct pattern *pattern);
  */
 enum match pattern_match_symbol(const struct pattern *pattern, const char *symbol);
 
-/* The same for a name that needs no demangling, such as a script's method. */
-enum match pattern_match_name(const struct pattern *pattern, const char *name);
-
 /*
  * Whether MODULE, if there is one, matches this file. Try both the module's real path and the name
  * that it was loaded or invoked by.

@@ -17,47 +17,9 @@
 
 #include "common/sys.h"
 
-#define RUN_ID_DIGITS 16
-#define PROGRAM_NAME_BYTES 100
 /* Together these keep the header within the first window. */
 #define COMMAND_BYTES ((size_t)64 << 10)
 #define OPTIONS_BYTES ((size_t)3 << 20)
-
-void profile_run_format(const struct profile_run *run, char entry[PROFILE_RUN_ENTRY_BYTES])
-{
-	(void)snprintf(entry, PROFILE_RUN_ENTRY_BYTES, PROFILE_RUN_VARIABLE "=%0*" PRIx64 ":%s",
-		       RUN_ID_DIGITS, run->id, run->path);
-}
-
-bool profile_run_parse(struct profile_run *run, const char *value, struct error *err)
-{
-	static const char digits[] = "0123456789abcdef";
-	const size_t length = strlen(value);
-
-	if (strspn(value, digits) != RUN_ID_DIGITS ||
-	    strncmp(value + RUN_ID_DIGITS, ":/", 2) != 0 ||
-	    length - RUN_ID_DIGITS > sizeof(run->path))
-		return fail(err, PROFILE_RUN_VARIABLE " is not as trapprof set it: unset it");
-	run->id = 0;
-	for (size_t i = 0; i < RUN_ID_DIGITS; i++)
-		run->id = run->id << 4 | (uint64_t)(strchr(digits, value[i]) - digits);
-	memcpy(run->path, value + RUN_ID_DIGITS + 1, length - RUN_ID_DIGITS);
-	return true;
-}
-
-void profile_default_name(char name[NAME_MAX + 1], const char *program, int pid)
-{
-	const char *slash = strrchr(program, '/');
-	const char *base = slash != NULL ? slash + 1 : program;
-
-	(void)snprintf(name, NAME_MAX + 1, "trapprof.%.*s.%d.tprof", PROGRAM_NAME_BYTES,
-		       *base != '\0' ? base : "program", pid);
-	/* The name goes into a command that people paste. */
-	for (char *at = name; *at != '\0'; at++) {
-		if ((unsigned char)*at < ' ' || strchr(" !\"#$&'()*;<>?[\\]`{|}\x7f", *at) != NULL)
-			*at = '_';
-	}
-}
 
 /* These two set errno when they fail. */
 static bool make_absolute(char absolute[PATH_MAX], const char *path)
@@ -115,13 +77,9 @@ static uint64_t new_run_id(void)
 
 static uint32_t implied_flags(const struct options *options)
 {
-	bool windowed = options->paused;
+	const bool windowed = options->paused || options_have_rule(options, RULE_WITHIN) ||
+			      options_have_rule(options, RULE_START_AT);
 
-	for (size_t i = 0; i < options->rule_count; i++) {
-		const enum rule_kind kind = options->rules[i].kind;
-
-		windowed |= kind == RULE_WITHIN || kind == RULE_START_AT;
-	}
 	return (windowed ? PROFILE_WINDOWED | PROFILE_NEVER_ON : 0U) |
 	       (options->no_stacks ? PROFILE_NO_STACKS : 0U) |
 	       (options->time ? PROFILE_TIMED : 0U) | (options->list ? PROFILE_LISTED : 0U);
@@ -380,7 +338,11 @@ bool profile_trim(int fd)
 	return trimmed;
 }
 
-bool profile_file_trim(const struct profile_file *file)
+bool profile_has_writers(int fd)
 {
-	return profile_trim(file->fd);
+	const bool is_held = flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+
+	/* Our own lock would pass for a process that is still recording. */
+	(void)flock(fd, LOCK_UN);
+	return is_held;
 }

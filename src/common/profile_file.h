@@ -1,5 +1,5 @@
 /*
- * A profile as a file: naming, creating, appending to and trimming it, for the launcher and the
+ * A profile as a file: creating, appending to and trimming it, for the launcher and the
  * library alike. Uses no heap, getenv or stdio stream. Not for the hit path.
  *
  * While a profile has writers it is longer than its contents, and each of them holds a shared
@@ -7,14 +7,9 @@
  */
 #pragma once
 
-#include <linux/limits.h>
-
 #include "common/options.h"
 #include "common/profile_format.h"
-
-/* A process that finds this variable joins the run that it names. */
-#define PROFILE_RUN_VARIABLE "TRAPPROF_RUN"
-#define PROFILE_RUN_ENTRY_BYTES (PATH_MAX + 32)
+#include "common/profile_run.h"
 
 /* The least that a file is grown beyond its cursor. */
 #define PROFILE_AHEAD ((uint64_t)64 << 20)
@@ -27,20 +22,6 @@ static inline void profile_raise_file_size(struct profile_header *header, uint64
 	while (known < size && !COMPARE_AND_SWAP(header->file_size, known, size))
 		known = LOAD(header->file_size);
 }
-
-struct profile_run {
-	uint64_t id;
-	char path[PATH_MAX]; /* absolute */
-};
-
-/* Writes the whole environment entry: TRAPPROF_RUN=id:path. */
-void profile_run_format(const struct profile_run *run, char entry[PROFILE_RUN_ENTRY_BYTES]);
-
-/* Reads the variable's value. */
-bool profile_run_parse(struct profile_run *run, const char *value, struct error *err);
-
-/* trapprof.PROGRAM.PID.tprof, from the base name of `program`. */
-void profile_default_name(char name[NAME_MAX + 1], const char *program, int pid);
 
 struct profile_file {
 	struct profile_run run;
@@ -72,7 +53,7 @@ void profile_file_grow(const struct profile_file *file);
  * Cuts the file down to its contents, unless it has another writer; returns whether it did.
  * It never waits for a writer, and a process may still join afterwards.
  */
-bool profile_file_trim(const struct profile_file *file);
-
-/* The same by a descriptor, for a caller whose stack may be too small for a path. */
 bool profile_trim(int fd);
+
+/* Whether some other descriptor holds a lock on the file. This one gives its own up. */
+bool profile_has_writers(int fd);

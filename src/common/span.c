@@ -67,6 +67,16 @@ struct span span_take_word(struct span *span)
 	return word;
 }
 
+struct span span_take_identifier(struct span *span)
+{
+	struct span word = {span->start, 0};
+
+	while (word.length < span->length && ascii_is_word(span->start[word.length]))
+		word.length++;
+	*span = span_after(*span, word.length);
+	return word;
+}
+
 static unsigned digit_value(char c)
 {
 	if (ascii_is_digit(c))
@@ -89,6 +99,11 @@ bool span_take_number(struct span *span, uint64_t *value)
 		return false;
 	*span = span_after(rest, digits);
 	return true;
+}
+
+bool span_to_number(struct span span, uint64_t *value)
+{
+	return span_take_number(&span, value) && span.length == 0;
 }
 
 static uint64_t take_millionths(struct span *span)

@@ -28,8 +28,14 @@ struct span span_take_until(struct span *span, char separator);
 /* Takes the next run of characters other than blanks. Empty at the end. */
 struct span span_take_word(struct span *span);
 
+/* Takes the letters, digits and underscores that the span starts with, if any. */
+struct span span_take_identifier(struct span *span);
+
 /* Takes a decimal or 0x number. False, taking nothing, if there is none or it overflows. */
 bool span_take_number(struct span *span, uint64_t *value);
+
+/* The same for a whole span. */
+bool span_to_number(struct span span, uint64_t *value);
 
 /* Reads a whole span such as 4096, 512K, 1.5MiB or "2 gb". The units are powers of 1024. */
 bool span_to_size(struct span span, uint64_t *bytes);

@@ -46,12 +46,8 @@ const char *rule_kind_name(enum rule_kind kind)
 
 static bool starts_with_key(struct span text)
 {
-	struct span word = {text.start, 0};
-
-	while (word.length < text.length && ascii_is_word(text.start[word.length]))
-		word.length++;
-
-	struct span rest = span_trim(span_after(text, word.length));
+	const struct span word = span_take_identifier(&text);
+	struct span rest = span_trim(text);
 
 	return word.length > 0 && span_take(&rest, "=") && !span_is(word, "operator");
 }

@@ -131,7 +131,6 @@ bool text_file_read(const char *path, struct arena *arena, struct span *text, st
 		done = fail(err, "it is larger than the limit of 16 MiB");
 	else
 		done = convert((struct span){bytes, (size_t)length}, arena, text, err);
-	if (bytes != NULL)
-		sys_unmap(bytes, TEXT_FILE_MAX_BYTES + 1);
+	sys_unmap(bytes, TEXT_FILE_MAX_BYTES + 1);
 	return done || fail_within(err, "cannot read %s", path);
 }

@@ -6,7 +6,7 @@
 
 #include <sys/types.h>
 
-#include "common/profile_file.h"
+#include "common/profile_run.h"
 #include "launch/program.h"
 
 struct child {

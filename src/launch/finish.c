@@ -1,8 +1,6 @@
 #include "launch/finish.h"
 
-#include <errno.h>
 #include <signal.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "common/sys.h"
@@ -13,15 +11,6 @@
 
 #define EXEC_WAIT_US 20000
 #define EXEC_WAITS 5
-
-static bool has_writers(int fd)
-{
-	const bool is_held = flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-
-	/* Our own lock would pass for a process that is still recording. */
-	(void)flock(fd, LOCK_UN);
-	return is_held;
-}
 
 /* Whether a living process has left one program, and not yet joined the run with the next. */
 static bool has_exec_under_way(const struct profile *profile)
@@ -44,7 +33,7 @@ static bool read_settled(struct profile *profile, const struct profile_file *fil
 			 struct error *err)
 {
 	for (int waits = 0;; waits++) {
-		const bool had_writers = has_writers(file->fd);
+		const bool had_writers = profile_has_writers(file->fd);
 
 		if (!profile_init(profile, file->run.path, err))
 			return false;
@@ -124,6 +113,6 @@ bool finish_run(const struct run *run, struct namer *namer, pid_t exited)
 
 	const bool all_matched = unmatched_check(&profile, namer);
 
-	(void)profile_file_trim(&run->file);
+	(void)profile_trim(run->file.fd);
 	return all_matched;
 }

@@ -7,18 +7,6 @@
 
 #include "launch/say.h"
 
-static const char *role_name(const struct probe *probe)
-{
-	static const char *const names[] = {
-		[PROFILE_ROLE_FUNC] = "func",     [PROFILE_ROLE_CALLS] = "calls",
-		[PROFILE_ROLE_ALLOC] = "alloc",   [PROFILE_ROLE_REALLOC] = "realloc",
-		[PROFILE_ROLE_FREE] = "free",     [PROFILE_ROLE_RESET] = "reset",
-		[PROFILE_ROLE_WINDOW] = "window",
-	};
-
-	return probe->role < COUNT_OF(names) ? names[probe->role] : NULL;
-}
-
 static const char *module_name(const struct profile *profile, const struct probe *probe)
 {
 	return probe->module != NO_INDEX ? profile->modules[probe->module].name : "";
@@ -29,8 +17,8 @@ static void print_probe(const struct profile *profile, const struct probe *probe
 {
 	printf("%-8s  %-7s  %#10" PRIx64 "  %-*s  %s",
 	       probe->refused != NULL ? "refused" : probe_engine_name(probe->engine),
-	       role_name(probe), probe->address, module_width, module_name(profile, probe),
-	       named->frame.name);
+	       probe_role_name(probe->role), probe->address, module_width,
+	       module_name(profile, probe), named->frame.name);
 	if (probe->heap[0] != '\0')
 		printf("  (heap %s)", probe->heap);
 	if (probe->refused != NULL)
@@ -56,7 +44,7 @@ bool list_print(const struct profile *profile, const struct names *names)
 	for (size_t i = 0; i < profile->probe_count; i++) {
 		const struct probe *probe = &profile->probes[i];
 
-		if (role_name(probe) == NULL)
+		if (probe_is_sampler(probe))
 			continue;
 		print_probe(profile, probe, &names->probes[i], (int)module_width);
 		*(probe->refused != NULL ? &refused : &patched) += 1;

@@ -60,8 +60,7 @@ char *shell_quoted(const char *word)
 		escaped[length++] = *word;
 	}
 
-	AUTO(memory_release) char *clean = NEW_ARRAY(char, TEXT_CLEAN_BYTES(length));
+	AUTO(memory_release) char *clean = memory_clean(escaped, length);
 
-	(void)text_clean(clean, TEXT_CLEAN_BYTES(length), escaped, length);
 	return memory_format("$'%s'", clean);
 }

@@ -21,8 +21,7 @@ static bool file_mentions(const char *path, const char *name)
 }
 
 /* A NAME with no MODULE is looked for in executables alone, which keeps this quick. */
-static const struct loaded_file *find_match(const struct profile *profile,
-					    const struct pattern *pattern)
+static const char *find_match(const struct profile *profile, const struct pattern *pattern)
 {
 	AUTO(map_deinit) struct map seen = {0};
 
@@ -35,16 +34,16 @@ static const struct loaded_file *find_match(const struct profile *profile,
 		if (pattern->kind == PATTERN_EVERY ||
 		    (map_intern(&seen, (uintptr_t)module->path, 0, i) == i &&
 		     file_mentions(module->raw_path, pattern->name)))
-			return module;
+			return module->name;
 	}
 	return NULL;
 }
 
-static const struct loaded_file *find_reason(const struct profile *profile,
-					     const struct shipped_set *set)
+/* The name of a module that the set is for, or NULL. */
+static const char *find_reason(const struct profile *profile, const struct shipped_set *set)
 {
 	AUTO(arena_deinit) struct arena arena = {0};
-	const struct loaded_file *module = NULL;
+	const char *module = NULL;
 	struct span rest = span_of(set->text);
 	struct pattern pattern;
 	struct error err;
@@ -60,13 +59,13 @@ void suggest_patch_sets(const struct profile *profile)
 {
 	for (const struct shipped_set *set = shipped_sets; set < shipped_sets + shipped_set_count;
 	     set++) {
-		const struct loaded_file *module = shipped_set_is_taken(&profile->options, set)
-							   ? NULL
-							   : find_reason(profile, set);
+		const char *module = shipped_set_is_taken(&profile->options, set)
+					     ? NULL
+					     : find_reason(profile, set);
 
 		if (module != NULL)
 			say("hint: %s has an allocator of its own; to see inside it, add "
 			    "--patches=%s",
-			    module->name, set->name);
+			    module, set->name);
 	}
 }

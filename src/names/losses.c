@@ -1,23 +1,14 @@
 /* Decides whether a profile is complete, and says in notes what it lacks. */
+#include "common/profile_file.h"
 #include "names/memory.h"
 #include "names/profile_index.h"
 
-#include <errno.h>
 #include <string.h>
-#include <sys/file.h>
 #include <time.h>
 
 /* Every thread leaves a period or so unsampled as it ends. More than this is worth a warning. */
 #define USUAL_UNSAMPLED_NS 40000000
 #define USUAL_UNSAMPLED_ONE_IN 10
-
-static bool has_writer(int fd)
-{
-	if (flock(fd, LOCK_EX | LOCK_NB) != 0)
-		return errno == EWOULDBLOCK;
-	flock(fd, LOCK_UN);
-	return false;
-}
 
 /* By pid: the process that started last. */
 static void find_latest(const struct profile *profile, struct map *by_pid, uint32_t *latest)
@@ -65,7 +56,7 @@ static void explain_unfinished(struct profile *profile, int fd)
 
 	/* A forked child has no record until its first hit, but it keeps the file from being
 	 * trimmed. */
-	profile->running = !(all_ended && is_trimmed) && has_writer(fd);
+	profile->running = !(all_ended && is_trimmed) && profile_has_writers(fd);
 	if (all_ended && !profile->running)
 		return;
 	profile->complete = false;

@@ -125,10 +125,8 @@ const char *pool_clean(struct pool *pool, const char *text)
 {
 	if (text_is_clean(text))
 		return pool_intern(pool, text);
-	const size_t length = strlen(text);
-	AUTO(memory_release) char *clean = NEW_ARRAY(char, TEXT_CLEAN_BYTES(length));
+	AUTO(memory_release) char *clean = memory_clean(text, strlen(text));
 
-	text_clean(clean, TEXT_CLEAN_BYTES(length), text, length);
 	return pool_intern(pool, clean);
 }
 

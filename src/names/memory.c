@@ -1,5 +1,7 @@
 #include "names/memory.h"
 
+#include "common/text.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -81,4 +83,12 @@ size_t memory_rank(const void *items, size_t count, size_t size, uint64_t key)
 			count = middle;
 	}
 	return low;
+}
+
+char *memory_clean(const char *text, size_t length)
+{
+	char *clean = NEW_ARRAY(char, TEXT_CLEAN_BYTES(length));
+
+	text_clean(clean, TEXT_CLEAN_BYTES(length), text, length);
+	return clean;
 }

@@ -21,6 +21,9 @@ void *memory_resize(void *items, size_t count, size_t size);
 char *memory_format(const char *format, ...) PRINTF_LIKE(1, 2);
 char *memory_vformat(const char *format, va_list arguments) PRINTF_LIKE(1, 0);
 
+/* A copy of `length` bytes, cleaned as by text_clean. */
+char *memory_clean(const char *text, size_t length);
+
 /* Returns `pointer`, unless it is NULL: for the results of other allocators. */
 void *memory_checked(void *pointer);
 

@@ -179,3 +179,11 @@ const char *probe_engine_name(enum profile_engine engine)
 
 	return (size_t)engine < COUNT_OF(names) ? names[engine] : "unknown";
 }
+
+const char *probe_role_name(enum profile_role role)
+{
+	static const char *const names[] = {"func",  "calls",  "alloc", "realloc", "free",
+					    "reset", "window", "cpu",   "wall",    "manual"};
+
+	return (size_t)role < COUNT_OF(names) ? names[role] : "unknown";
+}

@@ -164,6 +164,9 @@ void profile_add_note(struct profile *profile, enum profile_note_kind kind, cons
 /* Whether the rule with this index in `options` matched something in any process. */
 bool profile_rule_matched(const struct profile *profile, size_t rule);
 
+/* "func", "calls", "alloc", "free", "cpu" and so on. */
+const char *probe_role_name(enum profile_role role);
+
 /* "jump", "trap", "leapfrog" or "none". */
 const char *probe_engine_name(enum profile_engine engine);
 

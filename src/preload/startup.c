@@ -17,27 +17,6 @@
 #define EXIT_OUR_FAILURE 125
 #define UNPROFILED "; running unprofiled"
 
-/* The variable's value if it is set and not empty, else NULL. */
-static const char *value_of(const char *entry, const char *name)
-{
-	const size_t length = strlen(name);
-
-	if (strncmp(entry, name, length) != 0 || entry[length] != '=' || entry[length + 1] == '\0')
-		return NULL;
-	return entry + length + 1;
-}
-
-static const char *run_variable(char **envp)
-{
-	for (; *envp != NULL; envp++) {
-		const char *value = value_of(*envp, PROFILE_RUN_VARIABLE);
-
-		if (value != NULL)
-			return strcmp(value, "0") != 0 ? value : NULL;
-	}
-	return NULL;
-}
-
 /* A quick test, so that without our variables we make no system call. */
 static bool might_be_wanted(char **envp)
 {
@@ -94,7 +73,8 @@ static void begin(char **envp)
 {
 	/* libc's constructor sets it. */
 	const bool came_late = environ != NULL;
-	const char *value = run_variable(envp);
+	const char *value = NULL;
+	const bool joins = options_find_variable(envp, PROFILE_RUN_VARIABLE, &value) != NULL;
 	struct run *run = run_new();
 	struct error err = {"out of memory"};
 
@@ -102,7 +82,7 @@ static void begin(char **envp)
 		say(err.text, UNPROFILED);
 		return;
 	}
-	const int result = value != NULL ? join(run, value, &err) : create(run, envp, &err);
+	const int result = joins ? join(run, value, &err) : create(run, envp, &err);
 	const bool listing = run->options.list;
 
 	if (result != 0)

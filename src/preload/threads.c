@@ -45,7 +45,7 @@ static void on_signalfd(const struct registers *at_entry)
 {
 	const struct run *run = run_current();
 
-	if (run == NULL || !(run->options.cpu || run->options.wall) ||
+	if (run == NULL || !options_use_timers(&run->options) ||
 	    !has_timer_signal(hit_argument(at_entry, 2)))
 		return;
 	timer_stop();
@@ -57,7 +57,7 @@ void threads_watch(const struct options *options)
 {
 	/* glibc has no hooks for this, but each of its threads calls these two for itself. */
 	end_is_hooked = attach_hook(NULL, "__call_tls_dtors", on_thread_end) == 0;
-	if (!options->cpu && !options->wall)
+	if (!options_use_timers(options))
 		return;
 	start_is_hooked = attach_hook(NULL, "__ctype_init", on_thread_start) == 0;
 	/* sigwait and sigwaitinfo lead here. */
@@ -75,5 +75,5 @@ bool threads_sample(const struct run *run, uint32_t frequency)
 		.filter_argument = run->filter_argument,
 	};
 
-	return !(run->options.cpu || run->options.wall) || timer_start(&plan);
+	return !options_use_timers(&run->options) || timer_start(&plan);
 }

@@ -33,7 +33,7 @@ static bool parse_time(const char *text, double *ns)
 
 static bool parse_amount(struct budget *budget, const char *text)
 {
-	struct span digits = span_of(text);
+	const struct span digits = span_of(text);
 	uint64_t number = 0;
 	char *end = NULL;
 
@@ -48,7 +48,7 @@ static bool parse_amount(struct budget *budget, const char *text)
 		return parse_time(text, &budget->amount);
 	const bool valid = metric_unit(budget->metric) == UNIT_BYTES
 				   ? span_to_size(digits, &number)
-				   : span_take_number(&digits, &number) && digits.length == 0;
+				   : span_to_number(digits, &number);
 
 	budget->amount = (double)number;
 	return valid;

@@ -1,7 +1,6 @@
 /* trapprof-report: read, name, filter, and write one view. */
 #include "config.h"
 
-#include "common/text.h"
 #include "names/memory.h"
 #include "report/command.h"
 #include "report/newest.h"
@@ -22,11 +21,9 @@ enum status {
 
 static void say(const char *label, const char *text)
 {
-	const size_t size = TEXT_CLEAN_BYTES(strlen(text));
-	AUTO(memory_release) char *clean = NEW_ARRAY(char, size);
+	AUTO(memory_release) char *clean = memory_clean(text, strlen(text));
 
 	progress_stop();
-	text_clean(clean, size, text, strlen(text));
 	fprintf(stderr, "trapprof-report: %s%s\n", label, clean);
 }
 

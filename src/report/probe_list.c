@@ -5,9 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const role_names[] = {"func",  "calls",  "alloc", "realloc", "free",
-					 "reset", "window", "cpu",   "wall",    "manual"};
-
 static bool in_named_series(const struct selection *selection, const struct input *input,
 			    const struct probe *probe)
 {
@@ -31,7 +28,7 @@ static struct listed_probe describe(struct pool *texts, const struct input *inpu
 		.function = named->frame.name,
 		.module = pool_intern(texts, basename(named->module)),
 		.engine = probe_engine_name(probe->engine),
-		.role = role_names[probe->role],
+		.role = probe_role_name(probe->role),
 		.heap = pool_intern(texts, probe->heap),
 		.refused = probe->refused != NULL ? pool_intern(texts, probe->refused) : NULL,
 		.inlined = named->inlined,

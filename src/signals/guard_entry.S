@@ -96,11 +96,11 @@ function guard_entry
 	.set .Lslot, .Lslot + 1
 	.endr
 	nop /* unwinders look a return address up one byte early */
-function guard_signal_return
+function kernel_signal_return
 	mov $SYS_rt_sigreturn, %rax
 	syscall
 	.cfi_endproc
-	.size guard_signal_return, . - guard_signal_return
+	.size kernel_signal_return, . - kernel_signal_return
 #endif
 
 	.section .note.GNU-stack, "", @progbits

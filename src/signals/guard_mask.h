@@ -5,8 +5,7 @@
  */
 #pragma once
 
-#include "common/sys.h"
-#include "probe/trap.h"
+#include "signals/kernel.h"
 
 #define SIGNAL_COUNT 64
 #define TRAP_BIT SIGNAL_BIT(SIGTRAP)
@@ -29,19 +28,6 @@ static inline uint64_t mask_for_program(uint64_t mask)
 {
 	return (mask & ~STAND_IN_BIT) | (mask & STAND_IN_BIT ? TRAP_BIT : 0) |
 	       (mask_looks_filled(mask) ? STAND_IN_BIT : 0);
-}
-
-static inline long kernel_sigprocmask(long how, const uint64_t *mask, uint64_t *old)
-{
-	return SYS(rt_sigprocmask, how, mask, old, sizeof(uint64_t));
-}
-
-static inline uint64_t kernel_mask(void)
-{
-	uint64_t mask = 0;
-
-	kernel_sigprocmask(SIG_BLOCK, NULL, &mask);
-	return mask;
 }
 
 static inline bool guard_is_fault(long number)

@@ -6,17 +6,6 @@
 #define DEFERRED_TAG 0x54524100
 #define CODE_MASK 0xff
 
-#ifdef __x86_64__
-/* Not libc's, which we would have to ask a sigaction for that may be interposed. */
-HIDDEN void guard_signal_return(void);
-#define RESTORER guard_signal_return
-#define RESTORER_FLAG 0x04000000UL
-#else
-/* The kernel uses the vDSO's. */
-#define RESTORER NULL
-#define RESTORER_FLAG 0
-#endif
-
 /* Each change takes the next slot, so that a handler in another thread reads a whole action. */
 static struct kernel_action actions[8];
 static unsigned actions_made, action_in_force;
@@ -74,17 +63,13 @@ static void raise_under(int number, const struct kernel_action *action, siginfo_
 		SYS(tgkill, SYS(getpid), SYS(gettid), number);
 }
 
-static void install(int number, void (*handler)(int, siginfo_t *, void *),
-		    struct kernel_action *old)
+static void install(int number, signal_handler *handler, struct kernel_action *old)
 {
 	const struct kernel_action program = guard_trap_action();
 	const unsigned long shared = action_is_handler(&program)
 					     ? program.flags & (SA_ONSTACK | SA_RESTART)
 					     : SA_RESTART;
-	const struct kernel_action ours = {.handler.with_info = handler,
-					   .flags =
-						   SA_SIGINFO | SA_NODEFER | shared | RESTORER_FLAG,
-					   .restorer = RESTORER};
+	const struct kernel_action ours = action_for(handler, SA_NODEFER | shared);
 
 	kernel_sigaction(number, &ours, old);
 }

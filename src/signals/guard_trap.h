@@ -6,27 +6,6 @@
 
 #include "signals/guard_mask.h"
 
-struct kernel_action {
-	union {
-		void (*plain)(int number);
-		void (*with_info)(int number, siginfo_t *info, void *context);
-	} handler;
-	unsigned long flags;
-	void (*restorer)(void);
-	signal_mask mask;
-};
-
-static inline long kernel_sigaction(long number, const struct kernel_action *action,
-				    struct kernel_action *old)
-{
-	return SYS(rt_sigaction, number, action, old, sizeof(uint64_t));
-}
-
-static inline bool action_is_handler(const struct kernel_action *action)
-{
-	return action->handler.plain != SIG_DFL && action->handler.plain != SIG_IGN;
-}
-
 /* Takes SIGTRAP over. */
 bool guard_trap_install(void);
 

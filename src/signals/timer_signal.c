@@ -1,31 +1,22 @@
 #include "signals/timer_signal.h"
 
-#include "common/sys.h"
-#include "signals/guard_trap.h"
+#include "signals/kernel.h"
 #include "signals/timer_tasks.h"
 
 #include "common/hit_path.h"
 
 #define NS_PER_SECOND 1000000000U
-#define KERNEL_SA_RESTORER 0x04000000UL
 /* A breakpoint or a fault that finds its signal blocked kills the process. */
 #define OUR_MASK                                                                                   \
 	(~(SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGSYS) |   \
 	   SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP)))
 
-typedef void action_function(int number, siginfo_t *info, void *context);
-
 static timer_handler *our_handler;
-static action_function *libc_function;
-
-#ifdef __x86_64__
-/* On i386 the kernel supplies this. */
-HIDDEN void guard_signal_return(void);
-#endif
+static signal_handler *libc_function;
 
 static void on_signal(int number, siginfo_t *info, void *context)
 {
-	action_function *function = LOAD(libc_function);
+	signal_handler *function = LOAD(libc_function);
 
 	if (info->si_code == SI_TIMER)
 		our_handler(info, context);
@@ -50,14 +41,9 @@ void timer_signal_claim(timer_handler *handler)
 		return;
 	if (action_is_handler(&action))
 		PUBLISH(libc_function, action.handler.with_info);
-	action.handler.with_info = on_signal;
 	/* Go's stacks are too small for a handler. */
-	action.flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK;
+	action = action_for(on_signal, SA_RESTART | SA_ONSTACK);
 	action.mask = OUR_MASK;
-#ifdef __x86_64__
-	action.flags |= KERNEL_SA_RESTORER;
-	action.restorer = guard_signal_return;
-#endif
 	kernel_sigaction(TIMER_SIGNAL, &action, NULL);
 }
 

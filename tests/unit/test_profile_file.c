@@ -176,11 +176,11 @@ START_TEST(trim_yields_to_another_writer)
 	ck_assert(create(PATH));
 	ck_assert_int_eq(ftruncate(file.fd, PROFILE_WINDOW), 0);
 	ck_assert(profile_file_open(&other, PATH, &err));
-	ck_assert(!profile_file_trim(&file));
-	ck_assert(!profile_file_trim(&other));
+	ck_assert(!profile_trim(file.fd));
+	ck_assert(!profile_trim(other.fd));
 	ck_assert_uint_eq(size_of(PATH), PROFILE_WINDOW);
 	profile_file_deinit(&other);
-	ck_assert(profile_file_trim(&file));
+	ck_assert(profile_trim(file.fd));
 	ck_assert_uint_eq(size_of(PATH), stored_header().cursor);
 }
 END_TEST

@@ -22,7 +22,7 @@ static void open_store(void)
 static bool trim(void)
 {
 	ck_assert(profile_file_open(&file, PATH, &err));
-	const bool trimmed = profile_file_trim(&file);
+	const bool trimmed = profile_trim(file.fd);
 
 	profile_file_deinit(&file);
 	return trimmed;
@@ -288,7 +288,7 @@ START_TEST(writer_without_a_lock_is_never_trimmed)
 	}
 	wait(NULL);
 	ck_assert_uint_eq(stored_chunks(), 1);
-	ck_assert(!profile_file_trim(&file));
+	ck_assert(!profile_trim(file.fd));
 }
 END_TEST
 

@@ -1,6 +1,5 @@
 #include "report/views/source_file.h"
 
-#include "common/text.h"
 #include "names/memory.h"
 
 #include <errno.h>
@@ -76,8 +75,5 @@ char *source_file_line(const struct source_file *file, size_t number)
 			spaced[length++] = byte == '\t' ? ' ' : byte;
 		while (byte == '\t' && length % TAB_COLUMNS != 0);
 	}
-	char *clean = NEW_ARRAY(char, TEXT_CLEAN_BYTES(length));
-
-	text_clean(clean, TEXT_CLEAN_BYTES(length), spaced, length);
-	return clean;
+	return memory_clean(spaced, length);
 }
