@@ -89,6 +89,10 @@ def test_a_total_that_the_filters_emptied_does_not_pass(pair, filters):
     assert "cannot check" in check(pair[1], *filters, "--budget=count=5", status=2)
 
 
+def test_hiding_everything_passes_no_budget_however_large(pair):
+    assert "--hide" in check(pair[1], "--hide=.", "--budget=count=1000000", status=2)
+
+
 def test_hidden_frames_leave_a_budget_as_it_was(pair):
     check(pair[1], "--hide=parse|malloc", "--budget=count=31", status=0)
     check(pair[1], "--hide=parse|malloc", "--budget=count=30", status=1)
