@@ -24,18 +24,21 @@ static int shown_length(const char *name)
 static void print_callers(const struct profile *profile, const struct names *names, size_t index)
 {
 	const struct series *series = &profile->series[index];
+	const bool is_heap = series->kind == SERIES_HEAP;
+	const char *about = series->estimated ? "~" : "";
 	struct caller callers[TOP_CALLERS];
 	const size_t count = callers_top(profile, names, index, callers, TOP_CALLERS);
 
 	for (const struct caller *caller = callers; caller < callers + count; caller++) {
 		const int length = shown_length(caller->name);
-		struct figure bytes = {""};
+		AUTO(memory_release)
+		char *hits = memory_format("%s%s", about, figure_grouped(caller->count).text);
+		AUTO(memory_release)
+		char *bytes = memory_format("%s%s", about, figure_bytes(caller->bytes).text);
 
-		if (series->kind == SERIES_HEAP)
-			bytes = figure_bytes(caller->bytes);
-		say_more("%13s %6s%*s  %.*s%s", figure_grouped(caller->count).text,
+		say_more("%13s %6s%*s  %.*s%s", hits,
 			 figure_percent(caller->count, series->totals[METRIC_COUNT]).text,
-			 series->kind == SERIES_HEAP ? 10 : 0, bytes.text, length, caller->name,
+			 is_heap ? 10 : 0, is_heap ? bytes : "", length, caller->name,
 			 caller->name[length] != '\0' ? "..." : "");
 	}
 }

@@ -159,6 +159,12 @@ def test_summary_names_a_refused_probe(tmp_path):
     assert re.search("my_alloc was refused.*register", done.stderr)
 
 
+def test_summary_marks_estimates(tmp_path, shop):
+    options = "--alloc=my_alloc", "--every=10", "--seed=1"
+    lines = record(tmp_path, *options, shop).done.stderr.splitlines()
+    assert "1,234 allocations" in lines[0] and re.match(r" +~[\d,]+ +\S+% +~\S+B  ", lines[1])
+
+
 def test_default_name_has_the_programs_pid_and_quiet_is_quiet(tmp_path):
     done = run([TRAPPROF, "-q", "sh", "-c", "cd /; echo $$"], cwd=tmp_path)
     assert done.stderr == ""
