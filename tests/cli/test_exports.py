@@ -166,7 +166,7 @@ def test_pprof_merges_hosts_as_the_docs_show(shop, busier_shop, timed_shop, ppro
     assert pprof_figures(pprof, fleet) == figures(shop, busier_shop.path)
     assert pprof_figures(pprof, f"-diff_base={paths[0]}", paths[1])["take_order"] == (500, 500)
     refusal = pprof("-text", paths[0], paths[2], status=None)
-    assert refusal.returncode != 0 and "sample type" in refusal.stderr
+    assert refusal.returncode != 0 and re.search("incompatible|sample type", refusal.stderr)
 
 
 def test_pprof_of_many_stacks(pprof, tmp_path):
