@@ -66,6 +66,31 @@ void *sys_map_wiped_on_fork(size_t size)
 	return memory;
 }
 
+void *sys_map_dense(size_t size)
+{
+	if (size < HUGE_PAGE_BYTES)
+		return sys_map(size);
+	/* Older kernels do not align it by themselves. */
+	char *wide = sys_map(size + HUGE_PAGE_BYTES);
+
+	if (wide == NULL)
+		return NULL;
+	const size_t skipped = -(uintptr_t)wide % HUGE_PAGE_BYTES;
+	char *memory = wide + skipped;
+
+	if (skipped != 0)
+		sys_unmap(wide, skipped);
+	sys_unmap(memory + ROUND_UP(size, PAGE_BYTES), HUGE_PAGE_BYTES - skipped);
+	SYS(madvise, memory, size, MADV_HUGEPAGE);
+	return memory;
+}
+
+void sys_zero(void *memory, size_t size)
+{
+	if (sys_failed(SYS(madvise, memory, size, MADV_DONTNEED)))
+		__builtin_memset(memory, 0, size);
+}
+
 void sys_unmap(void *address, size_t size)
 {
 	if (address != NULL)

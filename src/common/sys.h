@@ -27,6 +27,12 @@ void *sys_mmap(void *address, size_t size, int protection, int flags, int fd, ui
 /* Zeroed private memory that costs nothing until it is touched, or NULL. */
 void *sys_map(size_t size);
 
+/* As sys_map, with huge pages if it is large: for memory that is used throughout, or in order. */
+void *sys_map_dense(size_t size);
+
+/* Zeroes a whole private mapping, and gives its pages back if the kernel lets it. */
+void sys_zero(void *memory, size_t size);
+
 /* As sys_map; a forked child finds it zeroed again. */
 void *sys_map_wiped_on_fork(size_t size);
 

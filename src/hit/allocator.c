@@ -82,8 +82,8 @@ static void read_arguments(struct entry *entry, const struct action *action,
 		open->is_counted && (rule->size.measures_result ||
 				     allocator_samples(entry->recorder, action, open->size));
 	if (open->is_sampled)
-		open->place = action->takes_stack ? entry_stack(entry)->place
-						  : tree_root(PROFILE_ROOT_NO_STACK);
+		open->place =
+			action->takes_stack ? entry_stack(entry)->place : PROFILE_ROOT_NO_STACK;
 }
 
 static void enter_allocation(struct entry *entry, const struct action *action)

@@ -30,14 +30,34 @@ void blocks_clear(struct blocks *blocks)
 			blocks->never_empties = true;
 }
 
+static bool has_block_on_page(const uint64_t *page)
+{
+	for (size_t i = 0; i < PAGE_BYTES / sizeof(*page); i++)
+		if (LOAD(page[i]) != 0)
+			return true;
+	return false;
+}
+
+/* Judged by a few pages. The stride is odd, so that evenly spaced large blocks do not fool it. */
+static bool is_dense(const uint64_t *cells)
+{
+	for (size_t at = 0; cells != NULL && at < PIECE_BYTES; at += 61 * PAGE_BYTES)
+		if (!has_block_on_page(cells + at / sizeof(*cells)))
+			return false;
+	return cells != NULL;
+}
+
 static uint64_t *map_piece(struct blocks *blocks, struct block_piece *piece)
 {
-	uint64_t *cells = sys_map(PIECE_BYTES);
+	/* Huge pages save TLB misses, but would make a sparse heap's table half as large as it. */
+	const bool follows_dense =
+		piece->key > BLOCK_PLANE_LIMIT &&
+		is_dense(blocks_find_piece(blocks, piece->key - BLOCK_PLANE_LIMIT, false));
+	uint64_t *cells = follows_dense ? sys_map_dense(PIECE_BYTES) : sys_map(PIECE_BYTES);
 
 	if (cells != NULL && sys_failed(SYS(madvise, cells, PIECE_BYTES, MADV_WIPEONFORK)))
 		PUBLISH(blocks->never_empties, true);
-	/* A huge page would make a sparse heap's table as large as the heap. */
-	if (cells != NULL)
+	if (cells != NULL && !follows_dense)
 		SYS(madvise, cells, PIECE_BYTES, MADV_NOHUGEPAGE);
 	if (!COMPARE_AND_SWAP(piece->cells, NULL, cells))
 		sys_unmap(cells, PIECE_BYTES);

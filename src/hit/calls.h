@@ -4,8 +4,9 @@
 #include "hit/clock.h"
 #include "hit/open_calls.h"
 
-/* Counts a hit that gets no stack. */
-ALWAYS_INLINE void calls_count_stackless(struct recorder *recorder, const struct action *action)
+/* Counts a hit that gets no stack. Returns its counters, or NULL if there is no room for them. */
+ALWAYS_INLINE struct profile_calls *calls_count_stackless(struct recorder *recorder,
+							  const struct action *action)
 {
 	struct profile_calls *counters = recorder_stackless(recorder, action);
 
@@ -13,9 +14,10 @@ ALWAYS_INLINE void calls_count_stackless(struct recorder *recorder, const struct
 		counter_add(&counters->count, 1);
 	else
 		action_tally(action->record, ABSENT_NO_ROOM, 0);
+	return counters;
 }
 
-/* Counts a call. Returns its counters under its stack, or NULL if it has none. */
+/* Counts a call. Returns its counters, or NULL if it is not sampled or there is no room. */
 ALWAYS_INLINE struct profile_calls *calls_count(struct entry *entry, const struct action *action)
 {
 	struct recorder *recorder = entry->recorder;
@@ -24,8 +26,11 @@ ALWAYS_INLINE struct profile_calls *calls_count(struct entry *entry, const struc
 	recorder->calls++;
 	recorder->until_chores--;
 	if (!action->takes_stack || UNLIKELY(is_sampled)) {
-		calls_count_stackless(recorder, action);
-		if (!is_sampled || !sampling_takes(action->sampling, &recorder->random, 0))
+		struct profile_calls *stackless = calls_count_stackless(recorder, action);
+
+		if (!is_sampled)
+			return stackless;
+		if (!sampling_takes(action->sampling, &recorder->random, 0))
 			return NULL;
 	}
 	const struct leaf leaf = {
@@ -46,15 +51,13 @@ ALWAYS_INLINE struct profile_calls *calls_count(struct entry *entry, const struc
 }
 
 /* The recorder must have its share of the action. */
-ALWAYS_INLINE struct open_timing calls_start_timing(const struct entry *entry,
+ALWAYS_INLINE struct open_timing calls_start_timing(struct recorder *recorder,
 						    const struct action *action,
-						    struct profile_calls *counters)
+						    struct profile_calls *counters, uint64_t ticks)
 {
-	struct recorder *recorder = entry->recorder;
-
 	return (struct open_timing){
 		.counters = (struct profile_times *)counters,
-		.start = entry->ticks - recorder->clock.overhead,
+		.start = ticks - recorder->clock.overhead,
 		.children_before = recorder->clock.children,
 		.is_outermost = recorder->actions[action->index].running++ == 0,
 	};
@@ -64,45 +67,31 @@ ALWAYS_INLINE struct open_timing calls_start_timing(const struct entry *entry,
 ALWAYS_INLINE void calls_begin_timed(struct entry *entry, const struct action *lasting,
 				     const struct action *action)
 {
+	const bool was_diverted = entry->is_diverted;
 	/* First, so that the walk remembers the return address that later walks will find. */
 	struct open_call *call = open_calls_reserve(entry, lasting);
-	if (LIKELY(action->takes_stack && !sampling_is_on(action->sampling)))
-		entry_follow_open_call(entry, action->record);
-
+	const bool is_first_at_slot = call != NULL && entry->is_diverted && !was_diverted;
 	struct profile_calls *counters = calls_count(entry, action);
 
 	if (UNLIKELY(call == NULL || recorder_action(entry->recorder, action) == NULL))
 		return;
-	if (LIKELY(counters != NULL)) {
-		call->stack.place = entry->stack->place;
-		call->stack.depth = entry->stack->depth;
+	if (entry->stack != NULL) {
+		call->place = entry->stack->place;
+		call->depth = entry->stack->depth;
 	}
-	call->timing = calls_start_timing(entry, action, counters);
+	call->ends_plainly =
+		is_first_at_slot && counters != NULL && !sampling_is_on(action->sampling);
+	call->timing = calls_start_timing(entry->recorder, action, counters, entry->ticks);
 	open_calls_commit(entry->recorder);
 }
 
-#define ROUTINE_WINDOW 16U
-
-/*
- * Takes the cost of an entry that began at `ticks` out of the times. Reading the clock is a large
- * part of that cost, so routine entries are measured only now and then.
- */
-ALWAYS_INLINE void calls_discount_entry(struct call_clock *clock, uint64_t ticks, bool was_routine)
+/* Takes the cost of an entry that began at `ticks` out of the times, and returns that cost. */
+ALWAYS_INLINE uint64_t calls_discount_entry(struct call_clock *clock, uint64_t ticks)
 {
-	const uint32_t usual = clock->routine_cost / ROUTINE_WINDOW;
-
-	if (was_routine && ++clock->routine_entries % ROUTINE_WINDOW != 0 && usual != 0) {
-		clock->overhead += usual + tick_clock.inner_cost - tick_clock.reading_cost;
-		return;
-	}
 	const uint64_t cost = clock_ticks() - ticks;
-	/* An interrupt is not part of the routine. */
-	const uint32_t sample =
-		(uint32_t)MIN_OF(cost, 4 * (usual != 0 ? usual : tick_clock.reading_cost + 64));
 
 	clock->overhead += cost + tick_clock.inner_cost;
-	if (was_routine)
-		clock->routine_cost += usual != 0 ? sample - usual : sample * ROUTINE_WINDOW;
+	return cost;
 }
 
 struct duration {
@@ -149,7 +138,7 @@ ALWAYS_INLINE void calls_end_timed(struct recorder *recorder, const struct actio
 	share->running--;
 	if (timing->counters != NULL)
 		calls_add_time(timing->counters, duration, sampling_weight(action->sampling, 1));
-	if (share->stackless != NULL)
+	if (sampling_is_on(action->sampling) && share->stackless != NULL)
 		calls_add_time((struct profile_times *)share->stackless, duration,
 			       (struct weight){1, 1});
 }

@@ -124,6 +124,12 @@ RARE static void enter_hooks(struct registers *at_entry, const struct target *ta
 		vector_state_keep(call_hooks, &(struct hook_call){target, at_entry});
 }
 
+ALWAYS_INLINE struct short_frame frame_of(const struct registers *at_entry)
+{
+	return (struct short_frame){(const uintptr_t *)at_entry->value[CPU_SP],
+				    at_entry->value[CPU_BP]};
+}
+
 /* What a dispatcher may take for granted, so that the compiler can drop the rest. */
 enum shape {
 	SHAPE_ANY,
@@ -150,24 +156,14 @@ ALWAYS_INLINE void run_only_action(struct entry *entry, const struct action *act
 		(void)calls_count(entry, &known);
 }
 
-ALWAYS_INLINE bool enter_actions(const struct registers *at_entry, const struct action *actions,
-				 enum shape shape)
+/* Unlocks the recorder. */
+ALWAYS_INLINE bool enter_locked(const struct registers *at_entry, const struct action *actions,
+				enum shape shape, struct recorder *recorder, uint64_t ticks)
 {
-	const uint64_t ticks =
-		shape == SHAPE_TIMED || (shape == SHAPE_ANY && run.is_timed) ? clock_ticks() : 0;
-	const struct short_frame frame = {(const uintptr_t *)at_entry->value[CPU_SP],
-					  at_entry->value[CPU_BP]};
-	enum absence why;
-	struct recorder *recorder = recorder_get(frame, &why);
-
-	if (UNLIKELY(recorder == NULL)) {
-		tally_actions(at_entry, actions, why);
-		return false;
-	}
+	const struct short_frame frame = frame_of(at_entry);
 	struct entry entry = {
 		.recorder = recorder, .registers = at_entry, .frame = frame, .ticks = ticks};
 
-	recorder_lock(recorder, frame.slot);
 	if (shape != SHAPE_COUNTED || recorder->open_count != 0) {
 		(void)stack_memory_is_own(&recorder->walker.memory, (uintptr_t)frame.slot);
 		drop_calls_left(recorder, frame.slot);
@@ -176,15 +172,27 @@ ALWAYS_INLINE bool enter_actions(const struct registers *at_entry, const struct 
 		run_actions(&entry, actions);
 	else
 		run_only_action(&entry, actions, shape == SHAPE_TIMED);
-	if (UNLIKELY(recorder->until_chores < 0)) {
+	if (UNLIKELY(recorder->until_chores < 0))
 		chores_do(recorder);
-		entry.was_routine = false;
-	}
 	if (ticks != 0)
-		calls_discount_entry(&recorder->clock, ticks,
-				     shape == SHAPE_TIMED && entry.was_routine);
+		(void)calls_discount_entry(&recorder->clock, ticks);
 	recorder_unlock(recorder);
 	return entry.is_diverted;
+}
+
+ALWAYS_INLINE bool enter_actions(const struct registers *at_entry, const struct action *actions,
+				 enum shape shape)
+{
+	const uint64_t ticks = shape == SHAPE_ANY && run.is_timed ? clock_ticks() : 0;
+	enum absence why;
+	struct recorder *recorder = recorder_get(frame_of(at_entry), &why);
+
+	if (UNLIKELY(recorder == NULL)) {
+		tally_actions(at_entry, actions, why);
+		return false;
+	}
+	recorder_lock(recorder, frame_of(at_entry).slot);
+	return enter_locked(at_entry, actions, shape, recorder, ticks);
 }
 
 bool dispatch_counted(struct registers *at_entry, const struct target *target)
@@ -194,11 +202,10 @@ bool dispatch_counted(struct registers *at_entry, const struct target *target)
 	return action != NULL && enter_actions(at_entry, action, SHAPE_COUNTED);
 }
 
-bool dispatch_timed(struct registers *at_entry, const struct target *target)
+bool dispatch_timed_by_walk(const struct registers *at_entry, const struct action *action,
+			    struct recorder *recorder, uint64_t ticks)
 {
-	const struct action *action = LOAD(target->actions);
-
-	return action != NULL && enter_actions(at_entry, action, SHAPE_TIMED);
+	return enter_locked(at_entry, action, SHAPE_TIMED, recorder, ticks);
 }
 
 bool dispatch_enter(struct registers *at_entry, const struct target *target)
@@ -285,9 +292,8 @@ ALWAYS_INLINE bool is_on_top(const struct recorder *recorder, struct call_mark m
 	return top.slot == mark.slot && top.value == mark.value;
 }
 
-void dispatch_return(const uintptr_t *slot, uintptr_t bp, uintptr_t returned)
+void dispatch_any_return(const uintptr_t *slot, uintptr_t bp, uintptr_t returned, uint64_t ticks)
 {
-	const uint64_t ticks = run.is_timed ? clock_ticks() : 0;
 	const struct call_mark mark = {slot, thunk_return_point(*slot)};
 	enum absence why;
 	struct recorder *recorder = recorder_get((struct short_frame){slot, bp}, &why);

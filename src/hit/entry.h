@@ -1,7 +1,7 @@
 /* The ways from a stub or a thunk into C, and what they call. Hit path. */
 #pragma once
 
-#include "hit/action.h"
+#include "hit/recorder.h"
 
 /* For `probe.entry`. All but the wrappers preserve every register and flag. */
 HIDDEN void hit_entry_pass(void);
@@ -34,7 +34,11 @@ bool dispatch_enter(struct registers *at_entry, const struct target *target);
 /* The same, for one action that counts calls under their stacks, unsampled, and no hook. */
 bool dispatch_counted(struct registers *at_entry, const struct target *target);
 bool dispatch_timed(struct registers *at_entry, const struct target *target);
+/* Goes on with a hit that dispatch_timed began at `ticks`, and whose recorder it has locked. */
+bool dispatch_timed_by_walk(const struct registers *at_entry, const struct action *action,
+			    struct recorder *recorder, uint64_t ticks);
 void dispatch_trap(struct probe *probe, ucontext_t *context);
 
 /* `slot` is where the function's return address was. */
 void dispatch_return(const uintptr_t *slot, uintptr_t bp, uintptr_t returned);
+void dispatch_any_return(const uintptr_t *slot, uintptr_t bp, uintptr_t returned, uint64_t ticks);

@@ -196,18 +196,8 @@ struct profile_allocations *heap_counters_for(struct recorder *recorder, const s
 	    pools_recorder(heap->pools, block.owner) == recorder->index)
 		return recorder_item(recorder, block.counters);
 
-	/* Found by the other's ref alone, so as not to read the line that it keeps writing. */
-	const uint32_t hash = tree_hash(0, block.counters);
-	profile_ref ref = tree_find(&recorder->tree, hash, block.counters, 0);
+	const profile_ref ref = tree_frees_for(&recorder->tree, block.counters);
 
-	if (ref == 0) {
-		const struct profile_allocations *theirs = recorder_item(recorder, block.counters);
-
-		ref = tree_add_counters(&recorder->tree, hash, block.counters,
-					(struct leaf){PROFILE_CHUNK_ALLOCATIONS,
-						      theirs->calls.probe, theirs->size_class,
-						      PROFILE_FREES_FOR_OTHER});
-	}
 	if (ref != 0)
 		return recorder_item(recorder, ref);
 	record_loss(PROFILE_LOST_FREE, 1);

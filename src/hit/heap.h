@@ -165,7 +165,7 @@ ALWAYS_INLINE bool heap_book(struct recorder *recorder, struct heap *heap, profi
 {
 	struct heap_share *share = &recorder->heaps[heap->index];
 	const struct weight weight = sampling_weight(heap->sampling, new.size);
-	const struct leaf leaf = {PROFILE_CHUNK_ALLOCATIONS, probe, heap_size_class(new.size), 0};
+	const struct leaf leaf = {PROFILE_CHUNK_ALLOCATIONS, probe, heap_size_class(new.size)};
 	const struct block block = {stack_counters(stack, &recorder->tree, leaf), recorder->index,
 				    new.size};
 

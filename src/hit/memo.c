@@ -16,14 +16,6 @@ void memo_forget(struct memos *memos)
 	memos->used = 0;
 }
 
-void memo_forget_edges(struct memos *memos)
-{
-	/* Reading an untouched page costs no memory. */
-	for (size_t i = 0; i < MEMO_EDGES; i++)
-		if (memos->edges[i].parent != 0)
-			memos->edges[i].parent = 0;
-}
-
 void memo_offer(struct memos *memos, uint32_t pick, const struct stack_word *words, size_t count,
 		uintptr_t bp, struct stack stack)
 {

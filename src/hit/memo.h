@@ -13,14 +13,13 @@
 #define MEMO_LINKS 4096U
 #define MEMO_BYTES ((size_t)256 << 10)
 #define MEMO_TRIES 6
-#define MEMO_EDGES 1024U
 #define MEMO_GROUP_WORDS 4
 
 #define STACK_DEPTH_UNKNOWN UINT16_MAX
 
 /* A stack's node, and the counters last found there. */
 struct stack {
-	struct place place;
+	tree_place place;
 	profile_ref probe;
 	profile_ref counters;
 	uint16_t size_class;
@@ -45,19 +44,11 @@ struct memo {
 	struct memo_group groups[];
 };
 
-/* A recent step down the tree, which saves a search of its large index. */
-struct stack_edge {
-	_Alignas(32) profile_ref parent;
-	profile_ref site;
-	struct stack stack;
-};
-
 struct memos {
 	size_t used; /* words of `space` */
 	uint32_t misses;
 	uint16_t links[MEMO_LINKS]; /* indices into `space`, whose first memo matches nothing */
 	uintptr_t space[MEMO_BYTES / sizeof(uint64_t)];
-	struct stack_edge edges[MEMO_EDGES];
 };
 
 ALWAYS_INLINE uint32_t memo_pick(uint32_t pick, uintptr_t word)
@@ -124,6 +115,3 @@ void memo_offer(struct memos *memos, uint32_t pick, const struct stack_word *wor
 		uintptr_t bp, struct stack stack);
 
 void memo_forget(struct memos *memos);
-
-/* For a new tree. */
-void memo_forget_edges(struct memos *memos);

@@ -22,14 +22,16 @@ struct open_allocation {
 	uintptr_t old_address;
 	struct block old_block; /* out of the table meanwhile */
 	uintptr_t result_at, result_before;
-	struct place place;
+	tree_place place;
 	bool is_counted, is_sampled;
 };
 
 struct open_call {
 	struct call_mark mark;
 	const struct action *action;
-	struct stack stack; /* only its place and depth */
+	tree_place place;
+	uint16_t depth;    /* as in struct stack */
+	bool ends_plainly; /* it is timed, unsampled, and the only open call at its slot */
 	union {
 		struct open_timing timing;
 		struct open_allocation allocation;
@@ -43,7 +45,6 @@ struct entry {
 	struct short_frame frame;
 	bool is_recording;
 	bool is_diverted;    /* this hit put the thunk in place of the return address */
-	bool was_routine;    /* it took the one way whose cost does not vary */
 	struct stack *stack; /* once an action has asked for it */
 	uint64_t ticks;
 };
@@ -56,33 +57,6 @@ ALWAYS_INLINE struct stack *entry_stack(struct entry *entry)
 		entry->stack = stack_of_call(&recorder->walker, &recorder->tree, entry->frame,
 					     entry->registers);
 	return entry->stack;
-}
-
-/*
- * The same with no walk, if the caller is the newest open call's function: while that call runs,
- * nothing above it can change.
- */
-ALWAYS_INLINE void entry_follow_open_call(struct entry *entry, profile_ref probe)
-{
-	struct recorder *recorder = entry->recorder;
-	struct stack_walker *walker = &recorder->walker;
-	struct short_frame caller = entry->frame;
-
-	if (entry->stack != NULL || recorder->open_count == 0 ||
-	    !stack_memory_known(&walker->memory, (uintptr_t)caller.slot))
-		return;
-	const struct open_call *top = &recorder->open_calls[recorder->open_count - 1];
-	const struct site site = sites_find(SITES_RETURNED_TO, *caller.slot);
-	struct stack_span span = {(uintptr_t)caller.slot, walker->memory.high, true};
-
-	if (top->stack.depth + 1U >= walker->depth || site.ref <= SITE_UNRECORDED ||
-	    !shortcut_follow(site.shortcut, &span, &caller) || caller.slot != top->mark.slot ||
-	    *caller.slot != top->mark.value)
-		return;
-	entry->stack = stack_below(walker, &recorder->tree, &top->stack, site.ref, probe);
-	entry->was_routine = entry->stack->probe == probe && !walker->checks_itself;
-	if (UNLIKELY(walker->checks_itself))
-		stack_check(walker, &recorder->tree, entry->stack->place, entry->registers);
 }
 
 /* Whether there can be one more open call, for an action at `slot`. */
@@ -118,7 +92,8 @@ ALWAYS_INLINE struct open_call *open_calls_reserve(struct entry *entry, const st
 
 	call->mark = (struct call_mark){slot, *slot};
 	call->action = action;
-	call->stack.depth = STACK_DEPTH_UNKNOWN;
+	call->depth = STACK_DEPTH_UNKNOWN;
+	call->ends_plainly = false;
 	return call;
 }
 

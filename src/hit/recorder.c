@@ -83,8 +83,7 @@ static void forget_counters(struct recorder *recorder)
 {
 	for (size_t i = 0; i < recorder->action_capacity; i++)
 		recorder->actions[i].stackless = NULL;
-	if (run.is_timed)
-		memo_forget_edges(recorder->walker.memos);
+
 	stack_walker_forget(&recorder->walker);
 }
 
@@ -104,7 +103,12 @@ bool recorder_start_thread(struct recorder *recorder)
 					: record_add(PROFILE_RECORD_THREAD, &thread, sizeof(thread),
 						     (const char *[]){NULL});
 
-	if (ref == 0 || !tree_init(&recorder->tree, store, ref))
+	if (ref == 0)
+		return false;
+	/* The stacks of an earlier thread of this process serve this one too. */
+	if (recorder->process != NULL)
+		tree_hand_over(&recorder->tree, ref);
+	else if (!tree_init(&recorder->tree, store, ref))
 		return false;
 	forget_counters(recorder);
 	recorder->is_merged = false;
@@ -355,7 +359,7 @@ RARE struct profile_calls *recorder_add_stackless(struct recorder *recorder,
 	};
 	const enum profile_root root =
 		sampling_is_on(action->sampling) ? PROFILE_ROOT_EXACT : PROFILE_ROOT_NO_STACK;
-	const profile_ref ref = tree_counters(&recorder->tree, tree_root(root), leaf);
+	const profile_ref ref = tree_counters(&recorder->tree, root, leaf);
 
 	if (share == NULL || ref == 0)
 		return NULL;

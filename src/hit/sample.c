@@ -7,7 +7,7 @@
 
 #include "common/hit_path.h"
 
-void sample_book(struct recorder *recorder, profile_ref probe, struct place place, uint64_t weight)
+void sample_book(struct recorder *recorder, profile_ref probe, tree_place place, uint64_t weight)
 {
 	const struct leaf leaf = {.type = PROFILE_CHUNK_CALLS, .probe = probe};
 	const profile_ref ref = tree_counters(&recorder->tree, place, leaf);

@@ -4,4 +4,4 @@
 #include "hit/recorder.h"
 
 /* Adds a sample of `weight` to a stack, with the recorder locked. */
-void sample_book(struct recorder *recorder, profile_ref probe, struct place place, uint64_t weight);
+void sample_book(struct recorder *recorder, profile_ref probe, tree_place place, uint64_t weight);

@@ -37,7 +37,7 @@ void script_event_end(const struct script_event *event)
 	if (event->recorder == NULL)
 		return;
 	if (event->ticks != 0)
-		calls_discount_entry(&event->recorder->clock, event->ticks, false);
+		(void)calls_discount_entry(&event->recorder->clock, event->ticks);
 	chores_and_unlock(event->recorder);
 }
 
@@ -73,7 +73,7 @@ static struct stack stack_for(struct recorder *recorder, const struct action *ac
 	return (struct stack){
 		.place = action->takes_stack
 				 ? script_place(recorder, skipped, recorder->walker.depth - 1)
-				 : tree_root(PROFILE_ROOT_NO_STACK)};
+				 : PROFILE_ROOT_NO_STACK};
 }
 
 static void book_object(struct recorder *recorder, uintptr_t type, struct new_block block)
@@ -144,14 +144,14 @@ static void book_call(const struct script_event *event, struct script_call call,
 	struct recorder *recorder = event->recorder;
 	struct script_state *state = recorder->script;
 	struct stack stack = stack_for(recorder, action, has_frame);
-	struct entry entry = {.recorder = recorder, .stack = &stack, .ticks = event->ticks};
+	struct entry entry = {.recorder = recorder, .stack = &stack};
 	struct profile_calls *counters = calls_count(&entry, action);
 
 	if (!action->is_timed || recorder_action(recorder, action) == NULL)
 		return;
 	if (state->open_count == SCRIPT_OPEN_CALLS)
 		drop_oldest_calls(recorder);
-	call.timing = calls_start_timing(&entry, action, counters);
+	call.timing = calls_start_timing(recorder, action, counters, event->ticks);
 	state->open_calls[state->open_count++] = call;
 }
 
@@ -202,7 +202,7 @@ NOINLINE bool script_sample(profile_ref probe, uint64_t weight)
 	enum absence why;
 	struct recorder *recorder =
 		LOAD(script_language) != NULL ? recorder_get((struct short_frame){0}, &why) : NULL;
-	struct place place = tree_root(PROFILE_ROOT_WHOLE);
+	tree_place place = PROFILE_ROOT_WHOLE;
 
 	if (recorder == NULL)
 		return false;
@@ -212,8 +212,8 @@ NOINLINE bool script_sample(profile_ref probe, uint64_t weight)
 
 	if (is_wanted && script_state_of(recorder) != NULL)
 		place = script_place(recorder, 0, recorder->walker.depth);
-	if (place.node != PROFILE_ROOT_WHOLE)
+	if (place != PROFILE_ROOT_WHOLE)
 		sample_book(recorder, probe, place, weight);
 	chores_and_unlock(recorder);
-	return !is_wanted || place.node != PROFILE_ROOT_WHOLE;
+	return !is_wanted || place != PROFILE_ROOT_WHOLE;
 }

@@ -43,7 +43,7 @@ struct script_state *script_state_of(struct recorder *recorder)
 	return state;
 }
 
-static struct place descend(struct recorder *recorder, struct place parent, struct script_id id)
+static tree_place descend(struct recorder *recorder, tree_place parent, struct script_id id)
 {
 	struct script_state *state = recorder->script;
 	struct script_cache_entry *entry = script_cache(state, SCRIPT_SITE, id);
@@ -54,7 +54,7 @@ static struct place descend(struct recorder *recorder, struct place parent, stru
 							      state->is_in_hook, &state->name),
 					  (int)id.second);
 	if (entry->value == 0)
-		return (struct place){0, 0};
+		return TREE_NO_ROOM;
 	return tree_child(&recorder->tree, parent, (profile_ref)entry->value);
 }
 
@@ -63,13 +63,13 @@ static struct script_id frame_id(const struct script_state *state, size_t index)
 	return (struct script_id){state->frames[index], (uintptr_t)state->lines[index]};
 }
 
-struct place script_place(struct recorder *recorder, size_t skipped, size_t depth)
+tree_place script_place(struct recorder *recorder, size_t skipped, size_t depth)
 {
 	struct script_state *state = recorder->script;
 	size_t count =
 		script_language->read_stack(state->frames, state->lines, skipped + depth + 1);
 	const bool is_cut = count > skipped + depth;
-	struct place place = tree_root(is_cut ? PROFILE_ROOT_CUT : PROFILE_ROOT_WHOLE);
+	tree_place place = is_cut ? PROFILE_ROOT_CUT : PROFILE_ROOT_WHOLE;
 	const size_t shared = is_cut ? 0 : state->remembered_count;
 	size_t level = 0;
 
@@ -85,7 +85,7 @@ struct place script_place(struct recorder *recorder, size_t skipped, size_t dept
 		place = descend(recorder, place, frame_id(state, count));
 		state->remembered[level++] = (struct script_frame){frame_id(state, count), place};
 	}
-	state->remembered_count = is_cut || place.node == 0 ? 0 : level;
+	state->remembered_count = is_cut || place == TREE_NO_ROOM ? 0 : level;
 	return place;
 }
 
@@ -136,7 +136,7 @@ bool script_is_beneath(ucontext_t *context)
 struct graft {
 	struct recorder *recorder;
 	size_t native_frames;
-	struct place place;
+	tree_place place;
 };
 
 static void graft_script(void *context)
@@ -182,7 +182,7 @@ static bool walk_to_script(struct stack_walker *walker, struct short_frame frame
 }
 
 static bool graft_stack(struct stack_walker *walker, struct short_frame frame, bool keeps_vectors,
-			struct place *place)
+			tree_place *place)
 {
 	struct graft graft = {.recorder = CONTAINER_OF(walker, struct recorder, walker)};
 
@@ -192,7 +192,7 @@ static bool graft_stack(struct stack_walker *walker, struct short_frame frame, b
 		vector_state_keep(graft_script_ignoring, &graft);
 	else
 		graft_script(&graft);
-	if (graft.place.node < PROFILE_ROOT_LIMIT)
+	if (graft.place < PROFILE_ROOT_LIMIT)
 		return false;
 	*place = stack_descend_steps(walker, &graft.recorder->tree, graft.place,
 				     graft.native_frames);

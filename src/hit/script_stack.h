@@ -30,7 +30,7 @@ struct script_call {
 
 struct script_frame {
 	struct script_id id;
-	struct place place;
+	tree_place place;
 };
 
 struct script_state {
@@ -63,7 +63,7 @@ ALWAYS_INLINE bool script_same_id(struct script_id a, struct script_id b)
 ALWAYS_INLINE struct script_cache_entry *script_cache(struct script_state *state,
 						      enum script_id_kind kind, struct script_id id)
 {
-	const uint32_t hash = tree_hash(tree_hash(kind, (uint32_t)id.first), (uint32_t)id.second);
+	const uint32_t hash = hash_pair((uint32_t)id.second + kind, (uint32_t)id.first);
 	struct script_cache_entry *pair = &state->cache[hash % SCRIPT_CACHE_ENTRIES & ~1U];
 
 	for (size_t i = 0; i < 2; i++)
@@ -76,4 +76,4 @@ ALWAYS_INLINE struct script_cache_entry *script_cache(struct script_state *state
 }
 
 /* The node of the script's stack without its `skipped` innermost frames, in `depth` frames. */
-struct place script_place(struct recorder *recorder, size_t skipped, size_t depth);
+tree_place script_place(struct recorder *recorder, size_t skipped, size_t depth);

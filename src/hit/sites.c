@@ -15,12 +15,15 @@ static uint32_t forgettings;
 
 static size_t table_bytes(size_t entries)
 {
-	return sizeof(struct site_table) + entries * sizeof(struct site);
+	const size_t bytes = sizeof(struct site_table) + entries * sizeof(struct site);
+
+	/* A walk waits for one entry after another, so a large table gets a huge page. */
+	return bytes < HUGE_PAGE_BYTES / 4 ? bytes : MAX_OF(bytes, HUGE_PAGE_BYTES);
 }
 
 static struct site_table *new_table(size_t entries)
 {
-	struct site_table *table = sys_map(table_bytes(entries));
+	struct site_table *table = sys_map_dense(table_bytes(entries));
 
 	if (table != NULL)
 		table->mask = entries - 1;

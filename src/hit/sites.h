@@ -40,7 +40,8 @@ ALWAYS_INLINE size_t sites_hash(uintptr_t pc)
 	return (uint32_t)pc * 0x9e3779b1U >> 8;
 }
 
-ALWAYS_INLINE struct site sites_find(enum site_use use, uintptr_t pc)
+/* NULL if no walk has met it yet. */
+ALWAYS_INLINE const struct site *sites_known(enum site_use use, uintptr_t pc)
 {
 	const struct site_table *table = LOAD(site_tables[use]);
 
@@ -49,10 +50,17 @@ ALWAYS_INLINE struct site sites_find(enum site_use use, uintptr_t pc)
 		const uintptr_t found = LOAD(site->pc);
 
 		if (LIKELY(found == pc))
-			return *site;
+			return site;
 		if (found == 0)
-			return sites_add(use, pc);
+			return NULL;
 	}
+}
+
+ALWAYS_INLINE struct site sites_find(enum site_use use, uintptr_t pc)
+{
+	const struct site *site = sites_known(use, pc);
+
+	return LIKELY(site != NULL) ? *site : sites_add(use, pc);
 }
 
 void sites_forget(uintptr_t start, uintptr_t end);

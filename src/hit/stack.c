@@ -42,7 +42,7 @@ bool stack_walker_init(struct stack_walker *walker, uint32_t depth, bool checks_
 		walker->step_capacity = steps;
 	}
 	walker->words[0].slot = (const uintptr_t *)UINTPTR_MAX;
-	walker->joints[0] = (struct stack_joint){.place = tree_root(PROFILE_ROOT_WHOLE)};
+	walker->joints[0] = (struct stack_joint){.place = PROFILE_ROOT_WHOLE};
 	walker->depth = depth;
 	walker->checks_itself = checks_itself;
 	stack_walker_forget(walker);
@@ -74,24 +74,13 @@ ALWAYS_INLINE void remember_word(struct stack_walker *walker, size_t index, cons
 	walker->joints[index].is_frame = false;
 }
 
-/* In a large tree each node is a cache miss: start them all before waiting for the first. */
-ALWAYS_INLINE void prefetch_path(const struct tree *tree, uint32_t hash,
-				 const struct stack_step *innermost, const struct stack_step *step)
-{
-	while (step-- > innermost) {
-		hash = step->site != 0 ? tree_hash(hash, step->site) : hash;
-		__builtin_prefetch(&tree->entries[hash & tree->mask]);
-	}
-}
-
 /* Adds the walked frames below the remembered word `index`, to the tree and to the memory. */
-ALWAYS_INLINE struct place descend(struct stack_walker *walker, struct tree *tree, size_t index,
-				   const struct stack_step *step)
+ALWAYS_INLINE tree_place descend(struct stack_walker *walker, struct tree *tree, size_t index,
+				 const struct stack_step *step)
 {
 	struct stack_joint joint = walker->joints[index];
 	const uintptr_t *callers_slot = walker->words[index].slot;
 
-	prefetch_path(tree, joint.place.hash, walker->steps, step);
 	while (step-- > walker->steps) {
 		const struct shortcut shortcut = step->shortcut;
 
@@ -107,7 +96,7 @@ ALWAYS_INLINE struct place descend(struct stack_walker *walker, struct tree *tre
 			joint.place = tree_child(tree, joint.place, step->site);
 			joint.depth++;
 		} else if (step->site == SITE_UNRECORDED) {
-			joint.place.node = 0;
+			joint.place = TREE_NO_ROOM;
 		}
 		callers_slot = step->frame.slot;
 		joint.bp = step->frame.bp;
@@ -116,7 +105,7 @@ ALWAYS_INLINE struct place descend(struct stack_walker *walker, struct tree *tre
 		walker->words[++index] = (struct stack_word){callers_slot, *callers_slot};
 		walker->joints[index] = joint;
 	}
-	walker->innermost = LIKELY(joint.place.node != 0) ? index : 0;
+	walker->innermost = LIKELY(joint.place != TREE_NO_ROOM) ? index : 0;
 	return joint.place;
 }
 
@@ -130,8 +119,8 @@ ALWAYS_INLINE bool could_join(const struct stack_walker *walker, size_t index,
 	       (!joint->needs_bp || joint->bp == frame.bp);
 }
 
-ALWAYS_INLINE struct place walk(struct stack_walker *walker, struct tree *tree,
-				struct short_frame frame, const struct registers *at_entry)
+ALWAYS_INLINE tree_place walk(struct stack_walker *walker, struct tree *tree,
+			      struct short_frame frame, const struct registers *at_entry)
 {
 	struct stack_span span = stack_span_at(&walker->memory, (uintptr_t)frame.slot);
 	const struct stack_step *const last_step = walker->steps + walker->step_capacity;
@@ -189,7 +178,7 @@ struct stack *stack_walk(struct stack_walker *walker, struct tree *tree, struct 
 	const struct stack_joint *joint = &walker->joints[walker->innermost];
 
 	/* Only a stack that was just remembered is known to follow from its words alone. */
-	if (grafter != NULL || joint->place.node != walker->walked.place.node ||
+	if (grafter != NULL || joint->place != walker->walked.place ||
 	    walker->words[walker->innermost].slot != frame.slot)
 		return &walker->walked;
 	walker->walked.depth = (uint16_t)joint->depth;

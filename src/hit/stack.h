@@ -13,7 +13,7 @@
 
 /* What a walk that joins at a return address goes on from. */
 struct stack_joint {
-	struct place place;
+	tree_place place;
 	uintptr_t bp;
 	uint32_t depth;
 	bool is_frame; /* false beside a word that is no return address */
@@ -53,13 +53,13 @@ static inline void stack_walker_forget(struct stack_walker *walker)
  * the stack as it is, and with `keeps_vectors` must not change a vector register.
  */
 extern HIDDEN bool (*stack_grafter)(struct stack_walker *walker, struct short_frame frame,
-				    bool keeps_vectors, struct place *place);
+				    bool keeps_vectors, tree_place *place);
 
 struct stack *stack_walk(struct stack_walker *walker, struct tree *tree, struct short_frame frame,
 			 const struct registers *at_entry, uint32_t pick);
 
 /* Warns if the plain walk finds another stack than `place`. */
-void stack_check(struct stack_walker *walker, struct tree *tree, struct place place,
+void stack_check(struct stack_walker *walker, struct tree *tree, tree_place place,
 		 const struct registers *at_entry);
 
 /*
@@ -80,32 +80,6 @@ ALWAYS_INLINE struct stack *stack_of_call(struct stack_walker *walker, struct tr
 	return stack;
 }
 
-/*
- * The stack of a call made from `site` by a function whose own stack is `parent`. It is meant for
- * `probe`, and valid as the one above is.
- */
-ALWAYS_INLINE struct stack *stack_below(struct stack_walker *walker, struct tree *tree,
-					const struct stack *parent, profile_ref site,
-					profile_ref probe)
-{
-	const uint32_t hash = tree_hash(parent->place.hash, site);
-	const uint32_t counters_hash = tree_hash(hash, probe);
-	struct stack_edge *edge = &walker->memos->edges[counters_hash % MEMO_EDGES];
-
-	if (UNLIKELY(edge->parent != parent->place.node || edge->site != site ||
-		     edge->stack.place.node == 0)) {
-		__builtin_prefetch(&tree->entries[counters_hash & tree->mask]);
-		edge->parent = 0;
-		SIGNAL_FENCE();
-		edge->site = site;
-		edge->stack = (struct stack){.place = tree_child(tree, parent->place, site),
-					     .depth = (uint16_t)(parent->depth + 1)};
-		SIGNAL_FENCE();
-		edge->parent = parent->place.node;
-	}
-	return &edge->stack;
-}
-
 /* The ref of the counters under a stack, or 0 if there is no room for them. */
 ALWAYS_INLINE profile_ref stack_counters(struct stack *stack, struct tree *tree, struct leaf leaf)
 {
@@ -118,5 +92,5 @@ ALWAYS_INLINE profile_ref stack_counters(struct stack *stack, struct tree *tree,
 }
 
 /* The stack of an interrupted instruction, or for NULL that of the library's caller. */
-struct place stack_of_sample(struct stack_walker *walker, struct tree *tree,
-			     const struct registers *interrupted);
+tree_place stack_of_sample(struct stack_walker *walker, struct tree *tree,
+			   const struct registers *interrupted);

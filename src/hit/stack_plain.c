@@ -8,22 +8,22 @@
 /* Our own frames and signal frames do not count towards --depth, but a walk must end. */
 #define MOST_HIDDEN_FRAMES 256
 
-struct place stack_descend_steps(const struct stack_walker *walker, struct tree *tree,
-				 struct place place, size_t count)
+tree_place stack_descend_steps(const struct stack_walker *walker, struct tree *tree,
+			       tree_place place, size_t count)
 {
 	while (count-- > 0) {
 		const profile_ref site = walker->steps[count].site;
 
 		if (site == SITE_UNRECORDED)
-			return (struct place){0, 0};
+			return TREE_NO_ROOM;
 		if (site != 0)
 			place = tree_child(tree, place, site);
 	}
 	return place;
 }
 
-static struct place walk_plainly(struct stack_walker *walker, struct tree *tree,
-				 const struct registers *registers, bool is_exact, uint32_t depth)
+static tree_place walk_plainly(struct stack_walker *walker, struct tree *tree,
+			       const struct registers *registers, bool is_exact, uint32_t depth)
 {
 	struct walk walk;
 	enum walk_result result = walk_start(&walk, &walker->memory, registers, is_exact);
@@ -44,8 +44,8 @@ static struct place walk_plainly(struct stack_walker *walker, struct tree *tree,
 				 count);
 }
 
-NOINLINE static struct place walk_from_here(struct stack_walker *walker, struct tree *tree,
-					    uint32_t depth)
+NOINLINE static tree_place walk_from_here(struct stack_walker *walker, struct tree *tree,
+					  uint32_t depth)
 {
 	struct registers registers = {{0}};
 
@@ -53,8 +53,8 @@ NOINLINE static struct place walk_from_here(struct stack_walker *walker, struct 
 	return walk_plainly(walker, tree, &registers, true, depth);
 }
 
-struct place stack_plain_call(struct stack_walker *walker, struct tree *tree,
-			      const struct registers *at_entry)
+tree_place stack_plain_call(struct stack_walker *walker, struct tree *tree,
+			    const struct registers *at_entry)
 {
 	/* The probed function is a frame too. */
 	const uint32_t callers = walker->depth - 1;
@@ -68,8 +68,8 @@ struct place stack_plain_call(struct stack_walker *walker, struct tree *tree,
 	return walk_plainly(walker, tree, &caller, false, callers);
 }
 
-struct place stack_of_sample(struct stack_walker *walker, struct tree *tree,
-			     const struct registers *interrupted)
+tree_place stack_of_sample(struct stack_walker *walker, struct tree *tree,
+			   const struct registers *interrupted)
 {
 	return interrupted != NULL ? walk_plainly(walker, tree, interrupted, true, walker->depth)
 				   : walk_from_here(walker, tree, walker->depth);
@@ -92,13 +92,14 @@ static bool same_stack(const struct store *store, profile_ref a, profile_ref b)
 	return a == b;
 }
 
-void stack_check(struct stack_walker *walker, struct tree *tree, struct place place,
+void stack_check(struct stack_walker *walker, struct tree *tree, tree_place place,
 		 const struct registers *at_entry)
 {
 	if (LOAD(stack_grafter) != NULL)
 		return;
-	const struct place plain = stack_plain_call(walker, tree, at_entry);
+	const tree_place plain = stack_plain_call(walker, tree, at_entry);
 
-	if (place.node != 0 && plain.node != 0 && !same_stack(tree->store, place.node, plain.node))
+	if (place != TREE_NO_ROOM && plain != TREE_NO_ROOM &&
+	    !same_stack(tree->store, tree->refs[place], tree->refs[plain]))
 		run_warn(WARN_WALKS_DIFFER);
 }

@@ -45,22 +45,19 @@ ALWAYS_INLINE void book(struct recorder *recorder, const struct action *action,
 			recorder, action, heap,
 			LIKELY(action->takes_stack)
 				? stack_of_call(&recorder->walker, &recorder->tree, frame, NULL)
-				: &(struct stack){.place = tree_root(PROFILE_ROOT_NO_STACK)},
+				: &(struct stack){.place = PROFILE_ROOT_NO_STACK},
 			block);
 	} else {
 		allocator_book(recorder, action, heap, NULL, block);
 	}
 }
 
-RARE static uintptr_t call_unrecorded(const struct target *target, const struct action *action,
-				      struct arguments arguments, enum absence why)
+RARE static void tally(const struct action *action, enum absence why, uint64_t size)
 {
-	if (action != NULL && action->kind != RULE_ALLOC)
+	if (action->kind != RULE_ALLOC)
 		action_lose_free(why);
-	if (action != NULL && LOAD(run.paused) == 0)
-		action_tally(action->record, why,
-			     action->kind == RULE_FREE ? 0 : size_of(target, arguments));
-	return call_original(target, arguments);
+	if (LOAD(run.paused) == 0)
+		action_tally(action->record, why, size);
 }
 
 RARE void wrapper_book_unsampled(const struct target *target, const struct action *action,
@@ -98,8 +95,16 @@ ALWAYS_INLINE uintptr_t watch(struct arguments arguments, const struct target *t
 	enum absence why = ABSENT_UNWANTED;
 	struct recorder *recorder = recorder_get(frame, &why);
 
-	if (UNLIKELY(recorder == NULL || action == NULL))
-		return call_unrecorded(target, action, arguments, why);
+	if (UNLIKELY(recorder == NULL || action == NULL)) {
+		if (action != NULL)
+			tally(action, why, size_of(target, arguments));
+		return call_original(target, arguments);
+	}
+
+	struct heap_share *share = &recorder->heaps[action->heap];
+
+	if (share->wrapped.slot != NULL && is_called_by_allocator(share, frame.slot))
+		return call_original(target, arguments);
 
 	const bool is_recording = open_calls_allow(recorder, frame);
 	const uintptr_t old_address = resizes ? argument(arguments, target->signature.pointer) : 0;
@@ -110,8 +115,7 @@ ALWAYS_INLINE uintptr_t watch(struct arguments arguments, const struct target *t
 		return call_original(target, arguments);
 
 	const struct block old = heap != NULL ? heap_take(heap, old_address) : (struct block){0};
-	const uintptr_t returned =
-		call_marked(&recorder->heaps[action->heap], frame.slot, target, arguments);
+	const uintptr_t returned = call_marked(share, frame.slot, target, arguments);
 	const struct new_block block = {result_of(target, arguments, returned),
 					size_of(target, arguments), 0};
 	const bool is_counted = block.address != 0 && is_recording;
@@ -136,36 +140,51 @@ ALWAYS_INLINE uintptr_t watch(struct arguments arguments, const struct target *t
 	return returned;
 }
 
-NOINLINE static uintptr_t watch_alloc(uintptr_t a, uintptr_t b, uintptr_t c,
-				      const struct target *target)
+AWAITS_ALLOCATOR static uintptr_t watch_alloc(uintptr_t a, uintptr_t b, uintptr_t c,
+					      const struct target *target)
 {
 	return watch((struct arguments){a, b, c}, target, CALLERS_FRAME(), false);
 }
 
-NOINLINE static uintptr_t watch_realloc(uintptr_t a, uintptr_t b, uintptr_t c,
-					const struct target *target)
+AWAITS_ALLOCATOR static uintptr_t watch_realloc(uintptr_t a, uintptr_t b, uintptr_t c,
+						const struct target *target)
 {
 	return watch((struct arguments){a, b, c}, target, CALLERS_FRAME(), true);
 }
 
-NOINLINE static uintptr_t watch_free(uintptr_t a, uintptr_t b, uintptr_t c,
-				     const struct target *target)
+ALWAYS_INLINE void book_free(struct recorder *recorder, const struct action *action,
+			     uintptr_t address, struct short_frame frame)
 {
-	const struct arguments arguments = {a, b, c};
-	const uintptr_t address = argument(arguments, target->signature.pointer);
-	const struct short_frame frame = CALLERS_FRAME();
-	const struct action *action = LOAD(target->actions);
-	enum absence why = ABSENT_UNWANTED;
-	struct recorder *recorder = recorder_get(frame, &why);
-
-	if (UNLIKELY(recorder == NULL || action == NULL))
-		return call_unrecorded(target, action, arguments, why);
 	/* The allocator will want the block's header: let that miss overlap with ours. */
 	__builtin_prefetch((const char *)address - 1);
 	recorder_lock(recorder, frame.slot);
 	allocator_free(recorder, action, address, open_calls_allow(recorder, frame));
 	recorder->until_chores--;
 	chores_and_unlock(recorder);
+}
+
+/* Apart, so that watch_free takes no variable's address, and can leave by a tail call. */
+RARE static struct recorder *prepare_for_free(const struct action *action, struct short_frame frame)
+{
+	enum absence why;
+	struct recorder *recorder = recorder_prepare(frame, &why);
+
+	if (recorder == NULL)
+		tally(action, why, 0);
+	return recorder;
+}
+
+NOINLINE static uintptr_t watch_free(uintptr_t a, uintptr_t b, uintptr_t c,
+				     const struct target *target)
+{
+	const struct arguments arguments = {a, b, c};
+	const struct short_frame frame = CALLERS_FRAME();
+	const struct action *action = LOAD(target->actions);
+	struct recorder *recorder = recorder_at_hand();
+
+	if (LIKELY(action != NULL) &&
+	    (LIKELY(recorder != NULL) || (recorder = prepare_for_free(action, frame)) != NULL))
+		book_free(recorder, action, argument(arguments, target->signature.pointer), frame);
 	return call_original(target, arguments);
 }
 
@@ -173,7 +192,7 @@ NOINLINE static uintptr_t watch_free(uintptr_t a, uintptr_t b, uintptr_t c,
 
 uintptr_t wrapper_alloc(uintptr_t a, uintptr_t b, uintptr_t c, const struct target *target)
 {
-	if (LOAD(run.paused) != 0)
+	if (LOAD(run.paused) != 0 || IS_PASSED_ON())
 		return call_original(target, (struct arguments){a, b, c});
 	return watch_alloc(a, b, c, target);
 }

@@ -17,6 +17,33 @@ wrapper wrapper_sampled_alloc, wrapper_sampled_free;
 void wrapper_book_unsampled(const struct target *target, const struct action *action,
 			    struct short_frame frame, struct new_block block);
 
+/* For the functions that call an allocator and go on afterwards. All wrappers serve one heap. */
+#define AWAITS_ALLOCATOR NOINLINE __attribute__((section("awaits_allocator")))
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
+extern HIDDEN const char __start_awaits_allocator[], __stop_awaits_allocator[];
+
+/* Whether a call that returns there was passed on by a watched allocator, as realloc(NULL) does. */
+ALWAYS_INLINE bool returns_to_wrapper(uintptr_t pc)
+{
+	const uintptr_t start = (uintptr_t)__start_awaits_allocator;
+
+	return pc - start < (uintptr_t)__stop_awaits_allocator - start;
+}
+
+#define IS_PASSED_ON() returns_to_wrapper((uintptr_t)__builtin_return_address(0))
+
+/* Whether a watched allocator made this call itself, as operator new does. False if unsure. */
+ALWAYS_INLINE bool is_called_by_allocator(const struct heap_share *share, const uintptr_t *slot)
+{
+	const struct site *site = sites_known(SITES_RETURNED_TO, *slot);
+
+	return site != NULL && site->shortcut.kind == SHORTCUT_FROM_SP &&
+	       slot + site->shortcut.words < share->wrapped.slot &&
+	       (uintptr_t)share->wrapped.slot - (uintptr_t)slot < PAGE_BYTES &&
+	       returns_to_wrapper(slot[site->shortcut.words]);
+}
+
 struct arguments {
 	uintptr_t a, b, c;
 };

@@ -21,9 +21,9 @@ ALWAYS_INLINE bool may_be_recorded(const struct heap_share *share, uintptr_t add
 	return UNLIKELY(LOAD(*heap_filter_counter(share->heap, address)) != 0);
 }
 
-NOINLINE static uintptr_t allocate_unsampled(uintptr_t a, uintptr_t b, uintptr_t c,
-					     const struct target *target, struct recorder *recorder,
-					     uint64_t size)
+AWAITS_ALLOCATOR static uintptr_t allocate_unsampled(uintptr_t a, uintptr_t b, uintptr_t c,
+						     const struct target *target,
+						     struct recorder *recorder, uint64_t size)
 {
 	const struct action *action = target->actions;
 	const struct short_frame frame = CALLERS_FRAME();
@@ -54,6 +54,9 @@ NOINLINE static uintptr_t allocate_unsampled(uintptr_t a, uintptr_t b, uintptr_t
 uintptr_t wrapper_sampled_alloc(uintptr_t a, uintptr_t b, uintptr_t c, const struct target *target)
 {
 	const struct arguments arguments = {a, b, c};
+
+	if (IS_PASSED_ON())
+		return call_original(target, arguments);
 	const struct action *action = LOAD(target->actions);
 	const uint8_t old = target->signature.pointer;
 	struct recorder *recorder = recorder_at_hand();

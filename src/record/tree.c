@@ -1,126 +1,174 @@
 #include "record/tree.h"
 
-#include <sys/mman.h>
-
 #include "common/sys.h"
 
 #include "common/hit_path.h"
 
-#define FIRST_ENTRIES (PAGE_BYTES / sizeof(struct tree_entry))
-#define HUGE_PAGE_BYTES ((size_t)2 << 20)
-/* A small index is kept sparser, since a collision costs more there than the memory does. */
-#define SMALL_INDEX_ENTRIES ((size_t)1 << 16)
+#define FIRST_NODES 4096U
+/* Only used nodes cost memory, so a tree grows in long strides and is seldom copied. */
+#define MANY_NODES (1U << 20)
+#define MOST_NODES (SIZE_MAX > UINT32_MAX ? 1U << 30 : 1U << 24)
+#define NODE_BYTES (sizeof(union tree_node) + sizeof(profile_ref))
+/* No probe has this key. Its links start at a ref rather than at a place. */
+#define KEY_OF_FREES TREE_KEY_OF_PROBE
 
-static size_t index_bytes(size_t mask)
+RARE static bool grow(struct tree *tree)
 {
-	return (mask + 1) * sizeof(struct tree_entry);
-}
+	const struct tree old = *tree;
 
-static struct tree_entry *map_index(size_t mask)
-{
-	struct tree_entry *entries = sys_map(index_bytes(mask));
+	if (old.capacity >= MOST_NODES)
+		return false;
+	const uint32_t capacity =
+		MAX_OF(old.capacity * (old.capacity < MANY_NODES ? 16 : 2), FIRST_NODES);
+	union tree_node *nodes =
+		(capacity < MANY_NODES ? sys_map : sys_map_dense)(capacity * NODE_BYTES);
 
-	/* Every page will be touched, at random. */
-	if (entries != NULL && index_bytes(mask) >= HUGE_PAGE_BYTES)
-		SYS(madvise, entries, index_bytes(mask), MADV_HUGEPAGE);
-	if (entries != NULL)
-		SYS(madvise, entries, index_bytes(mask), MADV_POPULATE_WRITE);
-	return entries;
+	if (nodes == NULL)
+		return false;
+	__builtin_memcpy(nodes, old.nodes, old.count * sizeof(*nodes));
+	__builtin_memcpy(nodes + capacity, old.refs, old.count * sizeof(*old.refs));
+	tree->nodes = nodes;
+	tree->refs = (profile_ref *)(nodes + capacity);
+	SIGNAL_FENCE();
+	tree->capacity = capacity;
+	sys_unmap(old.nodes, old.capacity * NODE_BYTES);
+	return true;
 }
 
 bool tree_init(struct tree *tree, struct store *store, profile_ref thread)
 {
-	const struct tree old = *tree;
-	struct tree_entry *entries = map_index(FIRST_ENTRIES - 1);
-
-	if (entries == NULL)
+	/* Nothing is unmapped: a signal handler that forked may return into a descent. */
+	if (tree->capacity != 0)
+		sys_zero(tree->nodes, tree->capacity * NODE_BYTES);
+	else if (!grow(tree))
 		return false;
-	*tree = (struct tree){
-		.entries = entries, .mask = FIRST_ENTRIES - 1, .store = store, .thread = thread};
-	sys_unmap(old.entries, index_bytes(old.mask));
+	links_clear(&tree->overflow);
+	for (tree->count = 0; tree->count < PROFILE_ROOT_LIMIT; tree->count++)
+		tree->refs[tree->count] = tree->count;
+	tree->store = store;
+	tree->stacks = (struct writer){0};
+	tree_hand_over(tree, thread);
 	return true;
 }
 
-static void put(struct tree_entry *entries, size_t mask, struct tree_entry entry)
+void tree_hand_over(struct tree *tree, profile_ref thread)
 {
-	size_t i = entry.hash & mask;
-
-	while (entries[i].ref != 0)
-		i = (i + 1) & mask;
-	entries[i].hash = entry.hash;
-	entries[i].parent = entry.parent;
-	entries[i].key = entry.key;
-	SIGNAL_FENCE();
-	entries[i].ref = entry.ref;
+	tree->thread = thread;
+	tree->calls.chunk = tree->times.chunk = tree->allocations.chunk = NULL;
+	for (union tree_node *node = tree->nodes; node < tree->nodes + tree->count; node++)
+		for (size_t i = 0; i < TREE_NODE_LINKS; i++)
+			if (node->keys[i] & TREE_KEY_OF_PROBE)
+				node->values[i] = 0;
+	links_forget(&tree->overflow, TREE_KEY_OF_PROBE);
 }
 
-static bool make_room(struct tree *tree)
+ALWAYS_INLINE bool link(struct tree *tree, tree_place place, uint32_t key, uint32_t value)
 {
-	const bool is_small = tree->mask < SMALL_INDEX_ENTRIES;
-	const size_t old_mask = tree->mask;
-	struct tree_entry *old = tree->entries;
+	union tree_node *node = &tree->nodes[place];
 
-	if (tree->count < (is_small ? old_mask / 4 : old_mask / 8 * 5))
+	for (size_t i = 0; i < TREE_NODE_LINKS; i++) {
+		if (node->keys[i] != 0 && node->keys[i] != key)
+			continue;
+		node->values[i] = value;
+		SIGNAL_FENCE();
+		node->keys[i] = key;
 		return true;
-	const size_t mask = is_small ? old_mask * 4 + 3 : old_mask * 2 + 1;
-	struct tree_entry *entries = mask < SIZE_MAX / sizeof(*old) ? map_index(mask) : NULL;
+	}
+	return links_set(&tree->overflow, place, key, value);
+}
 
-	if (entries == NULL)
-		return false;
-	for (size_t i = 0; i <= old_mask; i++)
-		if (old[i].ref != 0)
-			put(entries, mask, old[i]);
-	tree->entries = entries;
+/* A new node for the item `ref`, at the end of a link. */
+ALWAYS_INLINE tree_place add_node(struct tree *tree, tree_place parent, uint32_t key,
+				  profile_ref ref)
+{
+	if (UNLIKELY(tree->count == tree->capacity) && !grow(tree))
+		return TREE_NO_ROOM;
+	const tree_place place = tree->count++;
+
+	/* A first read of a fresh page would cost a page fault of its own. */
+	tree->nodes[place].keys[0] = 0;
+	tree->refs[place] = ref;
 	SIGNAL_FENCE();
-	tree->mask = mask;
-	sys_unmap(old, index_bytes(old_mask));
-	return true;
+	return link(tree, parent, key, place) ? place : TREE_NO_ROOM;
 }
 
-/* Fills in the item's first bytes, publishes it, and indexes it under `entry`. */
-static profile_ref add(struct tree *tree, struct writer *writer, enum profile_chunk_type type,
-		       const void *item, size_t size, struct tree_entry entry)
+/* Publishes an item of `size` bytes that begins with `head` and goes on with zeros. */
+ALWAYS_INLINE profile_ref add_item(struct tree *tree, struct writer *writer,
+				   enum profile_chunk_type type, const void *head, size_t head_size,
+				   size_t size)
 {
-	const struct writer_target target = {tree->store, type, tree->thread};
+	profile_ref ref;
+	void *item = writer_reserve(writer, (struct writer_target){tree->store, type, tree->thread},
+				    size, &ref);
 
-	if (entry.parent == 0 || !make_room(tree))
+	if (UNLIKELY(item == NULL))
 		return 0;
-	void *place = writer_reserve(writer, target, size, &entry.ref);
-
-	if (place == NULL)
-		return 0;
-	__builtin_memcpy(place, item, size);
+	__builtin_memcpy(item, head, head_size);
 	writer_publish(writer, size);
-	tree->count++;
-	put(tree->entries, tree->mask, entry);
-	return entry.ref;
+	tree->additions++;
+	return ref;
 }
 
-profile_ref tree_add_node(struct tree *tree, uint32_t hash, profile_ref parent, profile_ref site)
+tree_place tree_add_child(struct tree *tree, tree_place parent, profile_ref site)
 {
-	const struct profile_node node = {parent, site};
+	const struct profile_node node = {tree->refs[parent], site};
+	const profile_ref ref = node.parent != 0
+					? add_item(tree, &tree->stacks, PROFILE_CHUNK_NODES, &node,
+						   sizeof(node), sizeof(node))
+					: 0;
 
-	return add(tree, &tree->nodes, PROFILE_CHUNK_NODES, &node, sizeof(node),
-		   (struct tree_entry){hash, parent, site, 0});
+	return ref != 0 ? add_node(tree, parent, site, ref) : TREE_NO_ROOM;
 }
 
-profile_ref tree_add_counters(struct tree *tree, uint32_t hash, profile_ref node, struct leaf leaf)
+static profile_ref add_allocations(struct tree *tree, struct profile_calls calls,
+				   uint8_t size_class, uint8_t flags)
 {
-	const bool for_other = leaf.flags & PROFILE_FREES_FOR_OTHER;
-	const struct tree_entry entry = {hash, node, for_other ? 0 : leaf.probe, 0};
-	const struct profile_calls calls = {.node = node, .probe = leaf.probe};
+	const struct profile_allocations counters = {
+		.calls = calls, .size_class = size_class, .flags = flags};
 
-	if (leaf.type == PROFILE_CHUNK_TIMES) {
-		const struct profile_times times = {.calls = calls};
+	return add_item(tree, &tree->allocations, PROFILE_CHUNK_ALLOCATIONS, &counters,
+			sizeof(counters), sizeof(counters));
+}
 
-		return add(tree, &tree->times, leaf.type, &times, sizeof(times), entry);
-	}
-	if (leaf.type == PROFILE_CHUNK_ALLOCATIONS) {
-		const struct profile_allocations allocations = {
-			.calls = calls, .size_class = leaf.size_class, .flags = leaf.flags};
+static profile_ref add_to_shelf(struct tree *tree, tree_place place, struct leaf leaf,
+				struct profile_calls calls)
+{
+	tree_place shelf = tree_follow(tree, place, leaf_key(leaf));
 
-		return add(tree, &tree->allocations, leaf.type, &allocations, sizeof(allocations),
-			   entry);
-	}
-	return add(tree, &tree->calls, leaf.type, &calls, sizeof(calls), entry);
+	if (shelf == TREE_NO_ROOM)
+		shelf = add_node(tree, place, leaf_key(leaf), 0);
+	if (shelf == TREE_NO_ROOM)
+		return 0;
+	return tree->nodes[shelf].by_class[leaf_class(leaf) % TREE_SHELF_CLASSES] =
+		       add_allocations(tree, calls, leaf.size_class, 0);
+}
+
+profile_ref tree_add_counters(struct tree *tree, tree_place place, struct leaf leaf)
+{
+	const struct profile_calls calls = {.node = tree->refs[place], .probe = leaf.probe};
+	const bool is_timed = leaf.type == PROFILE_CHUNK_TIMES;
+
+	if (calls.node == 0)
+		return 0;
+	if (leaf.type == PROFILE_CHUNK_ALLOCATIONS)
+		return add_to_shelf(tree, place, leaf, calls);
+	const profile_ref ref =
+		add_item(tree, is_timed ? &tree->times : &tree->calls, leaf.type, &calls,
+			 sizeof(calls), is_timed ? sizeof(struct profile_times) : sizeof(calls));
+
+	return ref != 0 && link(tree, place, leaf_key(leaf), ref) ? ref : 0;
+}
+
+profile_ref tree_frees_for(struct tree *tree, profile_ref counters)
+{
+	/* Found by the ref alone, so as not to read the line that the other keeps writing. */
+	profile_ref ref = links_find(&tree->overflow, counters, KEY_OF_FREES);
+
+	if (LIKELY(ref != 0))
+		return ref;
+	const struct profile_allocations *theirs = store_item(tree->store, counters);
+
+	ref = add_allocations(tree, (struct profile_calls){counters, theirs->calls.probe, 0},
+			      theirs->size_class, PROFILE_FREES_FOR_OTHER);
+	return ref != 0 && links_set(&tree->overflow, counters, KEY_OF_FREES, ref) ? ref : 0;
 }

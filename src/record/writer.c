@@ -5,12 +5,7 @@
 #define FIRST_CHUNK_BYTES 1024U
 #define LARGEST_CHUNK_BYTES (256U << 10)
 
-static bool has_room(const struct profile_chunk *chunk, size_t size)
-{
-	return chunk != NULL && PROFILE_CHUNK_HEAD + chunk->used + size <= chunk->size;
-}
-
-static bool take_chunk(struct writer *writer, struct writer_target target, size_t room)
+bool writer_take_chunk(struct writer *writer, struct writer_target target, size_t room)
 {
 	const uint32_t step = writer->chunk == NULL
 				      ? FIRST_CHUNK_BYTES
@@ -32,15 +27,4 @@ static bool take_chunk(struct writer *writer, struct writer_target target, size_
 	SIGNAL_FENCE();
 	writer->chunk = chunk;
 	return true;
-}
-
-void *writer_reserve(struct writer *writer, struct writer_target target, size_t size,
-		     profile_ref *ref)
-{
-	if (!has_room(writer->chunk, size) && !take_chunk(writer, target, size))
-		return NULL;
-	const uint32_t offset = PROFILE_CHUNK_HEAD + writer->chunk->used;
-
-	*ref = writer->chunk_ref + offset / PROFILE_REF_BYTES;
-	return (char *)writer->chunk + offset;
 }

@@ -17,9 +17,22 @@ struct writer_target {
 	profile_ref thread;
 };
 
+bool writer_take_chunk(struct writer *writer, struct writer_target target, size_t room);
+
 /* Zeroed room for one item, which readers see after writer_publish. NULL if there is none. */
-void *writer_reserve(struct writer *writer, struct writer_target target, size_t size,
-		     profile_ref *ref);
+ALWAYS_INLINE void *writer_reserve(struct writer *writer, struct writer_target target, size_t size,
+				   profile_ref *ref)
+{
+	const struct profile_chunk *chunk = writer->chunk;
+
+	if (UNLIKELY(chunk == NULL || PROFILE_CHUNK_HEAD + chunk->used + size > chunk->size) &&
+	    !writer_take_chunk(writer, target, size))
+		return NULL;
+	const uint32_t offset = PROFILE_CHUNK_HEAD + writer->chunk->used;
+
+	*ref = writer->chunk_ref + offset / PROFILE_REF_BYTES;
+	return (char *)writer->chunk + offset;
+}
 
 static inline void writer_publish(struct writer *writer, size_t size)
 {

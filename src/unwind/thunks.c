@@ -8,9 +8,7 @@
 
 #include "common/hit_path.h"
 
-#define THUNK_COUNT (THUNK_BANK_BYTES / THUNK_BYTES)
 #define BLOCK_BYTES ((size_t)64 << 10)
-#define BUCKETS (2U * THUNK_COUNT)
 
 struct __attribute__((packed)) thunk_code {
 	uint8_t call_function[4];
@@ -37,7 +35,7 @@ bool thunks_init(enum thunk_dialect dialect, void (*on_return)(void))
 
 	if (thunks.size != 0)
 		return true;
-	thunks.by_address = sys_map(BUCKETS * sizeof(*thunks.by_address));
+	thunks.by_address = sys_map(THUNK_BUCKETS * sizeof(*thunks.by_address));
 	if (thunks.by_address == NULL)
 		return false;
 	return_hook = (uintptr_t)on_return;
@@ -103,11 +101,6 @@ static bool write_block(size_t block)
 	return true;
 }
 
-static uintptr_t return_point(uint32_t index)
-{
-	return thunks.code + (uintptr_t)index * THUNK_BYTES + THUNK_RETURN_POINT;
-}
-
 RARE bool thunk_is_safe_for(uintptr_t return_address)
 {
 	const struct module *module = module_at(return_address - 1);
@@ -118,7 +111,7 @@ RARE bool thunk_is_safe_for(uintptr_t return_address)
 				  eh_frame_find(module, return_address, &fde));
 }
 
-RARE static uintptr_t make_thunk(uintptr_t return_address, uint32_t *bucket, bool only_safe)
+RARE uintptr_t thunk_make(uintptr_t return_address, bool only_safe)
 {
 	if (LOAD(taken) >= THUNK_COUNT || (only_safe && !thunk_is_safe_for(return_address)))
 		return 0;
@@ -130,22 +123,9 @@ RARE static uintptr_t make_thunk(uintptr_t return_address, uint32_t *bucket, boo
 		return 0;
 	*(uintptr_t *)(thunks.addresses + offset) = return_address;
 	/* After a lost race the thunk serves this one call. */
+	uint32_t *bucket;
+
+	(void)thunk_search(return_address, &bucket);
 	(void)COMPARE_AND_SWAP(*bucket, 0, index);
-	return return_point(index);
-}
-
-uintptr_t thunk_for(uintptr_t return_address, bool only_safe)
-{
-	/* Neighbouring calls get neighbouring buckets, which share cache lines. */
-	const uint32_t region = (uint32_t)(return_address >> 8) * 0x9e3779b1U >> 8;
-
-	for (uint32_t i = region + (uint32_t)(return_address >> 3) % 32;; i++) {
-		uint32_t *bucket = &thunks.by_address[i % BUCKETS];
-		const uint32_t index = LOAD(*bucket);
-
-		if (UNLIKELY(index == 0))
-			return make_thunk(return_address, bucket, only_safe);
-		if (LIKELY(thunk_return_address(return_point(index)) == return_address))
-			return return_point(index);
-	}
+	return thunk_return_point(thunks.code + offset);
 }

@@ -23,6 +23,9 @@ enum thunk_dialect {
 	THUNKS_FOR_LIBUNWIND,
 };
 
+#define THUNK_COUNT (THUNK_BANK_BYTES / THUNK_BYTES)
+#define THUNK_BUCKETS (2U * THUNK_COUNT)
+
 struct thunks {
 	uintptr_t code;      /* of the bank in use; the other one holds the return addresses */
 	uintptr_t size;      /* 0 before thunks_init */
@@ -67,6 +70,38 @@ static inline size_t thunk_pushed_bytes(uintptr_t pc)
  */
 bool thunk_is_safe_for(uintptr_t return_address);
 
-/* The return point of the thunk for `return_address`; 0 when they have run out, or by `only_safe`.
+/* The return point of the thunk for `return_address`, or 0. `bucket` gets its place in the index.
  */
-uintptr_t thunk_for(uintptr_t return_address, bool only_safe);
+ALWAYS_INLINE uintptr_t thunk_search(uintptr_t return_address, uint32_t **bucket)
+{
+	/* Neighbouring calls get neighbouring buckets, which share cache lines. */
+	const uint32_t region = (uint32_t)(return_address >> 8) * 0x9e3779b1U >> 8;
+
+	for (uint32_t i = region + (uint32_t)(return_address >> 3) % 32;; i++) {
+		*bucket = &thunks.by_address[i % THUNK_BUCKETS];
+
+		const uintptr_t offset = (uintptr_t)LOAD(**bucket) * THUNK_BYTES;
+
+		if (UNLIKELY(offset == 0))
+			return 0;
+		if (LIKELY(*(const uintptr_t *)(thunks.addresses + offset) == return_address))
+			return thunks.code + offset + THUNK_RETURN_POINT;
+	}
+}
+
+ALWAYS_INLINE uintptr_t thunk_known(uintptr_t return_address)
+{
+	uint32_t *bucket;
+
+	return thunk_search(return_address, &bucket);
+}
+
+uintptr_t thunk_make(uintptr_t return_address, bool only_safe);
+
+/* Makes the thunk if there is none. 0 when they have run out, or by `only_safe`. */
+ALWAYS_INLINE uintptr_t thunk_for(uintptr_t return_address, bool only_safe)
+{
+	const uintptr_t thunk = thunk_known(return_address);
+
+	return LIKELY(thunk != 0) ? thunk : thunk_make(return_address, only_safe);
+}

@@ -93,7 +93,8 @@ def test_own_memory_follows_the_address_range(tmp_path, count, size, share):
     profile = record(tmp_path, "--alloc=take", "--free=give", build("heap/crowd.c"), count, size)
 
     assert profile.json()["totals"]["live"] == count * size
-    assert int(profile.done.stdout) <= count * size * share + 2**20
+    # A dense table ends in a huge page.
+    assert int(profile.done.stdout) <= count * size * share + 3 * 2**20
 
 
 def test_a_failure_that_leaves_a_live_block_in_the_result_is_no_allocation(tmp_path):

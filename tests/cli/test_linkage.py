@@ -21,6 +21,8 @@ GPERFTOOLS_API = {
 HIT_PATH_MAY_USE = {
     "_GLOBAL_OFFSET_TABLE_",
     "__ehdr_start",
+    "__start_awaits_allocator",
+    "__stop_awaits_allocator",
     "__divdi3",
     "__udivdi3",
     "__udivmoddi4",

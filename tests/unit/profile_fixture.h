@@ -54,7 +54,7 @@ static void prepare(void)
 	ck_assert_msg(options_finish(&options, &err), "%s", err.text);
 }
 
-static uint64_t size_of(const char *path)
+static inline uint64_t size_of(const char *path)
 {
 	struct stat status;
 
@@ -62,7 +62,7 @@ static uint64_t size_of(const char *path)
 	return (uint64_t)status.st_size;
 }
 
-static void read_at(uint64_t offset, void *bytes, size_t size)
+static inline void read_at(uint64_t offset, void *bytes, size_t size)
 {
 	const int fd = open(PATH, O_RDONLY);
 
@@ -86,7 +86,7 @@ static void refuse(unsigned number, unsigned cause)
 }
 
 /* Check's own messages go to a file too: lift the limit before asserting anything. */
-static void limit_file_size(rlim_t bytes)
+static inline void limit_file_size(rlim_t bytes)
 {
 	struct rlimit limit;
 
