@@ -36,5 +36,6 @@
 #define SIGNAL_FENCE() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
 #define PAGE_BYTES ((size_t)4096)
+#define CACHE_LINE_BYTES ((size_t)64)
 #define HUGE_PAGE_BYTES ((size_t)2 << 20)
 #define WORD_BYTES sizeof(uintptr_t)

@@ -85,6 +85,15 @@ void *sys_map_dense(size_t size)
 	return memory;
 }
 
+void *sys_map_staggered(size_t size)
+{
+	static uint32_t count;
+	const size_t offset = (FETCH_ADD(count, 1) % 8 * 7 + 4) * CACHE_LINE_BYTES;
+	char *memory = sys_map(offset + size);
+
+	return memory != NULL ? memory + offset : NULL;
+}
+
 void sys_zero(void *memory, size_t size)
 {
 	if (sys_failed(SYS(madvise, memory, size, MADV_DONTNEED)))
@@ -93,8 +102,10 @@ void sys_zero(void *memory, size_t size)
 
 void sys_unmap(void *address, size_t size)
 {
+	const size_t offset = (uintptr_t)address % PAGE_BYTES;
+
 	if (address != NULL)
-		SYS(munmap, address, size);
+		SYS(munmap, (char *)address - offset, offset + size);
 }
 
 bool sys_readable(uintptr_t address)

@@ -30,6 +30,12 @@ void *sys_map(size_t size);
 /* As sys_map, with huge pages if it is large: for memory that is used throughout, or in order. */
 void *sys_map_dense(size_t size);
 
+/*
+ * As sys_map, but starting somewhere within a page. The first lines of all pages compete for one
+ * set of the CPU's cache, and a hit reads the heads of more structs than a set holds.
+ */
+void *sys_map_staggered(size_t size);
+
 /* Zeroes a whole private mapping, and gives its pages back if the kernel lets it. */
 void sys_zero(void *memory, size_t size);
 

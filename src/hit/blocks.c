@@ -17,7 +17,7 @@ struct cell_name {
 
 struct blocks *blocks_new(void)
 {
-	return sys_map(sizeof(struct blocks));
+	return sys_map_staggered(sizeof(struct blocks));
 }
 
 /* The pieces stay mapped, for the sake of a thread that has not yet noticed the end of a run. */

@@ -42,7 +42,7 @@ static struct heap *new_heap(size_t index)
 {
 	const struct heap_plan *plan = &run.heaps[index];
 	const size_t filter_bytes = FILTER_COUNTERS * sizeof(uint32_t);
-	struct heap *heap = sys_map(sizeof(*heap) + filter_bytes);
+	struct heap *heap = sys_map_staggered(sizeof(*heap) + filter_bytes);
 
 	if (heap == NULL)
 		return NULL;

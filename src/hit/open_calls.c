@@ -14,7 +14,7 @@ RARE static bool grow(struct recorder *recorder)
 	const size_t old_capacity = recorder->open_capacity;
 	const size_t capacity = MAX_OF(4 * old_capacity, 64);
 	struct open_call *calls =
-		capacity <= OPEN_CALL_LIMIT ? sys_map(capacity * sizeof(*calls)) : NULL;
+		capacity <= OPEN_CALL_LIMIT ? sys_map_staggered(capacity * sizeof(*calls)) : NULL;
 
 	if (calls == NULL) {
 		run_warn(WARN_TOO_MANY_OPEN_CALLS);

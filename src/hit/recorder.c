@@ -37,7 +37,7 @@ struct recorder *recorder_at(size_t index)
 static struct recorder *new_recorder(uint32_t tid)
 {
 	struct recorder *recorder =
-		recorder_count() < RECORDER_LIMIT ? sys_map(sizeof(*recorder)) : NULL;
+		recorder_count() < RECORDER_LIMIT ? sys_map_staggered(sizeof(*recorder)) : NULL;
 
 	if (recorder == NULL)
 		return NULL;
@@ -332,7 +332,7 @@ RARE bool recorder_grow_actions(struct recorder *recorder, size_t index)
 	const size_t old_bytes = recorder->action_capacity * sizeof(*recorder->actions);
 	const size_t bytes = ROUND_UP(2 * (index + 1) * sizeof(*recorder->actions), PAGE_BYTES);
 	struct action_share *old = recorder->actions;
-	struct action_share *actions = sys_map(bytes);
+	struct action_share *actions = sys_map_staggered(bytes);
 
 	if (actions == NULL)
 		return false;

@@ -54,11 +54,19 @@ struct script_event {
 struct script_event script_event_begin(struct short_frame hook);
 void script_event_end(const struct script_event *event);
 
-/* Call it once in a run, after script_set_language and before the next two. */
+/* Call it once in a run, after script_set_language and before script_object_event. */
 void script_open_heap(const char *name);
-void script_allocate(const struct script_event *event, uintptr_t type, uintptr_t address,
-		     size_t size);
-void script_free(const struct script_event *event, uintptr_t address);
+
+struct script_object {
+	uintptr_t address, type;
+	size_t size;
+};
+
+/* Returns whether the object is new. Of one that has died, only the address is needed. */
+typedef bool script_object_reader(void *details, struct script_object *object);
+
+/* A whole event, begin and end included, since these are so frequent. */
+void script_object_event(struct short_frame hook, script_object_reader *read, void *details);
 
 /* Gives sketched frames their names. Call it where name_frame may be, and before a collection. */
 void script_complete_names(void);

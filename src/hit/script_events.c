@@ -8,10 +8,12 @@
 
 #include "common/hit_path.h"
 
+#define SWEEP_AHEAD_BYTES 512
+
 /* The action that frees are counted under. */
 static const struct action *collector;
 
-struct script_event script_event_begin(struct short_frame hook)
+ALWAYS_INLINE struct script_event begin(struct short_frame hook)
 {
 	struct script_event event = {.frame = hook, .ticks = run.is_timed ? clock_ticks() : 0};
 	enum absence why;
@@ -19,8 +21,7 @@ struct script_event script_event_begin(struct short_frame hook)
 
 	if (LIKELY(recorder != NULL)) {
 		recorder_lock(recorder, hook.slot);
-		if (LIKELY(script_state_of(recorder) != NULL)) {
-			recorder->script->is_in_hook = true;
+		if (LIKELY(script_state_of(recorder, true) != NULL)) {
 			event.recorder = recorder;
 			return event;
 		}
@@ -32,7 +33,7 @@ struct script_event script_event_begin(struct short_frame hook)
 	return event;
 }
 
-void script_event_end(const struct script_event *event)
+ALWAYS_INLINE void end(const struct script_event *event)
 {
 	if (event->recorder == NULL)
 		return;
@@ -41,19 +42,28 @@ void script_event_end(const struct script_event *event)
 	chores_and_unlock(event->recorder);
 }
 
-static bool is_recording(const struct script_event *event)
+struct script_event script_event_begin(struct short_frame hook)
+{
+	return begin(hook);
+}
+
+void script_event_end(const struct script_event *event)
+{
+	end(event);
+}
+
+ALWAYS_INLINE bool is_recording(const struct script_event *event)
 {
 	return event->recorder != NULL && open_calls_allow(event->recorder, event->frame);
 }
 
-static const struct action *action_of(struct script_state *state, enum script_id_kind kind,
-				      struct script_id id, bool has_frame)
+RARE static void name_action(struct script_state *state, struct script_cache_entry *entry,
+			     bool has_frame)
 {
-	struct script_cache_entry *entry = script_cache(state, kind, id);
 	const struct script_language *language = script_language;
+	const enum script_id_kind kind = entry->kind;
+	const struct script_id id = entry->id;
 
-	if (LIKELY(entry->value != 0))
-		return (const struct action *)entry->value;
 	if (kind == SCRIPT_TYPE) {
 		language->name_type(id.first, &state->name);
 	} else {
@@ -64,6 +74,15 @@ static const struct action *action_of(struct script_state *state, enum script_id
 		&state->name, kind == SCRIPT_TYPE ? RULE_ALLOC : RULE_CALLS);
 	if (entry->value == 0)
 		run_warn(WARN_LOST_SCRIPT_EVENT);
+}
+
+ALWAYS_INLINE const struct action *action_of(struct script_state *state, enum script_id_kind kind,
+					     struct script_id id, bool has_frame)
+{
+	struct script_cache_entry *entry = script_cache(state, kind, id);
+
+	if (UNLIKELY(entry->value == 0))
+		name_action(state, entry, has_frame);
 	return (const struct action *)entry->value;
 }
 
@@ -76,7 +95,7 @@ static struct stack stack_for(struct recorder *recorder, const struct action *ac
 				 : PROFILE_ROOT_NO_STACK};
 }
 
-static void book_object(struct recorder *recorder, uintptr_t type, struct new_block block)
+ALWAYS_INLINE void book_object(struct recorder *recorder, uintptr_t type, struct new_block block)
 {
 	const struct action *action =
 		action_of(recorder->script, SCRIPT_TYPE, (struct script_id){type, 0}, false);
@@ -87,6 +106,8 @@ static void book_object(struct recorder *recorder, uintptr_t type, struct new_bl
 	if (heap == NULL) {
 		action_tally(action->record, ABSENT_NO_ROOM, block.size);
 	} else if (allocator_samples(recorder, action, block.size)) {
+		blocks_prefetch(heap->blocks, block.address);
+
 		struct stack stack = stack_for(recorder, action, 0);
 
 		allocator_book(recorder, action, heap, &stack, block);
@@ -101,17 +122,30 @@ void script_open_heap(const char *name)
 	collector = script_names_action(&(struct script_name){"(collector)", "", 0}, RULE_FREE);
 }
 
-void script_allocate(const struct script_event *event, uintptr_t type, uintptr_t address,
-		     size_t size)
+ALWAYS_INLINE void book_death(struct recorder *recorder, uintptr_t address)
 {
-	if (is_recording(event))
-		book_object(event->recorder, type, (struct new_block){address, size, 0});
+	const struct heap *heap = recorder->heaps[RUNTIME_HEAP].heap;
+
+	/* A collector sweeps upwards. */
+	if (LIKELY(heap != NULL))
+		blocks_prefetch(heap->blocks, address + SWEEP_AHEAD_BYTES);
+	if (collector != NULL)
+		allocator_free(recorder, collector, address, LOAD(run.paused) == 0);
 }
 
-void script_free(const struct script_event *event, uintptr_t address)
+void script_object_event(struct short_frame hook, script_object_reader *read, void *details)
 {
-	if (event->recorder != NULL && collector != NULL)
-		allocator_free(event->recorder, collector, address, LOAD(run.paused) == 0);
+	const struct script_event event = begin(hook);
+	struct script_object object;
+
+	if (UNLIKELY(event.recorder == NULL))
+		return;
+	if (!read(details, &object))
+		book_death(event.recorder, object.address);
+	else if (is_recording(&event))
+		book_object(event.recorder, object.type,
+			    (struct new_block){object.address, object.size, 0});
+	end(&event);
 }
 
 void script_void_live_figures(void)
@@ -210,7 +244,7 @@ NOINLINE bool script_sample(profile_ref probe, uint64_t weight)
 
 	const bool is_wanted = open_calls_allow(recorder, frame);
 
-	if (is_wanted && script_state_of(recorder) != NULL)
+	if (is_wanted && script_state_of(recorder, false) != NULL)
 		place = script_place(recorder, 0, recorder->walker.depth);
 	if (place != PROFILE_ROOT_WHOLE)
 		sample_book(recorder, probe, place, weight);

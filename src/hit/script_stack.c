@@ -14,21 +14,19 @@
 #define SAMPLE_REACH 256
 
 const struct script_language *script_language;
-/* Counts the runs that have had a language. */
-static uint32_t script_run;
+uint32_t script_run;
 
-struct script_state *script_state_of(struct recorder *recorder)
+RARE struct script_state *script_state_renew(struct recorder *recorder)
 {
 	const struct script_language *language = LOAD(script_language);
 
 	if (recorder->script == NULL)
-		recorder->script = sys_map(sizeof(*recorder->script));
+		recorder->script = sys_map_staggered(sizeof(*recorder->script));
 
 	struct script_state *state = recorder->script;
 
 	if (state == NULL || language == NULL)
 		return NULL;
-	state->is_in_hook = false;
 	if (state->run != script_run || state->tenancy != recorder->tenancy) {
 		state->run = script_run;
 		state->tenancy = recorder->tenancy;
@@ -144,7 +142,7 @@ static void graft_script(void *context)
 	struct graft *graft = context;
 	struct recorder *recorder = graft->recorder;
 
-	if (script_state_of(recorder) != NULL)
+	if (script_state_of(recorder, false) != NULL)
 		graft->place = script_place(recorder, 0,
 					    recorder->walker.depth - 1 - graft->native_frames);
 }

@@ -38,21 +38,39 @@ struct script_state {
 	uint32_t language_generation, generation;
 	size_t open_count;
 	size_t remembered_count;
-	bool is_in_hook;         /* the interpreter may be asked for names */
-	struct script_name name; /* scratch */
+	bool is_in_hook; /* the interpreter may be asked for names */
+
 	uintptr_t frames[OPTIONS_MAX_DEPTH + 2];
 	int lines[OPTIONS_MAX_DEPTH + 2];
 	struct script_frame
 		remembered[OPTIONS_MAX_DEPTH]; /* the last whole stack, outermost first */
-	struct script_cache_entry cache[SCRIPT_CACHE_ENTRIES];
+	_Alignas(64) struct script_cache_entry cache[SCRIPT_CACHE_ENTRIES];
 	struct script_call open_calls[SCRIPT_OPEN_CALLS];
+	struct script_name name; /* scratch */
 };
 
 /* NULL while no runtime is at work. */
 extern HIDDEN const struct script_language *script_language;
 
+/* Counts the runs that have had a language. */
+extern HIDDEN uint32_t script_run;
+
+struct script_state *script_state_renew(struct recorder *recorder);
+
 /* The locked recorder's state, up to date; or NULL. */
-struct script_state *script_state_of(struct recorder *recorder);
+ALWAYS_INLINE struct script_state *script_state_of(struct recorder *recorder, bool is_in_hook)
+{
+	const struct script_language *language = LOAD(script_language);
+	struct script_state *state = recorder->script;
+
+	if (UNLIKELY(state == NULL || language == NULL || state->run != script_run ||
+		     state->tenancy != recorder->tenancy ||
+		     state->language_generation != LOAD(*language->generation)))
+		state = script_state_renew(recorder);
+	if (LIKELY(state != NULL))
+		state->is_in_hook = is_in_hook;
+	return state;
+}
 
 ALWAYS_INLINE bool script_same_id(struct script_id a, struct script_id b)
 {

@@ -31,7 +31,7 @@ bool stack_walker_init(struct stack_walker *walker, uint32_t depth, bool checks_
 	if (walker->memos == NULL)
 		return false;
 	if (steps > walker->step_capacity) {
-		struct stack_word *words = sys_map(walker_bytes(steps));
+		struct stack_word *words = sys_map_staggered(walker_bytes(steps));
 
 		if (words == NULL)
 			return false;

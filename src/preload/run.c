@@ -26,7 +26,7 @@ struct run *run_current(void)
 
 struct run *run_new(void)
 {
-	struct run *run = sys_map(sizeof(*run));
+	struct run *run = sys_map_staggered(sizeof(*run));
 
 	if (run != NULL)
 		options_init(&run->options);

@@ -16,18 +16,20 @@ static size_t slot_size(ruby_value value)
 						: FIXED_SLOT_BYTES;
 }
 
+static bool read_object(void *trace, struct script_object *object)
+{
+	object->address = ruby.rb_tracearg_object(trace);
+	if (ruby.rb_tracearg_event_flag(trace) == RUBY_FREE_OBJECT)
+		return false;
+	object->type = ((const struct ruby_object *)object->address)->flags & RUBY_TYPE_MASK;
+	object->size = slot_size(object->address);
+	return true;
+}
+
 static void on_object(ruby_value data, struct ruby_trace *trace)
 {
-	const struct script_event event = script_event_begin(CALLERS_FRAME());
-	const ruby_value value = ruby.rb_tracearg_object(trace);
-	const struct ruby_object *object = (const struct ruby_object *)value;
-
 	(void)data;
-	if (ruby.rb_tracearg_event_flag(trace) == RUBY_FREE_OBJECT)
-		script_free(&event, value);
-	else
-		script_allocate(&event, object->flags & RUBY_TYPE_MASK, value, slot_size(value));
-	script_event_end(&event);
+	script_object_event(CALLERS_FRAME(), read_object, trace);
 }
 
 static struct script_id method_of(struct ruby_trace *trace)
