@@ -5,6 +5,7 @@
 #include "attach/threads.h"
 #include "attach/traits.h"
 #include "modules/image.h"
+#include "probe/armed.h"
 #include "probe/batch.h"
 #include "signals/guard.h"
 
@@ -49,13 +50,13 @@ void arm_introduce(const struct module *module)
 void arm_forget(const struct module *module)
 {
 	probe_count -= module->attachment->probe_count;
-	probe_forget_range(module->start, module->end);
+	armed_forget_range(module->start, module->end);
 }
 
 /* Returns whether any finding is left that needs the probe. */
 static bool judge(const struct arming *arming, const struct target *target, struct extent go_code)
 {
-	const bool is_go = target->address >= go_code.start && target->address < go_code.end;
+	const bool is_go = extent_holds(go_code, target->address);
 	bool is_wanted = false;
 
 	for (struct finding *finding = target->findings; finding; finding = finding->next) {
@@ -76,10 +77,8 @@ static struct probe_request request_for(const struct arming *arming, const struc
 	struct probe_request request = {
 		.address = target->address,
 		.next_symbol = function_start_after(module, target->address),
-		.cold_start = target->cold.start,
-		.cold_end = target->cold.end,
-		.parent_start = target->parent.start,
-		.parent_end = target->parent.end,
+		.cold = target->cold,
+		.parent = target->parent,
 		.choice = target->has_hook && choice != ENGINE_AUTO ? ENGINE_JUMP : choice,
 	};
 	struct extent function;

@@ -38,10 +38,9 @@ void attach_stop(void);
 int attach_hook(const struct module *module, const char *name, hit_hook *hook);
 
 /*
- * Calls `watcher` once for each module, from attach_start on and as more are loaded.
- * It may call attach_hook and
- * modules/symbols.h. A later module is not yet relocated: its addresses are good, but its code
- * must not be called. False if there are too many watchers.
+ * Calls `watcher` once for each module, from attach_start on and as more are loaded. It may call
+ * attach_hook and modules/symbols.h. A later module is not yet relocated: its addresses are good,
+ * but its code must not be called. False if there are too many watchers.
  */
 typedef void attach_watcher(const struct module *module);
 bool attach_watch_modules(attach_watcher *watcher);

@@ -12,6 +12,7 @@
 #pragma once
 
 #include "common/pattern.h"
+#include "common/spec.h"
 #include "hit/hit.h"
 #include "modules/functions.h"
 
@@ -87,12 +88,3 @@ static inline void *run_scratch(struct run *run, size_t count, size_t size)
 	run->lacked_memory |= memory == NULL;
 	return memory;
 }
-
-static inline bool rule_is_about_heap(const struct rule *rule)
-{
-	return rule->kind == RULE_ALLOC || rule->kind == RULE_REALLOC || rule->kind == RULE_FREE ||
-	       rule->kind == RULE_RESET;
-}
-
-/* A rule of the shipped sets for malloc and the libraries that replace it. */
-bool rule_is_standard(const struct rule *rule, const struct options *options);

@@ -3,15 +3,7 @@
 #include <string.h>
 
 #include "modules/radix_sort.h"
-
-enum {
-	OPCODE_SHORT_IF = 0x70,
-	OPCODE_NEAR_IF = 0x80, /* after OPCODE_ESCAPE */
-	OPCODE_ESCAPE = 0x0f,
-	OPCODE_CALL = 0xe8,
-	OPCODE_JUMP = 0xe9,
-	OPCODE_SHORT_JUMP = 0xeb,
-};
+#include "probe/scan.h"
 
 /* The findings of one hash, which holds a function together with its clones. */
 struct family {
@@ -27,29 +19,6 @@ static bool is_fragment(const struct finding *finding)
 	if (finding->name != NULL && !finding->is_dropped && strchr(finding->name, '.') != NULL)
 		symbol_stem(finding->name, &kind);
 	return kind == CLONE_FRAGMENT;
-}
-
-/* Goes by the bytes alone: planning confirms a branch before it diverts it. */
-static bool branches_to(struct extent code, uintptr_t target)
-{
-	for (uintptr_t at = code.start; at + 2 <= code.end; at++) {
-		const uint8_t *bytes = (const uint8_t *)at;
-		const bool is_near = bytes[0] == OPCODE_CALL || bytes[0] == OPCODE_JUMP ||
-				     (at > code.start && bytes[-1] == OPCODE_ESCAPE &&
-				      (bytes[0] & 0xf0) == OPCODE_NEAR_IF);
-		const bool is_short =
-			bytes[0] == OPCODE_SHORT_JUMP || (bytes[0] & 0xf0) == OPCODE_SHORT_IF;
-		int32_t distance = (int8_t)bytes[1]; /* NOLINT: it is signed */
-
-		if (is_short && at + 2 + (uintptr_t)distance == target)
-			return true;
-		if (!is_near || at + 5 > code.end)
-			continue;
-		memcpy(&distance, bytes + 1, sizeof(distance));
-		if (at + 5 + (uintptr_t)distance == target)
-			return true;
-	}
-	return false;
 }
 
 static struct finding *member(const struct family *family, size_t position)
@@ -76,10 +45,10 @@ static void sort_out_cold(const struct module *module, const struct family *fami
 
 static bool has_caller_outside(const struct module *module, struct extent parent, uintptr_t part)
 {
-	const struct code_segment *code = module_code_at(module, parent.start);
+	const struct extent *code = module_code_at(module, parent.start);
 
-	return branches_to((struct extent){code->start, parent.start}, part) ||
-	       branches_to((struct extent){parent.end, code->end}, part);
+	return scan_may_branch_to((struct extent){code->start, parent.start}, part) ||
+	       scan_may_branch_to((struct extent){parent.end, code->end}, part);
 }
 
 /* A part that calls a part has inlined the function's head: that is a new call. */
@@ -92,7 +61,7 @@ static bool leads_to(const struct module *module, const struct finding *other,
 	       strncmp(other->name, part->name, stem) == 0 &&
 	       strstr(other->name + stem, ".part") == NULL && other->address != part->address &&
 	       function_holding(module, other->address, extent) &&
-	       branches_to(*extent, part->address);
+	       scan_may_branch_to(*extent, part->address);
 }
 
 static void sort_out_part(const struct module *module, const struct family *family,
@@ -109,7 +78,7 @@ static void sort_out_part(const struct module *module, const struct family *fami
 		part->parent = extent;
 	}
 	/* An allocator's part is refused for its arguments: no need, if it is never called anew. */
-	if (part->parent.end != 0 && rule_is_about_heap(part->rule))
+	if (part->parent.end != 0 && rule_has_heap(part->rule->kind))
 		part->is_dropped = !has_caller_outside(module, part->parent, part->address);
 }
 

@@ -8,7 +8,7 @@
 #include "attach/returns.h"
 #include "attach/turn.h"
 #include "modules/loaded.h"
-#include "probe/batch.h"
+#include "probe/armed.h"
 
 static bool have_leapfrogs_ended;
 
@@ -54,7 +54,7 @@ static void end_leapfrogs(void *unused)
 {
 	(void)unused;
 	have_leapfrogs_ended = true;
-	if (!probe_end_leapfrogs())
+	if (!armed_end_leapfrogs())
 		return;
 	for (size_t i = 0; i < loaded_count(); i++) {
 		const struct attachment *attachment = loaded_get(i)->attachment;

@@ -27,12 +27,6 @@ struct search {
 	struct finding *findings;
 };
 
-bool rule_is_standard(const struct rule *rule, const struct options *options)
-{
-	return rule->shipped_set != NULL && rule_is_about_heap(rule) &&
-	       strcmp(options->heaps[rule->heap].name, "malloc") == 0;
-}
-
 /* Stops at a dot or an at sign, so that clones and versions hash as their function does. */
 static uint32_t hash_at_most(const char *symbol, size_t length)
 {
@@ -194,7 +188,7 @@ static void add_unnamed_functions(struct search *search, const struct rule *rule
 	for (size_t i = 0; i < count; i++) {
 		if (!eh_frame_get(module, i, &fde) || function_has_name(module, fde.start))
 			continue;
-		const struct code_segment *code = module_code_at(module, fde.start);
+		const struct extent *code = module_code_at(module, fde.start);
 
 		if (code != NULL && fde.start < fde.end && fde.end <= code->end &&
 		    entry_is_called(&fde) && !entry_is_helper(&fde) &&

@@ -48,7 +48,7 @@ profile_ref records_add_probe(const struct run *run, const struct module *module
 		[RULE_WITHIN] = PROFILE_ROLE_WINDOW, [RULE_START_AT] = PROFILE_ROLE_WINDOW,
 	};
 	const struct rule *rule = use->rule;
-	const char *heap = rule_is_about_heap(rule) ? run->options->heaps[rule->heap].name : "";
+	const char *heap = rule_has_heap(rule->kind) ? run->options->heaps[rule->heap].name : "";
 
 	fields->module = module->record;
 	fields->role = roles[rule->kind];

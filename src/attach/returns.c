@@ -108,8 +108,7 @@ bool returns_are_read(const struct module *module, uintptr_t function)
 	     (at = memchr(at, OPCODE_LOAD, (size_t)(end - at))) != NULL; at++) {
 		if (!read_load((struct cursor){.at = at + 1, .end = end}, &load))
 			continue;
-		/* Rows are slow to find. Most loads lie well within the frame that was last seen.
-		 */
+		/* Rows are slow to find, and most loads lie within the frame last seen. */
 		if (load.offset + (int64_t)WORD_BYTES < row.cfa_offset && row.cfa.value == CPU_SP)
 			continue;
 		if (cfi_row_at(&fde, (uintptr_t)at, &row) && row.cfa.kind == CFI_IN_REGISTER &&

@@ -90,12 +90,12 @@ static enum rule_kind role_of(const struct rule *rule)
 
 static bool share_heap(const struct rule *a, const struct rule *b)
 {
-	return rule_is_about_heap(a) && rule_is_about_heap(b) && a->heap == b->heap;
+	return rule_has_heap(a->kind) && rule_has_heap(b->kind) && a->heap == b->heap;
 }
 
 static bool do_the_same(const struct rule *a, const struct rule *b)
 {
-	return role_of(a) == role_of(b) && (!rule_is_about_heap(a) || share_heap(a, b));
+	return role_of(a) == role_of(b) && (!rule_has_heap(a->kind) || share_heap(a, b));
 }
 
 static unsigned precedence_of(const struct finding *finding)

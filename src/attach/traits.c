@@ -54,7 +54,7 @@ static bool calls_unknown_code(const struct module *module, uintptr_t address, s
 
 	if (!function_holding(module, address, &function))
 		return false;
-	for (; address<function.end && * budget> 0; address = insn_end(&insn)) {
+	for (; extent_holds(function, address) && *budget > 0; address = insn_end(&insn)) {
 		--*budget;
 		if (!decode((const uint8_t *)address, function.end - address, address, &insn) ||
 		    insn.kind == INSN_BREAKPOINT)
@@ -62,7 +62,7 @@ static bool calls_unknown_code(const struct module *module, uintptr_t address, s
 		if (insn.kind == INSN_INDIRECT_CALL || jumps_through_got(&insn))
 			return true;
 		if ((insn.kind != INSN_CALL && insn.kind != INSN_JUMP) ||
-		    (insn.target >= function.start && insn.target < function.end))
+		    extent_holds(function, insn.target))
 			continue;
 		/* That is a patch of ours, and what follows it may be no instruction. */
 		if (module_code_at(module, insn.target) == NULL)
@@ -83,6 +83,13 @@ static bool has_plain_calls(const struct module *module, const struct target *ta
 	    name_is_listed(module->soname, allocator_libraries))
 		return true;
 	return plainness.is_named && calls_unknown_code(module, target->address, &budget);
+}
+
+/* A rule of the shipped sets for malloc and the libraries that replace it. */
+static bool rule_is_standard(const struct rule *rule, const struct options *options)
+{
+	return rule->shipped_set != NULL && rule_has_heap(rule->kind) &&
+	       strcmp(options->heaps[rule->heap].name, "malloc") == 0;
 }
 
 unsigned traits_of(const struct run *run, const struct module *module, const struct target *target,

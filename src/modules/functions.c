@@ -113,7 +113,7 @@ void function_visit_names(const struct module *module, uintptr_t address, symbol
 
 uintptr_t function_start_after(const struct module *module, uintptr_t address)
 {
-	const struct code_segment *code = module_code_at(module, address);
+	const struct extent *code = module_code_at(module, address);
 	const size_t rank = symbol_rank(module, address);
 	uintptr_t start = code != NULL ? code->end : address;
 
@@ -126,7 +126,7 @@ uintptr_t function_start_after(const struct module *module, uintptr_t address)
 
 uintptr_t function_start_before(const struct module *module, uintptr_t address)
 {
-	const struct code_segment *code = module_code_at(module, address);
+	const struct extent *code = module_code_at(module, address);
 	const size_t rank = symbol_rank(module, address);
 	const size_t fde_rank = eh_frame_rank(module, address);
 	const uintptr_t last_fde = fde_rank > 0 ? eh_frame_start(module, fde_rank - 1) : 0;
@@ -179,7 +179,7 @@ static bool unsized_symbol_holding(const struct module *module, uintptr_t addres
 
 bool function_holding(const struct module *module, uintptr_t address, struct extent *function)
 {
-	const struct code_segment *code = module_code_at(module, address);
+	const struct extent *code = module_code_at(module, address);
 	struct fde fde;
 
 	if (code == NULL)

@@ -7,10 +7,6 @@
 
 #include "modules/symbols.h"
 
-struct extent {
-	uintptr_t start, end;
-};
-
 /*
  * The innermost function that holds `address`. False in padding, and in code that nothing
  * describes. A symbol without a size reaches to the end of its FDE, or else to the next start.

@@ -20,7 +20,7 @@ const ElfW(Dyn) * image_dynamic_entry(const ElfW(Dyn) * dynamic, long tag)
 /* The loader relocates some addresses in place, and none in a read-only section. */
 static uintptr_t run_time_address(const struct module *module, uintptr_t address)
 {
-	return address >= module->start && address < module->end ? address : address + module->bias;
+	return module_holds(module, address) ? address : address + module->bias;
 }
 
 uintptr_t image_dynamic_address(const struct module *module, long tag)
@@ -124,7 +124,7 @@ static void read_load_segment(struct module *module, const ElfW(Phdr) * segment)
 	if ((segment->p_flags & (PF_X | PF_R)) != (PF_X | PF_R) ||
 	    module->code_count == MODULE_MAX_CODE_SEGMENTS)
 		return;
-	module->code[module->code_count++] = (struct code_segment){start, end};
+	module->code[module->code_count++] = (struct extent){start, end};
 }
 
 static void read_notes(struct module *module, const ElfW(Phdr) * segment)

@@ -49,17 +49,13 @@ uintptr_t loaded_notifier(void)
 	return main_space()->base.r_brk;
 }
 
-static bool holds(const struct module *module, uintptr_t address)
-{
-	return address >= module->start && address < module->end;
-}
-
 static void find_role(struct module *module, const struct link_map *map)
 {
 	module->is_executable = map == main_space()->base.r_map;
-	module->is_ours = holds(module, (uintptr_t)&loaded_refresh) && !module->is_executable;
-	module->is_loader = holds(module, loaded_notifier());
-	module->is_vdso = holds(module, getauxval(AT_SYSINFO_EHDR));
+	module->is_ours =
+		module_holds(module, (uintptr_t)&loaded_refresh) && !module->is_executable;
+	module->is_loader = module_holds(module, loaded_notifier());
+	module->is_vdso = module_holds(module, getauxval(AT_SYSINFO_EHDR));
 	module->is_libc = strcmp(module->soname, LIBC_SO) == 0;
 }
 

@@ -3,14 +3,10 @@
 
 #include <link.h>
 
-#include "common/compiler.h"
 #include "common/profile_format.h"
+#include "modules/extent.h"
 
 #define MODULE_MAX_CODE_SEGMENTS 8
-
-struct code_segment {
-	uintptr_t start, end;
-};
 
 struct module {
 	const char *path;        /* absolute, with links resolved */
@@ -21,7 +17,7 @@ struct module {
 	const uint8_t *eh_frame_hdr; /* NULL if it has none */
 	/* The loaded segment that holds the unwind tables. */
 	const uint8_t *tables_start, *tables_end;
-	struct code_segment code[MODULE_MAX_CODE_SEGMENTS];
+	struct extent code[MODULE_MAX_CODE_SEGMENTS];
 	size_t code_count;
 	const ElfW(Phdr) * segments;
 	size_t segment_count;
@@ -40,15 +36,19 @@ struct module {
 	struct attachment *attachment; /* belongs to that code too */
 };
 
+static inline bool module_holds(const struct module *module, uintptr_t address)
+{
+	return extent_holds((struct extent){module->start, module->end}, address);
+}
+
 /* The loaded module that holds `address`, or NULL. Safe on the hit path, in any thread. */
 const struct module *module_at(uintptr_t address);
 
 /* The executable segment that holds `address`, or NULL. Safe on the hit path. */
-static inline const struct code_segment *module_code_at(const struct module *module,
-							uintptr_t address)
+static inline const struct extent *module_code_at(const struct module *module, uintptr_t address)
 {
 	for (size_t i = 0; i < module->code_count; i++)
-		if (address >= module->code[i].start && address < module->code[i].end)
+		if (extent_holds(module->code[i], address))
 			return &module->code[i];
 	return NULL;
 }

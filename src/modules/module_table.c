@@ -13,7 +13,7 @@ const struct module *module_at(uintptr_t address)
 	for (size_t i = 0; i < count; i++) {
 		const struct module *module = LOAD(slots[i]);
 
-		if (module != NULL && address >= module->start && address < module->end)
+		if (module != NULL && module_holds(module, address))
 			return module;
 	}
 	return NULL;

@@ -260,8 +260,7 @@ const struct lookup *binary_probe(struct namer *namer, struct binary *binary,
 	struct source_frame sources[MOST_INLINED];
 	bool settled = false;
 	const struct lookup *known = recall(namer, binary, lookup, &settled);
-	/* The user who names a function is told of its inlined copies at once, whatever that takes.
-	 */
+	/* Whoever names a function is told of its inlined copies at once, whatever that takes. */
 	const bool chosen = strcmp(probe->heap, "malloc") != 0;
 
 	if (settled)

@@ -55,8 +55,7 @@ static void put_lookup(struct writer *writer, const struct lookup *lookup)
 	}
 }
 
-/* --budget must know a function that made no allocation from a misspelt one, after a rebuild too.
- */
+/* --budget must tell an idle function from a misspelt one, after a rebuild too. */
 static void put_symbols(struct writer *writer, const struct namer *namer, struct binary *binary)
 {
 	const bool wanted = !binary_is_system(binary) && binary->stored_symbols == NULL &&

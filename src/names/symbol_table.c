@@ -6,8 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Hand-written code has labels inside functions: this many may lie between an address and its own.
- */
+/* Assembly has labels inside functions: this many may lie between an address and its own. */
 #define MOST_NESTED 16
 
 static Elf_Scn *find_section(Elf *elf, uint32_t type, GElf_Shdr *header)

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "common/sys.h"
+#include "probe/armed.h"
 #include "probe/memory.h"
 #include "probe/relocate.h"
 #include "probe/trap.h"
@@ -105,11 +106,6 @@ static void describe_site(struct arming *arming, const struct patch *patch)
 		site->leap = describe_leap(arming, patch);
 }
 
-static void unmap(const struct pool *pool)
-{
-	sys_unmap((void *)pool->mapping.start, pool->mapping.end - pool->mapping.start);
-}
-
 /* Maps the pool and writes its stubs. `stray` is set instead if one patch is in the way. */
 static bool build_pool(struct arming *arming, struct extent module, struct patch **stray)
 {
@@ -143,7 +139,7 @@ static bool build_pool(struct arming *arming, struct extent module, struct patch
 	arming->pool.mark_count = layout.mark_count;
 	*stray = emit_all(arming, &emitter);
 	if (*stray != NULL)
-		unmap(&arming->pool);
+		armed_unmap(&arming->pool);
 	return *stray == NULL;
 }
 
@@ -169,32 +165,6 @@ static void write_patch(const struct arming *arming, const struct patch *patch)
 		write_distance(span.start + 1, (uintptr_t)arming->stubs + patch->stub_offset);
 	} else {
 		*(volatile uint8_t *)span.start = BREAKPOINT_BYTE;
-	}
-}
-
-/* The pages stay executable: code of ours may be running under a caller in them. */
-static bool open_pages(const struct pool *pool)
-{
-	return memory_protect(pool->patched, pool->protection | PROT_WRITE);
-}
-
-/* Closes the pool's pages, one run at a time, but for those that a leapfrog writes to. */
-static void close_pages(const struct pool *pool)
-{
-	const struct extent pages = memory_pages_of(pool->patched);
-
-	for (uintptr_t at = pages.start; at < pages.end;) {
-		struct extent open = {pages.end, pages.end};
-
-		for (const struct pool *other = pool_first(); other != NULL; other = other->next) {
-			const struct extent its = memory_pages_of(other->patched);
-
-			if (other->stays_writable && its.end > at && its.start < open.start)
-				open = its;
-		}
-		if (open.start > at)
-			memory_protect((struct extent){at, open.start}, pool->protection);
-		at = open.end;
 	}
 }
 
@@ -224,13 +194,13 @@ static enum refusal commit(struct arming *arming)
 	if (!memory_protect(arming->pool.mapping, PROT_READ | PROT_EXEC))
 		return REFUSE_NOT_WRITABLE;
 	*pool = arming->pool;
-	if (!open_pages(pool)) {
-		close_pages(pool);
+	if (!armed_open_pages(pool)) {
+		armed_close_pages(pool);
 		return REFUSE_NOT_WRITABLE;
 	}
 	pool_add(pool);
 	write_all(arming);
-	close_pages(pool);
+	armed_close_pages(pool);
 	return REFUSE_NOTHING;
 }
 
@@ -252,7 +222,7 @@ static void arm_segment(struct arming *arming, struct extent module)
 
 	if (refusal != REFUSE_NOTHING) {
 		drop_all(arming, refusal);
-		unmap(&arming->pool);
+		armed_unmap(&arming->pool);
 	}
 }
 
@@ -300,52 +270,5 @@ void arm_plan(struct plan *plan)
 
 		arm_segment(&arming, module);
 		done += arming.count;
-	}
-}
-
-bool probe_end_leapfrogs(void)
-{
-	bool was_any = false;
-
-	trap_end_leapfrogs();
-	for (struct pool *pool = pool_first(); pool != NULL; pool = pool->next) {
-		if (!pool->stays_writable)
-			continue;
-		pool->stays_writable = false;
-		close_pages(pool);
-		was_any = true;
-	}
-	return was_any;
-}
-
-bool arm_remove_breakpoints(void)
-{
-	bool was_any = false;
-
-	probe_end_leapfrogs();
-	for (struct pool *pool = pool_first(); pool != NULL; pool = pool->next) {
-		bool is_open = false;
-
-		for (size_t i = 0; i < pool->site_count; i++) {
-			const struct site *site = &pool->sites[i];
-
-			if (!site->is_breakpoint || !(is_open = is_open || open_pages(pool)))
-				continue;
-			*(volatile uint8_t *)site->address = site->original[0];
-			was_any |= site->probe != NULL;
-		}
-		if (is_open)
-			close_pages(pool);
-	}
-	return was_any;
-}
-
-void probe_forget_range(uintptr_t start, uintptr_t end)
-{
-	for (struct pool *pool = pool_first(); pool != NULL; pool = pool->next) {
-		if (!extents_overlap(pool->patched, (struct extent){start, end}))
-			continue;
-		pool_remove(pool);
-		unmap(pool);
 	}
 }

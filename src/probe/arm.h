@@ -8,6 +8,3 @@
 
 /* Arms the plan's patches where its code lies, and drops those that cannot be armed. */
 void arm_plan(struct plan *plan);
-
-/* Takes every breakpoint out for good, also with threads running. Says whether a probe had one. */
-bool arm_remove_breakpoints(void);

@@ -21,11 +21,11 @@
 
 struct probe_request {
 	uintptr_t address;
-	size_t size;                    /* the symbol's; if 0, the FDE tells */
-	uintptr_t next_symbol;          /* the first symbol above `address`, or 0 if none */
-	uintptr_t cold_start, cold_end; /* its .cold part, if a symbol names one */
+	size_t size;           /* the symbol's; if 0, the FDE tells */
+	uintptr_t next_symbol; /* the first symbol above `address`, or 0 if none */
+	struct extent cold;    /* its .cold part, if a symbol names one */
 	/* For a .part: the function whose calls and jumps to it are not to count as hits. */
-	uintptr_t parent_start, parent_end;
+	struct extent parent;
 	enum engine_choice choice; /* ENGINE_JUMP for a hook */
 	/* Planning sets it if the address is armed already; else the caller does, before arming. */
 	struct probe *probe;
@@ -58,12 +58,3 @@ void probe_batch_refuse_breakpoints(struct probe_batch *batch, enum refusal why)
 void probe_batch_arm(struct probe_batch *batch);
 
 void probe_batch_deinit(struct probe_batch *batch);
-
-/*
- * Turns every leapfrog into a trap, for good: later ones are planned as traps. Call it before a
- * second thread starts. Returns whether there was any.
- */
-bool probe_end_leapfrogs(void);
-
-/* Forgets the probes of a module that has been unmapped. */
-void probe_forget_range(uintptr_t start, uintptr_t end);

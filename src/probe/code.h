@@ -4,20 +4,10 @@
  */
 #pragma once
 
-#include "modules/functions.h"
+#include "modules/extent.h"
 #include "probe/decode.h"
 
 #define CODE_MAX_REGIONS 16
-
-static inline bool extent_holds(struct extent span, uintptr_t address)
-{
-	return address >= span.start && address < span.end;
-}
-
-static inline bool extents_overlap(struct extent a, struct extent b)
-{
-	return a.start < b.end && b.start < a.end;
-}
 
 struct region {
 	struct extent span;

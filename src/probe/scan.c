@@ -178,6 +178,26 @@ void scan_long(const struct code *code, struct extent sources, const struct scan
 			consider_long(scan, bytes + i, sources.start + i);
 }
 
+static void note_branch(void *is_found, struct candidate candidate)
+{
+	/* The candidate for a `lea` is at its ModRM byte. */
+	*(bool *)is_found |= !modrm_is_relative(*(const uint8_t *)candidate.opcode);
+}
+
+bool scan_may_branch_to(struct extent sources, uintptr_t target)
+{
+	const struct extent span = {MIN_OF(sources.start, target), MAX_OF(sources.end, target + 1)};
+	const struct code code = {.regions = {{.span = span, .bytes = (const uint8_t *)span.start}},
+				  .region_count = 1};
+	bool is_found = false;
+	const struct scan scan = {
+		.targets = {target, target + 1}, .visit = note_branch, .context = &is_found};
+
+	scan_short(&code, sources, &scan);
+	scan_long(&code, sources, &scan);
+	return is_found;
+}
+
 static enum indirect_jumps jumps_among(const uint8_t *bytes, size_t count,
 				       enum indirect_jumps jumps)
 {

@@ -32,6 +32,9 @@ void scan_long(const struct code *code, struct extent sources, const struct scan
 /* Aligned words, as they are and as the loader would relocate them. Nothing confirms these. */
 void scan_words(const struct code *code, const struct region *region, const struct scan *scan);
 
+/* Whether loaded code, as it is now, holds a candidate for a jump or a call to `target`. */
+bool scan_may_branch_to(struct extent sources, uintptr_t target);
+
 enum indirect_jumps {
 	JUMPS_NONE,
 	JUMPS_BY_POINTER, /* only through a pointer at a fixed offset from a register */

@@ -19,7 +19,7 @@ static bool function_at(const struct code *code, uintptr_t address, struct funct
 	}
 	if (!function_holding(code->context, address, &extent))
 		return false;
-	function->span = (struct extent){extent.start, extent.end};
+	function->span = extent;
 	function->lsda = 0;
 	return true;
 }
@@ -87,8 +87,8 @@ struct function view_function(const struct probe_batch *batch, size_t index)
 				    .limit = request->next_symbol > request->address
 						     ? request->next_symbol
 						     : UINTPTR_MAX,
-				    .cold = {request->cold_start, request->cold_end},
-				    .parent = {request->parent_start, request->parent_end}};
+				    .cold = request->cold,
+				    .parent = request->parent};
 	struct fde fde;
 
 	if (index + 1 < batch->count)

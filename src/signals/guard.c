@@ -2,6 +2,7 @@
 
 #include "modules/loaded.h"
 #include "probe/arm.h"
+#include "probe/armed.h"
 #include "probe/view.h"
 #include "signals/guard_calls.h"
 #include "signals/guard_sites.h"
@@ -58,7 +59,7 @@ static enum refusal install(void)
 		if (refusal != REFUSE_NOTHING) {
 			const struct kernel_action action = guard_trap_action();
 
-			arm_remove_breakpoints();
+			armed_remove_breakpoints();
 			kernel_sigaction(SIGTRAP, &action, NULL);
 			return refusal;
 		}
@@ -87,7 +88,7 @@ enum refusal guard_add_module(const struct module *module)
 		lasting_refusal = REFUSE_RAW_SIGNAL_CALLS;
 	else if (is_installed)
 		lasting_refusal = divert(module);
-	if (lasting_refusal != REFUSE_NOTHING && is_installed && arm_remove_breakpoints())
+	if (lasting_refusal != REFUSE_NOTHING && is_installed && armed_remove_breakpoints())
 		return lasting_refusal;
 	return REFUSE_NOTHING;
 }

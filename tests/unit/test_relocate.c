@@ -8,6 +8,7 @@
 
 #include "code_fixture.h"
 #include "probe/arm.h"
+#include "probe/armed.h"
 #include "probe/trap.h"
 
 #define ROUNDS 3000
@@ -296,7 +297,7 @@ static bool try_one(enum engine_choice choice, int round)
 			ck_abort_msg("round %d: a stub stands for the wrong place", round);
 	}
 	ck_assert(!request.counts_loops || choice == ENGINE_JUMP);
-	probe_forget_range((uintptr_t)page, (uintptr_t)page + PAGE_BYTES);
+	armed_forget_range((uintptr_t)page, (uintptr_t)page + PAGE_BYTES);
 	return request.engine != PROFILE_ENGINE_NONE;
 }
 

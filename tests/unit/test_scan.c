@@ -96,6 +96,17 @@ START_TEST(every_long_branch_is_found_once)
 }
 END_TEST
 
+START_TEST(an_address_that_is_taken_is_no_branch)
+{
+	/* lea 9; call 13; je 18 */
+	static const uint8_t code[] = {0x8d, 0x05, 3, 0, 0, 0, 0xe8, 2, 0, 0, 0, 0x74, 5};
+	const struct extent span = {(uintptr_t)code, (uintptr_t)code + sizeof(code)};
+
+	for (size_t i = 0; i < 20; i++)
+		ck_assert(scan_may_branch_to(span, span.start + i) == (i == 13 || i == 18));
+}
+END_TEST
+
 #define FUNCTION_BYTES 80
 #define TABLE 128
 #define HARMLESS_ENTRIES 100
@@ -144,6 +155,7 @@ int main(void)
 
 	tcase_add_test(tests, one_shape_has_one_size);
 	tcase_add_test(tests, every_long_branch_is_found_once);
+	tcase_add_test(tests, an_address_that_is_taken_is_no_branch);
 	tcase_add_test(tests, a_table_is_found_wherever_it_is_mentioned);
 	return run_case("scan", tests);
 }

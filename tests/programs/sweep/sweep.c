@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "modules/eh_frame.h"
+#include "modules/functions.h"
 #include "modules/loaded.h"
 #include "probe/plan.h"
 
