@@ -55,9 +55,9 @@ void *sys_map(size_t size)
 			MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 }
 
-void *sys_map_wiped_on_fork(size_t size)
+static char *map_wiped_on_fork(size_t size)
 {
-	void *memory = sys_map(size);
+	char *memory = sys_map(size);
 
 	if (memory != NULL && sys_failed(SYS(madvise, memory, size, MADV_WIPEONFORK))) {
 		sys_unmap(memory, size);
@@ -98,6 +98,19 @@ void sys_zero(void *memory, size_t size)
 {
 	if (sys_failed(SYS(madvise, memory, size, MADV_DONTNEED)))
 		__builtin_memset(memory, 0, size);
+}
+
+void *sys_map_wiped_on_fork(size_t size)
+{
+	static char *spare; /* the unused end of the latest page */
+	char *memory = EXCHANGE(spare, NULL);
+
+	size = ROUND_UP(size, CACHE_LINE_BYTES);
+	if (size > -(uintptr_t)memory % PAGE_BYTES)
+		memory = map_wiped_on_fork(size);
+	if (memory != NULL)
+		PUBLISH(spare, memory + size);
+	return memory;
 }
 
 void sys_unmap(void *address, size_t size)

@@ -39,7 +39,7 @@ void *sys_map_staggered(size_t size);
 /* Zeroes a whole private mapping, and gives its pages back if the kernel lets it. */
 void sys_zero(void *memory, size_t size);
 
-/* As sys_map; a forked child finds it zeroed again. */
+/* As sys_map; a forked child finds it zeroed again. Callers share pages, so never unmap it. */
 void *sys_map_wiped_on_fork(size_t size);
 
 void sys_unmap(void *address, size_t size);

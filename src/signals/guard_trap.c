@@ -167,7 +167,7 @@ bool guard_trap_install(void)
 	struct kernel_action check = {0};
 
 	if (owner_pid == NULL)
-		owner_pid = sys_map_wiped_on_fork(PAGE_BYTES);
+		owner_pid = sys_map_wiped_on_fork(sizeof(*owner_pid));
 	if (owner_pid == NULL || sys_failed(kernel_sigaction(SIGTRAP, NULL, &actions[0])))
 		return false;
 	guard_trap_notice_fork();

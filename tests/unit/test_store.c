@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "common/sys.h"
 #include "profile_fixture.h"
 #include "record/store.h"
 
@@ -292,6 +293,29 @@ START_TEST(writer_without_a_lock_is_never_trimmed)
 }
 END_TEST
 
+START_TEST(pieces_that_a_fork_wipes_share_pages_and_no_bytes)
+{
+	static const size_t sizes[] = {4, 200, 3900, 64, PAGE_BYTES, 1, 5000, 8};
+	char *pieces[COUNT_OF(sizes)];
+	int status;
+
+	for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+		pieces[i] = sys_map_wiped_on_fork(sizes[i]);
+		ck_assert_ptr_null(memchr(pieces[i], 1, sizes[i]));
+		memset(pieces[i], 1, sizes[i]);
+	}
+	ck_assert_uint_eq((uintptr_t)pieces[0] / PAGE_BYTES, (uintptr_t)pieces[1] / PAGE_BYTES);
+	if (fork() == 0) {
+		for (size_t i = 0; i < COUNT_OF(sizes); i++)
+			if (memchr(pieces[i], 1, sizes[i]) != NULL)
+				_exit(1);
+		_exit(0);
+	}
+	wait(&status);
+	ck_assert_int_eq(status, 0);
+}
+END_TEST
+
 int main(void)
 {
 	TCase *tests = tcase_create("store");
@@ -309,5 +333,6 @@ int main(void)
 	tcase_add_test(tests, lock_lasts_until_the_store_closes);
 	tcase_add_test(tests, late_writes_harm_nothing_and_a_trimmed_file_grows_again);
 	tcase_add_test(tests, writer_without_a_lock_is_never_trimmed);
+	tcase_add_test(tests, pieces_that_a_fork_wipes_share_pages_and_no_bytes);
 	return run_in_directory("store", tests);
 }
