@@ -100,8 +100,8 @@ unsigned traits_of(const struct run *run, const struct module *module, const str
 	if (counts_calls && !run->options->time)
 		return 0;
 	/* An allocator that notes its caller is better off with a thunk than uncounted. */
-	if (returns_must_stay(module, target) ||
-	    (counts_calls && returns_are_read(module, target->address)))
+	if (returns_must_stay(module, target) || ((counts_calls || rule->kind == RULE_WITHIN) &&
+						  returns_are_read(module, target->address)))
 		return HIT_KEEP_RETURN;
 	return rule_is_standard(rule, run->options) && has_plain_calls(module, target)
 		       ? HIT_PLAIN_CALLS

@@ -26,6 +26,7 @@ struct action {
 	bool keeps_return;
 	struct sampling sampling;
 	const struct rule *rule;
+	uintptr_t function;
 };
 
 /* An allocator's signature, as the C wrappers need it: argument numbers, with 0 for none. */

@@ -1,6 +1,7 @@
 #include "hit/open_calls.h"
 
 #include "common/sys.h"
+#include "modules/eh_frame.h"
 
 #include "common/hit_path.h"
 
@@ -43,8 +44,56 @@ bool open_calls_make_room(struct recorder *recorder, const struct action *action
 	       (recorder->open_count < recorder->open_capacity || grow(recorder));
 }
 
-enum mark_state open_calls_judge(struct recorder *recorder, struct short_frame frame,
-				 struct call_mark mark, bool is_wrapper)
+static bool has_unwind_rules(uintptr_t pc)
+{
+	const struct module *module = module_at(pc - 1);
+	struct fde fde;
+
+	/* A signal handler or a fiber may return to the very start of a function. */
+	return module != NULL &&
+	       (eh_frame_find(module, pc - 1, &fde) || eh_frame_find(module, pc, &fde));
+}
+
+/* An engine such as V8 has code without unwind rules, and reads its return addresses itself. */
+static bool may_be_engine(const struct action *action, uintptr_t return_address)
+{
+	const struct module *module = module_at(return_address - 1);
+
+	if (has_unwind_rules(return_address))
+		return false;
+	if (action->is_timed)
+		return true;
+	/* The shipped allocators never look back, and some programs have no rules at all. */
+	return action->rule->shipped_set == NULL &&
+	       (module == NULL ||
+		(module == module_at(action->function) && has_unwind_rules(action->function)));
+}
+
+RARE bool open_calls_first_return(const struct action *action, uintptr_t return_address,
+				  uintptr_t *thunk)
+{
+	if (may_be_engine(action, return_address)) {
+		if (!action->is_timed)
+			run_warn(action->kind == RULE_WITHIN ? WARN_ENGINE_WITHIN
+							     : WARN_ENGINE_ALLOCATES);
+		return action->kind == RULE_WITHIN;
+	}
+	*thunk = thunk_make(return_address);
+	if (*thunk == 0)
+		run_warn(WARN_NO_THUNK);
+	return *thunk != 0;
+}
+
+enum mark_state {
+	MARK_RUNNING,     /* this hit is inside that call */
+	MARK_INTERRUPTED, /* this hit is in a signal handler, perhaps inside that call */
+	MARK_ELSEWHERE,   /* that call is on another stack */
+	MARK_STALE,       /* it was left by an exception or a longjmp */
+};
+
+/* `is_wrapper` if the call was to one of our C wrappers, and its return is not diverted. */
+static enum mark_state judge(struct recorder *recorder, struct short_frame frame,
+			     struct call_mark mark, bool is_wrapper)
 {
 	struct stack_memory *memory = &recorder->walker.memory;
 	const bool is_on_own_stack = stack_memory_is_own(memory, (uintptr_t)mark.slot);
@@ -81,7 +130,7 @@ bool open_calls_search_within(struct recorder *recorder, struct short_frame fram
 		const struct open_call *call = &recorder->open_calls[i];
 
 		if (call->action->kind == RULE_WITHIN &&
-		    open_calls_judge(recorder, frame, call->mark, false) <= MARK_INTERRUPTED)
+		    judge(recorder, frame, call->mark, false) <= MARK_INTERRUPTED)
 			return true;
 	}
 	return false;
@@ -93,8 +142,7 @@ bool open_calls_search_heap(struct recorder *recorder, struct short_frame frame,
 	uint32_t left = share->open_calls;
 
 	if (share->wrapped.slot != NULL) {
-		const enum mark_state state =
-			open_calls_judge(recorder, frame, share->wrapped, true);
+		const enum mark_state state = judge(recorder, frame, share->wrapped, true);
 
 		if (state == MARK_RUNNING)
 			return true;
@@ -106,7 +154,7 @@ bool open_calls_search_heap(struct recorder *recorder, struct short_frame frame,
 
 		if (!rule_allocates(call->action->kind) || call->action->heap != heap)
 			continue;
-		if (open_calls_judge(recorder, frame, call->mark, false) == MARK_RUNNING)
+		if (judge(recorder, frame, call->mark, false) == MARK_RUNNING)
 			return true;
 		left--;
 	}

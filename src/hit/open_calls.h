@@ -63,6 +63,10 @@ ALWAYS_INLINE struct stack *entry_stack(struct entry *entry)
 bool open_calls_make_room(struct recorder *recorder, const struct action *action,
 			  const uintptr_t *slot);
 
+/* For a return address with no thunk. False if the call cannot be watched; `thunk` may stay 0. */
+bool open_calls_first_return(const struct action *action, uintptr_t return_address,
+			     uintptr_t *thunk);
+
 /*
  * Diverts the call's return, and gives room for its entry, with the mark and action set; or NULL.
  * The entry counts once it is committed.
@@ -78,15 +82,14 @@ ALWAYS_INLINE struct open_call *open_calls_reserve(struct entry *entry, const st
 	    !open_calls_make_room(recorder, action, slot))
 		return NULL;
 	if (LIKELY(!is_tail_call && !action->keeps_return)) {
-		const uintptr_t thunk = thunk_for(*slot, action->is_timed);
+		uintptr_t thunk = thunk_known(*slot);
 
-		if (UNLIKELY(thunk == 0)) {
-			if (!action->is_timed || thunk_is_safe_for(*slot))
-				run_warn(WARN_NO_THUNK);
+		if (UNLIKELY(thunk == 0) && !open_calls_first_return(action, *slot, &thunk))
 			return NULL;
+		if (LIKELY(thunk != 0)) {
+			*slot = thunk;
+			entry->is_diverted = true;
 		}
-		*slot = thunk;
-		entry->is_diverted = true;
 	}
 	struct open_call *call = &recorder->open_calls[recorder->open_count];
 
@@ -102,17 +105,6 @@ ALWAYS_INLINE void open_calls_commit(struct recorder *recorder)
 	SIGNAL_FENCE();
 	recorder->open_count++;
 }
-
-enum mark_state {
-	MARK_RUNNING,     /* this hit is inside that call */
-	MARK_INTERRUPTED, /* this hit is in a signal handler, perhaps inside that call */
-	MARK_ELSEWHERE,   /* that call is on another stack */
-	MARK_STALE,       /* it was left by an exception or a longjmp */
-};
-
-/* `is_wrapper` if the call was to one of our C wrappers, and its return is not diverted. */
-enum mark_state open_calls_judge(struct recorder *recorder, struct short_frame frame,
-				 struct call_mark mark, bool is_wrapper);
 
 bool open_calls_search_within(struct recorder *recorder, struct short_frame frame);
 bool open_calls_search_heap(struct recorder *recorder, struct short_frame frame, size_t heap);

@@ -47,6 +47,14 @@ void run_warn(enum run_warning warning)
 			{PROFILE_NOTE_WARNING,
 			 "a thread had too many watched calls running at once: "
 			 "the deepest went untimed"},
+		[WARN_ENGINE_WITHIN] = {PROFILE_NOTE_WARNING,
+					"generated code called the function of --within, and its "
+					"return cannot be watched safely: what that code calls "
+					"next from the same place may count as within"},
+		[WARN_ENGINE_ALLOCATES] =
+			{PROFILE_NOTE_WARNING,
+			 "generated code called an allocator, and its return cannot be watched "
+			 "safely: such allocations count as dropped"},
 		[WARN_LOST_SCRIPT_EVENT] = {PROFILE_NOTE_MISSING,
 					    "some of the script's objects or calls are not "
 					    "counted: the profile is full, or no memory is left"},

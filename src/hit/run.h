@@ -69,6 +69,8 @@ enum run_warning {
 	WARN_WALKS_DIFFER,
 	WARN_TOO_MANY_OPEN_CALLS,
 	WARN_LOST_SCRIPT_EVENT,
+	WARN_ENGINE_WITHIN,
+	WARN_ENGINE_ALLOCATES,
 };
 
 /* Leaves a note in the profile, once per process. */

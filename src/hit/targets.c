@@ -73,6 +73,7 @@ bool hit_add_action(struct probe *probe, const struct rule *rule, profile_ref re
 		.keeps_return = traits & HIT_KEEP_RETURN,
 		.sampling = action_sampling(rule->kind),
 		.rule = rule,
+		.function = probe->address,
 	};
 
 	struct action **link = &target->actions;

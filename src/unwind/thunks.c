@@ -4,7 +4,6 @@
 #include <sys/mman.h>
 
 #include "common/sys.h"
-#include "modules/eh_frame.h"
 
 #include "common/hit_path.h"
 
@@ -101,19 +100,9 @@ static bool write_block(size_t block)
 	return true;
 }
 
-RARE bool thunk_is_safe_for(uintptr_t return_address)
+RARE uintptr_t thunk_make(uintptr_t return_address)
 {
-	const struct module *module = module_at(return_address - 1);
-	struct fde fde;
-
-	/* A signal handler or a fiber may return to the very start of a function. */
-	return module != NULL && (eh_frame_find(module, return_address - 1, &fde) ||
-				  eh_frame_find(module, return_address, &fde));
-}
-
-RARE uintptr_t thunk_make(uintptr_t return_address, bool only_safe)
-{
-	if (LOAD(taken) >= THUNK_COUNT || (only_safe && !thunk_is_safe_for(return_address)))
+	if (LOAD(taken) >= THUNK_COUNT)
 		return 0;
 	const uint32_t index = FETCH_ADD(taken, 1);
 	const size_t offset = (size_t)index * THUNK_BYTES;

@@ -64,12 +64,6 @@ static inline size_t thunk_pushed_bytes(uintptr_t pc)
 	return pc % THUNK_BYTES == THUNK_LAST_BYTE ? WORD_BYTES : 0;
 }
 
-/*
- * Code without unwind rules is mostly an engine's, such as V8's, which walks its own frames by
- * their return addresses, and enters functions with something else on top of the stack.
- */
-bool thunk_is_safe_for(uintptr_t return_address);
-
 /* The return point of the thunk for `return_address`, or 0. `bucket` gets its place in the index.
  */
 ALWAYS_INLINE uintptr_t thunk_search(uintptr_t return_address, uint32_t **bucket)
@@ -96,12 +90,5 @@ ALWAYS_INLINE uintptr_t thunk_known(uintptr_t return_address)
 	return thunk_search(return_address, &bucket);
 }
 
-uintptr_t thunk_make(uintptr_t return_address, bool only_safe);
-
-/* Makes the thunk if there is none. 0 when they have run out, or by `only_safe`. */
-ALWAYS_INLINE uintptr_t thunk_for(uintptr_t return_address, bool only_safe)
-{
-	const uintptr_t thunk = thunk_known(return_address);
-
-	return LIKELY(thunk != 0) ? thunk : thunk_make(return_address, only_safe);
-}
+/* The return point of a new thunk, or 0 when they have run out. */
+uintptr_t thunk_make(uintptr_t return_address);

@@ -104,6 +104,12 @@ def test_a_function_that_reads_its_return_address_is_counted_but_not_timed(tmp_p
     assert hits(profile)["caller_of"] == own_counts(profile.done)["caller_of"]
 
 
+def test_a_function_that_reads_its_return_address_can_be_a_window(tmp_path):
+    program = build("patterns/callers.c")
+    profile = record(tmp_path, "--func=caller_of", "--within=caller_of", program)
+    assert hits(profile)["caller_of"] == own_counts(profile.done)["caller_of"]
+
+
 @pytest.mark.parametrize("bits", [64, 32])
 def test_a_stripped_copy_of_the_unwinder_survives_timing(tmp_path, bits):
     flags = ["-s", "-static-libgcc", "-static-libstdc++"]

@@ -85,6 +85,15 @@ def test_behaves_as_it_does_bare(tmp_path, name, options):
     assert check_something_was_recorded(profile).loss("dropped") == 0
 
 
+@pytest.mark.parametrize("options", ["--func=malloc --within=", "--alloc="])
+def test_v8_keeps_the_return_addresses_that_it_reads(tmp_path, options):
+    libraries = run(["ldd", need("node")]).stdout
+    functions = "v8::internal::Runtime_*" + ("@libnode" if "libnode" in libraries else "")
+    profile = record(tmp_path, "--quiet", *(options + functions).split(), *COMMANDS["node"]())
+    assert profile.done.stdout == run_bare("node").stdout
+    assert any("generated code called" in text for text in profile.json()["warnings"])
+
+
 def load_redis(directory, *launcher):
     """Runs a server through a bounded load and a background save. Returns what it then holds."""
     settings = "--port 0 --unixsocket socket --enable-debug-command yes --logfile log".split()
