@@ -63,13 +63,11 @@ ALWAYS_INLINE struct open_timing calls_start_timing(struct recorder *recorder,
 	};
 }
 
-/* `action` may be a passing copy of `lasting`, with fields that the compiler knows. */
-ALWAYS_INLINE void calls_begin_timed(struct entry *entry, const struct action *lasting,
-				     const struct action *action)
+ALWAYS_INLINE void calls_begin_timed(struct entry *entry, const struct action *action)
 {
 	const bool was_diverted = entry->is_diverted;
 	/* First, so that the walk remembers the return address that later walks will find. */
-	struct open_call *call = open_calls_reserve(entry, lasting);
+	struct open_call *call = open_calls_reserve(entry, action);
 	const bool is_first_at_slot = call != NULL && entry->is_diverted && !was_diverted;
 	struct profile_calls *counters = calls_count(entry, action);
 

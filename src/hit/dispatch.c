@@ -91,7 +91,7 @@ ALWAYS_INLINE void run_actions(struct entry *entry, const struct action *action)
 		else if (!entry->is_recording)
 			continue;
 		else if (action->is_timed)
-			calls_begin_timed(entry, action, action);
+			calls_begin_timed(entry, action);
 		else
 			(void)calls_count(entry, action);
 	}
@@ -124,54 +124,16 @@ RARE static void enter_hooks(struct registers *at_entry, const struct target *ta
 		vector_state_keep(call_hooks, &(struct hook_call){target, at_entry});
 }
 
-ALWAYS_INLINE struct short_frame frame_of(const struct registers *at_entry)
+bool dispatch_locked(const struct registers *at_entry, const struct action *actions,
+		     struct recorder *recorder, uint64_t ticks)
 {
-	return (struct short_frame){(const uintptr_t *)at_entry->value[CPU_SP],
-				    at_entry->value[CPU_BP]};
-}
-
-/* What a dispatcher may take for granted, so that the compiler can drop the rest. */
-enum shape {
-	SHAPE_ANY,
-	SHAPE_COUNTED, /* one action, which counts calls under their stacks */
-	SHAPE_TIMED,   /* the same, and times them */
-};
-
-ALWAYS_INLINE void run_only_action(struct entry *entry, const struct action *action, bool is_timed)
-{
-	/* Field by field, since the compiler would clear the whole struct first, slowly. */
-	struct action known;
-
-	known.kind = RULE_FUNC;
-	known.record = action->record;
-	known.index = action->index;
-	known.takes_stack = true;
-	known.is_timed = is_timed;
-	known.sampling = (struct sampling){0, 0};
-	if (!open_calls_allow(entry->recorder, entry->frame))
-		return;
-	if (is_timed)
-		calls_begin_timed(entry, action, &known);
-	else
-		(void)calls_count(entry, &known);
-}
-
-/* Unlocks the recorder. */
-ALWAYS_INLINE bool enter_locked(const struct registers *at_entry, const struct action *actions,
-				enum shape shape, struct recorder *recorder, uint64_t ticks)
-{
-	const struct short_frame frame = frame_of(at_entry);
+	const struct short_frame frame = frame_at_entry(at_entry);
 	struct entry entry = {
 		.recorder = recorder, .registers = at_entry, .frame = frame, .ticks = ticks};
 
-	if (shape != SHAPE_COUNTED || recorder->open_count != 0) {
-		(void)stack_memory_is_own(&recorder->walker.memory, (uintptr_t)frame.slot);
-		drop_calls_left(recorder, frame.slot);
-	}
-	if (shape == SHAPE_ANY)
-		run_actions(&entry, actions);
-	else
-		run_only_action(&entry, actions, shape == SHAPE_TIMED);
+	(void)stack_memory_is_own(&recorder->walker.memory, (uintptr_t)frame.slot);
+	drop_calls_left(recorder, frame.slot);
+	run_actions(&entry, actions);
 	if (UNLIKELY(recorder->until_chores < 0))
 		chores_do(recorder);
 	if (ticks != 0)
@@ -180,38 +142,25 @@ ALWAYS_INLINE bool enter_locked(const struct registers *at_entry, const struct a
 	return entry.is_diverted;
 }
 
-ALWAYS_INLINE bool enter_actions(const struct registers *at_entry, const struct action *actions,
-				 enum shape shape)
+ALWAYS_INLINE bool enter_actions(const struct registers *at_entry, const struct action *actions)
 {
-	const uint64_t ticks = shape == SHAPE_ANY && run.is_timed ? clock_ticks() : 0;
+	const uint64_t ticks = run.is_timed ? clock_ticks() : 0;
+	const struct short_frame frame = frame_at_entry(at_entry);
 	enum absence why;
-	struct recorder *recorder = recorder_get(frame_of(at_entry), &why);
+	struct recorder *recorder = recorder_get(frame, &why);
 
 	if (UNLIKELY(recorder == NULL)) {
 		tally_actions(at_entry, actions, why);
 		return false;
 	}
-	recorder_lock(recorder, frame_of(at_entry).slot);
-	return enter_locked(at_entry, actions, shape, recorder, ticks);
-}
-
-bool dispatch_counted(struct registers *at_entry, const struct target *target)
-{
-	const struct action *action = LOAD(target->actions);
-
-	return action != NULL && enter_actions(at_entry, action, SHAPE_COUNTED);
-}
-
-bool dispatch_timed_by_walk(const struct registers *at_entry, const struct action *action,
-			    struct recorder *recorder, uint64_t ticks)
-{
-	return enter_locked(at_entry, action, SHAPE_TIMED, recorder, ticks);
+	recorder_lock(recorder, frame.slot);
+	return dispatch_locked(at_entry, actions, recorder, ticks);
 }
 
 bool dispatch_enter(struct registers *at_entry, const struct target *target)
 {
 	const struct action *actions = LOAD(target->actions);
-	const bool is_diverted = actions != NULL && enter_actions(at_entry, actions, SHAPE_ANY);
+	const bool is_diverted = actions != NULL && enter_actions(at_entry, actions);
 
 	/* Last, so that a call of _exit or execve is counted before its hook closes the profile. */
 	if (UNLIKELY(target->run_hooks != NULL))

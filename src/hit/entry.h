@@ -29,14 +29,20 @@ HIDDEN void hit_entry_return(void);
 HIDDEN void hit_call_through(const struct probe *probe);
 HIDDEN void hit_do_nothing(void);
 
+ALWAYS_INLINE struct short_frame frame_at_entry(const struct registers *at_entry)
+{
+	return (struct short_frame){(const uintptr_t *)at_entry->value[CPU_SP],
+				    at_entry->value[CPU_BP]};
+}
+
 /* Returns whether it put a thunk in place of the return address. `pc` need not be set. */
 bool dispatch_enter(struct registers *at_entry, const struct target *target);
 /* The same, for one action that counts calls under their stacks, unsampled, and no hook. */
 bool dispatch_counted(struct registers *at_entry, const struct target *target);
 bool dispatch_timed(struct registers *at_entry, const struct target *target);
-/* Goes on with a hit that dispatch_timed began at `ticks`, and whose recorder it has locked. */
-bool dispatch_timed_by_walk(const struct registers *at_entry, const struct action *action,
-			    struct recorder *recorder, uint64_t ticks);
+/* Goes on with a hit that began at `ticks`, and unlocks its recorder. */
+bool dispatch_locked(const struct registers *at_entry, const struct action *actions,
+		     struct recorder *recorder, uint64_t ticks);
 void dispatch_trap(struct probe *probe, ucontext_t *context);
 
 /* `slot` is where the function's return address was. */

@@ -46,8 +46,8 @@ static entry_point *entry_for_one(struct target *target, const struct action *ac
 		return hit_entry_stackless;
 	}
 	if (rule_counts_calls(action->kind) && action->takes_stack &&
-	    !sampling_is_on(action->sampling) &&
-	    !(action->is_timed && (action->keeps_return || run.has_within)))
+	    !sampling_is_on(action->sampling) && !run.has_within &&
+	    !(action->is_timed && action->keeps_return))
 		return action->is_timed ? hit_entry_timed : hit_entry_counted;
 	if (!target->has_plain_calls || !read_signature(action->rule, &target->signature))
 		return hit_entry_general;

@@ -1,7 +1,6 @@
 /*
- * The routine timed call: one made by the function of the newest open call, as nearly all are under
- * --calls --time. While that call runs nothing above it can change, so the stack needs no walk.
- * Anything else is left to dispatch.c, with nothing changed.
+ * The short ways of --func and --calls, for a function whose one action counts it under its stack.
+ * Whatever is not routine is left to dispatch.c, with nothing changed.
  */
 #include "hit/calls.h"
 #include "hit/chores.h"
@@ -10,6 +9,58 @@
 #include "common/hit_path.h"
 
 #define ROUTINE_WINDOW 16U
+
+ALWAYS_INLINE struct profile_calls *count_call(struct recorder *recorder, profile_ref counters)
+{
+	struct profile_calls *calls = recorder_item(recorder, counters);
+
+	recorder->calls++;
+	recorder->until_chores--;
+	counter_add(&calls->count, 1);
+	return calls;
+}
+
+NOINLINE static bool count_unusual_call(struct recorder *recorder, const struct action *action,
+					const struct registers *at_entry, struct stack *stack,
+					uint32_t pick)
+{
+	const struct leaf leaf = {.type = PROFILE_CHUNK_CALLS, .probe = action->record};
+
+	if (stack == NULL)
+		stack = stack_walk(&recorder->walker, &recorder->tree, frame_at_entry(at_entry),
+				   at_entry, pick);
+	const profile_ref counters = stack_counters(stack, &recorder->tree, leaf);
+
+	if (LIKELY(counters != 0))
+		(void)count_call(recorder, counters);
+	else
+		action_tally(action->record, ABSENT_NO_ROOM, 0);
+	chores_and_unlock(recorder);
+	return false;
+}
+
+/* Routine here is a stack that has a memo, with this probe's counters in it. */
+bool dispatch_counted(struct registers *at_entry, const struct target *target)
+{
+	const struct action *action = LOAD(target->actions);
+	struct recorder *recorder = recorder_at_hand();
+	const struct short_frame frame = frame_at_entry(at_entry);
+	uint32_t pick;
+
+	if (UNLIKELY(recorder == NULL || action == NULL || LOAD(run.paused) != 0 ||
+		     recorder->walker.checks_itself))
+		return dispatch_enter(at_entry, target);
+	recorder_lock(recorder, frame.slot);
+
+	struct stack *stack = memo_find(recorder->walker.memos, frame, &pick);
+
+	if (UNLIKELY(stack == NULL || stack->probe != action->record ||
+		     recorder->until_chores <= 0))
+		return count_unusual_call(recorder, action, at_entry, stack, pick);
+	count_call(recorder, stack->counters);
+	recorder_unlock(recorder);
+	return false;
+}
 
 /* Reading the clock is much of an entry's cost, so routine ones are measured only now and then. */
 ALWAYS_INLINE void discount_routine_entry(struct call_clock *clock, uint64_t ticks)
@@ -48,12 +99,8 @@ ALWAYS_INLINE profile_ref site_in(const struct open_call *caller, const struct s
 ALWAYS_INLINE void open_routine_call(struct recorder *recorder, struct open_call *call,
 				     profile_ref counters, uint64_t ticks)
 {
-	struct profile_calls *calls = recorder_item(recorder, counters);
-
-	recorder->calls++;
-	recorder->until_chores--;
-	counter_add(&calls->count, 1);
-	call->timing = calls_start_timing(recorder, call->action, calls, ticks);
+	call->timing =
+		calls_start_timing(recorder, call->action, count_call(recorder, counters), ticks);
 	open_calls_commit(recorder);
 }
 
@@ -83,6 +130,10 @@ NOINLINE static bool open_unusual_call(struct recorder *recorder, struct open_ca
 	return true;
 }
 
+/*
+ * Routine here is a call made by the function of the newest open call, as nearly all are under
+ * --calls. While that call runs nothing above it can change, so the stack needs no walk.
+ */
 bool dispatch_timed(struct registers *at_entry, const struct target *target)
 {
 	const struct action *action = LOAD(target->actions);
@@ -101,12 +152,11 @@ bool dispatch_timed(struct registers *at_entry, const struct target *target)
 		LIKELY(recorder->open_count != 0 &&
 		       recorder->open_count < recorder->open_capacity &&
 		       action->index < recorder->action_capacity && thunk != 0)
-			? site_in(call - 1, &recorder->walker,
-				  (struct short_frame){slot, at_entry->value[CPU_BP]})
+			? site_in(call - 1, &recorder->walker, frame_at_entry(at_entry))
 			: 0;
 
 	if (UNLIKELY(site == 0))
-		return dispatch_timed_by_walk(at_entry, action, recorder, ticks);
+		return dispatch_locked(at_entry, action, recorder, ticks);
 	call->mark = (struct call_mark){slot, thunk};
 	call->action = action;
 	call->depth = (uint16_t)(call[-1].depth + 1);
