@@ -62,9 +62,9 @@ void tree_hand_over(struct tree *tree, profile_ref thread)
 	links_forget(&tree->overflow, TREE_KEY_OF_PROBE);
 }
 
-ALWAYS_INLINE bool link(struct tree *tree, tree_place place, uint32_t key, uint32_t value)
+ALWAYS_INLINE bool link(struct tree *tree, tree_place from, uint32_t key, uint32_t value)
 {
-	union tree_node *node = &tree->nodes[place];
+	union tree_node *node = &tree->nodes[from];
 
 	for (size_t i = 0; i < TREE_NODE_LINKS; i++) {
 		if (node->keys[i] != 0 && node->keys[i] != key)
@@ -74,7 +74,7 @@ ALWAYS_INLINE bool link(struct tree *tree, tree_place place, uint32_t key, uint3
 		node->keys[i] = key;
 		return true;
 	}
-	return links_set(&tree->overflow, place, key, value);
+	return links_set(&tree->overflow, from, key, value);
 }
 
 /* A new node for the item `ref`, at the end of a link. */
