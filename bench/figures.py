@@ -31,6 +31,11 @@ class Figures:
     def added(self, job: Job, contender: Contender) -> float:
         return self.seconds(job, contender) - self.seconds(job, BARE)
 
+    def resolvable(self, job: Job, contender: Contender) -> float:
+        """The added time, but no less than the noise: a ratio must not divide by luck."""
+        doubt = self.result(job, contender).doubt + self.result(job, BARE).doubt
+        return max(self.added(job, contender), doubt)
+
     def per_event(self, job: Job, contender: Contender) -> float:
         """The time that one event adds to its thread."""
         events = job.events or self.result(job, contender).count

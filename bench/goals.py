@@ -50,7 +50,7 @@ def cost_ratio(above: Case, below: Case) -> Measure:
 
 
 def saving(job: Job, peer: Contender, ours: Contender) -> Measure:
-    return lambda figures: ratio(figures.added(job, peer), figures.added(job, ours))
+    return lambda figures: ratio(figures.added(job, peer), figures.resolvable(job, ours))
 
 
 def mean_of(measures: list[Measure]) -> Measure:

@@ -41,6 +41,11 @@ class Result:
         return min(self.seconds)
 
     @property
+    def doubt(self) -> float:
+        """How far the best time may be off, as the second best shows."""
+        return sorted(self.seconds)[:2][-1] - self.best
+
+    @property
     def typical_memory(self) -> float:
         return statistics.median(self.memory)
 
