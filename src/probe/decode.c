@@ -37,7 +37,9 @@ LEAVE_OUT(TRICORE);
 LEAVE_OUT(WASM);
 LEAVE_OUT(XCore);
 
-#define MEMO_BITS 12
+#define MEMO_SLOTS 4096
+/* Most starts meet few shapes, and each page of the memo that is touched costs two faults. */
+#define MEMO_FIRST_SLOTS (PAGE_BYTES / sizeof(struct sizing))
 
 /* What capstone said of one shape. */
 struct sizing {
@@ -96,7 +98,9 @@ static struct sizing size_by_capstone(const uint8_t *bytes, size_t available)
 
 static struct sizing size_up(const uint8_t *bytes, size_t available)
 {
-	static struct sizing memo[1 << MEMO_BITS];
+	static struct sizing memo[MEMO_SLOTS];
+	static size_t misses;
+	const size_t mask = (misses < MEMO_FIRST_SLOTS ? MEMO_FIRST_SLOTS : MEMO_SLOTS) - 1;
 	const size_t length = available >= INSN_MAX_BYTES ? shape_bytes(bytes, available) : 0;
 	uint64_t shape;
 
@@ -104,9 +108,10 @@ static struct sizing size_up(const uint8_t *bytes, size_t available)
 		return size_by_capstone(bytes, available);
 	__builtin_memcpy(&shape, bytes, sizeof(shape));
 	shape &= UINT64_MAX >> (64 - 8 * length);
-	struct sizing *slot = &memo[shape * 0x9e3779b97f4a7c15U >> (64 - MEMO_BITS)];
+	struct sizing *slot = &memo[shape * 0x9e3779b97f4a7c15U >> 48 & mask];
 
 	if (slot->size == 0 || slot->shape != shape) {
+		misses++;
 		*slot = size_by_capstone(bytes, available);
 		slot->shape = shape & UINT64_MAX >> (64 - 8 * SHAPE_MAX_BYTES);
 	}

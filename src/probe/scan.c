@@ -107,21 +107,29 @@ ALWAYS_INLINE void consider_long(const struct scan *scan, const uint8_t *bytes, 
 	consider(scan, at, at + 1 + sizeof(int32_t) + distance32_at(bytes + 1));
 }
 
+static NOINLINE void consider_word(const struct scan *scan, uintptr_t at, uintptr_t word,
+				   uintptr_t bias)
+{
+	consider(scan, at, word);
+	if (bias != 0)
+		consider(scan, at, word + bias);
+}
+
 void scan_words(const struct code *code, const struct region *region, const struct scan *scan)
 {
 	const uintptr_t start = scan->targets.start, width = scan->targets.end - start;
-	const uintptr_t bias = code->bias;
+	const uintptr_t start_as_linked = start - code->bias;
 	const struct extent span = region->span;
+	const uint8_t *bytes = region->bytes;
 
-	for (uintptr_t at = ROUND_UP(span.start, WORD_BYTES); at + WORD_BYTES <= span.end;
-	     at += WORD_BYTES) {
+#pragma GCC unroll 4
+	for (size_t i = -span.start % WORD_BYTES; i + WORD_BYTES <= span.end - span.start;
+	     i += WORD_BYTES) {
 		uintptr_t word;
 
-		__builtin_memcpy(&word, region->bytes + (at - span.start), sizeof(word));
-		if (UNLIKELY(word - start < width))
-			consider(scan, at, word);
-		if (UNLIKELY(word + bias - start < width) && bias != 0)
-			consider(scan, at, word + bias);
+		__builtin_memcpy(&word, bytes + i, sizeof(word));
+		if (UNLIKELY(word - start < width) || UNLIKELY(word - start_as_linked < width))
+			consider_word(scan, span.start + i, word, code->bias);
 	}
 }
 

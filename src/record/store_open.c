@@ -117,6 +117,7 @@ static uint64_t stop_giving(struct store *store)
 /* Maps `fd` (or blank memory) over the windows, and unmaps what lies from `end` on. */
 static bool replace_windows(struct store *store, uint64_t end, int flags, int fd)
 {
+	char *spare = NULL, *spare_end = NULL; /* neighbours go in one call */
 	bool replaced = true;
 
 	for (size_t i = 0; i < STORE_WINDOWS; i++) {
@@ -129,11 +130,17 @@ static bool replace_windows(struct store *store, uint64_t end, int flags, int fd
 		if (used > 0)
 			replaced &= sys_mmap(window, used, PROT_READ | PROT_WRITE,
 					     flags | MAP_FIXED, fd, fd >= 0 ? offset : 0) != NULL;
-		if (used < PROFILE_WINDOW)
-			sys_unmap(window + used, PROFILE_WINDOW - used);
 		if (used == 0)
 			PUBLISH(store->windows[i], NULL);
+		if (used == PROFILE_WINDOW)
+			continue;
+		if (window + used != spare_end) {
+			sys_unmap(spare, (size_t)(spare_end - spare));
+			spare = window + used;
+		}
+		spare_end = window + PROFILE_WINDOW;
 	}
+	sys_unmap(spare, (size_t)(spare_end - spare));
 	return replaced;
 }
 
