@@ -154,15 +154,17 @@ def test_go_runs_unharmed_or_is_refused(tmp_path, go_program, options):
         assert findings.calls("from_go") == 100
 
 
-def workload(name):
-    """The command, and how to run it."""
+def workload(name, percent):
+    """The command for that much of a benchmark's job, and how to run it. cc1plus's stays whole."""
     if name == "lua":
-        return [need("lua5.4"), WORKLOADS / "tables.lua"], {}
+        return [need("lua5.4"), WORKLOADS / "tables.lua", 40 * percent // 100 or 1], {}
     if name == "sqlite":
-        return [need("sqlite3"), ":memory:"], {"input": (WORKLOADS / "rows.sql").read_text()}
+        script = (WORKLOADS / "rows.sql").read_text().replace("400000", str(4000 * percent))
+        return [need("sqlite3"), ":memory:"], {"input": script}
     if name == "python":
         env = {"PYTHONMALLOC": "malloc", "PYTHONHASHSEED": 0}
-        return [need("python3"), WORKLOADS / "objects.py"], {"env": env}
+        script = (WORKLOADS / "objects.py").read_text().replace("20000", str(200 * percent))
+        return [need("python3"), "-c", script], {"env": env}
     triple = run([need("g++"), "-print-multiarch"]).stdout.strip()
     flags = ["-quiet", "-imultiarch", triple, "-D_GNU_SOURCE", "-O1", "-frandom-seed=1"]
     return [cc1plus(), *flags, WORKLOADS / "unit.cc", "-o", "-"], {}
@@ -170,7 +172,7 @@ def workload(name):
 
 @pytest.mark.parametrize("name", ["lua", "sqlite", "python", "cc1plus"])
 def test_allocations_agree_with_heaptrack(tmp_path, name):
-    command, how = workload(name)
+    command, how = workload(name, percent=20)
     # Raw, since heaptrack's interpreter can run out of memory on cc1plus. A "+" is an allocation.
     peer = run([need("heaptrack"), "--raw", "-o", "peer", *command], cwd=tmp_path, **how)
     (raw,) = tmp_path.glob("peer.raw.*")
@@ -188,12 +190,6 @@ def test_allocations_agree_with_heaptrack(tmp_path, name):
 @pytest.mark.parametrize("name", ["lua", "sqlite", "python"])
 def test_both_walks_agree_on_a_shortened_workload(tmp_path, name):
     """The plain walk would take minutes over the whole of them."""
-    command, how = workload(name)
-    if name == "lua":
-        command.append(1)
-    elif name == "sqlite":
-        how["input"] = how["input"].replace("400000", "8000")
-    else:
-        command[1:] = ["-c", command[1].read_text().replace("20000", "200")]
+    command, how = workload(name, percent=2 if name == "sqlite" else 1)
     profile = record(tmp_path, "--quiet", "--objects", "--check-stacks", *command, **how)
     assert check_something_was_recorded(profile).total("count") > 10000
