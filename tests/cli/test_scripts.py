@@ -54,10 +54,10 @@ def test_closing_line_sums_both_kinds_of_test(tmp_path, unit_test, last_line):
     assert (done.returncode == 0) == last_line.endswith(" 0 failed")
 
 
-def lua_figures(ours_seconds, ours_count):
+def lua_figures(ours_seconds, ours_count, noise=0.5):
     return Figures(
         {
-            Case(jobs.LUA, contenders.BARE): Result([1.5, 1.0]),
+            Case(jobs.LUA, contenders.BARE): Result([1.0 + noise, 1.0]),
             Case(jobs.LUA, contenders.OBJECTS): Result([ours_seconds], count=ours_count),
             Case(jobs.LUA, contenders.HEAPTRACK_RAW): Result([3.0], count=1_000_000),
         }
@@ -65,12 +65,17 @@ def lua_figures(ours_seconds, ours_count):
 
 
 @pytest.mark.parametrize(
-    "seconds, result, verdict",
-    [(1.5, "4.00x less", "floor met"), (3.0, "1.00x less", "MISSED"), (0.9, "", "not measured")],
+    "seconds, noise, result, verdict",
+    [
+        (1.5, 0.1, "4.00x less", "floor met"),
+        (3.0, 0.1, "1.00x less", "MISSED"),
+        (0.9, 0.5, "4.00x less", "floor met"),  # no less than the noise is taken to be added
+        (0.9, 0, "", "not measured"),
+    ],
 )
-def test_benchmark_compares_added_time(seconds, result, verdict):
+def test_benchmark_compares_added_time(seconds, noise, result, verdict):
     mean, on_lua = ROWS["objects"].goals[:2]
-    cells = goal_cells(lua_figures(seconds, 1_000_000), on_lua)
+    cells = goal_cells(lua_figures(seconds, 1_000_000, noise), on_lua)
     assert (cells[1], cells[-1]) == (result, verdict)
     assert goal_cells(lua_figures(seconds, 1_000_000), mean)[-1] == "not measured"
 
