@@ -76,10 +76,13 @@ def test_sqlite_agrees_with_callgrind(tmp_path):
 
 
 def test_lua_agrees_with_callgrind(tmp_path):
-    """Lua seeds its hashes with addresses, and one function's count follows their collisions."""
+    """
+    Lua hashes addresses, so three counts follow their collisions: one in its tables, and those of
+    luaS_newlstr and internshrstr, behind its cache of C strings.
+    """
     command = [need("lua5.4"), WORKLOADS / "tables.lua", "1"]
     differences = differences_from_callgrind(tmp_path, command[0], command)
-    assert len(differences) <= 1, differences
+    assert len(differences) <= 3, differences
     assert all(theirs / 2 < ours < theirs * 2 for ours, theirs in differences.values())
 
 

@@ -213,7 +213,7 @@ def test_an_unknown_version_gets_one_warning(tmp_path):
 
 @pytest.mark.parametrize(
     "view",
-    "--top --stacks --tree --peek=Shop --list=Shop#keep --probes --leaks --peak --temporary --sizes "
+    "--top --stacks --tree --peek=Shop --list=Shop#keep --probes --leaks --peak --sizes "
     "--timeline --html --dot --folded --callgrind --speedscope".split(),
 )
 def test_views_work_unchanged(ruby, tmp_path, view):
@@ -221,3 +221,15 @@ def test_views_work_unchanged(ruby, tmp_path, view):
 
     wanted = {"--probes": "T_STRING", "--sizes": "ruby", "--timeline": "ruby"}.get(view, "Shop#")
     assert wanted in text
+
+
+def test_temporaries_are_shown_by_method(ruby, tmp_path):
+    """Objects wait for the collector, but `clear` frees a string's buffer at once."""
+    script = "def scratch = ('x' * 100_000).clear; 100.times { scratch }"
+    profile = record(tmp_path, ruby, "-e", script)
+
+    assert "Object#scratch" in profile.report("--temporary", "--heap=malloc", "--focus=#scratch")
+    # The first call may fill a method cache between the allocation and the free.
+    temporaries = figures(profile, "cum", "--heap=malloc", "--metric=temporary")
+    assert temporaries["Object#scratch"] in (99, 100)
+    assert "Temporary" in profile.report("--temporary", "--heap=ruby")
