@@ -66,7 +66,8 @@ static inline bool heap_try_lock(const void **holder, const void *name)
 
 ALWAYS_INLINE uint32_t *heap_filter_counter(const struct heap *heap, uintptr_t address)
 {
-	return &heap->filter[((uint32_t)address * 0x9e3779b1U >> 20) % FILTER_COUNTERS];
+	/* Neighbours share a line, so that the filter takes little of the cache. */
+	return &heap->filter[(address >> 8 ^ address >> 20) % FILTER_COUNTERS];
 }
 
 ALWAYS_INLINE void heap_enter_epoch(const struct heap *heap, struct profile_allocations *counters)

@@ -25,13 +25,23 @@ static bool holds_any(const char *text, const char *const *parts)
 static bool is_c_wrapper(const char *name)
 {
 	static const char *const names[] = {
-		"strdup",       "strndup",
-		"wcsdup",       "asprintf",
-		"vasprintf",    "vasprintf_internal",
-		"asprintf_chk", "vasprintf_chk",
-		"reallocarray", "libc_reallocarray",
-		"getline",      "getdelim",
+		"strdup",
+		"strndup",
+		"wcsdup",
+		"asprintf",
+		"vasprintf",
+		"vasprintf_internal",
+		"asprintf_chk",
+		"vasprintf_chk",
+		"reallocarray",
+		"libc_reallocarray",
+		"getline",
+		"getdelim",
 		"IO_getdelim",
+		/* The loader has inline ones of its own. */
+		"malloc",
+		"calloc",
+		"realloc",
 	};
 
 	name += strspn(name, "_");
