@@ -28,6 +28,8 @@ struct script_language {
 	uintptr_t loop_start, loop_end;
 	/* This thread's frames, innermost first. */
 	size_t (*read_stack)(uintptr_t *frames, int *lines, size_t capacity);
+	/* The same, given the details of the event in hand. */
+	size_t (*read_stack_in_hook)(void *details, uintptr_t *frames, int *lines, size_t capacity);
 	/* Only from the runtime's own hooks, where the interpreter may be asked anything. */
 	void (*name_frame)(uintptr_t frame, struct script_name *name);
 	/* From anywhere: a name that tells the frame from others, until script_complete_names. */
@@ -50,8 +52,8 @@ struct script_event {
 	uint64_t ticks;
 };
 
-/* `hook` is the hook's CALLERS_FRAME. */
-struct script_event script_event_begin(struct short_frame hook);
+/* `hook` is the hook's CALLERS_FRAME. `details` are the runtime's own, and never NULL. */
+struct script_event script_event_begin(struct short_frame hook, void *details);
 void script_event_end(const struct script_event *event);
 
 /* Call it once in a run, after script_set_language and before script_object_event. */

@@ -13,7 +13,7 @@
 /* The action that frees are counted under. */
 static const struct action *collector;
 
-ALWAYS_INLINE struct script_event begin(struct short_frame hook)
+ALWAYS_INLINE struct script_event begin(struct short_frame hook, void *details)
 {
 	struct script_event event = {.frame = hook, .ticks = run.is_timed ? clock_ticks() : 0};
 	enum absence why;
@@ -21,7 +21,7 @@ ALWAYS_INLINE struct script_event begin(struct short_frame hook)
 
 	if (LIKELY(recorder != NULL)) {
 		recorder_lock(recorder, hook.slot);
-		if (LIKELY(script_state_of(recorder, true) != NULL)) {
+		if (LIKELY(script_state_of(recorder, details) != NULL)) {
 			event.recorder = recorder;
 			return event;
 		}
@@ -42,9 +42,9 @@ ALWAYS_INLINE void end(const struct script_event *event)
 	chores_and_unlock(event->recorder);
 }
 
-struct script_event script_event_begin(struct short_frame hook)
+struct script_event script_event_begin(struct short_frame hook, void *details)
 {
-	return begin(hook);
+	return begin(hook, details);
 }
 
 void script_event_end(const struct script_event *event)
@@ -135,7 +135,7 @@ ALWAYS_INLINE void book_death(struct recorder *recorder, uintptr_t address)
 
 void script_object_event(struct short_frame hook, script_object_reader *read, void *details)
 {
-	const struct script_event event = begin(hook);
+	const struct script_event event = begin(hook, details);
 	struct script_object object;
 
 	if (UNLIKELY(event.recorder == NULL))
@@ -244,7 +244,7 @@ NOINLINE bool script_sample(profile_ref probe, uint64_t weight)
 
 	const bool is_wanted = open_calls_allow(recorder, frame);
 
-	if (is_wanted && script_state_of(recorder, false) != NULL)
+	if (is_wanted && script_state_of(recorder, NULL) != NULL)
 		place = script_place(recorder, 0, recorder->walker.depth);
 	if (place != PROFILE_ROOT_WHOLE)
 		sample_book(recorder, probe, place, weight);

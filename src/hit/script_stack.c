@@ -47,10 +47,10 @@ static tree_place descend(struct recorder *recorder, tree_place parent, struct s
 	struct script_cache_entry *entry = script_cache(state, SCRIPT_SITE, id);
 
 	if (entry->value == 0)
-		entry->value =
-			script_names_site(script_frame_record(script_language, id.first,
-							      state->is_in_hook, &state->name),
-					  (int)id.second);
+		entry->value = script_names_site(script_frame_record(script_language, id.first,
+								     state->event_details != NULL,
+								     &state->name),
+						 (int)id.second);
 	if (entry->value == 0)
 		return TREE_NO_ROOM;
 	return tree_child(&recorder->tree, parent, (profile_ref)entry->value);
@@ -64,8 +64,12 @@ static struct script_id frame_id(const struct script_state *state, size_t index)
 tree_place script_place(struct recorder *recorder, size_t skipped, size_t depth)
 {
 	struct script_state *state = recorder->script;
+	const size_t capacity = skipped + depth + 1;
 	size_t count =
-		script_language->read_stack(state->frames, state->lines, skipped + depth + 1);
+		state->event_details != NULL
+			? script_language->read_stack_in_hook(state->event_details, state->frames,
+							      state->lines, capacity)
+			: script_language->read_stack(state->frames, state->lines, capacity);
 	const bool is_cut = count > skipped + depth;
 	tree_place place = is_cut ? PROFILE_ROOT_CUT : PROFILE_ROOT_WHOLE;
 	const size_t shared = is_cut ? 0 : state->remembered_count;
@@ -142,7 +146,7 @@ static void graft_script(void *context)
 	struct graft *graft = context;
 	struct recorder *recorder = graft->recorder;
 
-	if (script_state_of(recorder, false) != NULL)
+	if (script_state_of(recorder, NULL) != NULL)
 		graft->place = script_place(recorder, 0,
 					    recorder->walker.depth - 1 - graft->native_frames);
 }

@@ -38,7 +38,7 @@ struct script_state {
 	uint32_t language_generation, generation;
 	size_t open_count;
 	size_t remembered_count;
-	bool is_in_hook; /* the interpreter may be asked for names */
+	void *event_details; /* set in a hook, where the interpreter may be asked for names */
 
 	uintptr_t frames[OPTIONS_MAX_DEPTH + 2];
 	int lines[OPTIONS_MAX_DEPTH + 2];
@@ -58,7 +58,7 @@ extern HIDDEN uint32_t script_run;
 struct script_state *script_state_renew(struct recorder *recorder);
 
 /* The locked recorder's state, up to date; or NULL. */
-ALWAYS_INLINE struct script_state *script_state_of(struct recorder *recorder, bool is_in_hook)
+ALWAYS_INLINE struct script_state *script_state_of(struct recorder *recorder, void *event_details)
 {
 	const struct script_language *language = LOAD(script_language);
 	struct script_state *state = recorder->script;
@@ -68,7 +68,7 @@ ALWAYS_INLINE struct script_state *script_state_of(struct recorder *recorder, bo
 		     state->language_generation != LOAD(*language->generation)))
 		state = script_state_renew(recorder);
 	if (LIKELY(state != NULL))
-		state->is_in_hook = is_in_hook;
+		state->event_details = event_details;
 	return state;
 }
 

@@ -173,6 +173,16 @@ def test_runs_as_it_does_bare(ruby, tmp_path, hazard, options):
         assert [made[f"Object#made_{number}"] for number in range(600)] == [1] * 600
 
 
+@pytest.mark.parametrize("script", [*JOBS, *(f"hazards.rb {name}" for name in HAZARDS)])
+def test_our_reading_of_the_frames_agrees_with_rubys(ruby, tmp_path, script):
+    name, *arguments = script.split()
+    command = [SCRIPTS / name, *arguments] if arguments else [f"-r{SCRIPTS / name}", "-ework"]
+    summary = record(tmp_path, "--objects", "--calls", "--check-stacks", ruby, *command).json()
+
+    assert summary["totals"]["count"] > 0
+    assert not any("--check-stacks" in warning for warning in summary["warnings"])
+
+
 @pytest.mark.parametrize("threads", ["alone", "threaded"])
 def test_a_script_profiles_its_own_parts(ruby, tmp_path, threads):
     done = run_with_api(ruby, tmp_path, SCRIPTS / "api.rb", threads)

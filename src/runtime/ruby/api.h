@@ -40,6 +40,19 @@ struct ruby_object {
 	ruby_value class;
 };
 
+/* Kinds of RUBY_INTERNAL objects. Neither they nor the next layout are public. */
+enum ruby_internal_kind {
+	RUBY_SPECIAL_VARIABLES = 2,
+	RUBY_METHOD_ENTRY = 6,
+};
+
+struct ruby_method_entry {
+	struct ruby_object object;
+	const uint8_t *definition; /* starts with the method's type */
+	uintptr_t called_id;
+	ruby_value owner;
+};
+
 /* Each row is the result, the name and the parameters. */
 #define RUBY_FUNCTIONS(X)                                                                          \
 	X(void, rb_add_event_hook2, (ruby_hook *, uint32_t, ruby_value, int))                      \
@@ -119,6 +132,11 @@ static inline bool ruby_has_type(ruby_value value, enum ruby_type type)
 {
 	return ruby_object_of(value) != NULL &&
 	       (ruby_object_of(value)->flags & RUBY_TYPE_MASK) == type;
+}
+
+static inline enum ruby_internal_kind ruby_internal_kind(ruby_value internal)
+{
+	return ((const struct ruby_object *)internal)->flags >> 12 & 0xf;
 }
 
 static inline bool ruby_is_true(ruby_value value)

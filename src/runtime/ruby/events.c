@@ -40,7 +40,7 @@ static struct script_id method_of(struct ruby_trace *trace)
 
 static void on_method(ruby_value data, struct ruby_trace *trace)
 {
-	const struct script_event event = script_event_begin(CALLERS_FRAME());
+	const struct script_event event = script_event_begin(CALLERS_FRAME(), trace);
 	const uint32_t kind = ruby.rb_tracearg_event_flag(trace);
 
 	(void)data;

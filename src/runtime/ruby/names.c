@@ -2,18 +2,6 @@
 
 #include "runtime/ruby/api.h"
 
-#define INTERNAL_KIND_SHIFT 12
-#define INTERNAL_KIND_MASK 0xf
-#define METHOD_ENTRY_KIND 6
-
-/* The one layout that is not public. It has been the same since Ruby 2.3. */
-struct method_entry {
-	struct ruby_object object;
-	const void *definition;
-	uintptr_t called_id;
-	ruby_value owner;
-};
-
 static uintptr_t attached_id;
 
 void ruby_names_init(void)
@@ -80,13 +68,10 @@ static void append_owner(struct script_name *name, ruby_value owner)
 	append(name, is_module(attached) ? "." : ">.");
 }
 
-static const struct method_entry *method_entry_of(ruby_value frame)
+static const struct ruby_method_entry *method_entry_of(ruby_value frame)
 {
-	const struct method_entry *entry = (const struct method_entry *)frame;
-
-	return ruby_has_type(frame, RUBY_INTERNAL) && (entry->object.flags >> INTERNAL_KIND_SHIFT &
-						       INTERNAL_KIND_MASK) == METHOD_ENTRY_KIND
-		       ? entry
+	return ruby_has_type(frame, RUBY_INTERNAL) && ruby_internal_kind(frame) == RUBY_METHOD_ENTRY
+		       ? (const struct ruby_method_entry *)frame
 		       : NULL;
 }
 
@@ -98,7 +83,7 @@ void ruby_name_frame(uintptr_t frame, struct script_name *name)
 		[RUBY_SWEEPING] = "(sweeping)",
 		[RUBY_COLLECTING] = "(garbage collection)",
 	};
-	const struct method_entry *entry = method_entry_of(frame);
+	const struct ruby_method_entry *entry = method_entry_of(frame);
 
 	if (!ruby_has_type(frame, RUBY_INTERNAL)) {
 		begin(name, 0);
@@ -123,7 +108,7 @@ static void append_hex(struct script_name *name, uintptr_t value)
 
 void ruby_sketch_frame(uintptr_t frame, struct script_name *name)
 {
-	const struct method_entry *entry = method_entry_of(frame);
+	const struct ruby_method_entry *entry = method_entry_of(frame);
 
 	if (entry == NULL) {
 		ruby_name_frame(frame, name);

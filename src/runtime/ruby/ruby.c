@@ -9,6 +9,7 @@
 #include "runtime/ruby/api.h"
 #include "runtime/ruby/collector.h"
 #include "runtime/ruby/events.h"
+#include "runtime/ruby/frames.h"
 #include "runtime/ruby/ractors.h"
 #include "runtime/ruby/samples.h"
 #include "signals/timer.h"
@@ -16,6 +17,7 @@
 static struct script_language language = {
 	.generation = &ruby_generation,
 	.read_stack = ruby_read_stack,
+	.read_stack_in_hook = ruby_frames_read,
 	.name_frame = ruby_name_frame,
 	.sketch_frame = ruby_sketch_frame,
 	.name_method = ruby_name_method,
@@ -89,6 +91,7 @@ static void add_hooks(void)
 		ruby.rb_set_end_proc(on_script_end, 0);
 	awaits_end = true;
 	ruby_names_init();
+	ruby_frames_init(wanted->check_stacks);
 	has_hooks = script_set_language(&language);
 	if (has_hooks) {
 		ruby_collector_watch();
