@@ -17,6 +17,8 @@
 #define SAMPLING_SHARE 4
 /* What the kernel spends to wake a thread and deliver a signal, roughly. */
 #define DELIVERY_NS 5000U
+/* Periods that cannot be sampled go to the next sample, or after this long are lost. */
+#define LONGEST_DELAY_NS 50000000U
 
 static bool started;
 static profile_ref probes[TIMER_KINDS];
@@ -39,11 +41,17 @@ static void unlock(uint64_t mask)
 	timer_signal_restore(mask);
 }
 
+/* A program may run to the very end of its stack: Ruby does as it starts. Our work takes a page. */
+static bool has_stack_to_spare(void)
+{
+	return sys_readable((uintptr_t)__builtin_frame_address(0) - PAGE_BYTES);
+}
+
 static void search_for_threads(void)
 {
 	uint64_t spent_ns = 0;
 
-	if (!EXCHANGE(timers.process->locked, true)) {
+	if (has_stack_to_spare() && !EXCHANGE(timers.process->locked, true)) {
 		const uint64_t began_ns = sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
 		if (timers.process->running) {
@@ -111,12 +119,17 @@ static void on_timer(const siginfo_t *info, ucontext_t *context)
 	/* A signal can stand for several periods: CPU timers fire at most once a tick. */
 	const uint64_t weight =
 		(uint64_t)MAX_OF((int64_t)(now_ns - timer->sampled_until), 0) / timers.period_ns;
+	const bool can_sample = has_stack_to_spare();
 
-	if (weight == 0)
+	if (weight == 0 || (!can_sample && weight * timers.period_ns < LONGEST_DELAY_NS))
 		return;
 	timer->sampled_until += weight * timers.period_ns;
 	if (kind == TIMER_CPU)
 		FETCH_ADD(timers.process->cpu_accounted_ns, weight * timers.period_ns);
+	if (!can_sample) {
+		record_loss(PROFILE_LOST_SAMPLES, weight);
+		return;
+	}
 	take_sample(probes[kind], context, weight);
 	pace(timer, kind, sys_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
 }

@@ -229,7 +229,9 @@ def test_an_unknown_version_gets_one_warning(tmp_path):
 def test_views_work_unchanged(ruby, tmp_path, view):
     text = record(tmp_path, ruby, SCRIPTS / "shop.rb").report(view)
 
-    wanted = {"--probes": "T_STRING", "--sizes": "ruby", "--timeline": "ruby"}.get(view, "Shop#")
+    # Whether any object is temporary depends on when the collector runs.
+    plain = dict.fromkeys(["--sizes", "--timeline", "--temporary"], "ruby")
+    wanted = {"--probes": "T_STRING", **plain}.get(view, "Shop#")
     assert wanted in text
 
 
