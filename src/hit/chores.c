@@ -2,6 +2,7 @@
 
 #include "common/sys.h"
 #include "hit/heap.h"
+#include "hit/tenancy.h"
 #include "record/record.h"
 
 #include "common/hit_path.h"

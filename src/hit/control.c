@@ -5,6 +5,7 @@
 #include "hit/clock.h"
 #include "hit/heap.h"
 #include "hit/targets.h"
+#include "hit/tenancy.h"
 #include "record/record.h"
 
 #define STOP_WAIT_NS ((uint64_t)200000000)

@@ -3,8 +3,7 @@
  *
  * A recorder is marked busy, with a stack position, while a hit uses it. A hit in a signal handler
  * that interrupted another gets an inner recorder, so it is recorded in full. A mark that a longjmp
- * left behind is taken over, so every update must be safe to abandon. Recorders are never freed:
- * a new thread takes over an ended one's. Hit path.
+ * left behind is taken over, so every update must be safe to abandon. Hit path.
  */
 #pragma once
 
@@ -119,15 +118,6 @@ ALWAYS_INLINE void recorder_unlock(struct recorder *recorder)
 	SIGNAL_FENCE();
 	recorder->busy = 0;
 }
-
-/* Every recorder there is. An entry may be NULL, or belong to another process's state. */
-size_t recorder_count(void);
-struct recorder *recorder_at(size_t index);
-
-/* Gives a merged recorder a thread record and a tree of its own. */
-bool recorder_start_thread(struct recorder *recorder);
-
-void recorder_refresh_name(struct recorder *recorder);
 
 bool recorder_grow_actions(struct recorder *recorder, size_t index);
 
