@@ -11,23 +11,17 @@
 #include "modules/image.h"
 #include "modules/loaded.h"
 
-#define MOST_WATCHERS 8
-
 /* The arguments and the result of a public function, on their way through a turn. */
 struct call {
 	const struct options *options;
 	const struct module *module;
 	const char *name;
 	hit_hook *hook;
-	attach_watcher *watcher;
 	int result;
 };
 
 static struct run run;
 static struct arena attachments;
-static attach_watcher *watchers[MOST_WATCHERS];
-static size_t watcher_count;
-static bool is_telling_watchers;
 
 static void on_initializer(const struct registers *at_entry);
 
@@ -86,14 +80,6 @@ static void record(struct module *module)
 	attachment->recorded_run = run.number;
 	records_add_module(module);
 	hooks_want_own(module, run.options);
-}
-
-static void tell_watchers(struct module *module)
-{
-	is_telling_watchers = true;
-	while (module->attachment->watchers_told < watcher_count)
-		watchers[module->attachment->watchers_told++](module);
-	is_telling_watchers = false;
 }
 
 /* A resolver cannot run, and code that the loader will write to cannot be moved, before then. */
@@ -183,7 +169,6 @@ static void attach_to_modules(void)
 {
 	run.was_busy = false;
 	for_each_module(record);
-	for_each_module(tell_watchers);
 	for_each_module(find_functions);
 	for_each_module(arm);
 	for_each_module(let_go);
@@ -324,7 +309,7 @@ static void add_hook(void *context)
 	const bool is_busy = !module->attachment->is_idle && attach_has_other_threads();
 
 	/* Each batch scans the whole module, so the hook joins one that is on its way. */
-	if (!is_busy && (run.options == NULL || is_telling_watchers))
+	if (!is_busy && run.options == NULL)
 		return;
 	hook->name = NULL;
 	arm_module(&run, module);
@@ -338,28 +323,4 @@ int attach_hook(const struct module *module, const char *name, hit_hook *hook)
 
 	turn_take_with_loader(add_hook, &call);
 	return call.result;
-}
-
-static void add_watcher(void *context)
-{
-	struct call *call = context;
-
-	for (size_t i = 0; i < watcher_count; i++)
-		if (watchers[i] == call->watcher)
-			return;
-	if (watcher_count == MOST_WATCHERS) {
-		call->result = -ENOMEM;
-		return;
-	}
-	watchers[watcher_count++] = call->watcher;
-	if (run.options != NULL)
-		attach_to_modules();
-}
-
-bool attach_watch_modules(attach_watcher *watcher)
-{
-	struct call call = {.watcher = watcher};
-
-	turn_take_with_loader(add_watcher, &call);
-	return call.result == 0;
 }

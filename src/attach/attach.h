@@ -32,18 +32,10 @@ void attach_stop(void);
  * probe is shared. A repeated request changes nothing. Returns 0, -ENOENT, -EBUSY as above,
  * -ENOMEM, or -ENOTSUP if no jump can be made there. `name` must stay valid.
  *
- * Before attach_start and from a watcher, the hook is set together with the module's other probes,
+ * Before attach_start, the hook is set together with the module's other probes,
  * which is much quicker. If that fails, the profile gets a warning.
  */
 int attach_hook(const struct module *module, const char *name, hit_hook *hook);
-
-/*
- * Calls `watcher` once for each module, from attach_start on and as more are loaded. It may call
- * attach_hook and modules/symbols.h. A later module is not yet relocated: its addresses are good,
- * but its code must not be called. False if there are too many watchers.
- */
-typedef void attach_watcher(const struct module *module);
-bool attach_watch_modules(attach_watcher *watcher);
 
 /* Whether the process has a thread besides the caller's. */
 bool attach_has_other_threads(void);

@@ -60,7 +60,6 @@ struct attachment {
 	struct use *uses;
 	size_t probe_count;
 	struct finding *findings; /* those not yet armed, newest first */
-	size_t watchers_told;
 	unsigned recorded_run, matched_run;
 	long recording_process;
 	bool is_unrelocated;

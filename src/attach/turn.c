@@ -7,7 +7,6 @@
 
 #include "common/sys.h"
 #include "hit/hit.h"
-#include "signals/guard_trap.h"
 
 #define STACK_BYTES ((size_t)512 << 10)
 /* The SIGTRAP guard owns these two bits of the mask. */

@@ -9,6 +9,9 @@
 
 #include "common/compiler.h"
 
+/* In the kernel's signal masks. */
+#define SIGNAL_BIT(number) ((uint64_t)1 << ((number)-1))
+
 long sys_call6(long number, long a, long b, long c, long d, long e, long f);
 
 /* SYS(getpid), SYS(close, fd), ...: missing arguments are zero. */

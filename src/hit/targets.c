@@ -97,20 +97,15 @@ void targets_drop_actions(void)
 	}
 }
 
-static uint64_t signal_bit(int number)
-{
-	return (uint64_t)1 << (number - 1);
-}
-
 static void run_hooks(const struct target *target, const struct registers *at_entry)
 {
 	/*
 	 * The program's handlers wait, or their hits would be taken for ours. Faults cannot, and
 	 * the SIGTRAP guard keeps its own meaning in SIGSTKFLT's bit.
 	 */
-	const uint64_t held = ~(signal_bit(SIGTRAP) | signal_bit(SIGSEGV) | signal_bit(SIGBUS) |
-				signal_bit(SIGILL) | signal_bit(SIGFPE) | signal_bit(SIGSYS) |
-				signal_bit(SIGSTKFLT));
+	const uint64_t held = ~(SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) |
+				SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGSYS) |
+				SIGNAL_BIT(SIGSTKFLT));
 	uint64_t mask;
 
 	SYS(rt_sigprocmask, SIG_BLOCK, &held, &mask, sizeof(mask));

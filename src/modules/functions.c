@@ -124,7 +124,8 @@ uintptr_t function_start_after(const struct module *module, uintptr_t address)
 	return MIN_OF(start, next_fde);
 }
 
-uintptr_t function_start_before(const struct module *module, uintptr_t address)
+/* The highest start at or below `address`, or the code segment's start. */
+static uintptr_t function_start_before(const struct module *module, uintptr_t address)
 {
 	const struct extent *code = module_code_at(module, address);
 	const size_t rank = symbol_rank(module, address);

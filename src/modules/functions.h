@@ -16,9 +16,6 @@ bool function_holding(const struct module *module, uintptr_t address, struct ext
 /* The lowest start of a function, label or FDE above `address`, or the code segment's end. */
 uintptr_t function_start_after(const struct module *module, uintptr_t address);
 
-/* The highest such start at or below `address`, or the code segment's start. */
-uintptr_t function_start_before(const struct module *module, uintptr_t address);
-
 /* Whether a function symbol or a label lies at `address`. */
 bool function_has_name(const struct module *module, uintptr_t address);
 

@@ -9,7 +9,6 @@
 
 /* A signal mask as the kernel has it. */
 typedef uint64_t signal_mask __attribute__((may_alias, aligned(4)));
-#define SIGNAL_BIT(number) ((uint64_t)1 << ((number)-1))
 
 static inline signal_mask *context_mask(ucontext_t *context)
 {
