@@ -7,6 +7,7 @@
 
 #include "common/sys.h"
 #include "hit/hit.h"
+#include "signals/kernel.h"
 
 #define STACK_BYTES ((size_t)512 << 10)
 /* The SIGTRAP guard owns these two bits of the mask. */
