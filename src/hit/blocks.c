@@ -30,10 +30,11 @@ void blocks_clear(struct blocks *blocks)
 			blocks->never_empties = true;
 }
 
-static bool has_block_on_page(const uint64_t *page)
+/* A torn read is good enough for a guess, and i386 has no plain atomic load of eight bytes. */
+static bool has_block_on_page(const volatile uint64_t *page)
 {
 	for (size_t i = 0; i < PAGE_BYTES / sizeof(*page); i++)
-		if (LOAD(page[i]) != 0)
+		if (page[i] != 0)
 			return true;
 	return false;
 }
