@@ -23,6 +23,7 @@ struct hook_call {
 
 RARE static void abandon(struct recorder *recorder, const struct open_call *call)
 {
+	recorder->has_left_calls = true;
 	if (rule_counts_calls(call->action->kind))
 		recorder->actions[call->action->index].running--;
 	else if (call->action->kind == RULE_WITHIN)

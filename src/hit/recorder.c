@@ -1,6 +1,7 @@
 #include "hit/recorder.h"
 
 #include "common/sys.h"
+#include "hit/script_stack.h"
 #include "hit/tenancy.h"
 
 #include "common/hit_path.h"
@@ -35,6 +36,32 @@ static enum holder find_holder(const struct recorder *recorder, struct short_fra
 		       : HOLDER_INTERRUPTED;
 }
 
+/* The hit that was cut short may have changed a list of open calls but not its tally. */
+static void recount_open_calls(struct recorder *recorder)
+{
+	const struct script_state *script = recorder->script;
+
+	recorder->open_withins = 0;
+	for (size_t i = 0; i < HEAP_LIMIT; i++)
+		recorder->heaps[i].open_calls = 0;
+	for (size_t i = 0; run.is_timed && i < recorder->action_capacity; i++)
+		recorder->actions[i].running = 0;
+	for (size_t i = 0; i < recorder->open_count; i++) {
+		const struct action *action = recorder->open_calls[i].action;
+
+		if (rule_counts_calls(action->kind))
+			recorder->actions[action->index].running++;
+		else if (action->kind == RULE_WITHIN)
+			recorder->open_withins++;
+		else
+			recorder->heaps[action->heap].open_calls++;
+	}
+	if (script == NULL || script->run != script_run || script->tenancy != recorder->tenancy)
+		return;
+	for (size_t i = 0; i < script->open_count; i++)
+		recorder->actions[script->open_calls[i].action->index].running++;
+}
+
 static struct recorder *first_free_level(struct recorder *recorder, struct short_frame frame,
 					 enum absence *why)
 {
@@ -43,6 +70,7 @@ static struct recorder *first_free_level(struct recorder *recorder, struct short
 
 		if (holder == HOLDER_GONE) {
 			stack_walker_forget(&recorder->walker);
+			recount_open_calls(recorder);
 			recorder_unlock(recorder);
 		} else if (holder == HOLDER_CALLS || level == LEVEL_LIMIT) {
 			*why = holder == HOLDER_CALLS ? ABSENT_UNWANTED : ABSENT_INTERRUPTED;

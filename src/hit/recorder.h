@@ -55,6 +55,8 @@ struct recorder {
 	uint32_t open_withins;
 	struct open_call *open_calls;
 	size_t open_count, open_capacity;
+	/* If coroutines take turns on one stack, two calls can have the same slot and thunk. */
+	bool has_left_calls;
 	struct call_clock clock;
 	struct tree tree;
 	struct stack_walker walker;

@@ -151,7 +151,8 @@ bool dispatch_timed(struct registers *at_entry, const struct target *target)
 	const profile_ref site =
 		LIKELY(recorder->open_count != 0 &&
 		       recorder->open_count < recorder->open_capacity &&
-		       action->index < recorder->action_capacity && thunk != 0)
+		       action->index < recorder->action_capacity && thunk != 0 &&
+		       !recorder->has_left_calls)
 			? site_in(call - 1, &recorder->walker, frame_at_entry(at_entry))
 			: 0;
 

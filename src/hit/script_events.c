@@ -186,7 +186,9 @@ static void book_call(const struct script_event *event, struct script_call call,
 	if (state->open_count == SCRIPT_OPEN_CALLS)
 		drop_oldest_calls(recorder);
 	call.timing = calls_start_timing(recorder, action, counters, event->ticks);
-	state->open_calls[state->open_count++] = call;
+	state->open_calls[state->open_count] = call;
+	SIGNAL_FENCE();
+	state->open_count++;
 }
 
 void script_call(const struct script_event *event, struct script_id method, bool has_frame,

@@ -132,6 +132,11 @@ static void sum_hits(const struct recorder *recorder, uint64_t *hits, uint64_t *
 }
 
 /* A forked child is still inside the function of --within. Its other calls are the parent's. */
+static bool is_lasting(const struct open_call *call)
+{
+	return call->action->kind == RULE_WITHIN && action_is_of_run(call->action);
+}
+
 static size_t keep_only_withins(struct recorder *recorder)
 {
 	size_t kept = 0;
@@ -139,7 +144,7 @@ static size_t keep_only_withins(struct recorder *recorder)
 	for (size_t i = 0; i < recorder->open_count; i++) {
 		const struct open_call *call = &recorder->open_calls[i];
 
-		if (call->action->kind == RULE_WITHIN && action_is_of_run(call->action))
+		if (is_lasting(call))
 			recorder->open_calls[kept++] = *call;
 	}
 	return kept;
@@ -153,6 +158,7 @@ static void clear_tenant(struct recorder *recorder)
 	recorder->open_withins = (uint32_t)recorder->open_count;
 	recorder->until_chores = 0;
 	recorder->chore_period = 0;
+	recorder->has_left_calls = false;
 	for (size_t i = 0; i < HEAP_LIMIT; i++) {
 		recorder->heaps[i].last_block = 0;
 		recorder->heaps[i].wrapped.slot = NULL;
@@ -197,24 +203,46 @@ static bool move_in(struct recorder *recorder, struct process *process)
 	return true;
 }
 
+static void inherit_withins(struct recorder *recorder, const struct recorder *from)
+{
+	for (size_t i = 0; i < from->open_count; i++) {
+		const struct open_call *call = &from->open_calls[i];
+
+		if (!is_lasting(call) ||
+		    !open_calls_make_room(recorder, call->action, call->mark.slot))
+			continue;
+		recorder->open_calls[recorder->open_count++] = *call;
+		recorder->open_withins++;
+	}
+}
+
 static struct recorder *adopt(struct process *process)
 {
 	/* A vfork child leads a process but borrows a thread's state, which must outlive it. */
 	const uint32_t kernel_tid = (uint32_t)SYS(gettid);
 	const uint32_t tid = kernel_tid == (uint32_t)SYS(getpid) ? 0 : kernel_tid;
-	struct recorder *recorder = this_thread.own;
+	struct recorder *old = this_thread.own;
+	/* A handler has forked or begun a run, and may yet return into a hit that uses the old one.
+	 */
+	const bool is_in_use = old != NULL && old->busy != 0;
 
 	/* After a fork it bears the id of the parent's thread, and another may have claimed it. */
-	if (recorder == NULL || !COMPARE_AND_SWAP(recorder->tid, this_thread.tid, tid))
-		recorder = claim_ended(tid);
+	if (old != NULL && !COMPARE_AND_SWAP(old->tid, this_thread.tid, is_in_use ? 0 : tid))
+		old = NULL;
+	struct recorder *recorder = old != NULL && !is_in_use ? old : claim_ended(tid);
+
 	if (recorder == NULL)
 		recorder = new_recorder(tid);
-	if (recorder != NULL && recorder != this_thread.own)
+	if (recorder != NULL && recorder != old)
 		recorder->open_count = 0;
 	this_thread.own = recorder;
 	this_thread.tid = tid;
 	this_thread.process = recorder != NULL && move_in(recorder, process) ? process : NULL;
-	return this_thread.process != NULL ? recorder : NULL;
+	if (this_thread.process == NULL)
+		return NULL;
+	if (old != NULL && is_in_use)
+		inherit_withins(recorder, old);
+	return recorder;
 }
 
 static struct recorder *adopt_inner(struct recorder *outer)

@@ -45,13 +45,13 @@ static profile_ref write_item(struct writer *writer, struct writer_target target
 			      enum profile_record_type type, struct item item)
 {
 	size_t size = item.size;
-	profile_ref ref;
 
 	for (size_t i = 0; item.texts != NULL && item.texts[i] != NULL; i++)
 		size += text_size(item.texts[i]);
 	size = ROUND_UP(size, PROFILE_REF_BYTES);
 
-	char *place = writer_reserve(writer, target, size, &ref);
+	const struct writer_room room = writer_reserve(writer, target, size);
+	char *place = room.item;
 
 	if (place == NULL)
 		return 0;
@@ -63,8 +63,8 @@ static profile_ref write_item(struct writer *writer, struct writer_target target
 		__builtin_memcpy(place, item.texts[i], text_size(item.texts[i]));
 		place += text_size(item.texts[i]);
 	}
-	writer_publish(writer, size);
-	return ref;
+	writer_publish(room, size);
+	return room.ref;
 }
 
 static profile_ref append(enum profile_chunk_type chunk, enum profile_record_type type,
@@ -80,8 +80,13 @@ static profile_ref append(enum profile_chunk_type chunk, enum profile_record_typ
 	for (size_t i = 0; i < SHARED_WRITERS; i++) {
 		if (EXCHANGE(shared[i].taken, true))
 			continue;
-		const profile_ref ref = write_item(&shared[i].writer, target, type, item);
+		/* On a copy: if a signal handler forks, the child finds the original wiped, and may
+		 * use it. */
+		struct writer writer = shared[i].writer;
+		const profile_ref ref = write_item(&writer, target, type, item);
 
+		if (writer.chunk != shared[i].writer.chunk && LOAD(shared[i].taken))
+			shared[i].writer = writer;
 		PUBLISH(shared[i].taken, false);
 		return ref;
 	}

@@ -92,46 +92,58 @@ ALWAYS_INLINE tree_place add_node(struct tree *tree, tree_place parent, uint32_t
 	return link(tree, parent, key, place) ? place : TREE_NO_ROOM;
 }
 
-/* Publishes an item of `size` bytes that begins with `head` and goes on with zeros. */
-ALWAYS_INLINE profile_ref add_item(struct tree *tree, struct writer *writer,
-				   enum profile_chunk_type type, const void *head, size_t head_size,
-				   size_t size)
+ALWAYS_INLINE struct writer_room reserve(struct tree *tree, struct writer *writer,
+					 enum profile_chunk_type type, size_t size)
 {
-	profile_ref ref;
-	void *item = writer_reserve(writer, (struct writer_target){tree->store, type, tree->thread},
-				    size, &ref);
-
-	if (UNLIKELY(item == NULL))
-		return 0;
-	__builtin_memcpy(item, head, head_size);
-	writer_publish(writer, size);
-	tree->additions++;
-	return ref;
+	return writer_reserve(writer, (struct writer_target){tree->store, type, tree->thread},
+			      size);
 }
 
 tree_place tree_add_child(struct tree *tree, tree_place parent, profile_ref site)
 {
 	const struct profile_node node = {tree->refs[parent], site};
-	const profile_ref ref = node.parent != 0
-					? add_item(tree, &tree->stacks, PROFILE_CHUNK_NODES, &node,
-						   sizeof(node), sizeof(node))
-					: 0;
 
-	return ref != 0 ? add_node(tree, parent, site, ref) : TREE_NO_ROOM;
+	if (node.parent == 0)
+		return TREE_NO_ROOM;
+	const struct writer_room room =
+		reserve(tree, &tree->stacks, PROFILE_CHUNK_NODES, sizeof(node));
+
+	if (room.item == NULL)
+		return TREE_NO_ROOM;
+	*(struct profile_node *)room.item = node;
+	writer_publish(room, sizeof(node));
+	return add_node(tree, parent, site, room.ref);
 }
 
-static profile_ref add_allocations(struct tree *tree, struct profile_calls calls,
-				   uint8_t size_class, uint8_t flags)
+/* The figures are zero already, and stay untouched: see writer_publish. */
+ALWAYS_INLINE profile_ref add_counters(struct tree *tree, profile_ref node, struct leaf leaf,
+				       uint8_t flags)
 {
-	const struct profile_allocations counters = {
-		.calls = calls, .size_class = size_class, .flags = flags};
+	const bool allocates = leaf.type == PROFILE_CHUNK_ALLOCATIONS;
+	const bool is_timed = leaf.type == PROFILE_CHUNK_TIMES;
+	const size_t size = allocates  ? sizeof(struct profile_allocations)
+			    : is_timed ? sizeof(struct profile_times)
+				       : sizeof(struct profile_calls);
+	const struct writer_room room = reserve(tree,
+						allocates  ? &tree->allocations
+						: is_timed ? &tree->times
+							   : &tree->calls,
+						leaf.type, size);
+	struct profile_calls *calls = room.item;
 
-	return add_item(tree, &tree->allocations, PROFILE_CHUNK_ALLOCATIONS, &counters,
-			sizeof(counters), sizeof(counters));
+	if (calls == NULL)
+		return 0;
+	calls->node = node;
+	calls->probe = leaf.probe;
+	if (allocates) {
+		((struct profile_allocations *)room.item)->size_class = leaf.size_class;
+		((struct profile_allocations *)room.item)->flags = flags;
+	}
+	writer_publish(room, size);
+	return room.ref;
 }
 
-static profile_ref add_to_shelf(struct tree *tree, tree_place place, struct leaf leaf,
-				struct profile_calls calls)
+static profile_ref add_to_shelf(struct tree *tree, tree_place place, struct leaf leaf)
 {
 	tree_place shelf = tree_follow(tree, place, leaf_key(leaf));
 
@@ -140,21 +152,16 @@ static profile_ref add_to_shelf(struct tree *tree, tree_place place, struct leaf
 	if (shelf == TREE_NO_ROOM)
 		return 0;
 	return tree->nodes[shelf].by_class[leaf_class(leaf) % TREE_SHELF_CLASSES] =
-		       add_allocations(tree, calls, leaf.size_class, 0);
+		       add_counters(tree, tree->refs[place], leaf, 0);
 }
 
 profile_ref tree_add_counters(struct tree *tree, tree_place place, struct leaf leaf)
 {
-	const struct profile_calls calls = {.node = tree->refs[place], .probe = leaf.probe};
-	const bool is_timed = leaf.type == PROFILE_CHUNK_TIMES;
-
-	if (calls.node == 0)
+	if (tree->refs[place] == 0)
 		return 0;
 	if (leaf.type == PROFILE_CHUNK_ALLOCATIONS)
-		return add_to_shelf(tree, place, leaf, calls);
-	const profile_ref ref =
-		add_item(tree, is_timed ? &tree->times : &tree->calls, leaf.type, &calls,
-			 sizeof(calls), is_timed ? sizeof(struct profile_times) : sizeof(calls));
+		return add_to_shelf(tree, place, leaf);
+	const profile_ref ref = add_counters(tree, tree->refs[place], leaf, 0);
 
 	return ref != 0 && link(tree, place, leaf_key(leaf), ref) ? ref : 0;
 }
@@ -168,7 +175,9 @@ profile_ref tree_frees_for(struct tree *tree, profile_ref counters)
 		return ref;
 	const struct profile_allocations *theirs = store_item(tree->store, counters);
 
-	ref = add_allocations(tree, (struct profile_calls){counters, theirs->calls.probe, 0},
-			      theirs->size_class, PROFILE_FREES_FOR_OTHER);
+	ref = add_counters(
+		tree, counters,
+		(struct leaf){PROFILE_CHUNK_ALLOCATIONS, theirs->calls.probe, theirs->size_class},
+		PROFILE_FREES_FOR_OTHER);
 	return ref != 0 && links_set(&tree->overflow, counters, KEY_OF_FREES, ref) ? ref : 0;
 }

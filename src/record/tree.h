@@ -39,7 +39,7 @@ struct tree {
 	union tree_node *nodes;
 	profile_ref *refs; /* each node's item; 0 for a shelf */
 	uint32_t count, capacity;
-	uint32_t additions; /* of any item */
+
 	profile_ref thread;
 	struct store *store;
 	struct links overflow;

@@ -19,22 +19,35 @@ struct writer_target {
 
 bool writer_take_chunk(struct writer *writer, struct writer_target target, size_t room);
 
-/* Zeroed room for one item, which readers see after writer_publish. NULL if there is none. */
-ALWAYS_INLINE void *writer_reserve(struct writer *writer, struct writer_target target, size_t size,
-				   profile_ref *ref)
+struct writer_room {
+	void *item; /* zeroed; NULL if there is no room */
+	profile_ref ref;
+	struct profile_chunk *chunk;
+	uint32_t used_before;
+};
+
+/* Readers see the item after writer_publish. */
+ALWAYS_INLINE struct writer_room writer_reserve(struct writer *writer, struct writer_target target,
+						size_t size)
 {
-	const struct profile_chunk *chunk = writer->chunk;
+	struct profile_chunk *chunk = writer->chunk;
+	uint32_t used = chunk != NULL ? LOAD(chunk->used) : 0;
 
-	if (UNLIKELY(chunk == NULL || PROFILE_CHUNK_HEAD + chunk->used + size > chunk->size) &&
-	    !writer_take_chunk(writer, target, size))
-		return NULL;
-	const uint32_t offset = PROFILE_CHUNK_HEAD + writer->chunk->used;
+	if (UNLIKELY(chunk == NULL || PROFILE_CHUNK_HEAD + used + size > chunk->size)) {
+		if (!writer_take_chunk(writer, target, size))
+			return (struct writer_room){0};
+		chunk = writer->chunk;
+		used = 0;
+	}
+	const uint32_t offset = PROFILE_CHUNK_HEAD + used;
 
-	*ref = writer->chunk_ref + offset / PROFILE_REF_BYTES;
-	return (char *)writer->chunk + offset;
+	return (struct writer_room){(char *)chunk + offset,
+				    writer->chunk_ref + offset / PROFILE_REF_BYTES, chunk, used};
 }
 
-static inline void writer_publish(struct writer *writer, size_t size)
+ALWAYS_INLINE void writer_publish(struct writer_room room, size_t size)
 {
-	PUBLISH(writer->chunk->used, writer->chunk->used + (uint32_t)size);
+	/* If a signal handler has forked since, two processes write this item. It counts once. */
+	if (LIKELY(LOAD(room.chunk->used) == room.used_before))
+		PUBLISH(room.chunk->used, room.used_before + (uint32_t)size);
 }

@@ -56,3 +56,12 @@ def test_calls_made_need_stacks(tmp_path):
     profile = record(tmp_path, "--calls", "--no-stacks", build("heap/ledger.c"), "packed", 1, 30)
 
     assert "called" in profile.report("--top") and "calls made" not in profile.report("--top")
+
+
+def test_a_jump_out_of_a_hit_leaves_later_calls_in_the_total(tmp_path):
+    profile = record(tmp_path, "--func=timed", "--time", build("timing/jumps.c"))
+
+    (probe,) = profile.json()["probes"]
+    assert probe["max_ns"] >= 45_000_000
+    # The function is not recursive, so every call is an outermost one, but for those cut short.
+    assert probe["total_ns"] == pytest.approx(probe["self_ns"], rel=0.2)

@@ -48,7 +48,7 @@ START_TEST(each_stack_is_stored_once)
 	open_tree();
 	ck_assert_uint_eq(visit_wide_and_deep(), 0);
 	ck_assert_uint_eq(visit_wide_and_deep(), 0);
-	ck_assert_uint_eq(tree.additions, WIDE + DEEP);
+	ck_assert_uint_eq(tree.count, PROFILE_ROOT_LIMIT + WIDE + DEEP);
 }
 END_TEST
 
@@ -77,8 +77,8 @@ START_TEST(neighbouring_probes_keep_their_size_classes_apart)
 					  OTHER_PROBE);
 		}
 	}
-	ck_assert_uint_eq(allocations(place, PROBE, 65)->calls.probe, PROBE);
-	ck_assert_uint_eq(tree.additions, 1 + 2 * (TREE_LAST_CLASS + 1));
+
+	ck_assert_ptr_eq(allocations(place, PROBE, 65), allocations(place, PROBE, TREE_LAST_CLASS));
 }
 END_TEST
 
@@ -130,7 +130,7 @@ START_TEST(a_fresh_start_voids_old_places_harmlessly)
 	ck_assert_uint_eq(tree_counters(&tree, old, (struct leaf){PROFILE_CHUNK_CALLS, PROBE, 0}),
 			  0);
 	ck_assert_uint_eq(visit_wide_and_deep(), 0);
-	ck_assert_uint_eq(tree.additions, 2 * (WIDE + DEEP));
+	ck_assert_uint_eq(tree.count, PROFILE_ROOT_LIMIT + WIDE + DEEP);
 }
 END_TEST
 
