@@ -136,7 +136,7 @@ AC_SUBST([LOADER_LIB])
 dnl ADD_IF_KNOWN(VARIABLE, FLAG): gcc and clang each lack some of the other's flags.
 AC_DEFUN([ADD_IF_KNOWN], [TRY_LINK([$2], [-Werror $2], [], [], [], [$1=${$1% $2}])])
 HIT_PATH_CFLAGS=
-m4_foreach_w([flag], [-fno-tree-loop-distribute-patterns -fno-instrument-functions
+m4_foreach_w([flag], [-fno-tree-loop-distribute-patterns -mstringop-strategy=libcall -fno-instrument-functions
 		      -fno-profile-arcs -fno-stack-clash-protection -fcf-protection=none], [
 	HIT_PATH_CFLAGS="$HIT_PATH_CFLAGS flag"
 	ADD_IF_KNOWN([HIT_PATH_CFLAGS], flag)])

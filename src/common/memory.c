@@ -2,7 +2,7 @@
  * The compiler calls these by itself. libc's own may be probed, and use vector registers, so the
  * library has hidden ones.
  */
-#include "common/compiler.h"
+#include "common/direction.h"
 
 #include "common/hit_path.h"
 
@@ -18,7 +18,10 @@ HIDDEN void *memset(void *to, int byte, size_t size);
 static void copy_upwards(char *to, const char *from, size_t size)
 {
 	if (size >= STRING_INSTRUCTION_BYTES) {
+		const bool was_set = direction_clear();
+
 		__asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+		direction_restore(was_set);
 		return;
 	}
 	for (; size >= WORD_BYTES; size -= WORD_BYTES, to += WORD_BYTES, from += WORD_BYTES)
@@ -53,7 +56,10 @@ void *memset(void *to, int byte, size_t size)
 	char *at = to;
 
 	if (size >= STRING_INSTRUCTION_BYTES) {
+		const bool was_set = direction_clear();
+
 		__asm__ volatile("rep stosb" : "+D"(at), "+c"(size) : "a"(byte) : "memory");
+		direction_restore(was_set);
 		return to;
 	}
 	for (; size >= WORD_BYTES; size -= WORD_BYTES, at += WORD_BYTES)

@@ -30,7 +30,7 @@ ALWAYS_INLINE void allocator_book(struct recorder *recorder, const struct action
 	}
 	if (UNLIKELY(!is_booked))
 		action_tally(action->record, ABSENT_NO_ROOM, block.size);
-	heap_count(recorder, action->heap, block);
+	heap_count(recorder, &recorder->heaps[action->heap], block);
 }
 
 /* Books what a realloc that returned `result` did to the block that it was given. */

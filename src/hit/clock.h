@@ -26,9 +26,7 @@ ALWAYS_INLINE uint64_t clock_to_ns(uint64_t ticks)
 {
 	const uint64_t one = (uint64_t)1 << CLOCK_SCALE_BITS;
 
-#ifdef __x86_64__
-	return (uint64_t)(((unsigned __int128)ticks * tick_clock.scale + one / 2) / one);
-#else
-	return ticks / one * tick_clock.scale + (ticks % one * tick_clock.scale + one / 2) / one;
-#endif
+	if (LIKELY(ticks <= UINT32_MAX))
+		return (ticks * tick_clock.scale + one / 2) / one;
+	return ticks / one * tick_clock.scale + ticks % one * tick_clock.scale / one;
 }

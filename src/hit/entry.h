@@ -15,6 +15,8 @@ HIDDEN void hit_entry_timed(void);
 HIDDEN void hit_entry_alloc(void);
 HIDDEN void hit_entry_realloc(void);
 HIDDEN void hit_entry_free(void);
+HIDDEN void hit_entry_sampled_malloc(void);
+HIDDEN void hit_entry_sampled_realloc(void);
 HIDDEN void hit_entry_sampled_alloc(void);
 HIDDEN void hit_entry_sampled_free(void);
 #endif

@@ -38,6 +38,19 @@ static bool read_signature(const struct rule *rule, struct plain_signature *sign
 	return rule->kind == RULE_ALLOC && plain_number(&rule->result, &signature->result);
 }
 
+/* NULL if the signature has no short way. */
+static entry_point *sampled_entry(struct plain_signature signature)
+{
+	if (signature.result != 0 || signature.pointer > 1)
+		return NULL;
+	if (signature.size == 0)
+		return signature.pointer == 1 ? hit_entry_sampled_free : NULL;
+	if (signature.factor == 0 && signature.size == signature.pointer + 1)
+		return signature.pointer == 0 ? hit_entry_sampled_malloc
+					      : hit_entry_sampled_realloc;
+	return hit_entry_sampled_alloc;
+}
+
 static entry_point *entry_for_one(struct target *target, const struct action *action)
 {
 	if (rule_counts_calls(action->kind) && !action->takes_stack && !action->is_timed &&
@@ -52,8 +65,8 @@ static entry_point *entry_for_one(struct target *target, const struct action *ac
 	if (!target->has_plain_calls || !read_signature(action->rule, &target->signature))
 		return hit_entry_general;
 	if (sampling_is_on(run.allocation_sampling) && !run.has_within &&
-	    target->signature.result == 0)
-		return action->kind == RULE_FREE ? hit_entry_sampled_free : hit_entry_sampled_alloc;
+	    sampled_entry(target->signature) != NULL)
+		return sampled_entry(target->signature);
 	if (action->kind == RULE_FREE)
 		return hit_entry_free;
 	return action->kind == RULE_ALLOC ? hit_entry_alloc : hit_entry_realloc;

@@ -1,7 +1,8 @@
 /*
  * entry.h for x86-64. A stub arrives with the probe in %rax, and the program's %rax on top of the
- * return address. Flags are kept with lahf and seto, since popf is slow. The red zone keeps signal
- * frames off the words just below the stack pointer.
+ * return address. Flags are kept with lahf and seto, since popf is slow; the direction flag
+ * stays as it is (see direction.h). The red zone keeps signal frames off the words just below the
+ * stack pointer.
  */
 #include "common/assembly.h"
 
@@ -9,18 +10,13 @@
 #include "hit/layout.h"
 #include "unwind/thunk_layout.h"
 
-/* A struct registers, then the arithmetic flags, and all of them for the direction flag. */
+/* A struct registers, then the arithmetic flags. */
 #define REGISTER(number) (8 * (number))
 #define FLAGS REGISTER(17)
-#define ALL_FLAGS REGISTER(18)
-#define FRAME_BYTES REGISTER(19)
-#define DIRECTION_FLAG 0x400
+#define FRAME_BYTES REGISTER(18)
 
 .macro restore_flags
-	testl	$DIRECTION_FLAG, ALL_FLAGS(%rsp)
-	jz	9f
-	std
-9:	mov	FLAGS(%rsp), %rax
+	mov	FLAGS(%rsp), %rax
 	add	$0x7f, %al
 	sahf
 .endm
@@ -60,13 +56,7 @@
 	sub	$FRAME_BYTES, %rsp
 	and	$-16, %rsp
 	mov	%rax, FLAGS(%rsp)
-	pushf
-	pop	%rax
-	mov	%rax, ALL_FLAGS(%rsp)
-	test	$DIRECTION_FLAG, %eax
-	jz	8f
-	cld
-8:	save_scratch
+	save_scratch
 .endm
 
 function hit_entry_pass
@@ -200,20 +190,34 @@ function hit_entry_return
 	ret
 end_function hit_entry_return
 
-.macro wrapper_entry name
+.macro wrapper_entry name, allocates=0
 function hit_entry_\name
 	.cfi_def_cfa_offset 16
 	mov	%rax, %rcx
 	pop	%rax
 	.cfi_def_cfa_offset 8
+.if \allocates
+	/* Unless returns_to_wrapper: a watched allocator passed the call on, as realloc(NULL) does. */
+	lea	__stop_awaits_allocator(%rip), %r8
+	cmp	%r8, (%rsp)
+	jae	wrapper_\name
+	lea	__start_awaits_allocator(%rip), %r8
+	cmp	%r8, (%rsp)
+	jb	wrapper_\name
+	jmp	*PROBE_RESUME(%rcx)
+.else
 	jmp	wrapper_\name
+.endif
 end_function hit_entry_\name
 .endm
 
-	wrapper_entry alloc
+	.hidden	__start_awaits_allocator, __stop_awaits_allocator
+	wrapper_entry alloc, 1
 	wrapper_entry realloc
 	wrapper_entry free
-	wrapper_entry sampled_alloc
+	wrapper_entry sampled_malloc, 1
+	wrapper_entry sampled_realloc
+	wrapper_entry sampled_alloc, 1
 	wrapper_entry sampled_free
 
 function hit_call_through

@@ -150,9 +150,9 @@ struct new_block {
 };
 
 /* For every allocation, whether it is sampled or not. */
-ALWAYS_INLINE void heap_count(struct recorder *recorder, size_t index, struct new_block block)
+ALWAYS_INLINE void heap_count(struct recorder *recorder, struct heap_share *share,
+			      struct new_block block)
 {
-	struct heap_share *share = &recorder->heaps[index];
 
 	share->count++;
 	share->bytes += block.size;

@@ -9,6 +9,7 @@
 #include "common/hit_path.h"
 
 #define ROUTINE_WINDOW 16U
+#define ROUTINE_SPACING 64U
 
 ALWAYS_INLINE struct profile_calls *count_call(struct recorder *recorder, profile_ref counters)
 {
@@ -67,7 +68,7 @@ ALWAYS_INLINE void discount_routine_entry(struct call_clock *clock, uint64_t tic
 {
 	const uint32_t usual = clock->routine_cost / ROUTINE_WINDOW;
 
-	if (LIKELY(++clock->routine_entries % ROUTINE_WINDOW != 0 && usual != 0)) {
+	if (LIKELY(++clock->routine_entries % ROUTINE_SPACING != 0 && usual != 0)) {
 		clock->overhead += usual + tick_clock.inner_cost - tick_clock.reading_cost;
 		return;
 	}

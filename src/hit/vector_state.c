@@ -4,6 +4,8 @@
 
 #include "common/compiler.h"
 
+#include "common/direction.h"
+
 #include "common/hit_path.h"
 
 /* x87, SSE, AVX and the three parts of AVX-512. Compilers do not touch the rest unasked. */
@@ -42,19 +44,27 @@ static bool has_xsave(void)
 	return LOAD(xsave) == PRESENT;
 }
 
+static void call_forwards(void (*work)(void *context), void *context)
+{
+	const bool was_set = direction_clear();
+
+	work(context);
+	direction_restore(was_set);
+}
+
 void vector_state_keep(void (*work)(void *context), void *context)
 {
 	struct saved_state state;
 
 	if (!has_xsave()) {
 		__asm__ volatile("fxsave" WIDE " %0" : "=m"(state));
-		work(context);
+		call_forwards(work, context);
 		__asm__ volatile("fxrstor" WIDE " %0" : : "m"(state));
 		return;
 	}
 	for (size_t i = 0; i < HEADER_WORDS; i++)
 		state.header[i] = 0;
 	__asm__ volatile("xsave" WIDE " %0" : "+m"(state) : "a"(COMPONENTS), "d"(0));
-	work(context);
+	call_forwards(work, context);
 	__asm__ volatile("xrstor" WIDE " %0" : : "m"(state), "a"(COMPONENTS), "d"(0));
 }

@@ -60,21 +60,23 @@ RARE static void tally(const struct action *action, enum absence why, uint64_t s
 		action_tally(action->record, why, size);
 }
 
-RARE void wrapper_book_unsampled(const struct target *target, const struct action *action,
-				 struct short_frame frame, struct new_block block)
+RARE uintptr_t wrapper_book_unsampled(const struct target *target, const struct action *action,
+				      uintptr_t address, uint64_t size)
 {
+	const struct short_frame frame = CALLERS_FRAME();
 	enum absence why;
 	struct recorder *recorder = recorder_get(frame, &why);
 
 	if (action != LOAD(target->actions))
-		return;
+		return address;
 	if (recorder == NULL) {
-		action_tally(action->record, why, block.size);
-		return;
+		action_tally(action->record, why, size);
+		return address;
 	}
 	recorder_lock(recorder, frame.slot);
-	allocator_book(recorder, action, NULL, NULL, block);
+	allocator_book(recorder, action, NULL, NULL, (struct new_block){address, size, 0});
 	recorder_unlock(recorder);
+	return address;
 }
 
 /* While paused, only the blocks that were recorded before are of interest. */
@@ -192,7 +194,7 @@ NOINLINE static uintptr_t watch_free(uintptr_t a, uintptr_t b, uintptr_t c,
 
 uintptr_t wrapper_alloc(uintptr_t a, uintptr_t b, uintptr_t c, const struct target *target)
 {
-	if (LOAD(run.paused) != 0 || IS_PASSED_ON())
+	if (LOAD(run.paused) != 0)
 		return call_original(target, (struct arguments){a, b, c});
 	return watch_alloc(a, b, c, target);
 }

@@ -11,11 +11,13 @@ typedef uintptr_t wrapper(uintptr_t a, uintptr_t b, uintptr_t c, const struct ta
 
 wrapper wrapper_alloc, wrapper_realloc, wrapper_free;
 /* These see to the calls that get no stack, and hand the others on to the three above. */
-wrapper wrapper_sampled_alloc, wrapper_sampled_free;
+wrapper wrapper_sampled_alloc;
+/* These take their arguments as the C functions of those names do. */
+wrapper wrapper_sampled_malloc, wrapper_sampled_realloc, wrapper_sampled_free;
 
-/* For wrapper_sampled_alloc, when the thread's state changed during the call. */
-void wrapper_book_unsampled(const struct target *target, const struct action *action,
-			    struct short_frame frame, struct new_block block);
+/* For those, when the thread's state changed during the call. Returns `address`. */
+uintptr_t wrapper_book_unsampled(const struct target *target, const struct action *action,
+				 uintptr_t address, uint64_t size);
 
 /* For the functions that call an allocator and go on afterwards. All wrappers serve one heap. */
 #define AWAITS_ALLOCATOR NOINLINE __attribute__((section("awaits_allocator")))
@@ -23,15 +25,12 @@ void wrapper_book_unsampled(const struct target *target, const struct action *ac
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
 extern HIDDEN const char __start_awaits_allocator[], __stop_awaits_allocator[];
 
-/* Whether a call that returns there was passed on by a watched allocator, as realloc(NULL) does. */
 ALWAYS_INLINE bool returns_to_wrapper(uintptr_t pc)
 {
 	const uintptr_t start = (uintptr_t)__start_awaits_allocator;
 
 	return pc - start < (uintptr_t)__stop_awaits_allocator - start;
 }
-
-#define IS_PASSED_ON() returns_to_wrapper((uintptr_t)__builtin_return_address(0))
 
 /* Whether a watched allocator made this call itself, as operator new does. False if unsure. */
 ALWAYS_INLINE bool is_called_by_allocator(const struct heap_share *share, const uintptr_t *slot)

@@ -21,66 +21,76 @@ ALWAYS_INLINE bool may_be_recorded(const struct heap_share *share, uintptr_t add
 	return UNLIKELY(LOAD(*heap_filter_counter(share->heap, address)) != 0);
 }
 
-AWAITS_ALLOCATOR static uintptr_t allocate_unsampled(uintptr_t a, uintptr_t b, uintptr_t c,
-						     const struct target *target,
-						     struct recorder *recorder, uint64_t size)
+/* The allocator may have run anything: a new-handler can fork, or end the run. */
+ALWAYS_INLINE bool is_still_plain(const struct recorder *recorder, const struct target *target,
+				  const struct action *action)
 {
-	const struct action *action = target->actions;
-	const struct short_frame frame = CALLERS_FRAME();
-	struct heap_share *share = &recorder->heaps[action->heap];
+	return recorder_at_hand() == recorder && action == LOAD(target->actions) &&
+	       recorder->actions[action->index].stackless != NULL;
+}
 
-	share->wrapped = (struct call_mark){frame.slot, *frame.slot};
-	const uintptr_t address = call_original(target, (struct arguments){a, b, c});
+/* `old` is the block that the call ends, or 0. */
+ALWAYS_INLINE uintptr_t allocate(struct arguments arguments, const struct target *target,
+				 uintptr_t old, uint64_t size, const uintptr_t *slot)
+{
+	const struct action *action = LOAD(target->actions);
+	struct recorder *recorder = recorder_at_hand();
+	struct heap_share *share =
+		plain_counters(recorder, action) != NULL ? &recorder->heaps[action->heap] : NULL;
+	/* A copy: if this one is taken, the full wrapper draws the same number. */
+	uint64_t random = share != NULL ? recorder->random : 0;
+
+	if (UNLIKELY(share == NULL || share->wrapped.slot != NULL || share->open_calls != 0 ||
+		     (old != 0 && may_be_recorded(share, old)) ||
+		     sampling_takes(action->sampling, &random, size)))
+		return (target->signature.pointer != 0 ? wrapper_realloc : wrapper_alloc)(
+			arguments.a, arguments.b, arguments.c, target);
+	recorder->random = random;
+	share->wrapped = (struct call_mark){slot, *slot};
+
+	const uintptr_t address = call_original(target, arguments);
 
 	share->wrapped.slot = NULL;
 	if (UNLIKELY(address == 0))
 		return 0;
-	/* The allocator may have run anything: a new-handler can fork, or end the run. */
-	if (UNLIKELY(recorder_at_hand() != recorder || action != LOAD(target->actions) ||
-		     recorder->actions[action->index].stackless == NULL)) {
-		wrapper_book_unsampled(target, action, frame, (struct new_block){address, size, 0});
-		return address;
-	}
+	if (UNLIKELY(!is_still_plain(recorder, target, action)))
+		return wrapper_book_unsampled(target, action, address, size);
+
 	struct profile_allocations *exact = (void *)recorder->actions[action->index].stackless;
 
-	recorder_lock(recorder, frame.slot);
+	recorder_lock(recorder, slot);
 	exact->calls.count++;
 	exact->bytes += size;
-	heap_count(recorder, action->heap, (struct new_block){address, size, 0});
+	heap_count(recorder, share, (struct new_block){address, size, 0});
 	recorder_unlock(recorder);
 	return address;
 }
 
-uintptr_t wrapper_sampled_alloc(uintptr_t a, uintptr_t b, uintptr_t c, const struct target *target)
+AWAITS_ALLOCATOR uintptr_t wrapper_sampled_malloc(uintptr_t a, uintptr_t b, uintptr_t c,
+						  const struct target *target)
+{
+	return allocate((struct arguments){a, b, c}, target, 0, a, CALLERS_FRAME().slot);
+}
+
+AWAITS_ALLOCATOR uintptr_t wrapper_sampled_realloc(uintptr_t a, uintptr_t b, uintptr_t c,
+						   const struct target *target)
+{
+	return allocate((struct arguments){a, b, c}, target, a, b, CALLERS_FRAME().slot);
+}
+
+AWAITS_ALLOCATOR uintptr_t wrapper_sampled_alloc(uintptr_t a, uintptr_t b, uintptr_t c,
+						 const struct target *target)
 {
 	const struct arguments arguments = {a, b, c};
 
-	if (IS_PASSED_ON())
-		return call_original(target, arguments);
-	const struct action *action = LOAD(target->actions);
-	const uint8_t old = target->signature.pointer;
-	struct recorder *recorder = recorder_at_hand();
-
-	if (LIKELY(plain_counters(recorder, action) != NULL)) {
-		const struct heap_share *share = &recorder->heaps[action->heap];
-		const uint64_t size = size_of(target, arguments);
-		/* A copy: if this one is taken, the full wrapper draws the same number. */
-		uint64_t random = recorder->random;
-
-		if (LIKELY(share->wrapped.slot == NULL && share->open_calls == 0 &&
-			   (old == 0 || !may_be_recorded(share, argument(arguments, old))) &&
-			   !sampling_takes(action->sampling, &random, size))) {
-			recorder->random = random;
-			return allocate_unsampled(a, b, c, target, recorder, size);
-		}
-	}
-	return old != 0 ? wrapper_realloc(a, b, c, target) : wrapper_alloc(a, b, c, target);
+	return allocate(arguments, target, target->signature.pointer != 0 ? a : 0,
+			size_of(target, arguments), CALLERS_FRAME().slot);
 }
 
 uintptr_t wrapper_sampled_free(uintptr_t a, uintptr_t b, uintptr_t c, const struct target *target)
 {
 	const struct arguments arguments = {a, b, c};
-	const uintptr_t address = argument(arguments, target->signature.pointer);
+	const uintptr_t address = a;
 	const struct action *action = LOAD(target->actions);
 	struct recorder *recorder = recorder_at_hand();
 	struct profile_calls *counters = plain_counters(recorder, action);

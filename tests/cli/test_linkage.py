@@ -63,6 +63,14 @@ def test_compiled_hit_path_uses_no_vector_or_x87_register(bits):
     assert re.findall(r".*%(?:[xyz]?mm\d|st\b).*", listing) == []
 
 
+def test_only_the_memory_functions_depend_on_the_direction_flag():
+    listing = run([need("objdump"), "-d", "--no-show-raw-insn", hit_path(64)]).stdout
+    functions = re.findall(r"<(\w+)[\w.]*>:\n((?:.+\n)+)", listing)
+    uses = re.compile(r"\t(?:rep\w* )?(?:movs|stos|cmps|lods)[bwlq]? ")
+    users = {name for name, code in functions if uses.search(code)}
+    assert "memset" in users and users <= {"copy_upwards", "memcpy", "memmove", "memset"}
+
+
 def test_exports_are_the_public_interfaces(bits):
     header = (ROOT / "include" / "trapprof.h").read_text()
     declared = set(re.findall(r"^\w.*\b(trapprof_\w+)\(", header, re.MULTILINE))
