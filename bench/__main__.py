@@ -22,7 +22,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)} (default: all)")
     add("--job", action="append", choices=JOB_NAMES, metavar="JOB", help="only these: %(choices)s")
-    add("--repeat", type=int, default=5, metavar="N", help="rounds (default: %(default)s)")
+    add("--repeat", type=int, default=7, metavar="N", help="rounds (default: %(default)s)")
     add("--no-peers", action="store_true", help="run only trapprof and the bare jobs")
     add("--cpu", action="store_true", help="measure user and system time, for a busy machine")
     arguments = parser.parse_args()

@@ -1,5 +1,6 @@
 """What follows from the measurements: added time, cost per event, and whether counts agree."""
 
+import math
 from dataclasses import dataclass
 
 from .contenders import BARE, Contender
@@ -26,14 +27,14 @@ class Figures:
         return result
 
     def seconds(self, job: Job, contender: Contender) -> float:
-        return self.result(job, contender).best
+        return self.result(job, contender).typical
 
     def added(self, job: Job, contender: Contender) -> float:
         return self.seconds(job, contender) - self.seconds(job, BARE)
 
     def resolvable(self, job: Job, contender: Contender) -> float:
         """The added time, but no less than the noise: a ratio must not divide by luck."""
-        doubt = self.result(job, contender).doubt + self.result(job, BARE).doubt
+        doubt = math.hypot(self.result(job, contender).doubt, self.result(job, BARE).doubt)
         return max(self.added(job, contender), doubt)
 
     def per_event(self, job: Job, contender: Contender) -> float:

@@ -27,7 +27,7 @@ class Job:
     events: int | None = None
     # The share by which two runs' counts may differ.
     tolerance: float = 0.0005
-    # Quick jobs are repeated more often.
+    # Quick and unsteady jobs are repeated more often.
     repeat_factor: int = 1
 
 
@@ -73,7 +73,7 @@ def call(name: str, count: int) -> Job:
     return Job(name, compiled("call", count), events=count, tolerance=0)
 
 
-LUA = Job("lua", installed("lua5.4", WORKLOADS / "tables.lua"))
+LUA = Job("lua", installed("lua5.4", WORKLOADS / "tables.lua"), repeat_factor=2)
 LUA_TENTH = Job("lua-tenth", installed("lua5.4", WORKLOADS / "tables.lua", "4"))
 SQLITE = Job("sqlite", installed("sqlite3", ":memory:"), stdin=WORKLOADS / "rows.sql")
 PYTHON = Job(
@@ -98,7 +98,7 @@ CHURN_TENTH = churn("churn-tenth", 2, 150_000)
 CALL_MANY = call("call-100M", 100_000_000)
 CALL_SOME = call("call-5M", 5_000_000)
 CALL_FEW = call("call-500K", 500_000)
-SORT = Job("sort", compiled("sort", 100_000))
+SORT = Job("sort", compiled("sort", 100_000), repeat_factor=3)
 RUBY = Job("ruby", installed("/usr/bin/ruby", str(WORKLOADS / "orders.rb")), tolerance=0.02)
 TRUE = Job("true", installed("/bin/true"), repeat_factor=30)
 

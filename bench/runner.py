@@ -1,6 +1,7 @@
 """Runs each job under each contender, in turns, and keeps the measurements."""
 
 import contextlib
+import math
 import os
 import shutil
 import signal
@@ -36,14 +37,15 @@ class Result:
     unavailable: bool = False
 
     @property
-    def best(self) -> float:
-        """Whatever else the machine does can only add time."""
-        return min(self.seconds)
+    def typical(self) -> float:
+        """Not the best: on a shared machine a lucky run is as far off as an unlucky one."""
+        return statistics.median(self.seconds)
 
     @property
     def doubt(self) -> float:
-        """How far the best time may be off, as the second best shows."""
-        return sorted(self.seconds)[:2][-1] - self.best
+        """About the standard error of the median."""
+        deviation = statistics.median(abs(each - self.typical) for each in self.seconds)
+        return 2 * deviation / math.sqrt(len(self.seconds))
 
     @property
     def typical_memory(self) -> float:

@@ -50,7 +50,7 @@ def case_cells(figures: Figures, case: Case, result: Result) -> list[str]:
     with contextlib.suppress(Unmeasured):
         cells["time"] = duration(figures.seconds(job, contender))
         if len(result.seconds) > 1:
-            cells["spread"] = duration(max(result.seconds) - result.best)
+            cells["spread"] = duration(max(result.seconds) - min(result.seconds))
         if contender != BARE and contender.reads is None:
             bare = figures.result(job, BARE)
             cells["added"] = duration(figures.added(job, contender))
@@ -75,7 +75,7 @@ def goal_cells(figures: Figures, goal: Goal) -> list[str]:
 
 def print_figures(figures: Figures, goals: list[Goal], repeats: int) -> None:
     clock = "user and system time" if figures.cpu_clock else "wall time"
-    print(f"{hardware()}.\nThe best {clock} of {repeats} rounds; spread is worst less best.")
+    print(f"{hardware()}.\nThe median {clock} of {repeats} rounds; spread is worst less best.")
     print("Memory is the peak resident size of a run's largest process.\n")
     cases = [case_cells(figures, case, result) for case, result in figures.results.items()]
     print_table([CASE_COLUMNS, *cases], left_columns=2)
