@@ -1,9 +1,9 @@
 """What follows from the measurements: added time, cost per event, and whether counts agree."""
 
-import math
+import statistics
 from dataclasses import dataclass
 
-from .contenders import BARE, Contender
+from .contenders import Contender
 from .jobs import Job
 from .runner import Case, Result
 
@@ -30,12 +30,14 @@ class Figures:
         return self.result(job, contender).typical
 
     def added(self, job: Job, contender: Contender) -> float:
-        return self.seconds(job, contender) - self.seconds(job, BARE)
+        added = self.result(job, contender).added
+        if not added:
+            raise Unmeasured
+        return statistics.median(added)
 
     def resolvable(self, job: Job, contender: Contender) -> float:
         """The added time, but no less than the noise: a ratio must not divide by luck."""
-        doubt = math.hypot(self.result(job, contender).doubt, self.result(job, BARE).doubt)
-        return max(self.added(job, contender), doubt)
+        return max(self.added(job, contender), self.result(job, contender).doubt)
 
     def per_event(self, job: Job, contender: Contender) -> float:
         """The time that one event adds to its thread."""

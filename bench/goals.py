@@ -59,8 +59,10 @@ def mean_of(measures: list[Measure]) -> Measure:
 
 def slowdown_percent(contender: Contender) -> Measure:
     def measure(figures: Figures) -> float:
-        seconds = figures.seconds
-        ratios = [seconds(job, contender) / seconds(job, by.BARE) for job in on.FOUR_WORKLOADS]
+        ratios = [
+            1 + figures.added(job, contender) / figures.seconds(job, by.BARE)
+            for job in on.FOUR_WORKLOADS
+        ]
         return 100 * (geometric_mean(ratios) - 1)
 
     return measure

@@ -29,6 +29,8 @@ class Case(NamedTuple):
 @dataclass
 class Result:
     seconds: list[float] = field(default_factory=list)
+    # Each run's time, less the mean of the bare runs just before and after it.
+    added: list[float] = field(default_factory=list)
     # The peak resident size of the run's largest process.
     memory: list[int] = field(default_factory=list)
     file_bytes: int = 0
@@ -43,9 +45,10 @@ class Result:
 
     @property
     def doubt(self) -> float:
-        """About the standard error of the median."""
-        deviation = statistics.median(abs(each - self.typical) for each in self.seconds)
-        return 2 * deviation / math.sqrt(len(self.seconds))
+        """About the standard error of the median of `added`."""
+        middle = statistics.median(self.added)
+        deviation = statistics.median(abs(each - middle) for each in self.added)
+        return 2 * deviation / math.sqrt(len(self.added))
 
     @property
     def typical_memory(self) -> float:
@@ -88,18 +91,30 @@ class Runner:
         for number in range(repeats):
             for job in dict.fromkeys(case.job for case in cases):
                 print(f"round {number + 1} of {repeats}: {job.name}", file=sys.stderr, flush=True)
-                group = [case for case in cases if case.job == job]
-                # The first round has the bare run first; later ones turn the order round.
-                for case in (group[::-1] if number % 2 else group) * job.repeat_factor:
-                    self._run_if_due(case)
+                group = [case for case in cases if case.job == job and case.contender != BARE]
+                self._run_between_bare_runs(job, group * job.repeat_factor)
+
+    def _run_between_bare_runs(self, job: Job, cases: list[Case]) -> None:
+        """A shared machine's speed drifts within seconds, so only neighbours are compared."""
+        bare = Case(job, BARE)
+        before = self._run_if_due(bare)
+        for case in cases:
+            seconds = self._run_if_due(case)
+            if seconds is None or case.contender.reads:
+                continue
+            after = self._run_if_due(bare)
+            if before is not None and after is not None:
+                self.results[case].added.append(seconds - (before + after) / 2)
+            before = after
 
     def _directory(self, case: Case) -> Path:
         return self.scratch / str(list(self.results).index(case))
 
-    def _run_if_due(self, case: Case) -> None:
+    def _run_if_due(self, case: Case) -> float | None:
+        """Returns its time, if it ran."""
         result = self.results[case]
         if result.failure or result.unavailable or (case.contender.once and result.seconds):
-            return
+            return None
         try:
             if case.contender.precondition and not self._succeeds(case.contender.precondition):
                 result.unavailable = True
@@ -110,6 +125,7 @@ class Runner:
                 self._record(case, result)
         except (OSError, ValueError, subprocess.CalledProcessError) as error:
             result.failure = str(error)
+        return None if result.failure or result.unavailable else result.seconds[-1]
 
     @staticmethod
     def _succeeds(command: tuple[str, ...]) -> bool:

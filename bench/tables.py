@@ -39,8 +39,8 @@ def size(amount: float) -> str:
     return f"{amount / 2**20:.1f} MiB" if abs(amount) >= 2**20 else f"{amount / 2**10:.0f} KiB"
 
 
-CASE_COLUMNS = ["job", "contender", "time", "spread", "added", "per event", "added memory"]
-CASE_COLUMNS += ["file", "events"]
+CASE_COLUMNS = ["job", "contender", "time", "spread", "added", "error", "per event"]
+CASE_COLUMNS += ["added memory", "file", "events"]
 
 
 def case_cells(figures: Figures, case: Case, result: Result) -> list[str]:
@@ -54,6 +54,7 @@ def case_cells(figures: Figures, case: Case, result: Result) -> list[str]:
         if contender != BARE and contender.reads is None:
             bare = figures.result(job, BARE)
             cells["added"] = duration(figures.added(job, contender))
+            cells["error"] = duration(result.doubt) if len(result.added) > 1 else ""
             cells["added memory"] = size(result.typical_memory - bare.typical_memory)
             cells["file"] = size(result.file_bytes) if result.file_bytes else ""
             cells["events"] = "" if result.count is None else f"{result.count:,}"
@@ -76,6 +77,7 @@ def goal_cells(figures: Figures, goal: Goal) -> list[str]:
 def print_figures(figures: Figures, goals: list[Goal], repeats: int) -> None:
     clock = "user and system time" if figures.cpu_clock else "wall time"
     print(f"{hardware()}.\nThe median {clock} of {repeats} rounds; spread is worst less best.")
+    print("Added time is against the neighbouring bare runs; error is its standard error.")
     print("Memory is the peak resident size of a run's largest process.\n")
     cases = [case_cells(figures, case, result) for case, result in figures.results.items()]
     print_table([CASE_COLUMNS, *cases], left_columns=2)

@@ -57,9 +57,11 @@ def test_closing_line_sums_both_kinds_of_test(tmp_path, unit_test, last_line):
 def lua_figures(ours_seconds, ours_count, noise=0.5):
     return Figures(
         {
-            Case(jobs.LUA, contenders.BARE): Result([1.0 + noise, 1.0 - noise] * 2),
-            Case(jobs.LUA, contenders.OBJECTS): Result([ours_seconds], count=ours_count),
-            Case(jobs.LUA, contenders.HEAPTRACK_RAW): Result([3.0], count=1_000_000),
+            Case(jobs.LUA, contenders.BARE): Result([1.0]),
+            Case(jobs.LUA, contenders.OBJECTS): Result(
+                [ours_seconds], [ours_seconds - 1 + noise, ours_seconds - 1 - noise] * 2, count=ours_count
+            ),
+            Case(jobs.LUA, contenders.HEAPTRACK_RAW): Result([3.0], [2.0], count=1_000_000),
         }
     )
 
