@@ -82,6 +82,19 @@ ALWAYS_INLINE uint64_t *blocks_cell(struct blocks *blocks, unsigned plane, uintp
 	return cells + index % BLOCK_PIECE_CELLS;
 }
 
+/* The cell of an aligned block. NULL for another, or unless that cell is found at the first try. */
+ALWAYS_INLINE uint64_t *blocks_usual_cell(struct blocks *blocks, uintptr_t address)
+{
+	const uintptr_t index = address / BLOCK_GRAIN;
+	const uintptr_t key = blocks_key(0, index);
+	const struct block_piece *home = blocks_home(blocks, key);
+	uint64_t *cells = LOAD(home->cells);
+
+	return LIKELY(address % BLOCK_GRAIN == 0 && home->key == key && cells != NULL)
+		       ? cells + index % BLOCK_PIECE_CELLS
+		       : NULL;
+}
+
 /* Starts to fetch the cell of a block that is about to be put. */
 ALWAYS_INLINE void blocks_prefetch(struct blocks *blocks, uintptr_t address)
 {

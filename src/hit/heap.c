@@ -53,6 +53,8 @@ static struct heap *new_heap(size_t index)
 	heap->blocks = plan->tracks_blocks ? table_of(index) : NULL;
 	heap->pools = plan->tracks_blocks && plan->has_resets ? pools_new() : NULL;
 	heap->filter = sampling_is_on(heap->sampling) ? (uint32_t *)(heap + 1) : NULL;
+	heap->is_plain = heap->blocks != NULL && heap->pools == NULL && heap->filter == NULL &&
+			 !run.options->no_stacks;
 	if (plan->tracks_blocks && (heap->blocks == NULL || (plan->has_resets && !heap->pools))) {
 		sys_unmap(heap, sizeof(*heap) + filter_bytes);
 		return NULL;

@@ -22,6 +22,7 @@ struct heap {
 	struct sampling sampling;
 	uint64_t epoch;
 	bool is_unsettled; /* some share is over its limit */
+	bool is_plain;     /* every block is tracked under its stack, and there are no pools */
 	uint8_t index;
 	struct profile_heap *record;
 
@@ -85,6 +86,38 @@ ALWAYS_INLINE void heap_enter_epoch(const struct heap *heap, struct profile_allo
 struct profile_allocations *heap_counters_for(struct recorder *recorder, const struct heap *heap,
 					      struct block block);
 
+ALWAYS_INLINE bool heap_must_settle(const struct heap *heap, const struct heap_share *share)
+{
+	return share->net > share->limit || LOAD(heap->is_unsettled);
+}
+
+/* The heap must be settled. */
+ALWAYS_INLINE void heap_subtract(struct recorder *recorder, struct heap_share *share,
+				 struct profile_allocations *counters, uintptr_t address,
+				 struct weight weight)
+{
+	heap_enter_epoch(share->heap, counters);
+	counter_add(&counters->freed_count, weight.count);
+	counter_add(&counters->freed_bytes, weight.bytes);
+	if (share->last_block == address && !(counters->flags & PROFILE_FREES_FOR_OTHER))
+		counter_add(&counters->temporary, weight.count);
+	share->net -= (int64_t)weight.bytes;
+	recorder->until_chores -= (intptr_t)(weight.bytes / BYTES_PER_CHORE_STEP);
+}
+
+ALWAYS_INLINE void heap_add(struct heap_share *share, struct profile_allocations *counters,
+			    struct weight weight)
+{
+	struct heap *heap = share->heap;
+
+	heap_enter_epoch(heap, counters);
+	counter_add(&counters->calls.count, weight.count);
+	counter_add(&counters->bytes, weight.bytes);
+	share->net += (int64_t)weight.bytes;
+	if (share->net > share->limit && !LOAD(heap->is_unsettled))
+		PUBLISH(heap->is_unsettled, true);
+}
+
 /* Books the end of a block that is no longer in the table. */
 ALWAYS_INLINE void heap_book_free(struct recorder *recorder, struct heap *heap, uintptr_t address,
 				  struct block block)
@@ -97,15 +130,9 @@ ALWAYS_INLINE void heap_book_free(struct recorder *recorder, struct heap *heap, 
 
 	if (UNLIKELY(counters == NULL))
 		return;
-	if (UNLIKELY(share->net > share->limit || LOAD(heap->is_unsettled)))
+	if (UNLIKELY(heap_must_settle(heap, share)))
 		heap_settle(recorder, heap);
-	heap_enter_epoch(heap, counters);
-	counter_add(&counters->freed_count, weight.count);
-	counter_add(&counters->freed_bytes, weight.bytes);
-	if (share->last_block == address && !(counters->flags & PROFILE_FREES_FOR_OTHER))
-		counter_add(&counters->temporary, weight.count);
-	share->net -= (int64_t)weight.bytes;
-	recorder->until_chores -= (intptr_t)(weight.bytes / BYTES_PER_CHORE_STEP);
+	heap_subtract(recorder, share, counters, address, weight);
 }
 
 /* Takes a block out of the table, as must be done before the program can reuse its address. */
@@ -179,11 +206,6 @@ ALWAYS_INLINE bool heap_book(struct recorder *recorder, struct heap *heap, profi
 	else if (heap->blocks != NULL &&
 		 (heap->filter != NULL || !blocks_try_put(heap->blocks, new.address, block)))
 		heap_put(recorder, heap, new.address, block);
-	heap_enter_epoch(heap, counters);
-	counter_add(&counters->calls.count, weight.count);
-	counter_add(&counters->bytes, weight.bytes);
-	share->net += (int64_t)weight.bytes;
-	if (share->net > share->limit && !LOAD(heap->is_unsettled))
-		PUBLISH(heap->is_unsettled, true);
+	heap_add(share, counters, weight);
 	return true;
 }

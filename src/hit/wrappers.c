@@ -31,8 +31,8 @@ ALWAYS_INLINE uintptr_t call_marked(struct heap_share *share, const uintptr_t *s
 	return returned;
 }
 
-ALWAYS_INLINE void book(struct recorder *recorder, const struct action *action,
-			struct short_frame frame, struct new_block block)
+NOINLINE static void book_anyhow(struct recorder *recorder, const struct action *action,
+				 struct short_frame frame, struct new_block block)
 {
 	struct heap *heap = heap_of(recorder, action->heap);
 
@@ -50,6 +50,37 @@ ALWAYS_INLINE void book(struct recorder *recorder, const struct action *action,
 	} else {
 		allocator_book(recorder, action, heap, NULL, block);
 	}
+}
+
+/* The same with fewer questions, for a small block of a plain heap. */
+ALWAYS_INLINE void book(struct recorder *recorder, const struct action *action,
+			struct short_frame frame, struct new_block new)
+{
+	struct heap_share *share = &recorder->heaps[action->heap];
+	uint64_t *cell =
+		LIKELY(share->heap != NULL && share->heap->is_plain && new.size < CELL_LARGE)
+			? blocks_usual_cell(share->heap->blocks, new.address)
+			: NULL;
+
+	if (LIKELY(cell != NULL)) {
+		__builtin_prefetch(cell);
+
+		const struct leaf leaf = {PROFILE_CHUNK_ALLOCATIONS, action->record,
+					  heap_size_class(new.size)};
+		struct stack *stack =
+			stack_of_call(&recorder->walker, &recorder->tree, frame, NULL);
+		const profile_ref counters = stack_counters(stack, &recorder->tree, leaf);
+
+		if (LIKELY(counters != 0 && cell_is_empty(cell))) {
+			*cell = cell_pack(new.address,
+					  (struct block){counters, recorder->index, new.size});
+			heap_add(share, recorder_item(recorder, counters),
+				 (struct weight){1, new.size});
+			heap_count(recorder, share, new);
+			return;
+		}
+	}
+	book_anyhow(recorder, action, frame, new);
 }
 
 RARE static void tally(const struct action *action, enum absence why, uint64_t size)
@@ -157,8 +188,6 @@ AWAITS_ALLOCATOR static uintptr_t watch_realloc(uintptr_t a, uintptr_t b, uintpt
 ALWAYS_INLINE void book_free(struct recorder *recorder, const struct action *action,
 			     uintptr_t address, struct short_frame frame)
 {
-	/* The allocator will want the block's header: let that miss overlap with ours. */
-	__builtin_prefetch((const char *)address - 1);
 	recorder_lock(recorder, frame.slot);
 	allocator_free(recorder, action, address, open_calls_allow(recorder, frame));
 	recorder->until_chores--;
@@ -190,7 +219,37 @@ NOINLINE static uintptr_t watch_free(uintptr_t a, uintptr_t b, uintptr_t c,
 	return call_original(target, arguments);
 }
 
-/* The calls that need no watching leave by a tail call, before any register is saved. */
+/* Books the free of a small block of this thread's in a plain heap; or does nothing, and says so.
+ */
+ALWAYS_INLINE bool free_plainly(struct recorder *recorder, const struct action *action,
+				uintptr_t address)
+{
+	struct heap_share *share = &recorder->heaps[action->heap];
+	const struct heap *heap = share->heap;
+
+	if (UNLIKELY(heap == NULL || !heap->is_plain || LOAD(run.paused) != 0 || run.has_within ||
+		     recorder->until_chores < 0 || action->index >= recorder->action_capacity ||
+		     heap_must_settle(heap, share)))
+		return false;
+	uint64_t *cell = blocks_usual_cell(heap->blocks, address);
+	struct profile_calls *frees = recorder->actions[action->index].stackless;
+
+	if (UNLIKELY(cell == NULL || frees == NULL))
+		return false;
+	const struct block block = cell_unpack(*cell);
+
+	if (UNLIKELY(block.counters == 0 || *cell % BLOCK_GRAIN != 0 || block.size == CELL_LARGE ||
+		     block.owner != recorder->index))
+		return false;
+	*cell = 0;
+	frees->count++;
+	recorder->until_chores--;
+	heap_subtract(recorder, share, recorder_item(recorder, block.counters), address,
+		      (struct weight){1, block.size});
+	return true;
+}
+
+/* The calls that need no watching leave by a tail call. */
 
 uintptr_t wrapper_alloc(uintptr_t a, uintptr_t b, uintptr_t c, const struct target *target)
 {
@@ -209,10 +268,24 @@ uintptr_t wrapper_realloc(uintptr_t a, uintptr_t b, uintptr_t c, const struct ta
 uintptr_t wrapper_free(uintptr_t a, uintptr_t b, uintptr_t c, const struct target *target)
 {
 	const struct arguments arguments = {a, b, c};
+	const uintptr_t address = argument(arguments, target->signature.pointer);
+	const struct action *action = LOAD(target->actions);
 
-	if (argument(arguments, target->signature.pointer) == 0 ||
-	    is_paused_and_empty(LOAD(target->actions)))
+	if (address == 0 || is_paused_and_empty(action))
 		return call_original(target, arguments);
+	struct recorder *recorder = recorder_at_hand();
+
+	if (LIKELY(recorder != NULL && action != NULL)) {
+		/* The allocator will want the block's header: let that miss overlap with ours. */
+		__builtin_prefetch((const char *)address - 1);
+		recorder_lock(recorder, CALLERS_FRAME().slot);
+
+		const bool is_booked = free_plainly(recorder, action, address);
+
+		recorder_unlock(recorder);
+		if (LIKELY(is_booked))
+			return call_original(target, arguments);
+	}
 	return watch_free(a, b, c, target);
 }
 
