@@ -108,9 +108,16 @@ def func_row() -> Row:
 
 
 def calls_row() -> Row:
-    measure = saving(on.SORT, by.UFTRACE_ALL, by.TIMED_CALLS)
-    goal = Goal("--calls --time against uftrace record -P .", measure, "x less", 2, 4)
-    return Row(cases([on.SORT], by.TIMED_CALLS, by.UFTRACE_ALL), [goal])
+    """The sort is the worst case: every path through its recursion is a new stack."""
+    texts = {
+        on.CALL_SOME: "--calls --time against uftrace record -P ., on a bare call",
+        on.SORT: "the same on a recursive sort",
+    }
+    goals = [
+        Goal(text, saving(job, by.UFTRACE_ALL, by.TIMED_CALLS), "x less", 2, 4)
+        for job, text in texts.items()
+    ]
+    return Row(cases(texts, by.TIMED_CALLS, by.UFTRACE_ALL), goals)
 
 
 def sampling_row() -> Row:
