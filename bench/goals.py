@@ -110,7 +110,7 @@ def func_row() -> Row:
 def calls_row() -> Row:
     """The sort is the worst case: every path through its recursion is a new stack."""
     texts = {
-        on.CALL_SOME: "--calls --time against uftrace record -P ., on a bare call",
+        on.CALL_ALL: "--calls --time against uftrace record -P ., on a bare call",
         on.SORT: "the same on a recursive sort",
     }
     goals = [

@@ -98,6 +98,8 @@ CHURN_TENTH = churn("churn-tenth", 2, 150_000)
 CALL_MANY = call("call-100M", 100_000_000)
 CALL_SOME = call("call-5M", 5_000_000)
 CALL_FEW = call("call-500K", 500_000)
+# With every function probed, main and its kin count too.
+CALL_ALL = Job("call-all", compiled("call", 5_000_000))
 SORT = Job("sort", compiled("sort", 100_000), repeat_factor=3)
 RUBY = Job("ruby", installed("/usr/bin/ruby", str(WORKLOADS / "orders.rb")), tolerance=0.02)
 TRUE = Job("true", installed("/bin/true"), repeat_factor=30)
