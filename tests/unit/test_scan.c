@@ -126,7 +126,7 @@ static bool finds_table(size_t at, uint8_t byte, uintptr_t value, uintptr_t base
 
 	memset(bytes, 0, sizeof(bytes));
 	memset(bytes, 0x90, FUNCTION_BYTES);
-	memcpy(bytes, "\xff\xe0", 2);
+	memcpy(bytes, (const uint8_t[]){0xff, 0xe0}, 2); /* jmp *%rax */
 	bytes[at] = byte;
 	put_32(at + 1, value);
 	for (size_t i = 0; i <= HARMLESS_ENTRIES; i++)
