@@ -13,9 +13,27 @@
 /* A struct registers, then the arithmetic flags. */
 #define REGISTER(number) (8 * (number))
 #define FLAGS REGISTER(17)
-#define FRAME_BYTES REGISTER(18)
+#define ALL_FLAGS REGISTER(18)
+#define FRAME_BYTES REGISTER(19)
+#define DIRECTION_FLAG 0x400
+
+/* clang cannot be kept from using string instructions, so its code needs the flag clear. */
+.macro clear_direction
+#ifdef __clang__
+	pushf
+	pop	%rax
+	mov	%rax, ALL_FLAGS(%rsp)
+	cld
+#endif
+.endm
 
 .macro restore_flags
+#ifdef __clang__
+	testl	$DIRECTION_FLAG, ALL_FLAGS(%rsp)
+	jz	9f
+	std
+9:
+#endif
 	mov	FLAGS(%rsp), %rax
 	add	$0x7f, %al
 	sahf
@@ -56,6 +74,7 @@
 	sub	$FRAME_BYTES, %rsp
 	and	$-16, %rsp
 	mov	%rax, FLAGS(%rsp)
+	clear_direction
 	save_scratch
 .endm
 

@@ -63,12 +63,14 @@ def test_compiled_hit_path_uses_no_vector_or_x87_register(bits):
     assert re.findall(r".*%(?:[xyz]?mm\d|st\b).*", listing) == []
 
 
-def test_only_the_memory_functions_depend_on_the_direction_flag():
+def test_no_string_instruction_meets_the_programs_direction_flag():
     listing = run([need("objdump"), "-d", "--no-show-raw-insn", hit_path(64)]).stdout
     functions = re.findall(r"<(\w+)[\w.]*>:\n((?:.+\n)+)", listing)
     uses = re.compile(r"\t(?:rep\w* )?(?:movs|stos|cmps|lods)[bwlq]? ")
     users = {name for name, code in functions if uses.search(code)}
-    assert "memset" in users and users <= {"copy_upwards", "memcpy", "memmove", "memset"}
+    assert "memset" in users
+    entry_clears_it = "\tcld" in dict(functions)["hit_entry_general"]
+    assert entry_clears_it or users <= {"copy_upwards", "memcpy", "memmove", "memset"}
 
 
 def test_exports_are_the_public_interfaces(bits):
