@@ -5,44 +5,19 @@
  * trapprof: --func=target --time
  * may-lose: untimed
  */
-#include "handlers.h"
-#include "target.h"
-
 #define FORKS 40
-#define DEPTH 5
+#include "forking_handler.h"
 
-static volatile int forks;
-static volatile bool is_child;
+#define DEPTH 5
 
 OPAQUE void in_handler(void)
 {
 	caller(1);
 }
 
-static void handler(int number)
-{
-	pid_t child = _Fork();
-
-	if (child == 0) {
-		is_child = true;
-		in_handler();
-		return;
-	}
-	await_success(child);
-	if (++forks < FORKS)
-		alarm_in(100);
-}
-
-OPAQUE void in_child(void)
-{
-	caller(TIMES);
-	_exit(0);
-}
-
 int main(void)
 {
-	signal(SIGALRM, handler);
-	alarm_in(100);
+	start_forking(in_handler);
 	while (forks < FORKS) {
 		call_from_many_stacks(DEPTH);
 		if (is_child)

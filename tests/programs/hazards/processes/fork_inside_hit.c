@@ -2,37 +2,12 @@
  * A handler forks in the middle of a hit, and both processes finish that hit. It is one call, but
  * it may count in both.
  */
-#include "handlers.h"
-#include "target.h"
-
 #define FORKS 30
-
-static volatile int forks;
-static volatile bool is_child;
-
-static void handler(int number)
-{
-	pid_t child = _Fork();
-
-	if (child == 0) {
-		is_child = true;
-		return;
-	}
-	await_success(child);
-	if (++forks < FORKS)
-		alarm_in(100);
-}
-
-OPAQUE void in_child(void)
-{
-	caller(TIMES);
-	_exit(0);
-}
+#include "forking_handler.h"
 
 int main(void)
 {
-	signal(SIGALRM, handler);
-	alarm_in(100);
+	start_forking(NULL);
 	while (forks < FORKS) {
 		caller(1);
 		if (is_child)
