@@ -10,7 +10,7 @@
 #include "hit/layout.h"
 #include "unwind/thunk_layout.h"
 
-/* A struct registers, then the arithmetic flags. */
+/* A struct registers, then the arithmetic flags, and under clang all of them. */
 #define REGISTER(number) (8 * (number))
 #define FLAGS REGISTER(17)
 #define ALL_FLAGS REGISTER(18)

@@ -37,7 +37,7 @@ RARE static bool grow(struct tree *tree)
 
 bool tree_init(struct tree *tree, struct store *store, profile_ref thread)
 {
-	/* Nothing is unmapped: a signal handler that forked may return into a descent. */
+	/* The mapping stays, so a void place still lies within it. */
 	if (tree->capacity != 0)
 		sys_zero(tree->nodes, tree->capacity * NODE_BYTES);
 	else if (!grow(tree))
