@@ -1,14 +1,17 @@
-# Each directory's sources.am adds to these lists.
-# run during a hit: no libc, no vector registers
-hit_path_sources =
-# the rest of src/common, for the library and the tools
+# Each folder's sources.am adds to these lists.
+# Run during a hit: no libc, no vector registers.
+hit_path_sources = $(os_sources)
+# Those of them that the tools use too.
+os_sources =
+# The rest of src/core, for the library and the tools.
 common_sources =
-# the rest of the library's internals
+# The rest of the library's internals.
 library_sources =
-# the library's constructor and exports
-preload_sources =
-# for both tools
-names_sources =
+# The library's constructor and exports.
+agent_sources =
+# For both tools.
+tools_sources =
+query_sources =
 launch_sources =
 report_sources =
 unit_tests =
@@ -16,7 +19,10 @@ BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST =
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -I$(srcdir)/include $(CAPSTONE_CFLAGS)
+# Each side sees src/core and itself, so the compiler keeps the library and the tools apart.
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src/core
+lib_cppflags = $(AM_CPPFLAGS) -I$(srcdir)/src/lib -I$(srcdir)/include $(CAPSTONE_CFLAGS)
+tools_cppflags = $(AM_CPPFLAGS) -I$(srcdir)/src/tools $(TOOLS_CFLAGS)
 AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wconversion $(WERROR) $(SANITIZERS)
 AM_LDFLAGS = $(SANITIZERS)
 
@@ -30,7 +36,8 @@ hit_path_overrides = $(inside_overrides) -mgeneral-regs-only -ffreestanding -fno
 	-Wp,-U_FORTIFY_SOURCE $(HIT_PATH_CFLAGS)
 
 # Automake puts the builder's CFLAGS after ours, so these go at the end of CFLAGS itself.
-inside_objects = $(libinside_a_OBJECTS) $(libtrapprof_so_OBJECTS) $(lib32_libtrapprof_so_OBJECTS)
+inside_objects = $(libinside_a_OBJECTS) $(libinside32_a_OBJECTS) $(libtrapprof_so_OBJECTS) \
+	$(lib32_libtrapprof_so_OBJECTS)
 hit_path_objects = $(libhit_a_OBJECTS) $(libhit32_a_OBJECTS)
 $(inside_objects): override CFLAGS += $(inside_overrides)
 $(hit_path_objects): override CFLAGS += $(hit_path_overrides)
@@ -42,34 +49,40 @@ library_link = $(CCLD) $(CFLAGS) $(LDFLAGS) $(inside_overrides) -shared -nostart
 	-Wl,--exclude-libs,ALL,--as-needed,-soname,libtrapprof.so
 library_libs = $(CAPSTONE_LDFLAGS) -l:libcapstone.a -liberty
 
-noinst_LIBRARIES = libhit.a libinside.a libtools.a
+noinst_LIBRARIES = libhit.a libinside.a libtools.a libquery.a
 libhit_a_SOURCES = $(hit_path_sources)
+libhit_a_CPPFLAGS = $(lib_cppflags)
 libhit_a_CFLAGS = $(inside_cflags)
 libinside_a_SOURCES = $(common_sources) $(library_sources)
+libinside_a_CPPFLAGS = $(lib_cppflags)
 libinside_a_CFLAGS = $(inside_cflags)
 
 # The shared libraries are _PROGRAMS to Automake: libtool has no way to build two word sizes.
 lib64execdir = $(libdir)
 lib64exec_PROGRAMS = libtrapprof.so
-libtrapprof_so_SOURCES = $(preload_sources)
+libtrapprof_so_SOURCES = $(agent_sources)
+libtrapprof_so_CPPFLAGS = $(lib_cppflags)
 libtrapprof_so_CFLAGS = $(inside_cflags)
 libtrapprof_so_LINK = $(library_link) -o $@
-libtrapprof_so_LDADD = libinside.a libhit.a libinside.a libhit.a $(library_libs)
+libtrapprof_so_LDADD = libinside.a libhit.a $(library_libs)
 
 lib32dir = $(exec_prefix)/lib32
 lib32execdir = $(lib32dir)
 if I386
-noinst_LIBRARIES += libhit32.a
+noinst_LIBRARIES += libhit32.a libinside32.a
 lib32exec_PROGRAMS = lib32/libtrapprof.so
 endif
-libhit32_a_SOURCES = $(hit_path_sources)
-libhit32_a_CFLAGS = $(inside_cflags) -m32
-libhit32_a_CCASFLAGS = -m32
-lib32_libtrapprof_so_SOURCES = $(preload_sources) $(common_sources) $(library_sources)
-lib32_libtrapprof_so_CFLAGS = $(inside_cflags) -m32
-lib32_libtrapprof_so_CCASFLAGS = -m32
+libhit32_a_SOURCES = $(libhit_a_SOURCES)
+libhit32_a_CPPFLAGS = $(lib_cppflags) -m32
+libhit32_a_CFLAGS = $(inside_cflags)
+libinside32_a_SOURCES = $(libinside_a_SOURCES)
+libinside32_a_CPPFLAGS = $(lib_cppflags) -m32
+libinside32_a_CFLAGS = $(inside_cflags)
+lib32_libtrapprof_so_SOURCES = $(agent_sources)
+lib32_libtrapprof_so_CPPFLAGS = $(lib_cppflags) -m32
+lib32_libtrapprof_so_CFLAGS = $(inside_cflags)
 lib32_libtrapprof_so_LINK = $(library_link) -m32 -o $@
-lib32_libtrapprof_so_LDADD = libhit32.a $(library_libs)
+lib32_libtrapprof_so_LDADD = libinside32.a libhit32.a $(library_libs)
 
 # The launcher looks for this tree beside itself, then in ../lib/trapprof.
 preloaddir = $(dir $(bindir:/=))lib/trapprof/preload
@@ -82,17 +95,19 @@ EXTRA_trapprof_DEPENDENCIES = preload/.stamp
 ## The tools
 
 bin_PROGRAMS = trapprof trapprof-report
-libtools_a_SOURCES = $(common_sources) $(names_sources) src/common/sys.c src/common/arena.c
-libtools_a_CFLAGS = $(AM_CFLAGS) $(TOOLS_CFLAGS)
+libtools_a_SOURCES = $(common_sources) $(tools_sources) $(os_sources)
+libtools_a_CPPFLAGS = $(tools_cppflags)
+libquery_a_SOURCES = $(query_sources)
+libquery_a_CPPFLAGS = $(tools_cppflags)
 tools_libs = libtools.a $(TOOLS_LIBS) -liberty -lm -lpthread
 trapprof_SOURCES = $(launch_sources)
-trapprof_CFLAGS = $(AM_CFLAGS) $(TOOLS_CFLAGS)
+trapprof_CPPFLAGS = $(tools_cppflags)
 trapprof_LDFLAGS = $(AM_LDFLAGS) -Wl,--as-needed
 trapprof_LDADD = $(tools_libs)
 trapprof_report_SOURCES = $(report_sources)
-trapprof_report_CFLAGS = $(AM_CFLAGS) $(TOOLS_CFLAGS)
+trapprof_report_CPPFLAGS = $(tools_cppflags)
 trapprof_report_LDFLAGS = $(AM_LDFLAGS) -Wl,--as-needed
-trapprof_report_LDADD = $(tools_libs)
+trapprof_report_LDADD = libquery.a $(tools_libs)
 
 # For ./bootstrap demo, with plain flags: sanitizer builds cannot be profiled.
 examples/pool: $(srcdir)/examples/pool.c
@@ -157,8 +172,8 @@ else
 tested_inside = libinside.a
 endif
 libchecked_a_SOURCES = $(libinside_a_SOURCES)
+libchecked_a_CPPFLAGS = $(lib_cppflags)
 libchecked_a_CFLAGS = $(inside_cflags) -fPIC
-inside_libs = $(tested_inside) libhit.a $(tested_inside) libhit.a
 
 if HAVE_CHECK
 check_PROGRAMS = $(unit_tests)
@@ -175,17 +190,34 @@ endif
 clean-local:
 	rm -rf preload test-programs test-results
 
-include src/common/sources.am
-include src/modules/sources.am
-include src/probe/sources.am
-include src/unwind/sources.am
-include src/record/sources.am
-include src/hit/sources.am
-include src/signals/sources.am
-include src/runtime/sources.am
-include src/preload/sources.am
-include src/attach/sources.am
-include src/names/sources.am
-include src/launch/sources.am
-include src/report/sources.am
-include src/report/export/sources.am
+include src/core/base/sources.am
+include src/core/arch/sources.am
+include src/core/os/sources.am
+include src/core/config/sources.am
+include src/core/format/sources.am
+include src/lib/nolibc/sources.am
+include src/lib/modules/sources.am
+include src/lib/patch/sources.am
+include src/lib/sigtrap/sources.am
+include src/lib/unwind/sources.am
+include src/lib/writer/sources.am
+include src/lib/session/sources.am
+include src/lib/stack/sources.am
+include src/lib/shadow/sources.am
+include src/lib/thread/sources.am
+include src/lib/heap/sources.am
+include src/lib/hit/sources.am
+include src/lib/script/sources.am
+include src/lib/sampler/sources.am
+include src/lib/instrument/sources.am
+include src/lib/runtime/sources.am
+include src/lib/agent/sources.am
+include src/tools/util/sources.am
+include src/tools/reader/sources.am
+include src/tools/symbolize/sources.am
+include src/tools/query/sources.am
+include src/tools/report/sources.am
+include src/tools/report/export/sources.am
+include src/tools/launch/sources.am
+include patches/sources.am
+include tests/unit/sources.am

@@ -1,6 +1,6 @@
 AC_PREREQ([2.69])
 AC_INIT([trapprof], [0.1.0])
-AC_CONFIG_SRCDIR([src/common/profile_format.h])
+AC_CONFIG_SRCDIR([src/core/format/profile_format.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_HEADERS([config.h])
 dnl Makefile.am needs GNU make, for its target-specific variables.

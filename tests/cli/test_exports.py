@@ -10,7 +10,7 @@ import pytest
 from harness import REPORT, ROOT, build, missing, need, record, run
 from shop import *  # the fixtures too
 
-SCHEMA = ROOT / "src/report/export/page/fetched/speedscope-schema.json"
+SCHEMA = ROOT / "src/tools/report/export/page/fetched/speedscope-schema.json"
 
 
 @pytest.fixture(scope="module")

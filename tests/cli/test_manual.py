@@ -10,7 +10,7 @@ from harness import BUILD, REPORT, ROOT, TRAPPROF, build, missing, need, run
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
 OPTION = r"(?<![\w-])--[a-z][a-z-]*"
 # The tables that each parser goes by.
-TABLES = {TRAPPROF: "src/common/option_table.c", REPORT: "src/report/command.c"}
+TABLES = {TRAPPROF: "src/core/config/option_table.c", REPORT: "src/tools/report/command.c"}
 VIEW = r'^(?:const struct view \w+ =\s*\{\s*(?:\.name = )?"|PICTURE_VIEW\()([a-z]+)'
 
 each_tool = pytest.mark.parametrize("tool", TABLES, ids=lambda tool: tool.name)

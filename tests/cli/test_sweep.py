@@ -24,15 +24,12 @@ def sweeper(bits):
     """sweep.c, linked with the library's own objects."""
     if not LIBRARY[bits].exists():
         missing(f"the {bits}-bit library")
-    if bits == 64:
-        objects = [BUILD / "libinside.a", BUILD / "libhit.a"]
-    else:
-        sources = [*(ROOT / "src/probe").glob("*.c"), *(ROOT / "src/modules").glob("*.c")]
-        named = (BUILD / "src" / s.parent.name / f"lib32_libtrapprof_so-{s.stem}.o" for s in sources)
-        objects = [*sorted(filter(Path.exists, named)), BUILD / "libhit32.a"]
+    width = "" if bits == 64 else "32"
+    objects = [BUILD / f"libinside{width}.a", BUILD / f"libhit{width}.a"]
     version = hashlib.sha256(b"".join(path.read_bytes() for path in objects)).hexdigest()
     capstone = re.search(r"^CAPSTONE_LDFLAGS =(.*)", (BUILD / "Makefile").read_text(), re.M)[1]
-    flags = [f"-I{ROOT / 'src'}", f"-DVERSION={version}", "-shared", "-fPIC", "-Wl,-z,defs"]
+    flags = [f"-I{ROOT / 'src' / side}" for side in ("core", "lib")]
+    flags += [f"-DVERSION={version}", "-shared", "-fPIC", "-Wl,-z,defs"]
     flags += [*objects, *capstone.split(), "-l:libcapstone.a"]
     return build("sweep/sweep.c", *flags, bits=bits, name="sweep.so")
 

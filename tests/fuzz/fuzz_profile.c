@@ -1,5 +1,5 @@
 /* A libFuzzer target: any bytes as a profile, through any view. tests/fuzz/run-profile runs it. */
-#include "names/callers.h"
+#include "launch/callers.h"
 #include "report/budget.h"
 #include "report/view.h"
 

@@ -3,7 +3,7 @@
 
 #include <sys/mman.h>
 
-#include "probe/plan.h"
+#include "patch/plan.h"
 #include "run_case.h"
 
 #define MAX_FUNCTIONS 4

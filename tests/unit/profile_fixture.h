@@ -17,7 +17,7 @@
 
 /* Check has a macro of that name. */
 #undef fail
-#include "common/profile_file.h"
+#include "format/profile_file.h"
 
 #define PATH "run.tprof"
 

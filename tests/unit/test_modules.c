@@ -6,12 +6,12 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "base/radix_sort.h"
 #include "modules/elf_file.h"
-#include "modules/entries.h"
 #include "modules/functions.h"
 #include "modules/loaded.h"
-#include "modules/path.h"
-#include "modules/radix_sort.h"
+#include "modules/x86/function_entry.h"
+#include "os/path.h"
 
 #define LATE_LIBRARY "libutil.so.1"
 

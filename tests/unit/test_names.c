@@ -1,12 +1,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "names/binary.h"
-#include "names/map.h"
-#include "names/memory.h"
-#include "names/symbol_table.h"
-#include "names/wrappers.h"
 #include "run_case.h"
+#include "symbolize/alloc_wrappers.h"
+#include "symbolize/dso.h"
+#include "symbolize/symbol_table.h"
+#include "util/hash_map.h"
+#include "util/xalloc.h"
 
 START_TEST(figures_keep_three_digits)
 {

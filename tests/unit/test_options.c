@@ -4,10 +4,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "common/patch_set.h"
-#include "common/pattern.h"
-#include "common/registers.h"
-#include "common/spec.h"
+#include "arch/x86/registers.h"
+#include "config/patch_set.h"
+#include "config/pattern.h"
+#include "config/spec.h"
 #include "run_case.h"
 
 static struct options options;

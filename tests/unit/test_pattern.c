@@ -1,8 +1,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "common/glob.h"
-#include "common/pattern.h"
+#include "base/glob.h"
+#include "config/pattern.h"
 #include "run_case.h"
 
 #define PUSH_BACK "_ZNSt6vectorIiSaIiEE9push_backERKi"

@@ -7,9 +7,9 @@
 #include <sys/mman.h>
 
 #include "code_fixture.h"
-#include "probe/arm.h"
-#include "probe/armed.h"
-#include "probe/trap.h"
+#include "patch/install.h"
+#include "patch/installed.h"
+#include "patch/trap.h"
 
 #define ROUNDS 3000
 #define MAX_STEPS 24

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "code_fixture.h"
-#include "probe/shape.h"
-#include "probe/tables.h"
+#include "patch/x86/jump_tables.h"
+#include "patch/x86/shape.h"
 
 #define BASE 0x12340000
 #define SHAPE_ROUNDS 300000

@@ -1,8 +1,8 @@
 /* Reads, names and selects a stored profile: whole, cut at every length, and damaged. */
-#include "names/memory.h"
-#include "report/table.h"
-#include "report/terminal.h"
+#include "query/table.h"
 #include "run_case.h"
+#include "util/terminal.h"
+#include "util/xalloc.h"
 
 #include <fcntl.h>
 #include <locale.h>

@@ -2,9 +2,9 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "common/sys.h"
+#include "os/syscall.h"
 #include "profile_fixture.h"
-#include "record/store.h"
+#include "writer/store.h"
 
 #define KIB 1024U
 #define LARGE (256 * KIB)

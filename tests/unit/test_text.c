@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "common/text.h"
+#include "base/text.h"
 #include "run_case.h"
 
 static const char *const cases[][2] = {

@@ -9,8 +9,8 @@
 
 #undef fail
 #include "modules/loaded.h"
-#include "unwind/shortcut.h"
-#include "unwind/walk.h"
+#include "unwind/compact_rule.h"
+#include "unwind/dwarf_walk.h"
 
 #define START 0x1000
 #define MOST_FRAMES 64

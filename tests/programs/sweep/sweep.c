@@ -16,7 +16,7 @@
 #include "modules/eh_frame.h"
 #include "modules/functions.h"
 #include "modules/loaded.h"
-#include "probe/plan.h"
+#include "patch/plan.h"
 
 static const struct module *find_module(const char *name)
 {

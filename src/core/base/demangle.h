@@ -1,0 +1,40 @@
+/*
+ * What a symbol says: its C++ or Rust name, and the suffixes that compilers add.
+ * Works before libc is initialised. Not for the hit path: demangling a long name takes up to
+ * 200 KiB of stack. Only a Rust name in Punycode makes libiberty call malloc.
+ */
+#pragma once
+
+#include "base/compiler.h"
+
+/* Room for all but the most monstrous names. */
+#define DEMANGLE_BYTES 8192
+
+enum demangle_style {
+	DEMANGLE_NAME,       /* ns::f<int>;            a::f */
+	DEMANGLE_PARAMETERS, /* ns::f<int>(int);       a::f */
+	DEMANGLE_FULL,       /* void ns::f<int>(int);  a::f::h0123456789abcdef */
+	DEMANGLE_BARE,       /* ns::f, with no template arguments or ABI tags */
+};
+
+/* In rising order of how far a copy is from the function that it is named after. */
+enum clone_kind {
+	CLONE_NONE,
+	CLONE_RENAMED,  /* .lto_priv.0, .llvm.123: the same function */
+	CLONE_CHANGED,  /* .constprop.0, .isra.0: its arguments may have moved */
+	CLONE_FRAGMENT, /* .part.0, .cold: entering it is not a new call */
+};
+
+static inline bool symbol_is_mangled(const char *symbol)
+{
+	return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
+}
+
+/* The length of a symbol without its clone suffixes and @VERSION. `kind` may be NULL. */
+size_t symbol_stem(const char *symbol, enum clone_kind *kind);
+
+/*
+ * Writes the name of the symbol's stem. False if it is not mangled, or is damaged or too long: show
+ * the symbol itself then. The result is as untrusted as the symbol.
+ */
+bool demangle(const char *symbol, enum demangle_style style, char *name, size_t capacity);

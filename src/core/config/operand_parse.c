@@ -1,0 +1,148 @@
+#include "config/operand_parse.h"
+
+#include "arch/x86/registers.h"
+
+#define EXPECTED_OPERAND "argN, this, a number, a %%register or strlen(argN)"
+
+static bool take_symbol(struct span *text, const char *symbol)
+{
+	*text = span_trim(*text);
+	return span_take(text, symbol);
+}
+
+static struct span take_name(struct span *text)
+{
+	*text = span_trim(*text);
+	return span_take_identifier(text);
+}
+
+/* rax or eax, and so on. */
+static bool find_old_register(struct operand *operand, struct span name)
+{
+	static const struct {
+		char name[3];
+		uint8_t number;
+	} registers[] = {{"ax", CPU_AX}, {"bx", CPU_BX}, {"cx", CPU_CX}, {"dx", CPU_DX},
+			 {"si", CPU_SI}, {"di", CPU_DI}, {"bp", CPU_BP}, {"sp", CPU_SP}};
+	const bool is_wide = span_take(&name, "r");
+
+	if (!is_wide && !span_take(&name, "e"))
+		return false;
+	for (size_t i = 0; i < COUNT_OF(registers); i++) {
+		if (!span_is(name, registers[i].name))
+			continue;
+		operand->kind = is_wide && WORD_BYTES == 4 ? OPERAND_FOREIGN : OPERAND_REGISTER;
+		operand->width = is_wide ? WIDTH_WORD : WIDTH_U32;
+		operand->value = registers[i].number;
+		return true;
+	}
+	return false;
+}
+
+/* r8 to r15, or r8d to r15d. Their DWARF numbers are the ones in their names. */
+static bool find_new_register(struct operand *operand, struct span name)
+{
+	if (!span_take(&name, "r") || !span_take_number(&name, &operand->value))
+		return false;
+	operand->kind = WORD_BYTES == 4 ? OPERAND_FOREIGN : OPERAND_REGISTER;
+	operand->width = span_take(&name, "d") ? WIDTH_U32 : WIDTH_WORD;
+	return name.length == 0 && operand->value >= 8 && operand->value <= 15;
+}
+
+static bool take_register(struct operand *operand, struct span *text, struct error *err)
+{
+	const struct span name = take_name(text);
+
+	return find_old_register(operand, name) || find_new_register(operand, name) ||
+	       fail(err, "'%%%.*s' is no register: expected one such as %%rdi, %%r8 or %%eax",
+		    SPAN_SHOWN(name));
+}
+
+static bool take_place(struct operand *operand, struct span *text, struct error *err)
+{
+	if (take_symbol(text, "%"))
+		return take_register(operand, text, err);
+
+	const struct span name = take_name(text);
+	struct span number = name;
+
+	if (name.length == 0 && text->length == 0)
+		return fail(err, "expected " EXPECTED_OPERAND " at the end");
+	operand->kind = OPERAND_ARGUMENT;
+	if (span_is(name, "this")) {
+		operand->value = 1;
+		return true;
+	}
+	if (span_take(&number, "arg") && span_to_number(number, &operand->value))
+		return (operand->value >= 1 && operand->value <= OPERAND_MAX_ARGUMENT) ||
+		       fail(err, "'%.*s' is out of range: expected arg1 to arg%d", SPAN_SHOWN(name),
+			    OPERAND_MAX_ARGUMENT);
+	operand->kind = OPERAND_CONSTANT;
+	return span_to_size(name, &operand->value) ||
+	       fail(err, "expected " EXPECTED_OPERAND ", not '%.*s'",
+		    SPAN_SHOWN(name.length > 0 ? name : *text));
+}
+
+static bool take_width(struct operand *operand, struct span *text, struct error *err)
+{
+	if (!take_symbol(text, ":"))
+		return true;
+
+	const struct span name = take_name(text);
+
+	if (!span_is(name, "i32") && !span_is(name, "u32"))
+		return fail(err, "expected the width i32 or u32, not '%.*s'", SPAN_SHOWN(name));
+	operand->width = span_is(name, "i32") ? WIDTH_I32 : WIDTH_U32;
+	return true;
+}
+
+static bool take_operand(struct operand *operand, struct span *text, struct error *err)
+{
+	*operand = (struct operand){.is_strlen = take_symbol(text, "strlen")};
+	if (!operand->is_strlen)
+		return take_place(operand, text, err) && take_width(operand, text, err);
+	if (!take_symbol(text, "("))
+		return fail(err, "expected '(' after strlen");
+	if (take_symbol(text, "result"))
+		operand->kind = OPERAND_RESULT;
+	else if (!take_place(operand, text, err))
+		return false;
+	if (operand->kind == OPERAND_CONSTANT)
+		return fail(err, "expected an argument, a register or result inside strlen()");
+	return take_symbol(text, ")") || fail(err, "expected ')' after strlen's argument");
+}
+
+bool operand_parse(struct operand *operand, struct span text, struct error *err)
+{
+	if (!take_operand(operand, &text, err))
+		return false;
+	text = span_trim(text);
+	return text.length == 0 ||
+	       fail(err, "expected a single value, but '%.*s' follows it", SPAN_SHOWN(text));
+}
+
+bool expression_parse(struct expression *expression, struct span text, struct error *err)
+{
+	bool starts_term = true;
+
+	*expression = (struct expression){0};
+	while (expression->count < EXPRESSION_OPERANDS) {
+		struct operand *operand = &expression->operands[expression->count++];
+
+		if (!take_operand(operand, &text, err))
+			return false;
+		operand->starts_term = starts_term;
+		starts_term = take_symbol(&text, "+");
+		if (operand->kind == OPERAND_RESULT) {
+			if (expression->measures_result || !operand->starts_term ||
+			    (!starts_term && take_symbol(&text, "*")))
+				return fail(err, "expected strlen(result) once, and in no product");
+			expression->measures_result = true;
+		}
+		if (!starts_term && !take_symbol(&text, "*"))
+			return text.length == 0 ||
+			       fail(err, "expected '+', '*' or the next key=value, not '%.*s'",
+				    SPAN_SHOWN(text));
+	}
+	return fail(err, "expected at most %d values", EXPRESSION_OPERANDS);
+}

@@ -1,0 +1,12 @@
+/* The values of a SPEC: arguments, registers, constants, and sums of their products. */
+#pragma once
+
+#include "base/error.h"
+#include "base/span.h"
+#include "config/rule.h"
+
+#define OPERAND_MAX_ARGUMENT 32
+
+/* Each reads the whole of `text`. */
+bool operand_parse(struct operand *operand, struct span text, struct error *err);
+bool expression_parse(struct expression *expression, struct span text, struct error *err);

@@ -1,0 +1,87 @@
+#include "config/option_table.h"
+
+#include <signal.h>
+
+#include "format/profile_format.h"
+
+#define FIELD(name) offsetof(struct options, name)
+
+/* clang-format off */
+const struct option_info option_table[] = {
+	{"objects", NULL, "every allocation by malloc, operator new and their kin",
+		GROUP_WHAT, OPTION_FLAG, FIELD(objects), .highest = 1},
+	{"func", "PATTERN", "every call of the matching functions, with its stack",
+		GROUP_WHAT, OPTION_RULE, .field = RULE_FUNC},
+	{"alloc", "SPEC", "your own allocator (by default size=arg1)",
+		GROUP_WHAT, OPTION_RULE, .field = RULE_ALLOC},
+	{"realloc", "SPEC", "its realloc (ptr=arg1 size=arg2)",
+		GROUP_WHAT, OPTION_RULE, .field = RULE_REALLOC},
+	{"free", "SPEC", "its free (ptr=arg1)",
+		GROUP_WHAT, OPTION_RULE, .field = RULE_FREE},
+	{"reset", "SPEC", "what frees a whole pool= at once, or the whole heap",
+		GROUP_WHAT, OPTION_RULE, .field = RULE_RESET},
+	{"patches", "NAME|FILE", "a patch set; --patches=help lists the shipped ones",
+		GROUP_WHAT, .type = OPTION_PATCHES},
+	{"calls", "MODULE", "every call of every function in the program, or MODULE",
+		GROUP_WHAT, .type = OPTION_CALLS},
+	{"cpu", NULL, "samples of CPU time",
+		GROUP_WHAT, OPTION_FLAG, FIELD(cpu), .highest = 1},
+	{"wall", NULL, "samples of wall time; their signal cuts sleeps short",
+		GROUP_WHAT, OPTION_FLAG, FIELD(wall), .highest = 1},
+
+	{"output", "FILE", "the profile (default trapprof.PROGRAM.PID.tprof)",
+		GROUP_HOW, OPTION_PATH, FIELD(output), .letter = 'o'},
+	{"time", NULL, "also time each call of --func and --calls",
+		GROUP_HOW, OPTION_FLAG, FIELD(time), .highest = 1},
+	{"no-stacks", NULL, "count only",
+		GROUP_HOW, OPTION_FLAG, FIELD(no_stacks), .highest = 1},
+	{"depth", "N", "frames kept of each stack (default 256)",
+		GROUP_HOW, OPTION_NUMBER, FIELD(depth), .lowest = 1, .highest = OPTIONS_MAX_DEPTH},
+	{"every", "N", "take the stack of one hit in N; totals stay exact",
+		GROUP_HOW, OPTION_COUNT, FIELD(every), .lowest = 1, .highest = UINT32_MAX},
+	{"sample-bytes", "SIZE", "take one stack per SIZE bytes; totals stay exact",
+		GROUP_HOW, OPTION_SIZE, FIELD(sample_bytes), .lowest = 1, .highest = 1ULL << 40},
+	{"seed", "N", "make the sampling repeatable",
+		GROUP_HOW, OPTION_COUNT, FIELD(seed), .lowest = 1, .highest = UINT64_MAX},
+	{"frequency", "HZ", "of --cpu and --wall, from 1 to 4000 (default 100)",
+		GROUP_HOW, OPTION_NUMBER, FIELD(frequency),
+		.lowest = 1, .highest = OPTIONS_MAX_FREQUENCY},
+	{"engine", "auto|jump|trap|leapfrog", "how functions are patched (default auto)",
+		GROUP_HOW, OPTION_CHOICE, FIELD(engine), .highest = ENGINE_LEAPFROG},
+	{"runtime", "auto|ruby|none", "whether to record Ruby's objects, methods and frames",
+		GROUP_HOW, OPTION_CHOICE, FIELD(runtime), .highest = RUNTIME_NONE},
+	{"max-size", "SIZE", "the most that the profile may grow to (default 4G)",
+		GROUP_HOW, OPTION_SIZE, FIELD(max_size),
+		.lowest = 64 << 10, .highest = PROFILE_LARGEST_LIMIT},
+	{"check-stacks", NULL, "check each stack against a plain, slower walk",
+		GROUP_HOW, OPTION_FLAG, FIELD(check_stacks), .highest = 1},
+
+	{"paused", NULL, "start with recording off",
+		GROUP_WHEN, OPTION_FLAG, FIELD(paused), .highest = 1},
+	{"signal", "SIG", "turn recording on and off with this signal",
+		GROUP_WHEN, OPTION_SIGNAL, FIELD(signal), .lowest = 1, .highest = NSIG - 1},
+	{"start-at", "PATTERN", "start recording at that function's first call",
+		GROUP_WHEN, OPTION_RULE, .field = RULE_START_AT},
+	{"within", "PATTERN", "record only while that function is running",
+		GROUP_WHEN, OPTION_RULE, .field = RULE_WITHIN},
+
+	{"list", NULL, "print what would be patched, and run nothing",
+		GROUP_OTHER, OPTION_FLAG, FIELD(list), .highest = 1},
+	{"quiet", NULL, "print no summary at the end",
+		GROUP_OTHER, OPTION_FLAG, FIELD(quiet), .letter = 'q', .highest = 1},
+	{"help", NULL, "print this text",
+		GROUP_OTHER, OPTION_REQUEST, REQUEST_HELP, .letter = 'h'},
+	{"version", NULL, "print the version",
+		GROUP_OTHER, OPTION_REQUEST, .field = REQUEST_VERSION},
+};
+/* clang-format on */
+
+const size_t option_count = COUNT_OF(option_table);
+
+const struct option_info *option_named(struct span name)
+{
+	for (size_t i = 0; i < option_count; i++)
+		if (span_is(name, option_table[i].name))
+			return &option_table[i];
+	return NULL;
+}

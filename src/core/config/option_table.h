@@ -1,0 +1,71 @@
+/*
+ * Every option of the launcher, once. The parser, --help and the encoding in a profile all go by
+ * this table. `trapprof --help` prints each entry, so tests can hold other lists to it.
+ */
+#pragma once
+
+#include "base/span.h"
+#include "config/options.h"
+
+enum option_group {
+	GROUP_WHAT,
+	GROUP_HOW,
+	GROUP_WHEN,
+	GROUP_OTHER,
+	OPTION_GROUPS,
+};
+
+enum option_type {
+	/* These set the field of struct options at `field`. */
+	OPTION_FLAG,   /* bool */
+	OPTION_NUMBER, /* uint32_t */
+	OPTION_COUNT,  /* uint64_t */
+	OPTION_SIZE,   /* uint64_t, with a unit */
+	OPTION_CHOICE, /* an enum, in the order of `value` */
+	OPTION_SIGNAL, /* int */
+	OPTION_PATH,   /* const char * */
+	/* These add rules. */
+	OPTION_RULE, /* of the kind in `field` */
+	OPTION_CALLS,
+	OPTION_PATCHES,
+	/* `field` is an enum options_request. */
+	OPTION_REQUEST,
+};
+
+struct option_info {
+	const char *name;  /* without the dashes */
+	const char *value; /* as --help shows it; NULL if it takes none */
+	const char *help;
+	enum option_group group;
+	enum option_type type;
+	size_t field;
+	char letter; /* of the short form, or 0 */
+	uint64_t lowest, highest;
+};
+
+/* One use of an option that adds rules, kept for options_encode. */
+struct rule_source {
+	struct rule_source *next;
+	const struct option_info *option;
+	const char *value;
+	const char *file_text; /* of the user's patch file; else empty */
+};
+
+extern const struct option_info option_table[];
+extern const size_t option_count;
+
+/* NULL if there is none. */
+const struct option_info *option_named(struct span name);
+
+/* Sets an option from its value, which is NULL if none was given. The message names no option. */
+bool option_set(struct options *options, const struct option_info *option, const char *value,
+		struct error *err);
+
+/* As option_set for an option that adds rules, but with a patch file's text given, not read. */
+bool option_add_rules(struct options *options, const struct option_info *option, const char *value,
+		      const char *file_text, struct error *err);
+
+/* The field of an option of a type before OPTION_PATH, as a number; and the reverse. */
+uint64_t option_load(const struct options *options, const struct option_info *option);
+bool option_store(struct options *options, const struct option_info *option, uint64_t value,
+		  struct error *err);

@@ -1,0 +1,47 @@
+/*
+ * PATTERN: NAME[@MODULE] or 0xADDRESS@MODULE. docs/patterns.md describes it for users.
+ * Uses no heap and works before libc is initialised. Not for the hit path.
+ *
+ * To search a module quickly, go by `pattern->kind`. A PATTERN_SYMBOL (nearly every rule of a
+ * shipped set) matches just the symbols whose symbol_stem, or whole name, equals `name`: put those
+ * in a hash table. Call pattern_match_symbol for a PATTERN_GENERAL; it demangles only the symbols
+ * that hold the pattern's `clue`.
+ */
+#pragma once
+
+#include "base/demangle.h"
+#include "base/error.h"
+#include "base/span.h"
+#include "config/rule.h"
+#include "os/arena.h"
+
+#define PATTERN_MAX_BYTES ((size_t)64 << 10)
+
+/*
+ * Names are taken literally first: where some symbol of a module gives MATCH_LITERAL, drop that
+ * pattern's MATCH_GLOB results there. So f(char*) does not also mean f(char**).
+ */
+enum match {
+	MATCH_NONE,
+	MATCH_GLOB,
+	MATCH_LITERAL,
+};
+
+/* The pattern's texts are copied into `arena`. */
+bool pattern_parse(struct pattern *pattern, struct span text, struct arena *arena,
+		   struct error *err);
+
+/* Makes a NAME that is a C identifier match that symbol alone, and no C++ function so named. */
+void pattern_limit_to_symbol(struct pattern *pattern);
+
+/*
+ * Clones match as their function does, .part and .cold too: symbol_stem tells them apart.
+ * An address matches no symbol. Demangling takes much stack: see demangle.h.
+ */
+enum match pattern_match_symbol(const struct pattern *pattern, const char *symbol);
+
+/*
+ * Whether MODULE, if there is one, matches this file. Try both the module's real path and the name
+ * that it was loaded or invoked by.
+ */
+bool pattern_match_module(const struct pattern *pattern, const char *path);

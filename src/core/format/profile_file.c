@@ -1,0 +1,348 @@
+#undef _FILE_OFFSET_BITS
+#define _FILE_OFFSET_BITS 64
+
+#include "format/profile_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "os/syscall.h"
+
+/* Together these keep the header within the first window. */
+#define COMMAND_BYTES ((size_t)64 << 10)
+#define OPTIONS_BYTES ((size_t)3 << 20)
+
+/* These two set errno when they fail. */
+static bool make_absolute(char absolute[PATH_MAX], const char *path)
+{
+	size_t length = 0;
+
+	if (path[0] != '/') {
+		/* libc's getcwd has a fallback that allocates. */
+		const long result = SYS(getcwd, absolute, PATH_MAX);
+
+		if (sys_failed(result) || absolute[0] != '/') {
+			errno = sys_failed(result) ? (int)-result : ENOENT;
+			return false;
+		}
+		length = strlen(absolute);
+		if (length > 1)
+			absolute[length++] = '/';
+	}
+	if (length + strlen(path) >= PATH_MAX) {
+		errno = ENAMETOOLONG;
+		return false;
+	}
+	memcpy(absolute + length, path, strlen(path) + 1);
+	return true;
+}
+
+static bool write_at(int fd, const void *bytes, size_t size, uint64_t offset)
+{
+	struct rlimit limit;
+
+	/* A write past the limit would raise SIGXFSZ. */
+	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && offset + size > limit.rlim_cur) {
+		errno = EFBIG;
+		return false;
+	}
+	for (size_t done = 0; done < size;) {
+		const ssize_t count =
+			pwrite(fd, (const char *)bytes + done, size - done, (off_t)(offset + done));
+
+		if (count < 0 && errno != EINTR)
+			return false;
+		done += (size_t)MAX_OF(count, 0);
+	}
+	return true;
+}
+
+static uint64_t new_run_id(void)
+{
+	uint64_t id = 0;
+
+	if (SYS(getrandom, &id, sizeof(id), GRND_NONBLOCK) != (long)sizeof(id))
+		id = sys_clock_ns(CLOCK_REALTIME) ^ (uint64_t)SYS(getpid) << 40;
+	return id;
+}
+
+static uint32_t implied_flags(const struct options *options)
+{
+	const bool windowed = options->paused || options_have_rule(options, RULE_WITHIN) ||
+			      options_have_rule(options, RULE_START_AT);
+
+	return (windowed ? PROFILE_WINDOWED | PROFILE_NEVER_ON : 0U) |
+	       (options->no_stacks ? PROFILE_NO_STACKS : 0U) |
+	       (options->time ? PROFILE_TIMED : 0U) | (options->list ? PROFILE_LISTED : 0U);
+}
+
+/* Copies as much of the command as fits, and returns its size. */
+static size_t copy_command(char *to, char *const *command)
+{
+	size_t size = 0;
+
+	for (; *command != NULL && size < COMMAND_BYTES; command++) {
+		const size_t length = strnlen(*command, COMMAND_BYTES - size - 1);
+
+		memcpy(to + size, *command, length);
+		size += length + 1;
+	}
+	return size;
+}
+
+/* All that precedes the first chunk, in the options' arena. */
+static struct profile_header *new_header(struct options *options, char *const *command,
+					 uint32_t flags, struct error *err)
+{
+	const char *encoded = NULL;
+	size_t encoded_size = 0;
+
+	if (!options_encode(options, &encoded, &encoded_size, err))
+		return NULL;
+	if (encoded_size > OPTIONS_BYTES) {
+		fail(err, "the options and patch sets take more than %zu MiB: use fewer, or globs",
+		     OPTIONS_BYTES >> 20);
+		return NULL;
+	}
+	const size_t command_offset = sizeof(struct profile_header) + encoded_size;
+	struct profile_header *header =
+		arena_alloc(&options->arena, command_offset + COMMAND_BYTES + PROFILE_UNIT);
+
+	if (header == NULL) {
+		fail(err, "out of memory");
+		return NULL;
+	}
+	memcpy(header->magic, PROFILE_MAGIC, sizeof(header->magic));
+	memcpy(header + 1, encoded, encoded_size);
+	header->options_size = (uint32_t)encoded_size;
+	header->command_size = (uint32_t)copy_command((char *)header + command_offset, command);
+	header->version = PROFILE_VERSION;
+	header->first_chunk =
+		(uint32_t)ROUND_UP(command_offset + header->command_size, PROFILE_UNIT);
+	header->run_id = new_run_id();
+	header->cursor = header->file_size = header->first_chunk;
+	header->limit = options->max_size != 0 ? MIN_OF(options->max_size, PROFILE_LARGEST_LIMIT)
+					       : PROFILE_DEFAULT_LIMIT;
+	header->start_epoch_ns = sys_clock_ns(CLOCK_REALTIME);
+	header->start_ns = header->latest_ns = sys_clock_ns(CLOCK_MONOTONIC);
+	header->flags = flags | implied_flags(options);
+	header->depth = options->depth;
+	header->every = options->every;
+	header->sample_bytes = options->sample_bytes;
+	return header;
+}
+
+static bool may_replace(const char *path, struct error *err)
+{
+	struct stat status;
+
+	if (lstat(path, &status) != 0 || S_ISREG(status.st_mode))
+		return true;
+	errno = S_ISLNK(status.st_mode) ? ELOOP : S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
+	const char *what = errno == ELOOP    ? "a symbolic link"
+			   : errno == EISDIR ? "a directory"
+					     : "not a regular file";
+	const int cause = errno;
+
+	fail(err, "cannot write the profile %s: it is %s; name another file", path, what);
+	errno = cause;
+	return false;
+}
+
+/* The file gets its name only once it is whole, and a rename follows no link. Sets errno. */
+static bool write_and_rename(struct profile_file *file, const struct profile_header *header)
+{
+	const char *path = file->run.path;
+	char temporary[PATH_MAX + 32];
+
+	(void)snprintf(temporary, sizeof(temporary), "%.*s/.trapprof.%" PRIx64,
+		       (int)(strrchr(path, '/') - path), path, header->run_id);
+	file->fd = open(temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+	if (file->fd < 0)
+		return false;
+	/* Whatever the umask, the run's processes must be able to open it. */
+	(void)fchmod(file->fd, S_IRUSR | S_IWUSR);
+	(void)flock(file->fd, LOCK_SH | LOCK_NB);
+	if (write_at(file->fd, header, header->first_chunk, 0) && rename(temporary, path) == 0)
+		return true;
+	const int cause = errno;
+
+	unlink(temporary);
+	profile_file_deinit(file);
+	errno = cause;
+	return false;
+}
+
+bool profile_file_create(struct profile_file *file, const char *path, struct options *options,
+			 char *const *command, uint32_t flags, struct error *err)
+{
+	const struct profile_header *header = new_header(options, command, flags, err);
+
+	file->fd = -1;
+	if (header == NULL) {
+		errno = ENOMEM;
+		return false;
+	}
+	if (!may_replace(path, err))
+		return false;
+	file->run.id = header->run_id;
+	if (make_absolute(file->run.path, path) && write_and_rename(file, header))
+		return true;
+	const int cause = errno;
+
+	fail(err, "cannot write the profile %s: %s; name another file", path, errno_text(cause));
+	errno = cause;
+	return false;
+}
+
+static bool read_header(int fd, struct profile_header *header)
+{
+	return pread(fd, header, sizeof(*header), 0) == (ssize_t)sizeof(*header) &&
+	       memcmp(header->magic, PROFILE_MAGIC, sizeof(header->magic)) == 0 &&
+	       header->version == PROFILE_VERSION;
+}
+
+bool profile_file_open(struct profile_file *file, const char *path, struct error *err)
+{
+	struct profile_header header;
+
+	file->fd = make_absolute(file->run.path, path)
+			   ? open(path, O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)
+			   : -1;
+	if (file->fd < 0)
+		return fail(err, "cannot open %s for writing: %s", path, errno_text(errno));
+	if (!read_header(file->fd, &header)) {
+		profile_file_deinit(file);
+		return fail(err, "%s is not a profile of this version of trapprof", path);
+	}
+	(void)flock(file->fd, LOCK_SH);
+	file->run.id = header.run_id;
+	return true;
+}
+
+void profile_file_deinit(struct profile_file *file)
+{
+	if (file->fd >= 0)
+		close(file->fd);
+	file->fd = -1;
+}
+
+/* The header as its writers see it, or NULL with errno set. */
+static struct profile_header *map_header(int fd)
+{
+	struct profile_header copy;
+
+	errno = EINVAL;
+	if (!read_header(fd, &copy))
+		return NULL;
+	void *header = mmap(NULL, sizeof(copy), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	return header != MAP_FAILED ? header : NULL;
+}
+
+/* The head goes last, so that no reader meets half a chunk. */
+static bool write_chunk(int fd, const struct profile_chunk *chunk, const void *items,
+			uint64_t offset)
+{
+	return write_at(fd, "", 1, offset + chunk->size - 1) &&
+	       write_at(fd, items, chunk->used, offset + PROFILE_CHUNK_HEAD) &&
+	       write_at(fd, chunk, sizeof(*chunk), offset);
+}
+
+/* Leaves only zeros where a chunk was to be: readers would take its items for chunks. */
+static void abandon_chunk(int fd, struct profile_header *header, uint64_t offset, uint32_t size)
+{
+	static const char zeros[PROFILE_UNIT];
+	uint64_t done = 0;
+
+	while (done < size && write_at(fd, zeros, sizeof(zeros), offset + done))
+		done += sizeof(zeros);
+	COMPARE_AND_SWAP(header->cursor, offset + size, offset);
+}
+
+bool profile_file_append(const struct profile_file *file, enum profile_chunk_type type,
+			 const void *items, size_t size, struct error *err)
+{
+	if (size > UINT32_MAX - 2 * PROFILE_UNIT)
+		return fail(err, "cannot add to %s: %s", file->run.path, errno_text(EFBIG));
+	struct profile_header *header = map_header(file->fd);
+
+	if (header == NULL)
+		return fail(err, "cannot add to %s: %s", file->run.path, errno_text(errno));
+	const struct profile_chunk chunk = {
+		.type = type,
+		.size = (uint32_t)ROUND_UP(PROFILE_CHUNK_HEAD + size, PROFILE_UNIT),
+		.used = (uint32_t)size,
+	};
+	const uint64_t offset = FETCH_ADD(header->cursor, chunk.size);
+	const bool written = write_chunk(file->fd, &chunk, items, offset);
+
+	if (written) {
+		profile_raise_file_size(header, offset + chunk.size);
+	} else {
+		fail(err, "cannot add to %s: %s", file->run.path, errno_text(errno));
+		abandon_chunk(file->fd, header, offset, chunk.size);
+	}
+	munmap(header, sizeof(*header));
+	return written;
+}
+
+void profile_file_grow(const struct profile_file *file)
+{
+	struct profile_header *header = map_header(file->fd);
+
+	if (header == NULL)
+		return;
+	const uint64_t cursor = LOAD(header->cursor);
+	const uint64_t wanted = MIN_OF(ROUND_DOWN(2 * cursor + PROFILE_AHEAD, PROFILE_WINDOW),
+				       ROUND_DOWN(header->limit, PROFILE_UNIT));
+
+	/* No writer is given the last unit of a window or of the limit. */
+	if (wanted > LOAD(header->file_size) && write_at(file->fd, "", 1, wanted - 1))
+		profile_raise_file_size(header, wanted);
+	munmap(header, sizeof(*header));
+}
+
+static bool cut_to_cursor(int fd, struct profile_header *header)
+{
+	const uint64_t size = LOAD(header->cursor);
+	struct stat status;
+
+	if ((LOAD(header->flags) & PROFILE_NEVER_TRIM) != 0 || fstat(fd, &status) != 0 ||
+	    (uint64_t)status.st_size < size)
+		return false;
+	PUBLISH(header->file_size, size);
+	return ftruncate(fd, (off_t)size) == 0;
+}
+
+bool profile_trim(int fd)
+{
+	struct profile_header *header = map_header(fd);
+
+	if (header == NULL)
+		return false;
+	const bool trimmed = flock(fd, LOCK_EX | LOCK_NB) == 0 && cut_to_cursor(fd, header);
+
+	/* Even a failed attempt gives the shared lock up. */
+	(void)flock(fd, LOCK_SH | LOCK_NB);
+	munmap(header, sizeof(*header));
+	return trimmed;
+}
+
+bool profile_has_writers(int fd)
+{
+	const bool is_held = flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+
+	/* Our own lock would pass for a process that is still recording. */
+	(void)flock(fd, LOCK_UN);
+	return is_held;
+}

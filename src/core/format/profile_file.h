@@ -1,0 +1,59 @@
+/*
+ * A profile as a file: creating, appending to and trimming it, for the launcher and the
+ * library alike. Uses no heap, getenv or stdio stream. Not for the hit path.
+ *
+ * While a profile has writers it is longer than its contents, and each of them holds a shared
+ * flock on it. It shrinks only under an exclusive one.
+ */
+#pragma once
+
+#include "config/options.h"
+#include "format/profile_format.h"
+#include "format/profile_id.h"
+
+/* The least that a file is grown beyond its cursor. */
+#define PROFILE_AHEAD ((uint64_t)64 << 20)
+
+/* Tells the writers that the file is at least this long. Hit path. */
+static inline void profile_raise_file_size(struct profile_header *header, uint64_t size)
+{
+	uint64_t known = LOAD(header->file_size);
+
+	while (known < size && !COMPARE_AND_SWAP(header->file_size, known, size))
+		known = LOAD(header->file_size);
+}
+
+struct profile_file {
+	struct profile_run run;
+	int fd; /* close-on-exec, for reading and writing, with a shared flock; -1 if closed */
+};
+
+/*
+ * Makes a profile with mode 0600 and a whole header, from finished options and a command that ends
+ * with NULL. `flags` (enum profile_flag) adds to those that the options imply. An older regular
+ * file at `path` is replaced, and only on success; a link, device or directory is refused.
+ * A failure also sets errno.
+ */
+bool profile_file_create(struct profile_file *file, const char *path, struct options *options,
+			 char *const *command, uint32_t flags, struct error *err);
+
+/* Opens a profile that exists, of this version. */
+bool profile_file_open(struct profile_file *file, const char *path, struct error *err);
+
+void profile_file_deinit(struct profile_file *file);
+
+/* Adds a chunk whose items are `size` bytes at `items`. The profile may still have writers. */
+bool profile_file_append(const struct profile_file *file, enum profile_chunk_type type,
+			 const void *items, size_t size, struct error *err);
+
+/* Keeps the file well ahead of its cursor, for writers that can no longer open it themselves. */
+void profile_file_grow(const struct profile_file *file);
+
+/*
+ * Cuts the file down to its contents, unless it has another writer; returns whether it did.
+ * It never waits for a writer, and a process may still join afterwards.
+ */
+bool profile_trim(int fd);
+
+/* Whether some other descriptor holds a lock on the file. This one gives its own up. */
+bool profile_has_writers(int fd);

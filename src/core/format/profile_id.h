@@ -1,0 +1,24 @@
+/* What a run is called: in the environment, and on disk. Uses no heap. Not for the hit path. */
+#pragma once
+
+#include <linux/limits.h>
+
+#include "base/error.h"
+
+/* A process that finds this variable joins the run that it names. */
+#define PROFILE_RUN_VARIABLE "TRAPPROF_RUN"
+#define PROFILE_RUN_ENTRY_BYTES (PATH_MAX + 32)
+
+struct profile_run {
+	uint64_t id;
+	char path[PATH_MAX]; /* absolute */
+};
+
+/* Writes the whole environment entry: TRAPPROF_RUN=id:path. */
+void profile_run_format(const struct profile_run *run, char entry[PROFILE_RUN_ENTRY_BYTES]);
+
+/* Reads the variable's value. */
+bool profile_run_parse(struct profile_run *run, const char *value, struct error *err);
+
+/* trapprof.PROGRAM.PID.tprof, from the base name of `program`. */
+void profile_default_name(char name[NAME_MAX + 1], const char *program, int pid);

@@ -1,0 +1,60 @@
+/* Signal actions and masks as the kernel has them, past libc and the guard. Safe on the hit path.
+ */
+#pragma once
+
+#include "os/syscall.h"
+#include "patch/trap.h"
+
+#define KERNEL_SA_RESTORER 0x04000000UL
+
+typedef void signal_handler(int number, siginfo_t *info, void *context);
+
+struct kernel_action {
+	union {
+		void (*plain)(int number);
+		signal_handler *with_info;
+	} handler;
+	unsigned long flags;
+	void (*restorer)(void);
+	signal_mask mask;
+};
+
+static inline long kernel_sigaction(long number, const struct kernel_action *action,
+				    struct kernel_action *old)
+{
+	return SYS(rt_sigaction, number, action, old, sizeof(uint64_t));
+}
+
+static inline bool action_is_handler(const struct kernel_action *action)
+{
+	return action->handler.plain != SIG_DFL && action->handler.plain != SIG_IGN;
+}
+
+/* Not libc's, which we would have to ask a sigaction for that may be interposed. x86-64 only. */
+HIDDEN void kernel_signal_return(void);
+
+/* The action for a handler of ours. It blocks nothing. */
+static inline struct kernel_action action_for(signal_handler *handler, unsigned long flags)
+{
+	struct kernel_action action = {.handler.with_info = handler, .flags = SA_SIGINFO | flags};
+
+	/* On i386 the kernel uses the vDSO's restorer. */
+#ifdef __x86_64__
+	action.flags |= KERNEL_SA_RESTORER;
+	action.restorer = kernel_signal_return;
+#endif
+	return action;
+}
+
+static inline long kernel_sigprocmask(long how, const uint64_t *mask, uint64_t *old)
+{
+	return SYS(rt_sigprocmask, how, mask, old, sizeof(uint64_t));
+}
+
+static inline uint64_t kernel_mask(void)
+{
+	uint64_t mask = 0;
+
+	kernel_sigprocmask(SIG_BLOCK, NULL, &mask);
+	return mask;
+}

@@ -1,6 +1,0 @@
-/* What the launcher prints in place of a run. */
-#pragma once
-
-#include "common/options.h"
-
-void help_print(enum options_request request);

@@ -1,0 +1,72 @@
+#include "agent/cancel.h"
+
+#include "instrument/instrument.h"
+#include "unwind/dwarf_walk.h"
+
+#define CANCEL_SIGNAL 32
+/* glibc's handler is this close to the function that finds the unwinder. */
+#define HANDLER_REACH 8
+#define MOST_FRAMES 64
+#define MOST_PUSHED_BYTES 64
+
+/* Where the kernel puts these, from the stack pointer that a handler returns with. */
+#ifdef __x86_64__
+#define CONTEXT_OFFSET 0
+#define INFO_OFFSET 304
+#else
+#define CONTEXT_OFFSET 140
+#define INFO_OFFSET 12
+#endif
+
+static bool is_cancellation(struct walk *walk, uintptr_t frame)
+{
+	uintptr_t number;
+
+	return frame_state_read(&walk->state, frame + INFO_OFFSET, &number) &&
+	       (int)number == CANCEL_SIGNAL;
+}
+
+/* The walk knows which original instruction an interrupted one stands for. */
+static void mend_context(struct walk *walk, uintptr_t frame)
+{
+	ucontext_t *context = (ucontext_t *)(frame + CONTEXT_OFFSET);
+	greg_t *saved_sp = context_register(context, CPU_SP);
+	const uintptr_t sp = walk->state.registers.value[CPU_SP];
+	uintptr_t old_sp;
+
+	/* A frame of another layout has something else there. */
+	if (!walk->is_exact || !frame_state_read(&walk->state, (uintptr_t)saved_sp, &old_sp) ||
+	    sp - old_sp > MOST_PUSHED_BYTES)
+		return;
+	*saved_sp = (greg_t)sp;
+	*context_register(context, CPU_PC) = (greg_t)walk_pc(walk);
+}
+
+/* No handler returns once a cancellation has begun, so their contexts serve only the unwinder. */
+static void on_unwinder_wanted(const struct registers *at_entry)
+{
+	struct stack_memory memory;
+	struct walk walk;
+	bool is_cancelled = false;
+
+	stack_memory_init(&memory);
+
+	enum walk_result result = walk_start(&walk, &memory, at_entry, true);
+
+	for (size_t i = 0; result == WALK_ON && i < (is_cancelled ? MOST_FRAMES : HANDLER_REACH);
+	     i++) {
+		const bool is_signal =
+			walk.frame.kind == FRAME_DESCRIBED && walk.frame.fde.is_signal_frame;
+		const uintptr_t frame = walk.state.registers.value[CPU_SP];
+
+		is_cancelled |= is_signal && is_cancellation(&walk, frame);
+		result = walk_step(&walk);
+		if (result == WALK_ON && is_signal && is_cancelled)
+			mend_context(&walk, frame);
+	}
+}
+
+void cancel_watch(void)
+{
+	(void)attach_hook(NULL, "__libc_unwind_link_get", on_unwinder_wanted);
+}

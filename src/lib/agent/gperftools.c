@@ -1,0 +1,126 @@
+/* The functions of gperftools' profiler.h, with its types and its return conventions. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "agent/api.h"
+#include "agent/lifecycle.h"
+#include "instrument/instrument.h"
+#include "sampler/timer.h"
+#include "unwind/dwarf_walk.h"
+
+struct gperftools_options {
+	int (*filter_in_thread)(void *argument);
+	void *filter_in_thread_arg;
+};
+
+struct gperftools_state {
+	int enabled;
+	time_t start_time;
+	char profile_name[1024];
+	int samples_gathered;
+};
+
+static int start(const char *path, const struct gperftools_options *given)
+{
+	struct start_request request = {.path = path, .options = "--cpu"};
+	char options[64];
+
+	hit_ignore_begin();
+	const char *frequency = getenv("CPUPROFILE_FREQUENCY");
+	const size_t digits = frequency != NULL ? strspn(frequency, "0123456789") : 0;
+
+	/* As gperftools does, pass over a value that is no number and lower one that is too high.
+	 */
+	if (digits > 0 && digits < 10 && strtol(frequency, NULL, 10) > 0) {
+		(void)snprintf(options, sizeof(options), "--cpu --frequency=%ld",
+			       MIN_OF(strtol(frequency, NULL, 10), OPTIONS_MAX_FREQUENCY));
+		request.options = options;
+	}
+	hit_ignore_end();
+	if (given != NULL) {
+		request.filter = given->filter_in_thread;
+		request.filter_argument = given->filter_in_thread_arg;
+	}
+	return api_start(&request) == 0;
+}
+
+EXPORTED int ProfilerStart(const char *path)
+{
+	return start(path, NULL);
+}
+
+EXPORTED int ProfilerStartWithOptions(const char *path, const struct gperftools_options *options)
+{
+	return start(path, options);
+}
+
+EXPORTED void ProfilerStop(void)
+{
+	api_stop();
+}
+
+EXPORTED void ProfilerFlush(void)
+{
+	if (run_current() != NULL)
+		hit_flush();
+}
+
+/* These three have nothing to do: every thread is sampled. */
+EXPORTED void ProfilerEnable(void)
+{
+}
+
+EXPORTED void ProfilerDisable(void)
+{
+}
+
+EXPORTED void ProfilerRegisterThread(void)
+{
+}
+
+EXPORTED int ProfilingIsEnabledForAllThreads(void)
+{
+	return run_current() != NULL;
+}
+
+EXPORTED void ProfilerGetCurrentState(struct gperftools_state *state)
+{
+	const struct run *run = run_current();
+
+	*state = (struct gperftools_state){0};
+	if (run == NULL)
+		return;
+	state->enabled = 1;
+	state->start_time = (time_t)(run->store.header->start_epoch_ns / 1000000000U);
+	state->samples_gathered = (int)MIN_OF(timer_samples(), INT32_MAX);
+	hit_ignore_begin();
+	(void)snprintf(state->profile_name, sizeof(state->profile_name), "%.1023s",
+		       run->options.output != NULL ? run->options.output : run->name.path);
+	hit_ignore_end();
+}
+
+EXPORTED int ProfilerGetStackTrace(void **frames, int capacity, int skipped, const void *context)
+{
+	struct registers registers = {{0}};
+	struct stack_memory memory;
+	struct error err;
+	struct walk walk;
+	int count = 0;
+
+	if (run_current() == NULL && !attach_init(&err))
+		return 0;
+	if (context != NULL)
+		registers_from_context(&registers, (ucontext_t *)context);
+	else
+		walk_capture(&registers);
+	stack_memory_init(&memory);
+	for (enum walk_result result = walk_start(&walk, &memory, &registers, true);
+	     result == WALK_ON && count < capacity; result = walk_step(&walk)) {
+		if (!walk.is_ours && skipped-- <= 0)
+			frames[count++] = (void *)walk_pc(&walk);
+	}
+	return count;
+}

@@ -1,0 +1,113 @@
+/*
+ * The constructor. It runs before every other one, libc's included (-z initfirst), so it uses no
+ * getenv, stdio stream or dlopen.
+ */
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include "agent/lifecycle.h"
+#include "base/text.h"
+#include "hit/hit.h"
+#include "os/syscall.h"
+#include "writer/shared_records.h"
+
+#define EXIT_OUR_FAILURE 125
+#define UNPROFILED "; running unprofiled"
+
+/* A quick test, so that without our variables we make no system call. */
+static bool might_be_wanted(char **envp)
+{
+	for (; *envp != NULL; envp++) {
+		if (strncmp(*envp, "CPUPROFILE", strlen("CPUPROFILE")) == 0 ||
+		    strncmp(*envp, "TRAPPROF_", strlen("TRAPPROF_")) == 0)
+			return true;
+	}
+	return false;
+}
+
+static void say(const char *message, const char *ending)
+{
+	char clean[sizeof(struct error)];
+	char line[sizeof(clean) + 64];
+
+	text_clean(clean, sizeof(clean), message, strlen(message));
+	(void)snprintf(line, sizeof(line), "trapprof: %s%s\n", clean, ending);
+	SYS(write, STDERR_FILENO, line, strlen(line));
+}
+
+static int join(struct run *run, const char *value, struct error *err)
+{
+	if (!profile_run_parse(&run->name, value, err))
+		return -EINVAL;
+	const int result = run_join(run, err);
+
+	/* The report names a program that could not join; its own output stays as it was. */
+	return result == -ESTALE ? 0 : result;
+}
+
+static int create(struct run *run, char **envp, struct error *err)
+{
+	/* Writable, since programs that set their title write over their environment. */
+	static char entry[PROFILE_RUN_ENTRY_BYTES];
+	char **trigger = NULL;
+
+	if (!options_parse_environment(&run->options, envp, &trigger, err))
+		return -EINVAL;
+	if (trigger == NULL)
+		return 0;
+	if (!options_finish(&run->options, err))
+		return -EINVAL;
+	const int result = run_create(run, err);
+
+	if (result == 0) {
+		profile_run_format(&run->name, entry);
+		*trigger = entry;
+	}
+	return result;
+}
+
+static void begin(char **envp)
+{
+	/* libc's constructor sets it. */
+	const bool came_late = environ != NULL;
+	const char *value = NULL;
+	const bool joins = options_find_variable(envp, PROFILE_RUN_VARIABLE, &value) != NULL;
+	struct run *run = run_new();
+	struct error err = {"out of memory"};
+
+	if (run == NULL) {
+		say(err.text, UNPROFILED);
+		return;
+	}
+	const int result = joins ? join(run, value, &err) : create(run, envp, &err);
+	const bool listing = run->options.list;
+
+	if (result != 0)
+		say(err.text, listing ? "" : UNPROFILED);
+	if (listing) {
+		run_stop();
+		_exit(result == 0 ? 0 : EXIT_OUR_FAILURE);
+	}
+	if (came_late && run_current() != NULL && run->options.rule_count > 0)
+		record_note(PROFILE_NOTE_WARNING,
+			    "another library was initialised before ours: what constructors "
+			    "allocated or called until then is missing");
+}
+
+__attribute__((constructor)) static void on_load(int argc, char **argv, char **envp)
+{
+	const int errno_before = errno;
+
+	(void)argc;
+	run_command = argv;
+	/* The environment of a setuid program is an attacker's. */
+	if (envp != NULL && might_be_wanted(envp) && getauxval(AT_SECURE) == 0) {
+		hit_ignore_begin();
+		begin(envp);
+		hit_ignore_end();
+	}
+	errno = errno_before;
+}

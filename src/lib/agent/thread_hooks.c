@@ -1,0 +1,79 @@
+#include "agent/thread_hooks.h"
+
+#include <string.h>
+
+#include "instrument/instrument.h"
+#include "os/syscall.h"
+#include "sampler/timer.h"
+#include "writer/shared_records.h"
+
+static bool end_is_hooked, start_is_hooked;
+
+static void on_thread_start(const struct registers *at_entry)
+{
+	(void)at_entry;
+	timer_thread_began();
+}
+
+static void on_thread_end(const struct registers *at_entry)
+{
+	(void)at_entry;
+	if (run_current() == NULL)
+		return;
+	hit_refresh_thread_name();
+	timer_thread_ending();
+}
+
+/* sigfillset and sigaddset leave our signal out, but a set can be filled by hand. */
+static bool has_timer_signal(uintptr_t set)
+{
+	uint64_t bits = 0;
+
+	if (sys_readable(set))
+		memcpy(&bits, (const void *)set, sizeof(bits));
+	return (bits >> (TIMER_SIGNAL - 1) & 1) != 0;
+}
+
+static void on_sigtimedwait(const struct registers *at_entry)
+{
+	if (has_timer_signal(hit_argument(at_entry, 1)))
+		timer_spare_thread();
+}
+
+/* Any thread may read the descriptor. */
+static void on_signalfd(const struct registers *at_entry)
+{
+	const struct run *run = run_current();
+
+	if (run == NULL || !options_use_timers(&run->options) ||
+	    !has_timer_signal(hit_argument(at_entry, 2)))
+		return;
+	timer_stop();
+	record_note(PROFILE_NOTE_MISSING,
+		    "a process is unsampled: it asked for the timers' signal with signalfd");
+}
+
+void threads_watch(const struct options *options)
+{
+	/* glibc has no hooks for this, but each of its threads calls these two for itself. */
+	end_is_hooked = attach_hook(NULL, "__call_tls_dtors", on_thread_end) == 0;
+	if (!options_use_timers(options))
+		return;
+	start_is_hooked = attach_hook(NULL, "__ctype_init", on_thread_start) == 0;
+	/* sigwait and sigwaitinfo lead here. */
+	attach_hook(NULL, WORD_BYTES == 4 ? "__sigtimedwait64" : "sigtimedwait", on_sigtimedwait);
+	attach_hook(NULL, "signalfd", on_signalfd);
+}
+
+bool threads_sample(const struct run *run, uint32_t frequency)
+{
+	const struct timer_plan plan = {
+		.wanted = {[TIMER_CPU] = run->options.cpu, [TIMER_WALL] = run->options.wall},
+		.frequency = frequency,
+		.told_of_threads = start_is_hooked && end_is_hooked,
+		.filter = run->filter,
+		.filter_argument = run->filter_argument,
+	};
+
+	return !options_use_timers(&run->options) || timer_start(&plan);
+}

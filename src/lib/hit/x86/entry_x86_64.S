@@ -1,0 +1,252 @@
+/*
+ * entry.h for x86-64. A stub arrives with the probe in %rax, and the program's %rax on top of the
+ * return address. Flags are kept with lahf and seto, since popf is slow; the direction flag
+ * stays as it is (see direction.h). The red zone keeps signal frames off the words just below the
+ * stack pointer.
+ */
+#include "arch/x86/assembly.h"
+
+#ifdef __x86_64__
+#include "hit/x86/layout.h"
+#include "unwind/thunk_layout.h"
+
+/* A struct registers, then the arithmetic flags, and under clang all of them. */
+#define REGISTER(number) (8 * (number))
+#define FLAGS REGISTER(17)
+#define ALL_FLAGS REGISTER(18)
+#define FRAME_BYTES REGISTER(19)
+#define DIRECTION_FLAG 0x400
+
+/* clang cannot be kept from using string instructions, so its code needs the flag clear. */
+.macro clear_direction
+#ifdef __clang__
+	pushf
+	pop	%rax
+	mov	%rax, ALL_FLAGS(%rsp)
+	cld
+#endif
+.endm
+
+.macro restore_flags
+#ifdef __clang__
+	testl	$DIRECTION_FLAG, ALL_FLAGS(%rsp)
+	jz	9f
+	std
+9:
+#endif
+	mov	FLAGS(%rsp), %rax
+	add	$0x7f, %al
+	sahf
+.endm
+
+.macro save_scratch
+	mov	%rdx, REGISTER(1)(%rsp)
+	mov	%rcx, REGISTER(2)(%rsp)
+	mov	%rsi, REGISTER(4)(%rsp)
+	mov	%rdi, REGISTER(5)(%rsp)
+	.irp	n, 8, 9, 10, 11
+	mov	%r\n, REGISTER(\n)(%rsp)
+	.endr
+.endm
+
+.macro restore_scratch
+	mov	REGISTER(1)(%rsp), %rdx
+	mov	REGISTER(2)(%rsp), %rcx
+	mov	REGISTER(4)(%rsp), %rsi
+	mov	REGISTER(5)(%rsp), %rdi
+	.irp	n, 8, 9, 10, 11
+	mov	REGISTER(\n)(%rsp), %r\n
+	.endr
+	restore_flags
+	mov	REGISTER(0)(%rsp), %rax
+.endm
+
+/* Saves the scratch registers and the flags, with %rax at -8(%rbp), and aligns the stack. */
+.macro open_frame above
+	push	%rbp
+	.cfi_def_cfa_offset \above + 8
+	.cfi_offset %rbp, -(\above + 8)
+	mov	%rsp, %rbp
+	.cfi_def_cfa_register %rbp
+	push	%rax
+	lahf
+	seto	%al
+	sub	$FRAME_BYTES, %rsp
+	and	$-16, %rsp
+	mov	%rax, FLAGS(%rsp)
+	clear_direction
+	save_scratch
+.endm
+
+function hit_entry_pass
+	.cfi_def_cfa_offset 16
+	mov	PROBE_RESUME(%rax), %rax
+	mov	%rax, -8(%rsp)
+	pop	%rax
+	.cfi_def_cfa_offset 8
+	jmp	*-16(%rsp)
+end_function hit_entry_pass
+
+.macro saving_entry name, dispatcher
+function \name
+	.cfi_def_cfa_offset 16
+	open_frame 16
+	mov	%rbx, REGISTER(3)(%rsp)
+	.irp	n, 12, 13, 14, 15
+	mov	%r\n, REGISTER(\n)(%rsp)
+	.endr
+	mov	8(%rbp), %rax
+	mov	(%rbp), %rdx
+	lea	16(%rbp), %rcx
+	mov	%rax, REGISTER(0)(%rsp)
+	mov	%rdx, REGISTER(6)(%rsp)
+	mov	%rcx, REGISTER(7)(%rsp)
+	mov	%rsp, %rdi
+	mov	-8(%rbp), %rsi
+	call	\dispatcher
+	mov	-8(%rbp), %rdx
+	mov	PROBE_RESUME(%rdx), %rdx
+	test	%al, %al
+	jnz	1f
+	mov	%rdx, 8(%rbp)
+	restore_scratch
+	.cfi_remember_state
+	leave
+	.cfi_def_cfa %rsp, 16
+	.cfi_restore %rbp
+	lea	8(%rsp), %rsp
+	.cfi_def_cfa_offset 8
+	jmp	*-8(%rsp)
+
+	/* Enter the thunk at its start, with the function's address where it will look for it. */
+	.cfi_restore_state
+1:	mov	16(%rbp), %rax
+	sub	$THUNK_RETURN_POINT, %rax
+	mov	%rax, 8(%rbp)
+	.cfi_offset %rip, -16
+	mov	%rdx, 16(%rbp)
+	restore_scratch
+	leave
+	.cfi_def_cfa %rsp, 16
+	.cfi_restore %rbp
+	lea	16(%rsp), %rsp
+	.cfi_def_cfa_offset 0
+	jmp	*-16(%rsp)
+end_function \name
+.endm
+
+	saving_entry hit_entry_general, dispatch_enter
+	saving_entry hit_entry_counted, dispatch_counted
+	saving_entry hit_entry_timed, dispatch_timed
+
+.macro leave_stackless_entry
+	add	$0x7f, %al
+	sahf
+	mov	-8(%rsp), %rcx
+	mov	-16(%rsp), %rsi
+.endm
+
+/* recorder_at_hand and calls_count, in three registers. Anything unusual goes the general way. */
+function hit_entry_stackless
+	.cfi_def_cfa_offset 16
+	mov	%rcx, -8(%rsp)
+	mov	%rsi, -16(%rsp)
+	mov	%rax, -24(%rsp)
+	mov	TARGET_COUNTED_ACTION(%rax), %rcx
+	lahf
+	seto	%al
+	mov	%rax, -32(%rsp)
+	mov	this_thread@gottpoff(%rip), %rsi
+	mov	run + RUN_PAGE(%rip), %rax
+	mov	(%rax), %eax
+	xor	%fs:THREAD_TOKEN(%rsi), %eax
+	or	run + RUN_PAUSED(%rip), %eax
+	jnz	1f
+	mov	%fs:THREAD_READY(%rsi), %rsi
+	test	%rsi, %rsi
+	jz	1f
+	cmpq	$0, RECORDER_BUSY(%rsi)
+	jne	1f
+	cmp	RECORDER_ACTION_CAPACITY(%rsi), %rcx
+	jae	1f
+	shl	$ACTION_SHARE_SHIFT, %rcx
+	add	RECORDER_ACTIONS(%rsi), %rcx
+	mov	(%rcx), %rcx
+	test	%rcx, %rcx
+	jz	1f
+	subq	$1, RECORDER_UNTIL_CHORES(%rsi)
+	js	1f
+	addq	$1, CALLS_COUNT(%rcx)
+	addq	$1, RECORDER_CALLS(%rsi)
+	mov	-24(%rsp), %rax
+	mov	PROBE_RESUME(%rax), %rax
+	mov	%rax, -24(%rsp)
+	mov	-32(%rsp), %rax
+	leave_stackless_entry
+	.cfi_remember_state
+	pop	%rax
+	.cfi_def_cfa_offset 8
+	jmp	*-32(%rsp)
+
+	.cfi_restore_state
+1:	mov	-32(%rsp), %rax
+	leave_stackless_entry
+	mov	-24(%rsp), %rax
+	jmp	hit_entry_general
+end_function hit_entry_stackless
+
+function hit_entry_return
+	open_frame 8
+	mov	-8(%rbp), %rdx
+	mov	%rdx, REGISTER(0)(%rsp)
+	lea	8(%rbp), %rdi
+	mov	(%rbp), %rsi
+	call	dispatch_return
+	restore_scratch
+	leave
+	.cfi_def_cfa %rsp, 8
+	.cfi_restore %rbp
+	ret
+end_function hit_entry_return
+
+.macro wrapper_entry name, allocates=0
+function hit_entry_\name
+	.cfi_def_cfa_offset 16
+	mov	%rax, %rcx
+	pop	%rax
+	.cfi_def_cfa_offset 8
+.if \allocates
+	/* Unless returns_to_wrapper: a watched allocator passed the call on, as realloc(NULL) does. */
+	lea	__stop_awaits_allocator(%rip), %r8
+	cmp	%r8, (%rsp)
+	jae	wrapper_\name
+	lea	__start_awaits_allocator(%rip), %r8
+	cmp	%r8, (%rsp)
+	jb	wrapper_\name
+	jmp	*PROBE_RESUME(%rcx)
+.else
+	jmp	wrapper_\name
+.endif
+end_function hit_entry_\name
+.endm
+
+	.hidden	__start_awaits_allocator, __stop_awaits_allocator
+	wrapper_entry alloc, 1
+	wrapper_entry realloc
+	wrapper_entry free
+	wrapper_entry sampled_malloc, 1
+	wrapper_entry sampled_realloc
+	wrapper_entry sampled_alloc, 1
+	wrapper_entry sampled_free
+
+function hit_call_through
+	push	%rax
+	.cfi_def_cfa_offset 16
+	mov	%rdi, %rax
+	jmp	*(%rax)
+end_function hit_call_through
+
+function hit_do_nothing
+	ret
+end_function hit_do_nothing
+#endif

@@ -1,0 +1,140 @@
+#include "instrument/fragments.h"
+
+#include <string.h>
+
+#include "base/radix_sort.h"
+#include "patch/x86/scan.h"
+
+/* The findings of one hash, which holds a function together with its clones. */
+struct family {
+	struct finding *const *findings;
+	const struct keyed *members;
+	size_t count;
+};
+
+static bool is_fragment(const struct finding *finding)
+{
+	enum clone_kind kind = CLONE_NONE;
+
+	if (finding->name != NULL && !finding->is_dropped && strchr(finding->name, '.') != NULL)
+		symbol_stem(finding->name, &kind);
+	return kind == CLONE_FRAGMENT;
+}
+
+static struct finding *member(const struct family *family, size_t position)
+{
+	return family->findings[family->members[position].value];
+}
+
+static void sort_out_cold(const struct module *module, const struct family *family,
+			  struct finding *cold, size_t parent_length)
+{
+	struct extent extent;
+	const bool has_extent = function_holding(module, cold->address, &extent);
+
+	cold->is_dropped = cold->rule->pattern.name == NULL ||
+			   strcmp(cold->rule->pattern.name, cold->name) != 0;
+	for (size_t i = 0; has_extent && i < family->count; i++) {
+		struct finding *other = member(family, i);
+
+		if (strncmp(other->name, cold->name, parent_length) == 0 &&
+		    other->name[parent_length] == '\0')
+			other->cold = extent;
+	}
+}
+
+static bool has_caller_outside(const struct module *module, struct extent parent, uintptr_t part)
+{
+	const struct extent *code = module_code_at(module, parent.start);
+
+	return scan_may_branch_to((struct extent){code->start, parent.start}, part) ||
+	       scan_may_branch_to((struct extent){parent.end, code->end}, part);
+}
+
+/* A part that calls a part has inlined the function's head: that is a new call. */
+static bool leads_to(const struct module *module, const struct finding *other,
+		     const struct finding *part, struct extent *extent)
+{
+	const size_t stem = symbol_stem(part->name, NULL);
+
+	return symbol_stem(other->name, NULL) == stem &&
+	       strncmp(other->name, part->name, stem) == 0 &&
+	       strstr(other->name + stem, ".part") == NULL && other->address != part->address &&
+	       function_holding(module, other->address, extent) &&
+	       scan_may_branch_to(*extent, part->address);
+}
+
+static void sort_out_part(const struct module *module, const struct family *family,
+			  struct finding *part)
+{
+	struct extent extent;
+
+	for (size_t i = 0; i < family->count; i++) {
+		if (!leads_to(module, member(family, i), part, &extent))
+			continue;
+		if (part->parent.end != 0 && part->parent.start != extent.start)
+			part->refusal = "several copies of its function go on in this part, so "
+					"a call would count twice";
+		part->parent = extent;
+	}
+	/* An allocator's part is refused for its arguments: no need, if it is never called anew. */
+	if (part->parent.end != 0 && rule_has_heap(part->rule->kind))
+		part->is_dropped = !has_caller_outside(module, part->parent, part->address);
+}
+
+static void sort_out_family(const struct module *module, const struct family *family)
+{
+	for (size_t i = 0; i < family->count; i++) {
+		struct finding *finding = member(family, i);
+
+		if (!is_fragment(finding))
+			continue;
+		const char *cold =
+			strstr(finding->name + symbol_stem(finding->name, NULL), ".cold");
+
+		if (cold != NULL)
+			sort_out_cold(module, family, finding, (size_t)(cold - finding->name));
+		else
+			sort_out_part(module, family, finding);
+	}
+}
+
+static uint32_t hash_of_stem(const char *symbol)
+{
+	uint32_t hash = 0;
+
+	for (size_t length = symbol_stem(symbol, NULL); length > 0; length--)
+		hash = hash * 31 + (uint8_t)*symbol++;
+	return hash;
+}
+
+void fragments_sort_out(struct run *run, const struct module *module, struct finding *findings)
+{
+	size_t count = 0;
+	bool has_fragment = false;
+
+	for (const struct finding *finding = findings; finding; finding = finding->next) {
+		has_fragment = has_fragment || is_fragment(finding);
+		count++;
+	}
+	if (!has_fragment)
+		return;
+	struct finding **named = run_scratch(run, count, sizeof(struct finding *));
+	struct keyed *keys = run_scratch(run, 2 * count, sizeof(*keys));
+
+	count = 0;
+	for (struct finding *finding = findings; finding; finding = finding->next) {
+		if (named == NULL || keys == NULL) {
+			finding->is_dropped |= is_fragment(finding);
+		} else if (finding->name != NULL && !finding->is_dropped) {
+			keys[count] = (struct keyed){hash_of_stem(finding->name), (uint32_t)count};
+			named[count++] = finding;
+		}
+	}
+	keys = radix_sort(keys, keys + count, count);
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		while (end < count && keys[end].key == keys[first].key)
+			end++;
+		sort_out_family(module, &(struct family){named, keys + first, end - first});
+	}
+}

@@ -1,0 +1,41 @@
+/*
+ * Joins the options' rules to the loaded modules: finds the functions, arms their probes, gives
+ * them their actions and writes the module and probe records. It follows later loads and unloads
+ * by itself. Any thread may call, also before libc is initialised. Not for the hit path.
+ *
+ * Start-up is: attach_init; record_begin; hit_start; any attach_hook; attach_start.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "config/options.h"
+#include "hit/hit.h"
+#include "modules/module.h"
+
+/* Lists the loaded modules, so that module_at works. Patches nothing; harmless to repeat. */
+bool attach_init(struct error *err);
+
+/*
+ * Attaches to all that is loaded, for the run that hit_start has begun. `options` must never be
+ * freed. Probes of earlier runs are reused. With `options->list`, plans and records the probes but
+ * changes no code. A refused probe is recorded, and is no failure.
+ * Returns 0, -ENOMEM, or -EBUSY if new patches are needed while other threads run.
+ */
+int attach_start(const struct options *options, struct error *err);
+
+/* Call it before hit_stop. Libraries that are loaded from now on wait for the next run. */
+void attach_stop(void);
+
+/*
+ * Makes the exported function `name` of `module` (NULL for the program's libc) call `hook`, for
+ * good. A new patch for this is always a jump; if a rule has patched the function already, its
+ * probe is shared. A repeated request changes nothing. Returns 0, -ENOENT, -EBUSY as above,
+ * -ENOMEM, or -ENOTSUP if no jump can be made there. `name` must stay valid.
+ *
+ * Before attach_start, the hook is set together with the module's other probes,
+ * which is much quicker. If that fails, the profile gets a warning.
+ */
+int attach_hook(const struct module *module, const char *name, hit_hook *hook);
+
+/* Whether the process has a thread besides the caller's. */
+bool attach_has_other_threads(void);

@@ -1,0 +1,116 @@
+#include "instrument/lock.h"
+
+#include <errno.h>
+#include <link.h>
+#include <signal.h>
+#include <sys/mman.h>
+
+#include "hit/hit.h"
+#include "os/sigmask.h"
+#include "os/syscall.h"
+
+#define STACK_BYTES ((size_t)512 << 10)
+/* The SIGTRAP guard owns these two bits of the mask. */
+#define HELD_SIGNALS (~(SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSTKFLT)))
+
+struct job {
+	void (*work)(void *context);
+	void *context;
+};
+
+static long owner;
+static char *stack;
+
+/* In switch_stack.S. */
+HIDDEN void call_on_stack(void *context, void (*work)(void *context), char *top);
+
+static void lock(long self)
+{
+	static const struct timespec pause = {.tv_nsec = 100000};
+
+	for (;;) {
+		const long holder = LOAD(owner);
+		/* A fork leaves the holder behind in the parent. */
+		const bool is_free = holder == 0 || SYS(tgkill, SYS(getpid), holder, 0) == -ESRCH;
+
+		if (is_free && COMPARE_AND_SWAP(owner, holder, self))
+			return;
+		SYS(nanosleep, &pause);
+	}
+}
+
+static void run_on_our_stack(const struct job *job)
+{
+	if (stack == NULL && (stack = sys_map(STACK_BYTES)) != NULL)
+		SYS(mprotect, stack, PAGE_BYTES, PROT_NONE);
+	if (stack != NULL)
+		call_on_stack(job->context, job->work, stack + STACK_BYTES);
+	else
+		job->work(job->context);
+}
+
+static void run_locked(const struct job *job)
+{
+	lock(SYS(gettid));
+	run_on_our_stack(job);
+	PUBLISH(owner, 0);
+}
+
+static int run_at_first_module(struct dl_phdr_info *info, size_t size, void *job)
+{
+	(void)info;
+	(void)size;
+	run_locked(job);
+	return 1;
+}
+
+/* The loader unmaps modules under the lock that it holds for this callback. */
+static void run_with_loader(const struct job *job)
+{
+	dl_iterate_phdr(run_at_first_module, (void *)job);
+}
+
+/* Ctrl-C and kill still end a program that has no handler for them. */
+static uint64_t signals_to_hold(void)
+{
+	static const int endings[] = {SIGINT, SIGTERM};
+	uint64_t held = HELD_SIGNALS;
+
+	for (size_t i = 0; i < COUNT_OF(endings); i++) {
+		struct kernel_action action = {0};
+
+		if (kernel_sigaction(endings[i], NULL, &action) == 0 && !action_is_handler(&action))
+			held &= ~SIGNAL_BIT(endings[i]);
+	}
+	return held;
+}
+
+static void run_unnoticed(void (*run)(const struct job *job), const struct job *job)
+{
+	if (LOAD(owner) != 0 && LOAD(owner) == SYS(gettid)) {
+		job->work(job->context);
+		return;
+	}
+	uint64_t held = signals_to_hold();
+	uint64_t before = held;
+
+	SYS(rt_sigprocmask, SIG_BLOCK, &held, &before, sizeof(held));
+	hit_ignore_begin();
+	const int saved_errno = errno;
+
+	run(job);
+	errno = saved_errno;
+	hit_ignore_end();
+	held &= ~before;
+	SYS(rt_sigprocmask, SIG_UNBLOCK, &held, NULL, sizeof(held));
+}
+
+void turn_take(void (*work)(void *context), void *context)
+{
+	run_unnoticed(run_locked, &(struct job){work, context});
+}
+
+void turn_take_with_loader(void (*work)(void *context), void *context)
+{
+	run_unnoticed(run_with_loader, &(struct job){work, context});
+}

@@ -1,0 +1,20 @@
+/* Merges all that is wanted at one address, so that aliases and repeated rules act once. */
+#pragma once
+
+#include "instrument/module_state.h"
+
+struct target {
+	uintptr_t address;
+	const char *name; /* the plainest of its aliases, or "" */
+	struct extent cold, parent;
+	struct finding *findings; /* at most one for each role and heap */
+	bool has_hook;
+	bool is_clone;  /* a compiler made it, and may have moved its arguments */
+	bool is_static; /* under every one of its names */
+};
+
+/*
+ * Takes over the module's findings, and adds the hooks that are still wanted. The targets come in
+ * rising order of address. Returns how many there are.
+ */
+size_t targets_make(struct run *run, const struct module *module, struct target **targets);

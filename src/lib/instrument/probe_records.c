@@ -1,0 +1,85 @@
+#include "instrument/probe_records.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "os/syscall.h"
+#include "writer/shared_records.h"
+
+void records_add_module(struct module *module)
+{
+	struct profile_module fields = {
+		.bias = module->bias,
+		.start = module->start,
+		.end = module->end,
+		.load_ns = record_now_ns(),
+		.file_size = module->file_size,
+		.file_mtime_ns = module->file_mtime_ns,
+		.is_executable = module->is_executable,
+		.build_id_size = (uint32_t)module->build_id_size,
+	};
+
+	memcpy(fields.build_id, module->build_id, sizeof(fields.build_id));
+	module->attachment->recording_process = SYS(getpid);
+	PUBLISH(module->record,
+		record_add(PROFILE_RECORD_MODULE, &fields, sizeof(fields),
+			   (const char *[]){module->path, module->loaded_name, NULL}));
+}
+
+void records_end_module(const struct module *module)
+{
+	/* A forked child uses its parent's record, and the parent still has the module. */
+	if (module->record == 0 || module->attachment->recording_process != SYS(getpid))
+		return;
+	struct profile_module *fields = store_item(record_store, module->record);
+
+	fields->unload_ns = record_now_ns();
+}
+
+profile_ref records_add_probe(const struct run *run, const struct module *module,
+			      const struct use *use, struct profile_probe *fields, const char *name,
+			      const char *refusal)
+{
+	static const uint8_t roles[] = {
+		[RULE_FUNC] = PROFILE_ROLE_FUNC,     [RULE_CALLS] = PROFILE_ROLE_CALLS,
+		[RULE_ALLOC] = PROFILE_ROLE_ALLOC,   [RULE_REALLOC] = PROFILE_ROLE_REALLOC,
+		[RULE_FREE] = PROFILE_ROLE_FREE,     [RULE_RESET] = PROFILE_ROLE_RESET,
+		[RULE_WITHIN] = PROFILE_ROLE_WINDOW, [RULE_START_AT] = PROFILE_ROLE_WINDOW,
+	};
+	const struct rule *rule = use->rule;
+	const char *heap = rule_has_heap(rule->kind) ? run->options->heaps[rule->heap].name : "";
+
+	fields->module = module->record;
+	fields->role = roles[rule->kind];
+	fields->address = use->address - module->bias;
+	return record_add(PROFILE_RECORD_PROBE, fields, sizeof(*fields),
+			  (const char *[]){name, heap, refusal != NULL ? refusal : "", NULL});
+}
+
+void records_mark_became_trap(profile_ref probe)
+{
+	struct profile_probe *fields = store_item(record_store, probe);
+
+	fields->flags |= PROFILE_PROBE_BECAME_TRAP;
+}
+
+void records_note_match(size_t rule)
+{
+	const struct profile_note fields = {.kind = PROFILE_NOTE_MATCHED, .number = (uint32_t)rule};
+
+	record_add(PROFILE_RECORD_NOTE, &fields, sizeof(fields), (const char *[]){"", NULL});
+}
+
+void records_note(enum profile_note_kind kind, const char *format, ...)
+{
+	struct error message;
+	va_list arguments;
+
+	if (record_store == NULL)
+		return;
+	va_start(arguments, format);
+	(void)vsnprintf(message.text, sizeof(message.text), format, arguments);
+	va_end(arguments);
+	record_note(kind, message.text);
+}

@@ -1,0 +1,20 @@
+/* What attaching writes to the profile. */
+#pragma once
+
+#include "instrument/module_state.h"
+
+/* Sets the module's `record`. */
+void records_add_module(struct module *module);
+void records_end_module(const struct module *module);
+
+/* `fields` has its engine and flags; the rest is filled in. `refusal` may be NULL. */
+profile_ref records_add_probe(const struct run *run, const struct module *module,
+			      const struct use *use, struct profile_probe *fields, const char *name,
+			      const char *refusal);
+
+void records_mark_became_trap(profile_ref probe);
+
+void records_note_match(size_t rule);
+
+/* Does nothing while there is no profile. */
+void records_note(enum profile_note_kind kind, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,0 +1,33 @@
+/* Finds and reads a module's frame descriptions (FDEs). Safe on the hit path. */
+#pragma once
+
+#include "base/cursor.h"
+#include "modules/module.h"
+
+struct fde {
+	uintptr_t start, end; /* the code that it describes */
+	uintptr_t lsda;       /* the table of landing pads, or 0 */
+	struct cursor initial_instructions;
+	struct cursor instructions;
+	uintptr_t code_alignment;
+	intptr_t data_alignment;
+	uintptr_t return_column;
+	uint8_t pointer_encoding;
+	bool is_signal_frame;
+};
+
+/* FDEs are numbered in address order. */
+size_t eh_frame_count(const struct module *module);
+bool eh_frame_get(const struct module *module, size_t index, struct fde *fde);
+
+/* Where that FDE's code starts, without reading it; UINTPTR_MAX past the last one. */
+uintptr_t eh_frame_start(const struct module *module, size_t index);
+
+/* How many FDEs start at or before `address`. */
+size_t eh_frame_rank(const struct module *module, uintptr_t address);
+
+bool eh_frame_find(const struct module *module, uintptr_t address, struct fde *fde);
+
+#define EH_ENCODING_OMITTED 0xff
+/* Reads a pointer in a DW_EH_PE encoding. An indirect one yields the address that holds it. */
+uintptr_t eh_frame_pointer(struct cursor *cursor, uint8_t encoding);

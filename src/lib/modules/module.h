@@ -1,0 +1,54 @@
+/* What is loaded. A module's struct outlives its unloading, so a pointer to it stays valid. */
+#pragma once
+
+#include <link.h>
+
+#include "base/extent.h"
+#include "format/profile_format.h"
+
+#define MODULE_MAX_CODE_SEGMENTS 8
+
+struct module {
+	const char *path;        /* absolute, with links resolved */
+	const char *loaded_name; /* as the loader opened it; for the executable, as invoked */
+	const char *soname;      /* "" if it has none; for the executable, its argv[0] */
+	uintptr_t bias;
+	uintptr_t start, end;
+	const uint8_t *eh_frame_hdr; /* NULL if it has none */
+	/* The loaded segment that holds the unwind tables. */
+	const uint8_t *tables_start, *tables_end;
+	struct extent code[MODULE_MAX_CODE_SEGMENTS];
+	size_t code_count;
+	const ElfW(Phdr) * segments;
+	size_t segment_count;
+	const ElfW(Dyn) * dynamic;
+	uint8_t build_id[PROFILE_BUILD_ID_BYTES];
+	size_t build_id_size;
+	uint64_t file_size, file_mtime_ns; /* known only if it has no build id */
+	struct symbols *symbols;           /* see symbols.h */
+	bool is_ours;
+	bool is_executable, is_loader, is_libc, is_vdso;
+	bool is_go; /* built by Go's linker, or holds Go code */
+	bool has_text_relocations;
+	bool in_main_namespace; /* not loaded by dlmopen, nor for an audit library */
+	bool is_unloaded;
+	profile_ref record; /* in the current profile; set by the code that attaches to it */
+	struct attachment *attachment; /* belongs to that code too */
+};
+
+static inline bool module_holds(const struct module *module, uintptr_t address)
+{
+	return extent_holds((struct extent){module->start, module->end}, address);
+}
+
+/* The loaded module that holds `address`, or NULL. Safe on the hit path, in any thread. */
+const struct module *module_at(uintptr_t address);
+
+/* The executable segment that holds `address`, or NULL. Safe on the hit path. */
+static inline const struct extent *module_code_at(const struct module *module, uintptr_t address)
+{
+	for (size_t i = 0; i < module->code_count; i++)
+		if (extent_holds(module->code[i], address))
+			return &module->code[i];
+	return NULL;
+}

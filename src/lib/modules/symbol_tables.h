@@ -1,0 +1,32 @@
+/* What is kept of a module's symbols, for the files of this directory. Zeroed means unread. */
+#pragma once
+
+#include "base/radix_sort.h"
+#include "modules/elf_file.h"
+#include "modules/symbols.h"
+
+struct symbol_table {
+	const ElfW(Sym) * entries;
+	size_t count;
+	const char *names; /* ends with a NUL */
+	size_t names_size;
+	size_t first_hidden; /* local symbols from here on were global in their object files */
+};
+
+struct symbols {
+	bool has_read_exported, has_read_full;
+	int full_failure;
+	struct symbol_table exported, full;
+	const uint16_t *versions; /* of the exported ones, or NULL */
+	struct cursor gnu_hash, sysv_hash;
+	struct elf_file file;
+	/* The numbers of the symbols in code, by their offset in the module. Made on demand. */
+	struct keyed *sorted;
+	uint32_t *reaches; /* for each of those, the highest offset at which it or an earlier one
+			      ends */
+	size_t sorted_count;
+	size_t sorted_from; /* symbols_count at that time */
+	size_t last_rank;   /* where the latest search ended */
+	void *sorting_memory;
+	size_t sorting_bytes;
+};

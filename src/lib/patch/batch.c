@@ -1,0 +1,98 @@
+#include "patch/batch.h"
+
+#include "patch/code_snapshot.h"
+#include "patch/install.h"
+#include "patch/stub_region.h"
+#include "patch/text_memory.h"
+#include "patch/trap.h"
+
+static enum profile_engine engine_of(const struct site *site)
+{
+	if (!site->is_breakpoint)
+		return PROFILE_ENGINE_JUMP;
+	return site->leap != NULL && !trap_leapfrogs_ended() ? PROFILE_ENGINE_LEAPFROG
+							     : PROFILE_ENGINE_TRAP;
+}
+
+/* Settles a request whose place is patched already. */
+static bool is_taken(const struct code *code, struct probe_request *request)
+{
+	const uintptr_t address = plan_site(code, request->address);
+	const struct site *site = pool_site_in((struct extent){address, address + 1});
+
+	if (site == NULL)
+		return false;
+	request->was_armed = site->probe != NULL && site->address == address;
+	request->refusal = request->was_armed ? REFUSE_NOTHING : REFUSE_INSIDE_PATCH;
+	if (request->was_armed) {
+		request->probe = site->probe;
+		request->engine = engine_of(site);
+	}
+	return true;
+}
+
+static void refuse_all(struct probe_batch *batch, enum refusal why)
+{
+	for (size_t i = 0; i < batch->count; i++) {
+		batch->requests[i].engine = PROFILE_ENGINE_NONE;
+		batch->requests[i].refusal = why;
+	}
+}
+
+void probe_batch_plan(struct probe_batch *batch)
+{
+	if (batch->count == 0)
+		return;
+	if (memory_has_shadow_stack()) {
+		refuse_all(batch, REFUSE_SHADOW_STACK);
+		return;
+	}
+	struct plan *plan = arena_alloc(&batch->arena, sizeof(*plan));
+
+	refuse_all(batch, REFUSE_NO_MEMORY);
+	if (plan == NULL || !view_module(&plan->code, &batch->arena, batch->module))
+		return;
+	plan->arena = &batch->arena;
+	batch->plan = plan;
+	for (size_t i = 0; i < batch->count; i++) {
+		struct probe_request *request = &batch->requests[i];
+
+		if (is_taken(&plan->code, request))
+			continue;
+		const struct function function = view_function(batch, i);
+
+		if (request->choice == ENGINE_LEAPFROG && trap_leapfrogs_ended())
+			request->choice = ENGINE_TRAP;
+		plan_probe(plan, request, &function);
+	}
+	plan_finish(plan);
+}
+
+bool probe_batch_needs_breakpoints(const struct probe_batch *batch)
+{
+	for (size_t i = 0; batch->plan != NULL && i < batch->plan->set.count; i++)
+		if (patch_is_breakpoint(batch->plan->set.patches[i]))
+			return true;
+	return false;
+}
+
+void probe_batch_refuse_breakpoints(struct probe_batch *batch, enum refusal why)
+{
+	if (why == REFUSE_NOTHING || batch->plan == NULL)
+		return;
+	for (size_t i = 0; i < batch->plan->set.count; i++)
+		if (patch_is_breakpoint(batch->plan->set.patches[i]))
+			plan_drop(batch->plan->set.patches[i], why);
+}
+
+void probe_batch_arm(struct probe_batch *batch)
+{
+	if (batch->plan != NULL)
+		arm_plan(batch->plan);
+}
+
+void probe_batch_deinit(struct probe_batch *batch)
+{
+	arena_deinit(&batch->arena);
+	batch->plan = NULL;
+}

@@ -1,0 +1,215 @@
+#include "patch/plan.h"
+
+#include "patch/loops.h"
+
+uintptr_t plan_site(const struct code *code, uintptr_t address)
+{
+	size_t available;
+	const uint8_t *bytes = code_bytes(code, address, &available);
+
+	return address + (decode_is_endbr(bytes, available) ? ENDBR_BYTES : 0);
+}
+
+void plan_drop(struct patch *patch, enum refusal why)
+{
+	patch->kind = PATCH_NONE;
+	patch->window.refusal = why;
+	if (patch->request != NULL) {
+		patch->request->engine = PROFILE_ENGINE_NONE;
+		patch->request->refusal = why;
+	} else if (patch->serves != NULL) {
+		patch->serves->request->counts_loops = true;
+	}
+}
+
+static bool starts_with(const struct code *code, uintptr_t address, const char *text, size_t size)
+{
+	size_t available;
+	const uint8_t *bytes = code_bytes(code, address, &available);
+	size_t same = 0;
+
+	while (same < MIN_OF(size, available) && bytes[same] == (uint8_t)text[same])
+		same++;
+	return same == size;
+}
+
+#define STARTS_WITH(code, address, text) starts_with(code, address, text, sizeof(text) - 1)
+
+/* Unwinders know these by their bytes, and there is no return address on the stack. */
+static bool is_signal_return(const struct code *code, uintptr_t site)
+{
+	if (IS_64_BIT)
+		return STARTS_WITH(code, site, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05");
+	return STARTS_WITH(code, site, "\xb8\xad\0\0\0\xcd\x80") ||
+	       STARTS_WITH(code, site, "\x58\xb8\x77\0\0\0\xcd\x80");
+}
+
+static enum refusal check_address(struct plan *plan, const struct function *function,
+				  uintptr_t site)
+{
+	const uintptr_t address = function->span.start;
+	const struct patch_set *set = &plan->set;
+	struct function holder;
+	struct insn insn;
+
+	if (!code_is_executable(&plan->code, site))
+		return REFUSE_NOT_CODE;
+	if (is_signal_return(&plan->code, site))
+		return REFUSE_SIGNAL_RETURN;
+	if (plan->code.function_at(&plan->code, address, &holder) && holder.span.start != address &&
+	    code_insn_holding(&plan->code, address, &insn) && insn.address != address)
+		return REFUSE_MID_INSTRUCTION;
+	if (set->count > 0 && set->patches[set->count - 1]->window.span.end > site)
+		return REFUSE_INSIDE_PATCH;
+	return REFUSE_NOTHING;
+}
+
+/* An rseq critical section, which must not move, begins by taking its descriptor's address. */
+static bool takes_an_address(const struct window *window)
+{
+	for (size_t i = 0; i < window->count; i++)
+		if (window->insns[i].insn.kind == INSN_PLAIN &&
+		    window->insns[i].insn.relative_at != 0)
+			return true;
+	return false;
+}
+
+/* A short loop that closes into the first bytes is moved whole, up to `end`. */
+static bool widen(struct plan *plan, struct entry_patch *entry, uintptr_t site, uintptr_t end)
+{
+	struct window_wish wish = {.least = {site, site}};
+
+	while (end > wish.least.end && end <= entry->function.span.end) {
+		wish.least.end = end;
+		const struct window wide =
+			window_for_jump(&plan->code, plan->arena, &entry->function, wish, &end);
+
+		if (takes_an_address(&wide))
+			return false;
+		if (wide.refusal == REFUSE_NOTHING) {
+			entry->patch.window = wide;
+			return true;
+		}
+	}
+	return false;
+}
+
+static enum refusal plan_jump(struct plan *plan, struct entry_patch *entry, uintptr_t site)
+{
+	const struct window_wish wish = {.least = {site, site}};
+	struct patch *patch = &entry->patch;
+	uintptr_t intruder;
+
+	patch->window =
+		window_for_jump(&plan->code, plan->arena, &entry->function, wish, &intruder);
+	if (patch->window.refusal == REFUSE_NOTHING)
+		intruder = loops_end_of_last_short(&plan->code, &entry->function, site);
+	if (intruder > patch->window.span.end)
+		widen(plan, entry, site, intruder);
+	patch->kind = PATCH_JUMP;
+	patch->request->engine = PROFILE_ENGINE_JUMP;
+	return patch->window.refusal;
+}
+
+static bool has_second_breakpoint(const struct code *code, const struct insn *first)
+{
+	const struct region *region = code_region(code, first->address);
+	const bool falls_through = first->kind != INSN_JUMP && first->kind != INSN_CALL;
+
+	if (falls_through && !extent_holds(region->span, insn_end(first)))
+		return false;
+	if (insn_is_direct_jump(first) || first->kind == INSN_CALL)
+		return extent_holds(region->span, first->target) &&
+		       !extent_holds((struct extent){first->address, insn_end(first)},
+				     first->target);
+	return first->kind == INSN_PLAIN || first->kind == INSN_NOP;
+}
+
+static enum refusal plan_breakpoint(struct plan *plan, struct entry_patch *entry, uintptr_t site)
+{
+	struct patch *patch = &entry->patch;
+	const bool leaps = patch->request->choice == ENGINE_LEAPFROG;
+
+	patch->window = window_of_one(&plan->code, plan->arena, site);
+	if (patch->window.refusal != REFUSE_NOTHING)
+		return patch->window.refusal;
+	/* Nothing but an `endbr` would leave the breakpoint in the next function. */
+	if (site >= entry->function.limit)
+		return REFUSE_TOO_SHORT;
+	if (leaps && !has_second_breakpoint(&plan->code, &patch->window.insns[0].insn))
+		return REFUSE_NO_SECOND_BREAKPOINT;
+	patch->kind = leaps ? PATCH_LEAPFROG : PATCH_BREAKPOINT;
+	patch->request->engine = leaps ? PROFILE_ENGINE_LEAPFROG : PROFILE_ENGINE_TRAP;
+	return REFUSE_NOTHING;
+}
+
+static enum refusal do_without_jump(struct plan *plan, struct entry_patch *entry, uintptr_t site,
+				    enum refusal why)
+{
+	if (entry->patch.request->choice == ENGINE_JUMP)
+		return why;
+	entry->patch.request->refusal = why;
+	return plan_breakpoint(plan, entry, site);
+}
+
+static enum refusal plan_entry(struct plan *plan, struct entry_patch *entry)
+{
+	const enum engine_choice choice = entry->patch.request->choice;
+	const uintptr_t site = plan_site(&plan->code, entry->function.span.start);
+	enum refusal refusal = check_address(plan, &entry->function, site);
+
+	if (refusal != REFUSE_NOTHING)
+		return refusal;
+	if (choice == ENGINE_TRAP || choice == ENGINE_LEAPFROG)
+		return plan_breakpoint(plan, entry, site);
+	refusal = plan_jump(plan, entry, site);
+	return refusal == REFUSE_NOTHING ? refusal : do_without_jump(plan, entry, site, refusal);
+}
+
+void plan_probe(struct plan *plan, struct probe_request *request, const struct function *function)
+{
+	struct entry_patch *entry = arena_alloc(plan->arena, sizeof(*entry));
+
+	request->engine = PROFILE_ENGINE_NONE;
+	request->refusal = entry == NULL ? REFUSE_NO_MEMORY : REFUSE_NOTHING;
+	request->counts_loops = false;
+	if (entry == NULL)
+		return;
+	*entry = (struct entry_patch){.patch.request = request, .function = *function};
+	const enum refusal refusal = plan_entry(plan, entry);
+
+	if (refusal != REFUSE_NOTHING)
+		plan_drop(&entry->patch, refusal);
+	else if (!patch_set_add(&plan->set, plan->arena, &entry->patch))
+		plan_drop(&entry->patch, REFUSE_NO_MEMORY);
+}
+
+static void settle_jump(struct plan *plan, struct patch *patch, enum refusal why)
+{
+	const uintptr_t site = patch->window.span.start;
+
+	if (why == REFUSE_NOTHING)
+		return;
+	why = do_without_jump(plan, CONTAINER_OF(patch, struct entry_patch, patch), site, why);
+	if (why != REFUSE_NOTHING)
+		plan_drop(patch, why);
+}
+
+void plan_finish(struct plan *plan)
+{
+	struct patch_set *set = &plan->set;
+	const bool is_checked = patch_set_check_jumps(set, &plan->code, plan->arena, true);
+	size_t kept = 0;
+
+	for (size_t i = 0; i < set->count; i++) {
+		struct patch *patch = set->patches[i];
+
+		if (patch->kind == PATCH_JUMP)
+			settle_jump(plan, patch,
+				    is_checked ? patch->window.refusal : REFUSE_NO_MEMORY);
+		if (patch->kind != PATCH_NONE)
+			set->patches[kept++] = patch;
+	}
+	set->count = kept;
+	loops_plan(plan);
+}

@@ -1,0 +1,28 @@
+/*
+ * An armed probe, as its owner sees it. The owner provides the struct and never frees it.
+ *
+ * Under `jump`, the function's first bytes lead to a stub that changes no flag and does
+ *	push %rax; mov $probe, %rax; jmp *(%rax)
+ * so `entry` finds the program's %rax on top of the return address. It goes on at `resume`.
+ * Under `trap` and `leapfrog`, the SIGTRAP handler calls `on_trap`, and resumes by itself.
+ */
+#pragma once
+
+#include "arch/x86/registers.h"
+
+struct probe {
+	void (*entry)(void); /* the owner may change it at any time */
+	const void *resume;  /* the relocated first instructions: callable as the function itself */
+	/*
+	 * The context is that of the function's entry, but for its pc. The owner may replace the
+	 * return address on the stack. Signals are blocked as the program had them.
+	 */
+	void (*on_trap)(struct probe *probe, ucontext_t *context);
+	uintptr_t address;
+};
+
+/*
+ * If `*pc` lies in a stub or in relocated code, sets it to the original instruction whose unwind
+ * rule holds there once `*pushed` bytes are popped. Safe on the hit path.
+ */
+bool probe_original_pc(uintptr_t *pc, size_t *pushed);

@@ -1,0 +1,108 @@
+#include "patch/trap.h"
+
+#include "os/syscall.h"
+#include "patch/stub_region.h"
+
+#include "base/hit_path.h"
+
+static bool leapfrogs_ended, has_fault_handler;
+
+/* The leapfrog that is between its breakpoints. There is one thread, and its signals wait. */
+static struct {
+	const struct site *site;
+	uint64_t mask;
+	uint8_t covered[2];
+} in_the_air;
+
+void trap_end_leapfrogs(void)
+{
+	PUBLISH(leapfrogs_ended, true);
+}
+
+bool trap_leapfrogs_ended(void)
+{
+	return LOAD(leapfrogs_ended);
+}
+
+void trap_note_fault_handler(void)
+{
+	PUBLISH(has_fault_handler, true);
+}
+
+static uint8_t swap_byte(uintptr_t address, uint8_t byte)
+{
+	volatile uint8_t *place = (volatile uint8_t *)address;
+	const uint8_t old = *place;
+
+	*place = byte;
+	return old;
+}
+
+/*
+ * While the first breakpoint is away, a signal handler could call the function unseen, or leave by
+ * longjmp. So signals are blocked from here until the handler of the second breakpoint returns.
+ */
+static bool take_off(const struct site *site, ucontext_t *context)
+{
+	const uint64_t all_but_trap = ~SIGNAL_BIT(SIGTRAP);
+	const struct leap *leap = site->leap;
+
+	if (LOAD(leapfrogs_ended) || (leap->may_fault && LOAD(has_fault_handler)) ||
+	    sys_failed(SYS(rt_sigprocmask, SIG_SETMASK, &all_but_trap, NULL, sizeof(uint64_t))))
+		return false;
+	/* A handler may have started a thread just before, or a sent SIGTRAP come in mid-leap. */
+	if (LOAD(leapfrogs_ended) || in_the_air.site != NULL)
+		return false;
+	in_the_air.site = site;
+	in_the_air.mask = *context_mask(context);
+	*context_mask(context) = all_but_trap;
+	swap_byte(site->address, site->original[0]);
+	for (size_t i = 0; i < leap->count; i++)
+		in_the_air.covered[i] = swap_byte(leap->landings[i].address, BREAKPOINT_BYTE);
+	return true;
+}
+
+static bool land(uintptr_t breakpoint, ucontext_t *context)
+{
+	const struct site *site = in_the_air.site;
+	const struct leap *leap = site->leap;
+	const struct landing *landing = &leap->landings[leap->count - 1];
+
+	if (landing->address != breakpoint)
+		landing = &leap->landings[0];
+	if (landing->address != breakpoint)
+		return false;
+	*context_register(context, CPU_PC) = (greg_t)landing->resume;
+	for (size_t i = leap->count; i-- > 0;)
+		swap_byte(leap->landings[i].address, in_the_air.covered[i]);
+	swap_byte(site->address, BREAKPOINT_BYTE);
+	*context_mask(context) = in_the_air.mask;
+	in_the_air.site = NULL;
+	return true;
+}
+
+bool trap_handle(const siginfo_t *info, ucontext_t *context)
+{
+	greg_t *pc = context_register(context, CPU_PC);
+	const uintptr_t breakpoint = (uintptr_t)*pc - 1;
+	const bool is_from_breakpoint = info->si_code == SI_KERNEL;
+
+	if (in_the_air.site != NULL && is_from_breakpoint && land(breakpoint, context))
+		return true;
+	const struct site *site = pool_site_in((struct extent){breakpoint, breakpoint + 1});
+
+	if (UNLIKELY(site == NULL || site->address != breakpoint || !site->is_breakpoint))
+		return false;
+	if (UNLIKELY(!is_from_breakpoint)) {
+		/* The kernel merges two pending SIGTRAPs. Ours will come again. */
+		if (site->moved > 1)
+			*pc = (greg_t)breakpoint;
+		return false;
+	}
+	/* A signal that lands in the hit is unwound through this context. */
+	*pc = (greg_t)breakpoint;
+	if (site->probe != NULL)
+		site->probe->on_trap(site->probe, context);
+	*pc = (greg_t)(site->leap != NULL && take_off(site, context) ? breakpoint : site->resume);
+	return true;
+}

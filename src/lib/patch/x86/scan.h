@@ -1,0 +1,56 @@
+/*
+ * Finds what leads to given addresses without decoding: every byte sequence that would be such a
+ * branch if an instruction began there is a candidate. Decoding is 200 times slower than this, so
+ * only candidates are confirmed by it. Not for the hit path.
+ */
+#pragma once
+
+#include "patch/code.h"
+
+struct candidate {
+	uintptr_t opcode; /* where its opcode would be */
+	uintptr_t target;
+};
+
+struct scan {
+	struct extent targets;
+	/* If not NULL, only targets whose bit `target & filter_mask` is set are visited. */
+	const uint8_t *filter;
+	uintptr_t filter_mask;
+	void (*visit)(void *context, struct candidate candidate);
+	void *context;
+};
+
+#define SHORT_REACH 130
+
+/* Jumps with an 8-bit distance. `sources` is cut to the region of the targets. */
+void scan_short(const struct code *code, struct extent sources, const struct scan *scan);
+
+/* Jumps and calls with a 32-bit distance, and RIP-relative `lea`. `sources` lies in one region. */
+void scan_long(const struct code *code, struct extent sources, const struct scan *scan);
+
+/* Aligned words, as they are and as the loader would relocate them. Nothing confirms these. */
+void scan_words(const struct code *code, const struct region *region, const struct scan *scan);
+
+/* Whether loaded code, as it is now, holds a candidate for a jump or a call to `target`. */
+bool scan_may_branch_to(struct extent sources, uintptr_t target);
+
+enum indirect_jumps {
+	JUMPS_NONE,
+	JUMPS_BY_POINTER, /* only through a pointer at a fixed offset from a register */
+	JUMPS_BY_TABLE,   /* also through a register, the stack or an index */
+};
+
+/* The most that the bytes may hold. */
+enum indirect_jumps scan_for_indirect_jumps(const struct code *code, struct extent sources);
+
+/* Where `syscall` may first be, or on i386 `int $0x80` or `call *%gs:0x10`; else `sources.end`. */
+uintptr_t scan_for_system_call(const struct code *code, struct extent sources);
+
+enum verdict {
+	VERDICT_FALSE,
+	VERDICT_TRUE, /* `insn` is set */
+	VERDICT_DOUBTFUL,
+};
+
+enum verdict scan_confirm(struct code *code, struct candidate candidate, struct insn *insn);

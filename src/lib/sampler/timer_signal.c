@@ -1,0 +1,104 @@
+#include "sampler/timer_signal.h"
+
+#include "os/proc_tasks.h"
+#include "os/sigmask.h"
+
+#include "base/hit_path.h"
+
+#define NS_PER_SECOND 1000000000U
+/* A breakpoint or a fault that finds its signal blocked kills the process. */
+#define OUR_MASK                                                                                   \
+	(~(SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGSYS) |   \
+	   SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP)))
+
+static timer_handler *our_handler;
+static signal_handler *libc_function;
+
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+	signal_handler *function = LOAD(libc_function);
+
+	if (info->si_code == SI_TIMER)
+		our_handler(info, context);
+	else if (function != NULL)
+		function(number, info, context);
+}
+
+static struct kernel_action current_action(void)
+{
+	struct kernel_action action = {0};
+
+	kernel_sigaction(TIMER_SIGNAL, NULL, &action);
+	return action;
+}
+
+void timer_signal_claim(timer_handler *handler)
+{
+	struct kernel_action action = current_action();
+
+	our_handler = handler;
+	if (action.handler.with_info == on_signal)
+		return;
+	if (action_is_handler(&action))
+		PUBLISH(libc_function, action.handler.with_info);
+	/* Go's stacks are too small for a handler. */
+	action = action_for(on_signal, SA_RESTART | SA_ONSTACK);
+	action.mask = OUR_MASK;
+	kernel_sigaction(TIMER_SIGNAL, &action, NULL);
+}
+
+bool timer_signal_is_ours(void)
+{
+	return current_action().handler.with_info == on_signal;
+}
+
+bool timer_signal_is_stuck(int tid)
+{
+	const struct task_signals signals = timer_tasks_signals(tid);
+
+	/* The library blocks all but faults while it works, so that mask is not the program's. */
+	const bool is_our_mask = (signals.blocked & (SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGSEGV))) ==
+				 SIGNAL_BIT(SIGHUP);
+
+	return !is_our_mask && (signals.blocked & signals.pending & SIGNAL_BIT(TIMER_SIGNAL)) != 0;
+}
+
+uint64_t timer_signal_block_all(void)
+{
+	const uint64_t all = OUR_MASK;
+	uint64_t old = 0;
+
+	kernel_sigprocmask(SIG_BLOCK, &all, &old);
+	return old;
+}
+
+void timer_signal_restore(uint64_t mask)
+{
+	kernel_sigprocmask(SIG_SETMASK, &mask, NULL);
+}
+
+int timer_signal_create(clockid_t clock, int tid, int tag)
+{
+	struct sigevent event = {
+		.sigev_value.sival_int = tag,
+		.sigev_signo = TIMER_SIGNAL,
+		.sigev_notify = tid != 0 ? SIGEV_THREAD_ID : SIGEV_SIGNAL,
+		._sigev_un._tid = tid,
+	};
+	int id = 0;
+	const long result = SYS(timer_create, clock, &event, &id);
+
+	return sys_failed(result) ? (int)result : id;
+}
+
+void timer_signal_arm(int id, uint64_t first_ns, uint64_t period_ns)
+{
+	const long setting[4] = {
+		(long)(period_ns / NS_PER_SECOND),
+		(long)(period_ns % NS_PER_SECOND),
+		(long)(first_ns / NS_PER_SECOND),
+		(long)(first_ns % NS_PER_SECOND),
+	};
+
+	SYS(timer_settime, id, 0, setting, NULL);
+}

@@ -1,0 +1,18 @@
+/*
+ * The records of a script's frames, lines and probes, each written once per process. Shared by all
+ * threads without a lock; a race costs a duplicate record. Hit path.
+ */
+#pragma once
+
+#include "script/script.h"
+#include "session/action.h"
+
+/* Empties the tables, for a new run. Callers take turns. */
+bool script_names_init(void);
+
+/* Both return 0 when there is no room. */
+profile_ref script_names_frame(const struct script_name *name);
+profile_ref script_names_site(profile_ref frame, int line);
+
+/* The action that counts a method's calls, a type's objects or the frees; or NULL. */
+const struct action *script_names_action(const struct script_name *name, enum rule_kind kind);

@@ -1,0 +1,32 @@
+/* The clock for --time: the time-stamp counter where that is steady. Hit path. */
+#pragma once
+
+#include "os/syscall.h"
+
+#define CLOCK_SCALE_BITS 24
+
+struct tick_clock {
+	bool has_counter; /* else a tick is a nanosecond of the system's clock */
+	uint32_t scale;   /* nanoseconds per tick, in units of 2^-CLOCK_SCALE_BITS */
+	/* Our cost per call that no reading brackets: inside the call's own time, and outside it.
+	 */
+	uint64_t inner_cost, outer_cost;
+	uint64_t reading_cost;
+};
+
+extern HIDDEN struct tick_clock tick_clock;
+
+ALWAYS_INLINE uint64_t clock_ticks(void)
+{
+	return LIKELY(tick_clock.has_counter) ? __builtin_ia32_rdtsc()
+					      : sys_clock_ns(CLOCK_MONOTONIC);
+}
+
+ALWAYS_INLINE uint64_t clock_to_ns(uint64_t ticks)
+{
+	const uint64_t one = (uint64_t)1 << CLOCK_SCALE_BITS;
+
+	if (LIKELY(ticks <= UINT32_MAX))
+		return (ticks * tick_clock.scale + one / 2) / one;
+	return ticks / one * tick_clock.scale + ticks % one * tick_clock.scale / one;
+}

@@ -1,0 +1,111 @@
+#include "session/session.h"
+
+#include "hit/hit.h"
+#include "os/syscall.h"
+#include "writer/shared_records.h"
+
+#include "base/hit_path.h"
+
+struct run run;
+
+void run_renew_token(void)
+{
+	/* Not in the run's page: a child must not hand out a token that its threads remember. */
+	static uint32_t issued;
+
+	PUBLISH(run.page->token, FETCH_ADD(issued, 2) + 1);
+}
+
+struct process *run_process(void)
+{
+	if (LOAD(run.page->process) == NULL) {
+		struct process *process = sys_map(sizeof(*process));
+
+		if (!COMPARE_AND_SWAP(run.page->process, NULL, process))
+			sys_unmap(process, sizeof(*process));
+	}
+	return LOAD(run.page->process);
+}
+
+void run_warn(enum run_warning warning)
+{
+	static const struct {
+		enum profile_note_kind kind;
+		const char *text;
+	} notes[] = {
+		[WARN_LOST_RETURN] =
+			{PROFILE_NOTE_WARNING,
+			 "an allocator returned on another stack or thread than it was called on: "
+			 "such allocations count as dropped, without their bytes"},
+		[WARN_NO_THUNK] = {PROFILE_NOTE_WARNING,
+				   "some returns could not be watched, since the program has too "
+				   "many call sites or no memory is left: probe fewer functions"},
+		[WARN_WALKS_DIFFER] =
+			{PROFILE_NOTE_WARNING,
+			 "--check-stacks: the fast stack walk and the plain one differ"},
+		[WARN_TOO_MANY_OPEN_CALLS] =
+			{PROFILE_NOTE_WARNING,
+			 "a thread had too many watched calls running at once: "
+			 "the deepest went untimed"},
+		[WARN_ENGINE_WITHIN] = {PROFILE_NOTE_WARNING,
+					"generated code called the function of --within, and its "
+					"return cannot be watched safely: what that code calls "
+					"next from the same place may count as within"},
+		[WARN_ENGINE_ALLOCATES] =
+			{PROFILE_NOTE_WARNING,
+			 "generated code called an allocator, and its return cannot be watched "
+			 "safely: such allocations count as dropped"},
+		[WARN_LOST_SCRIPT_EVENT] = {PROFILE_NOTE_MISSING,
+					    "some of the script's objects or calls are not "
+					    "counted: the profile is full, or no memory is left"},
+	};
+	struct process *process = run_process();
+	const uint32_t bit = 1U << warning;
+
+	if (process != NULL && !(LOAD(process->warnings_given) & bit) &&
+	    !(__atomic_fetch_or(&process->warnings_given, bit, __ATOMIC_SEQ_CST) & bit))
+		record_note(notes[warning].kind, notes[warning].text);
+}
+
+static void note_window(void)
+{
+	struct store *store = LOAD(record_store);
+
+	if (store != NULL && !(LOAD(store->header->flags) & PROFILE_WINDOWED))
+		__atomic_fetch_or(&store->header->flags, PROFILE_WINDOWED, __ATOMIC_SEQ_CST);
+}
+
+void run_note_if_on(void)
+{
+	struct store *store = LOAD(record_store);
+
+	if (store != NULL && (LOAD(store->header->flags) & PROFILE_NEVER_ON) &&
+	    LOAD(run.paused) == 0 && (!run.has_within || LOAD(run.has_been_within)))
+		__atomic_fetch_and(&store->header->flags, ~(uint32_t)PROFILE_NEVER_ON,
+				   __ATOMIC_SEQ_CST);
+}
+
+void hit_pause(void)
+{
+	FETCH_ADD(run.paused, PAUSE_NESTED);
+	note_window();
+}
+
+void hit_resume(void)
+{
+	uint32_t paused;
+
+	/* With no pause of its own to end, it ends the one that the run began with. */
+	do
+		paused = LOAD(run.paused);
+	while (!COMPARE_AND_SWAP(run.paused, paused,
+				 paused >= PAUSE_NESTED ? paused - PAUSE_NESTED : 0));
+	run_note_if_on();
+}
+
+void hit_toggle(void)
+{
+	__atomic_fetch_xor(&run.paused, PAUSE_TOGGLED, __ATOMIC_SEQ_CST);
+	note_window();
+	run_note_if_on();
+}

@@ -1,0 +1,94 @@
+#include "sigtrap/guard.h"
+
+#include "modules/loaded.h"
+#include "patch/code_snapshot.h"
+#include "patch/install.h"
+#include "patch/installed.h"
+#include "sigtrap/guard_calls.h"
+#include "sigtrap/guard_trap.h"
+#include "sigtrap/x86/guard_sites.h"
+
+static bool is_installed;
+static enum refusal lasting_refusal;
+
+static enum refusal divert(const struct module *module)
+{
+	AUTO(arena_deinit) struct arena arena = {0};
+	struct plan plan = {.arena = &arena};
+
+	/* The loader may yet write to code that has text relocations. */
+	if (module->is_ours || module->is_vdso || module->is_go || module->has_text_relocations)
+		return REFUSE_NOTHING;
+	if (!view_module(&plan.code, &arena, module) || !guard_plan_sites(&plan, module->is_libc))
+		return REFUSE_NO_GUARD;
+	arm_plan(&plan);
+	for (size_t i = 0; i < plan.set.count; i++)
+		if (plan.set.patches[i]->kind == PATCH_NONE)
+			return plan.set.patches[i]->window.refusal;
+	return REFUSE_NOTHING;
+}
+
+/* What the program has set so far, or has inherited. */
+static void translate_present_state(void)
+{
+	const uint64_t mask = mask_for_kernel(kernel_mask());
+
+	kernel_sigprocmask(SIG_SETMASK, &mask, NULL);
+	for (long number = 1; number <= SIGNAL_COUNT; number++) {
+		struct kernel_action action = {0};
+
+		if (sys_failed(kernel_sigaction(number, NULL, &action)) ||
+		    !action_is_handler(&action))
+			continue;
+		if (guard_is_fault(number))
+			trap_note_fault_handler();
+		if (action.mask == mask_for_kernel(action.mask))
+			continue;
+		action.mask = mask_for_kernel(action.mask);
+		kernel_sigaction(number, &action, NULL);
+	}
+}
+
+static enum refusal install(void)
+{
+	if (loaded_libc() == NULL || !guard_trap_install())
+		return REFUSE_NO_GUARD;
+	for (size_t i = 0; i < loaded_count(); i++) {
+		const enum refusal refusal = divert(loaded_get(i));
+
+		if (refusal != REFUSE_NOTHING) {
+			const struct kernel_action action = guard_trap_action();
+
+			armed_remove_breakpoints();
+			kernel_sigaction(SIGTRAP, &action, NULL);
+			return refusal;
+		}
+	}
+	translate_present_state();
+	guard_calls_begin();
+	is_installed = true;
+	return REFUSE_NOTHING;
+}
+
+enum refusal guard_start(bool threads_running)
+{
+	if (lasting_refusal != REFUSE_NOTHING || is_installed)
+		return lasting_refusal;
+	if (threads_running)
+		return REFUSE_THREADS_RUNNING;
+	lasting_refusal = install();
+	return lasting_refusal;
+}
+
+enum refusal guard_add_module(const struct module *module)
+{
+	if (lasting_refusal != REFUSE_NOTHING)
+		return REFUSE_NOTHING;
+	if (module->is_go)
+		lasting_refusal = REFUSE_RAW_SIGNAL_CALLS;
+	else if (is_installed)
+		lasting_refusal = divert(module);
+	if (lasting_refusal != REFUSE_NOTHING && is_installed && armed_remove_breakpoints())
+		return lasting_refusal;
+	return REFUSE_NOTHING;
+}

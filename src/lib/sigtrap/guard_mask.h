@@ -1,0 +1,36 @@
+/*
+ * Signal masks between the program and the kernel. SIGSTKFLT, which Linux never sends, lends its
+ * bit to SIGTRAP. So the bit follows sa_mask, sigreturn, siglongjmp and new threads by itself.
+ * Safe on the hit path.
+ */
+#pragma once
+
+#include "os/sigmask.h"
+
+#define SIGNAL_COUNT 64
+#define TRAP_BIT SIGNAL_BIT(SIGTRAP)
+#define STAND_IN_BIT SIGNAL_BIT(SIGSTKFLT)
+
+static inline uint64_t mask_for_kernel(uint64_t mask)
+{
+	return (mask & ~(TRAP_BIT | STAND_IN_BIT)) | (mask & TRAP_BIT ? STAND_IN_BIT : 0);
+}
+
+/* Programs block SIGSTKFLT by way of sigfillset, which shows in other signals that none names. */
+static inline bool mask_looks_filled(uint64_t mask)
+{
+	const uint64_t unloved = SIGNAL_BIT(SIGPWR) | SIGNAL_BIT(SIGXFSZ) | SIGNAL_BIT(SIGURG);
+
+	return (mask & unloved) == unloved;
+}
+
+static inline uint64_t mask_for_program(uint64_t mask)
+{
+	return (mask & ~STAND_IN_BIT) | (mask & STAND_IN_BIT ? TRAP_BIT : 0) |
+	       (mask_looks_filled(mask) ? STAND_IN_BIT : 0);
+}
+
+static inline bool guard_is_fault(long number)
+{
+	return number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE;
+}

@@ -1,0 +1,120 @@
+#include "unwind/thunks.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "os/syscall.h"
+
+#include "base/hit_path.h"
+
+#define BLOCK_BYTES ((size_t)64 << 10)
+
+struct __attribute__((packed)) thunk_code {
+	uint8_t call_function[4];
+	uint8_t call;
+	uint32_t on_return;
+	uint8_t push[2];
+	uint32_t return_address;
+	uint8_t ret;
+};
+
+_Static_assert(sizeof(struct thunk_code) == THUNK_BYTES, "the FDE relies on the size");
+
+extern HIDDEN char thunk_bank_libgcc[], thunk_bank_libunwind[];
+
+struct thunks thunks;
+static uintptr_t return_hook;
+/* Thunk 0 stands for an empty bucket, and keeps "return address - 1" within the FDE. */
+static uint32_t taken = 1;
+static bool block_written[THUNK_BANK_BYTES / BLOCK_BYTES];
+
+bool thunks_init(enum thunk_dialect dialect, void (*on_return)(void))
+{
+	const bool libgcc = dialect == THUNKS_FOR_LIBGCC;
+
+	if (thunks.size != 0)
+		return true;
+	thunks.by_address = sys_map(THUNK_BUCKETS * sizeof(*thunks.by_address));
+	if (thunks.by_address == NULL)
+		return false;
+	return_hook = (uintptr_t)on_return;
+	thunks.code = (uintptr_t)(libgcc ? thunk_bank_libgcc : thunk_bank_libunwind);
+	thunks.addresses = (uintptr_t)(libgcc ? thunk_bank_libunwind : thunk_bank_libgcc);
+	PUBLISH(thunks.size, THUNK_BANK_BYTES);
+	return true;
+}
+
+static struct thunk_code assemble(size_t offset)
+{
+	const uintptr_t here = thunks.code + offset;
+	const uintptr_t cell = thunks.addresses + offset;
+
+	return (struct thunk_code){
+#ifdef __x86_64__
+		.call_function = {0xff, 0x54, 0x24, 0xf8},
+		.return_address = (uint32_t)(cell - (here + offsetof(struct thunk_code, ret))),
+#else
+		.call_function = {0x90, 0x90, 0x90, 0x90},
+		.return_address = cell,
+#endif
+		.call = 0xe8,
+		.on_return = (uint32_t)(return_hook - (here + offsetof(struct thunk_code, push))),
+		.push = {0xff, 0x35},
+		.ret = 0xc3,
+	};
+}
+
+static bool write_thunks(struct thunk_code *code, size_t block)
+{
+	for (size_t i = 0; i < BLOCK_BYTES / THUNK_BYTES; i++)
+		code[i] = assemble(block * BLOCK_BYTES + i * THUNK_BYTES);
+	return !sys_failed(SYS(mprotect, code, BLOCK_BYTES, PROT_READ | PROT_EXEC));
+}
+
+/* Built aside and moved into place whole, so two threads may do it at once. */
+static long move_block_in(size_t block)
+{
+	struct thunk_code *code = sys_map(BLOCK_BYTES);
+	long result = -ENOMEM;
+
+	if (code != NULL && write_thunks(code, block))
+		result = SYS(mremap, code, BLOCK_BYTES, BLOCK_BYTES, MREMAP_MAYMOVE | MREMAP_FIXED,
+			     thunks.code + block * BLOCK_BYTES);
+	if (sys_failed(result))
+		sys_unmap(code, BLOCK_BYTES);
+	return result;
+}
+
+static bool write_block(size_t block)
+{
+	static bool is_claimed[COUNT_OF(block_written)];
+	const long result = move_block_in(block);
+
+	/* Where a filter forbids mremap for all threads, the first of them writes in place. */
+	if (sys_failed(result) &&
+	    ((result != -EPERM && result != -ENOSYS) || EXCHANGE(is_claimed[block], true) ||
+	     LOAD(block_written[block]) ||
+	     !write_thunks((struct thunk_code *)(thunks.code + block * BLOCK_BYTES), block)))
+		return false;
+	PUBLISH(block_written[block], true);
+	return true;
+}
+
+RARE uintptr_t thunk_make(uintptr_t return_address)
+{
+	if (LOAD(taken) >= THUNK_COUNT)
+		return 0;
+	const uint32_t index = FETCH_ADD(taken, 1);
+	const size_t offset = (size_t)index * THUNK_BYTES;
+
+	if (index >= THUNK_COUNT ||
+	    (!LOAD(block_written[offset / BLOCK_BYTES]) && !write_block(offset / BLOCK_BYTES)))
+		return 0;
+	*(uintptr_t *)(thunks.addresses + offset) = return_address;
+	/* After a lost race the thunk serves this one call. */
+	uint32_t *bucket;
+
+	(void)thunk_search(return_address, &bucket);
+	(void)COMPARE_AND_SWAP(*bucket, 0, index);
+	return thunk_return_point(thunks.code + offset);
+}

@@ -1,0 +1,53 @@
+/*
+ * Appends items of one type to the profile, in chunks that grow as they are used. One thread at a
+ * time; a zeroed writer is ready. Abandoning it at any point leaves it usable. Hit path.
+ */
+#pragma once
+
+#include "writer/store.h"
+
+struct writer {
+	struct profile_chunk *chunk;
+	profile_ref chunk_ref;
+};
+
+struct writer_target {
+	struct store *store;
+	enum profile_chunk_type type;
+	profile_ref thread;
+};
+
+bool writer_take_chunk(struct writer *writer, struct writer_target target, size_t room);
+
+struct writer_room {
+	void *item; /* zeroed; NULL if there is no room */
+	profile_ref ref;
+	struct profile_chunk *chunk;
+	uint32_t used_before;
+};
+
+/* Readers see the item after writer_publish. */
+ALWAYS_INLINE struct writer_room writer_reserve(struct writer *writer, struct writer_target target,
+						size_t size)
+{
+	struct profile_chunk *chunk = writer->chunk;
+	uint32_t used = chunk != NULL ? LOAD(chunk->used) : 0;
+
+	if (UNLIKELY(chunk == NULL || PROFILE_CHUNK_HEAD + used + size > chunk->size)) {
+		if (!writer_take_chunk(writer, target, size))
+			return (struct writer_room){0};
+		chunk = writer->chunk;
+		used = 0;
+	}
+	const uint32_t offset = PROFILE_CHUNK_HEAD + used;
+
+	return (struct writer_room){(char *)chunk + offset,
+				    writer->chunk_ref + offset / PROFILE_REF_BYTES, chunk, used};
+}
+
+ALWAYS_INLINE void writer_publish(struct writer_room room, size_t size)
+{
+	/* If a signal handler has forked since, two processes write this item. It counts once. */
+	if (LIKELY(LOAD(room.chunk->used) == room.used_before))
+		PUBLISH(room.chunk->used, room.used_before + (uint32_t)size);
+}

@@ -1,0 +1,60 @@
+/*
+ * The profile file as one process sees it: mapped shared, with no descriptor kept.
+ * Any thread may take chunks at any time, without a lock.
+ *
+ * The file is kept well ahead of its cursor, as a hole, so that a process which can no longer open
+ * it (it dropped its privileges, or left the directory tree) goes on recording.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "format/profile_format.h"
+
+#define STORE_WINDOWS (PROFILE_LARGEST_LIMIT / PROFILE_WINDOW)
+
+struct store {
+	struct profile_header *header;
+	char *windows[STORE_WINDOWS]; /* mapped as this process first takes a chunk in each */
+	uint64_t device, inode;
+	uint32_t reserved_page; /* the last one whose disk block this process reserved */
+	uint32_t growth_tried;  /* 1 + the window in which growing was last tried */
+	uint32_t refused_size;  /* after a failure, requests of this size or more... */
+	int32_t refusals_left;  /* ...are turned down this often, without a system call */
+	bool cannot_populate;   /* the kernel lacks MADV_POPULATE_WRITE */
+	bool closed;            /* no more chunks are given out */
+	char path[4096];        /* absolute */
+};
+
+/* Maps the profile of run `run_id` into a zeroed store. Sets errno. Not for the hit path. */
+bool store_init(struct store *store, const char *path, uint64_t run_id, struct error *err);
+
+/*
+ * Gives up this process's flock, so that the file can be trimmed. The chunks taken so far stay in
+ * the file and can be written; no more are given out. For a process that is about to end.
+ */
+bool store_close(struct store *store);
+
+/* Lets go of the file. A thread that is still writing comes to no harm. */
+void store_deinit(struct store *store);
+
+/*
+ * A published, empty chunk of `size` bytes (a multiple of PROFILE_UNIT) whose disk blocks are
+ * reserved, or NULL when there is no room. Safe on the hit path.
+ */
+struct profile_chunk *store_take_chunk(struct store *store, enum profile_chunk_type type,
+				       uint32_t size, profile_ref thread, profile_ref *ref);
+
+/* Makes the file `ahead` bytes longer than its contents, as far as the limits allow. Hit path. */
+void store_grow(struct store *store, uint64_t ahead);
+
+/* A descriptor of the file if it is still at its path, or a negative errno. Hit path. */
+long store_reopen(const struct store *store, uint64_t *size);
+
+/* Where an item of a chunk that this process or an ancestor took is mapped. Hit path. */
+static inline void *store_item(const struct store *store, profile_ref ref)
+{
+	const uint32_t refs_per_window = PROFILE_WINDOW / PROFILE_REF_BYTES;
+
+	return store->windows[ref / refs_per_window] +
+	       (size_t)(ref % refs_per_window) * PROFILE_REF_BYTES;
+}

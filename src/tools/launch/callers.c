@@ -1,0 +1,112 @@
+#include "launch/callers.h"
+
+#include "util/xalloc.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* As a selection charges it: the innermost frame that is no wrapper, or else the innermost. */
+static const char *charged_name(const struct profile *profile, const struct names *names,
+				const struct entry *entry, bool pass_wrappers)
+{
+	const char *innermost = NULL;
+	uint32_t index = entry->node;
+
+	while (index >= TOP_LIMIT) {
+		const struct stack_node node = profile_node(profile, index);
+
+		for (size_t i = 0; node.site != NO_INDEX && i < names->sites[node.site].frame_count;
+		     i++) {
+			const struct named_frame *frame = &names->sites[node.site].frames[i];
+
+			if (!pass_wrappers || !frame->is_wrapper)
+				return frame->name;
+			innermost = innermost != NULL ? innermost : frame->name;
+		}
+		index = node.parent;
+	}
+	if (innermost != NULL)
+		return innermost;
+	return stack_top_name(index) != NULL ? stack_top_name(index)
+					     : names->probes[entry->probe].frame.name;
+}
+
+struct tally {
+	struct caller *callers;
+	size_t count;
+	struct map by_name;
+};
+
+static void charge(struct tally *tally, const char *name, int64_t count, int64_t bytes)
+{
+	const uint32_t fresh = (uint32_t)tally->count;
+	const uint32_t index = map_intern(&tally->by_name, (uintptr_t)name, 0, fresh);
+
+	if (index >= fresh)
+		APPEND(tally->callers, tally->count) = (struct caller){.name = name};
+	tally->callers[index].count = value_add(tally->callers[index].count, count);
+	tally->callers[index].bytes = value_add(tally->callers[index].bytes, bytes);
+}
+
+static void charge_probes(struct tally *tally, const struct profile *profile,
+			  const struct names *names, size_t series)
+{
+	for (size_t i = 0; i < profile->probe_count; i++)
+		if (profile->probes[i].series == series && profile->probes[i].stacked_hits != 0)
+			charge(tally, names->probes[i].frame.name, profile->probes[i].stacked_hits,
+			       0);
+}
+
+static void charge_stacks(struct tally *tally, const struct profile *profile,
+			  const struct names *names, size_t series)
+{
+	const bool pass_wrappers = profile->series[series].kind == SERIES_HEAP;
+	struct entry_cursor cursor = {0};
+	struct entry entry;
+
+	while (profile_next_entry(profile, &cursor, &entry))
+		if (profile->probes[entry.probe].series == series && !entry.is_exact_total)
+			charge(tally, charged_name(profile, names, &entry, pass_wrappers),
+			       entry.values[METRIC_COUNT], entry.values[METRIC_BYTES]);
+}
+
+static bool ranks_before(const struct caller *a, const struct caller *b)
+{
+	return a->count != b->count ? a->count > b->count : strcmp(a->name, b->name) < 0;
+}
+
+static size_t keep_best(const struct tally *tally, struct caller *best, size_t capacity)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < tally->count; i++) {
+		const struct caller *caller = &tally->callers[i];
+		size_t at = kept;
+
+		if (caller->count <= 0)
+			continue;
+		for (; at > 0 && ranks_before(caller, &best[at - 1]); at--)
+			if (at < capacity)
+				best[at] = best[at - 1];
+		if (at < capacity)
+			best[at] = *caller;
+		kept = MIN_OF(kept + 1, capacity);
+	}
+	return kept;
+}
+
+size_t callers_top(const struct profile *profile, const struct names *names, size_t series,
+		   struct caller *callers, size_t capacity)
+{
+	struct tally tally = {0};
+
+	if (profile->series[series].every_function)
+		charge_probes(&tally, profile, names, series);
+	else
+		charge_stacks(&tally, profile, names, series);
+	const size_t count = keep_best(&tally, callers, capacity);
+
+	free(tally.callers);
+	map_deinit(&tally.by_name);
+	return count;
+}

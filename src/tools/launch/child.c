@@ -1,0 +1,94 @@
+#include "launch/child.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "launch/messages.h"
+
+struct inheritance {
+	sigset_t mask;
+	struct sigaction on_child;
+	pid_t launcher;
+};
+
+void die_with_parent(pid_t parent)
+{
+	(void)prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (getppid() != parent)
+		_exit(STATUS_FAILED);
+}
+
+static _Noreturn void wait_and_exec(int socket, const struct inheritance *inheritance,
+				    const char *path, char *const *command,
+				    const char *preload_list)
+{
+	static char entry[PROFILE_RUN_ENTRY_BYTES];
+
+	/* SIGKILL is the one way to end the launcher that it cannot pass on. */
+	die_with_parent(inheritance->launcher);
+	if (recv(socket, entry, sizeof(entry) - 1, 0) <= 0)
+		_exit(STATUS_FAILED);
+	if (setenv("LD_PRELOAD", preload_list, true) == 0 && putenv(entry) == 0) {
+		(void)sigaction(SIGCHLD, &inheritance->on_child, NULL);
+		(void)sigprocmask(SIG_SETMASK, &inheritance->mask, NULL);
+		execvp(path, command);
+	}
+
+	const int cause = errno;
+
+	(void)send(socket, &cause, sizeof(cause), MSG_NOSIGNAL);
+	_exit(STATUS_CANNOT_RUN);
+}
+
+bool child_fork(struct child *child, const struct program *program, char *const *command,
+		const char *preload_list, struct error *err)
+{
+	/* With SIGCHLD ignored, the kernel would throw the program's status away. */
+	const struct sigaction keep_status = {.sa_handler = SIG_DFL};
+	struct inheritance inheritance = {.launcher = getpid()};
+	sigset_t all;
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+		return fail(err, "cannot start the program: %s", errno_text(errno));
+	(void)sigfillset(&all);
+	(void)sigprocmask(SIG_SETMASK, &all, &inheritance.mask);
+	(void)sigaction(SIGCHLD, &keep_status, &inheritance.on_child);
+	*child = (struct child){.pid = fork(), .socket = ends[0]};
+	if (child->pid == 0) {
+		close(ends[0]);
+		wait_and_exec(ends[1], &inheritance, program->path, command, preload_list);
+	}
+	if (child->pid < 0) {
+		fail(err, "cannot start the program: %s", errno_text(errno));
+		close(ends[0]);
+	}
+	close(ends[1]);
+	return child->pid > 0;
+}
+
+int child_release(struct child *child, const struct profile_run *run)
+{
+	char entry[PROFILE_RUN_ENTRY_BYTES];
+	int cause = 0;
+
+	profile_run_format(run, entry);
+	(void)send(child->socket, entry, strlen(entry), MSG_NOSIGNAL);
+	if (recv(child->socket, &cause, sizeof(cause), 0) > 0)
+		child_cancel(child);
+	else
+		close(child->socket);
+	return cause;
+}
+
+void child_cancel(struct child *child)
+{
+	close(child->socket);
+	(void)waitpid(child->pid, NULL, 0);
+}

@@ -1,0 +1,28 @@
+/*
+ * The program's process. It is forked first and held, since the profile is named after its pid,
+ * and then released to exec with the signal mask, dispositions and descriptors that we were given.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "format/profile_id.h"
+#include "launch/program.h"
+
+struct child {
+	pid_t pid;
+	int socket;
+};
+
+/* From here on the launcher has every signal blocked, for supervise to take. */
+bool child_fork(struct child *child, const struct program *program, char *const *command,
+		const char *preload_list, struct error *err);
+
+/* Returns 0 once the exec has happened, or its errno: the process is then gone. */
+int child_release(struct child *child, const struct profile_run *run);
+
+/* Ends a child that was never released. */
+void child_cancel(struct child *child);
+
+/* Makes this process die with its parent. It ends here if that has happened already. */
+void die_with_parent(pid_t parent);

@@ -1,0 +1,13 @@
+/* Keeps the launcher's descriptors out of the program's way. */
+#pragma once
+
+#include "base/compiler.h"
+
+/* Keeps our own files from landing on 0, 1 or 2. The program still finds those closed. */
+void descriptors_fill_standard(void);
+
+/*
+ * Closes all but standard error and the two that are named, so that when the program closes a pipe,
+ * the other end sees it.
+ */
+void descriptors_let_go(int kept, int also_kept, bool keep_output);

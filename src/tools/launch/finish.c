@@ -1,0 +1,118 @@
+#include "launch/finish.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#include "launch/list.h"
+#include "launch/messages.h"
+#include "launch/summary.h"
+#include "launch/unmatched.h"
+#include "os/syscall.h"
+
+#define EXEC_WAIT_US 20000
+#define EXEC_WAITS 5
+
+/* Whether a living process has left one program, and not yet joined the run with the next. */
+static bool has_exec_under_way(const struct profile *profile)
+{
+	AUTO(map_deinit) struct map seen = {0};
+
+	for (uint32_t i = (uint32_t)profile->process_count; i-- > 0;) {
+		const struct process *process = &profile->processes[i];
+
+		if (map_intern(&seen, process->pid, 0, i) == i &&
+		    process->state == PROFILE_PROCESS_EXECED && (pid_t)process->pid > 0 &&
+		    kill((pid_t)process->pid, 0) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* A daemon is often halfway through its fork or exec when its parent ends. */
+static bool read_settled(struct profile *profile, const struct profile_file *file,
+			 struct error *err)
+{
+	for (int waits = 0;; waits++) {
+		const bool had_writers = profile_has_writers(file->fd);
+
+		if (!profile_init(profile, file->run.path, err))
+			return false;
+
+		const bool is_unsettled = has_exec_under_way(profile);
+
+		profile->running |= had_writers || is_unsettled;
+		if (!is_unsettled || waits == EXEC_WAITS)
+			return true;
+		profile_deinit(profile);
+		(void)usleep(EXEC_WAIT_US);
+	}
+}
+
+/* The library misses an exit by a raw system call, as Go makes. True if that mended a record. */
+static bool mark_exited(const struct profile *profile, int fd, pid_t pid)
+{
+	static const uint32_t ended = PROFILE_PROCESS_ENDED;
+	size_t count = profile->process_count;
+
+	while (count > 0 && profile->processes[count - 1].pid != (uint32_t)pid)
+		count--;
+	if (count == 0 || profile->processes[count - 1].state != PROFILE_PROCESS_RUNNING)
+		return false;
+
+	const off_t record = (off_t)profile->processes[count - 1].ref * PROFILE_REF_BYTES;
+	const uint64_t now_ns = sys_clock_ns(CLOCK_MONOTONIC);
+
+	return pwrite(fd, &now_ns, sizeof(now_ns),
+		      record + (off_t)offsetof(struct profile_process, end_ns)) > 0 &&
+	       pwrite(fd, &ended, sizeof(ended),
+		      record + (off_t)offsetof(struct profile_process, state)) > 0;
+}
+
+static bool read_ended(struct profile *profile, const struct profile_file *file, pid_t exited,
+		       struct error *err)
+{
+	if (!read_settled(profile, file, err))
+		return false;
+	if (exited == 0 || !mark_exited(profile, file->fd, exited))
+		return true;
+	profile_deinit(profile);
+	return read_settled(profile, file, err);
+}
+
+static bool check_joined(const struct profile *profile)
+{
+	if (profile->process_count > 0)
+		return true;
+	say("nothing was recorded: the program ended before trapprof's library started in it");
+	return false;
+}
+
+/* The process ends next, so nothing here is freed: that would only keep the user waiting. */
+bool finish_run(const struct run *run, struct namer *namer, pid_t exited)
+{
+	static struct profile profile;
+	static struct names names;
+	struct error err;
+
+	if (!read_ended(&profile, &run->file, exited, &err)) {
+		say("%s", err.text);
+		return false;
+	}
+	if (!check_joined(&profile))
+		return false;
+	names_init(&names, namer, &profile);
+	if (run->options->list) {
+		const bool is_printed = list_print(&profile, &names);
+
+		return unmatched_check(&profile, namer) && is_printed;
+	}
+	if (!names_store(namer, &profile, &err))
+		say("warning: %s; reports will need the program's files as they are now", err.text);
+	if (!run->options->quiet)
+		summary_print(&profile, &names, run);
+
+	const bool all_matched = unmatched_check(&profile, namer);
+
+	(void)profile_trim(run->file.fd);
+	return all_matched;
+}

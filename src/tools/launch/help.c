@@ -1,0 +1,89 @@
+#include "launch/help.h"
+
+#include <stdio.h>
+
+#include "config.h"
+#include "config/option_table.h"
+#include "config/patch_set.h"
+
+#define OPTION_COLUMNS 21
+
+static const char opening[] =
+	"Usage: trapprof [OPTIONS] [--] PROGRAM [ARGS...]\n"
+	"\n"
+	"Examples:\n"
+	"  trapprof ./app                                   who allocates\n"
+	"  trapprof --func=my_alloc ./app                   who calls my_alloc\n"
+	"  trapprof --alloc=my_alloc --free=my_free ./app   your own allocator as a heap\n"
+	"  trapprof --calls --time ./app                    count and time every function\n"
+	"  trapprof-report --top                            read the newest profile\n";
+
+static const char *const headings[OPTION_GROUPS] = {
+	[GROUP_WHAT] = "What to record (these combine; with none, --objects is meant)",
+	[GROUP_HOW] = "How to record",
+	[GROUP_WHEN] = "When to record",
+	[GROUP_OTHER] = "Other",
+};
+
+static const char closing[] =
+	"\n"
+	"PATTERN is NAME[@MODULE], both globs, or 0xADDRESS@MODULE. NAME may be a C++ or\n"
+	"Rust name: 'str*@libc', 'Pool::get', 'operator new[]'.\n"
+	"SPEC is a PATTERN, then size=, ptr=, pool=, result= or heap=:\n"
+	"  --alloc='pool_get size=arg2*arg3 pool=arg1' --reset='pool_clear pool=arg1'\n"
+	"\n"
+	"The exit status is the program's; 125 if trapprof failed, 126 if the program\n"
+	"cannot be run, and 127 if it was not found. See also: man trapprof\n";
+
+static void print_option(const struct option_info *option)
+{
+	int width = printf("  ");
+
+	if (option->letter != '\0')
+		width += printf("-%c, ", option->letter);
+	width += printf("--%s", option->name);
+	if (option->value != NULL)
+		width += printf(option->type == OPTION_CALLS ? "[=%s]" : "=%s", option->value);
+	if (width > OPTION_COLUMNS + 1) {
+		printf("\n");
+		width = 0;
+	}
+	printf("%*s%s\n", OPTION_COLUMNS + 3 - width, "", option->help);
+}
+
+static void print_help(void)
+{
+	printf("%s", opening);
+	for (enum option_group group = 0; group < OPTION_GROUPS; group++) {
+		printf("\n%s:\n", headings[group]);
+		for (size_t i = 0; i < option_count; i++)
+			if (option_table[i].group == group)
+				print_option(&option_table[i]);
+	}
+	printf("%s", closing);
+}
+
+static void print_patch_sets(void)
+{
+	printf("Patch sets for --patches=NAME:\n");
+	for (size_t i = 0; i < shipped_set_count; i++) {
+		const struct span about = shipped_set_about(&shipped_sets[i]);
+
+		printf("  %-10s %.*s\n", shipped_sets[i].name, SPAN_SHOWN(about));
+	}
+	printf("\n--patches=FILE reads your own, with lines such as:\n"
+	       "  heap    pool\n"
+	       "  alloc   pool_get   size=arg2 pool=arg1\n"
+	       "  free    pool_put   ptr=arg2\n"
+	       "  reset   pool_clear pool=arg1\n");
+}
+
+void help_print(enum options_request request)
+{
+	if (request == REQUEST_VERSION)
+		printf("%s\n", PACKAGE_STRING);
+	else if (request == REQUEST_PATCH_SETS)
+		print_patch_sets();
+	else
+		print_help();
+}

@@ -1,0 +1,143 @@
+/* trapprof: runs a program with the library preloaded. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "launch/child.h"
+#include "launch/descriptors.h"
+#include "launch/help.h"
+#include "launch/library.h"
+#include "launch/messages.h"
+#include "launch/supervise.h"
+#include "util/xalloc.h"
+
+static _Noreturn void give_up(int status, const struct error *err)
+{
+	say("%s", err->text);
+	_exit(status);
+}
+
+/* Returns the command, or ends the launcher if there is none to run. */
+static char **read_arguments(struct options *options, int argc, char **argv)
+{
+	struct error err;
+	size_t taken = 0;
+
+	options_init(options);
+	if (argc > 1 && !options_parse_words(options, argv + 1, (size_t)argc - 1, &taken, &err))
+		give_up(STATUS_FAILED, &err);
+	if (options->request != REQUEST_NONE) {
+		help_print(options->request);
+		if (fflush(stdout) == 0)
+			_exit(EXIT_SUCCESS);
+		fail(&err, "cannot write: %s", errno_text(errno));
+		give_up(STATUS_FAILED, &err);
+	}
+	if (!options_finish(options, &err))
+		give_up(STATUS_FAILED, &err);
+	if (1 + taken >= (size_t)argc) {
+		fail(&err,
+		     "no program to run: type trapprof [OPTIONS] PROGRAM, or trapprof --help");
+		give_up(STATUS_FAILED, &err);
+	}
+	return argv + 1 + taken;
+}
+
+/* Someone who typed build/trapprof has no trapprof-report in their PATH. */
+static char *report_command(const char *launcher)
+{
+	const char *slash = strrchr(launcher, '/');
+	AUTO(memory_release)
+	char *beside = memory_format("%.*strapprof-report",
+				     slash != NULL ? (int)(slash + 1 - launcher) : 0, launcher);
+
+	return shell_quoted(access(beside, X_OK) == 0 ? beside : "trapprof-report");
+}
+
+static char *output_path(const struct options *options, const char *program, pid_t pid)
+{
+	const char *temporary = getenv("TMPDIR");
+	char name[NAME_MAX + 1];
+
+	profile_default_name(name, program, pid);
+	if (options->list)
+		return memory_format("%s/%s",
+				     temporary != NULL && temporary[0] == '/' ? temporary : "/tmp",
+				     name);
+	return memory_format("%s", options->output != NULL ? options->output : name);
+}
+
+static bool is_same_file(const char *first, const char *second)
+{
+	AUTO(memory_release) char *a = realpath(first, NULL);
+	AUTO(memory_release) char *b = realpath(second, NULL);
+
+	return a != NULL && b != NULL && strcmp(a, b) == 0;
+}
+
+/* Forks the child and makes its profile, or ends the launcher. */
+static void prepare(struct child *child, struct run *run, struct options *options, char **command)
+{
+	struct program program;
+	struct error err;
+	const int refusal = program_find(&program, command[0], &err);
+
+	if (refusal != 0)
+		give_up(refusal, &err);
+	if (options->output != NULL && is_same_file(options->output, program.path)) {
+		fail(&err, "the profile would replace the program %s; name another file",
+		     command[0]);
+		give_up(STATUS_FAILED, &err);
+	}
+
+	AUTO(memory_release) char *preload_list = library_preload_list(program.word_bits, &err);
+
+	if (preload_list == NULL || !child_fork(child, &program, command, preload_list, &err))
+		give_up(STATUS_FAILED, &err);
+	run->output = output_path(options, command[0], child->pid);
+	if (!profile_file_create(&run->file, run->output, options, command, PROFILE_LAUNCHED,
+				 &err)) {
+		child_cancel(child);
+		give_up(STATUS_FAILED, &err);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	struct options options;
+	struct run run = {.options = &options};
+	struct worker worker;
+	struct child child = {0};
+	struct error err;
+
+	memory_failure_status = STATUS_FAILED;
+	descriptors_fill_standard();
+
+	char **command = read_arguments(&options, argc, argv);
+
+	run.report_command = report_command(argv[0]);
+	prepare(&child, &run, &options, command);
+	/* Before the program runs, since its first act may be to signal its group. */
+	worker_start(&worker, &run, child.pid, argv);
+
+	const int cause = child_release(&child, &run.file.run);
+
+	if (cause != 0) {
+		worker_cancel(&worker);
+		(void)unlink(run.file.run.path);
+		give_up(program_failure(command[0], cause, &err), &err);
+	}
+	descriptors_let_go(run.file.fd, worker.socket, options.list);
+
+	const int status = supervise(child.pid, &worker);
+	const bool is_recorded = worker_finish(&worker, &run, WIFEXITED(status) ? child.pid : 0);
+
+	if (options.list)
+		(void)unlink(run.file.run.path);
+	if (!is_recorded && WIFEXITED(status) && WEXITSTATUS(status) == EXIT_SUCCESS)
+		_exit(STATUS_FAILED);
+	supervise_end_as(status);
+}

@@ -1,0 +1,116 @@
+#include "launch/unmatched.h"
+
+#include <string.h>
+
+#include "config/spec.h"
+#include "launch/did_you_mean.h"
+#include "launch/messages.h"
+#include "util/xalloc.h"
+
+/* Each one takes a pass over every symbol. */
+#define MOST_EXPLAINED 8
+
+static bool has_module(const struct profile *profile, const struct pattern *pattern)
+{
+	for (size_t i = 0; i < profile->module_count; i++)
+		if (loaded_file_matches(&profile->modules[i], pattern))
+			return true;
+	return false;
+}
+
+static bool find_near_function(const char *symbol, const struct loaded_file *module, void *context)
+{
+	struct near_names *near = context;
+
+	near_consider_symbol(near, symbol,
+			     loaded_file_matches(module, near->pattern) ? NULL : module->name);
+	return true;
+}
+
+static void explain(const struct profile *profile, struct namer *namer, const struct rule *rule,
+		    const char *label)
+{
+	const struct pattern *pattern = &rule->pattern;
+	AUTO(near_deinit) struct near_names near = {.pattern = pattern};
+	const char *advice = "it may be inlined, or stripped: install the debug symbols, "
+			     "or name it as 0xADDRESS@MODULE";
+
+	if (!has_module(profile, pattern)) {
+		say("%sno loaded module matches '%s'%s%s", label, pattern->module,
+		    rule->kind == RULE_CALLS ? "" : " in ",
+		    rule->kind == RULE_CALLS ? "" : pattern->text);
+		for (size_t i = 0; i < profile->module_count; i++)
+			near_consider_module(&near, profile->modules[i].name);
+		advice = "MODULE is the base name of the program or of a library, such as libc";
+	} else if (pattern->kind == PATTERN_ADDRESS) {
+		say("%sno function starts at %s", label, pattern->text);
+		advice = "give the address of its first instruction, as objdump prints it";
+	} else if (namer_finds_inlined(namer, profile, pattern)) {
+		say("%sno function matches '%s': the compiler inlined it wherever it is called",
+		    label, pattern->text);
+		advice =
+			"name a function that calls it, or build it with __attribute__((noinline))";
+	} else {
+		say("%sno function matches '%s'", label, pattern->text);
+		(void)namer_each_function(namer, profile, find_near_function, &near);
+	}
+
+	AUTO(memory_release) char *names = near_join(&near);
+
+	if (names != NULL)
+		say_more("did you mean %s?", names);
+	say_more("%s", advice);
+}
+
+static bool is_first_of_set(const struct options *options, size_t index)
+{
+	for (size_t i = index; i > 0; i--)
+		if (options->rules[i - 1].shipped_set == options->rules[index].shipped_set &&
+		    rule_has_heap(options->rules[i - 1].kind))
+			return false;
+	return true;
+}
+
+/* A shipped set lists what any version may have, but something must allocate in its heap. */
+static bool is_idle_set(const struct profile *profile, size_t index)
+{
+	const struct options *options = &profile->options;
+	const struct rule *rule = &options->rules[index];
+
+	if (rule->shipped_set == NULL || !rule_has_heap(rule->kind) ||
+	    !is_first_of_set(options, index))
+		return false;
+	for (size_t i = 0; i < options->rule_count; i++) {
+		const struct rule *other = &options->rules[i];
+
+		if ((other->kind == RULE_ALLOC || other->kind == RULE_REALLOC) &&
+		    (other->heap == rule->heap || other->shipped_set == rule->shipped_set) &&
+		    profile_rule_matched(profile, i))
+			return false;
+	}
+	return true;
+}
+
+bool unmatched_check(const struct profile *profile, struct namer *namer)
+{
+	/* Then the note that a rule matched may be among what was lost. */
+	const bool is_unsure = profile->running || profile->header.lost[PROFILE_LOST_RECORD] > 0;
+	const char *label = is_unsure ? "warning: so far, " : "";
+	size_t count = 0;
+
+	for (size_t i = 0; i < profile->options.rule_count; i++) {
+		const struct rule *rule = &profile->options.rules[i];
+
+		if (is_idle_set(profile, i)) {
+			say("%sno function of the patch set '%s' is in this program", label,
+			    rule->shipped_set);
+			count++;
+		} else if (!rule->optional && !profile_rule_matched(profile, i) &&
+			   ++count <= MOST_EXPLAINED) {
+			explain(profile, namer, rule, label);
+		}
+	}
+	if (count > MOST_EXPLAINED)
+		say("%s%zu more patterns match nothing", label, count - MOST_EXPLAINED);
+	return count == 0 || is_unsure;
+}

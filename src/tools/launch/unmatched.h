@@ -1,0 +1,10 @@
+/* Patterns and patch sets that matched nothing in a whole run. */
+#pragma once
+
+#include "symbolize/symbolizer.h"
+
+/*
+ * Reports each, with near names, and returns whether there was none. While a process is still
+ * recording they may yet match, so they are only warnings.
+ */
+bool unmatched_check(const struct profile *profile, struct namer *namer);

@@ -1,0 +1,284 @@
+#include "launch/worker.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "launch/child.h"
+#include "launch/descriptors.h"
+#include "launch/messages.h"
+#include "os/syscall.h"
+
+#define MILLISECOND ((uint64_t)1000000)
+#define SECOND (1000 * MILLISECOND)
+#define NAMING_STEP_NS (2 * MILLISECOND)
+#define SHORTEST_REST_NS (10 * MILLISECOND)
+#define LONGEST_REST_NS (10 * SECOND)
+#define GROWING_PERIOD_NS (100 * MILLISECOND)
+#define STOPPED_POLL_MS 50
+#define HANDLER_WAIT_NS (10 * SECOND)
+
+/* Any other message is the number of a signal to ask about. */
+enum message {
+	MESSAGE_FINISH = -1,
+	MESSAGE_STOPPED = -2,
+	MESSAGE_EXITED = -3, /* rather than killed */
+};
+
+struct post {
+	int socket;
+	pid_t launcher, program;
+	pid_t exited; /* the program, once it has */
+	sem_t program_ended;
+};
+
+/* The text after "NAME:\t" in /proc/PID/status, or nothing. */
+static const char *status_field(pid_t pid, const char *name, char *text, size_t capacity)
+{
+	char path[32];
+
+	(void)snprintf(path, sizeof(path), "/proc/%d/status", pid);
+
+	const char *line = sys_read_text(path, text, capacity) ? strstr(text, name) : NULL;
+
+	return line != NULL ? line + strlen(name) : "";
+}
+
+static bool is_stopped(pid_t pid)
+{
+	char text[4096];
+	const char state = status_field(pid, "\nState:\t", text, sizeof(text))[0];
+
+	return state == 'T' || state == 't';
+}
+
+static bool catches(pid_t pid, int number)
+{
+	char text[4096];
+
+	return strtoull(status_field(pid, "\nSigCgt:\t", text, sizeof(text)), NULL, 16) >>
+		       (number - 1) &
+	       1;
+}
+
+/* Takes the signal if it is pending, and says whether it was, from someone but `ignored`. */
+static bool take_pending(int number, pid_t ignored)
+{
+	const struct timespec now = {0};
+	siginfo_t info;
+	sigset_t set;
+
+	(void)sigemptyset(&set);
+	(void)sigaddset(&set, number);
+	return sigtimedwait(&set, &info, &now) == number &&
+	       (info.si_code != SI_USER || info.si_pid != ignored);
+}
+
+/* The launcher's next message says that it is running again. */
+static void watch_stopped_program(const struct post *post)
+{
+	struct pollfd next = {.fd = post->socket, .events = POLLIN};
+
+	while (poll(&next, 1, STOPPED_POLL_MS) == 0)
+		if (is_stopped(post->launcher) && !is_stopped(post->program))
+			(void)kill(post->launcher, SIGCONT);
+}
+
+static void *answer_launcher(void *opaque)
+{
+	struct post *post = opaque;
+	int message;
+
+	while (recv(post->socket, &message, sizeof(message), 0) > 0 && message != MESSAGE_FINISH) {
+		if (message == MESSAGE_EXITED) {
+			post->exited = post->program;
+			continue;
+		}
+		if (message == MESSAGE_STOPPED) {
+			watch_stopped_program(post);
+			continue;
+		}
+
+		const bool saw = take_pending(message, post->launcher);
+
+		(void)send(post->socket, &saw, sizeof(saw), MSG_NOSIGNAL);
+	}
+	(void)sem_post(&post->program_ended);
+	return NULL;
+}
+
+/* Rests, and says whether the program has ended. */
+static bool has_ended(struct post *post, uint64_t rest_ns)
+{
+	const uint64_t until = sys_clock_ns(CLOCK_MONOTONIC) + rest_ns;
+	const struct timespec deadline = {(time_t)(until / SECOND), (long)(until % SECOND)};
+
+	if (sem_clockwait(&post->program_ended, CLOCK_MONOTONIC, &deadline) != 0)
+		return false;
+	(void)sem_post(&post->program_ended);
+	return true;
+}
+
+/* Not before the library has its handler: a script that read the line would kill the program. */
+static void announce_signal(struct post *post, const struct options *options)
+{
+	const char *name = sigabbrev_np(options->signal);
+	char number[16];
+
+	for (uint64_t waited = 0; waited < HANDLER_WAIT_NS; waited += MILLISECOND)
+		if (catches(post->program, options->signal) || has_ended(post, MILLISECOND))
+			break;
+	(void)snprintf(number, sizeof(number), "%d", options->signal);
+	say("recording is %s; turn it on and off with: kill -%s %d", options->paused ? "off" : "on",
+	    name != NULL ? name : number, post->program);
+}
+
+/*
+ * Naming gets rarer as the run goes on, so that a long one costs next to nothing. The file is grown
+ * often, for a server that has dropped the right to do so itself.
+ */
+static void tend_profile(struct post *post, struct namer *namer, const struct profile_file *file)
+{
+	const uint64_t start_ns = sys_clock_ns(CLOCK_MONOTONIC);
+	uint64_t rest_ns = SHORTEST_REST_NS;
+
+	for (;;) {
+		const uint64_t nap_ns = MIN_OF(rest_ns, GROWING_PERIOD_NS);
+
+		if (has_ended(post, nap_ns))
+			return;
+		profile_file_grow(file);
+		rest_ns -= nap_ns;
+		if (rest_ns > 0 || namer_advance(namer, file->run.path, NAMING_STEP_NS))
+			continue;
+
+		const uint64_t elapsed_ns = sys_clock_ns(CLOCK_MONOTONIC) - start_ns;
+
+		rest_ns = MIN_OF(MAX_OF(elapsed_ns / 16, SHORTEST_REST_NS), LONGEST_REST_NS);
+	}
+}
+
+/* Otherwise `pkill trapprof` would reach the witness too, and look like a signal to the group. */
+static void change_name(char **argv)
+{
+	static const char name[] = "tprof-names";
+	const size_t room = strlen(argv[0]);
+
+	(void)prctl(PR_SET_NAME, name);
+	for (char **word = argv; *word != NULL; word++)
+		memset(*word, 0, strlen(*word));
+	memcpy(argv[0], name, MIN_OF(room, strlen(name)));
+}
+
+static _Noreturn void work(struct post *post, const struct run *run, char **argv)
+{
+	struct namer *namer = namer_new(NAMING_QUICK, NULL);
+	pthread_t thread;
+
+	die_with_parent(post->launcher);
+	descriptors_let_go(run->file.fd, post->socket, run->options->list);
+	change_name(argv);
+	(void)sem_init(&post->program_ended, false, 0);
+
+	const bool has_thread = pthread_create(&thread, NULL, answer_launcher, post) == 0;
+
+	if (run->options->signal != 0)
+		announce_signal(post, run->options);
+	if (has_thread)
+		tend_profile(post, namer, &run->file);
+	else
+		(void)answer_launcher(post);
+	_exit(finish_run(run, namer, post->exited) ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+void worker_start(struct worker *worker, const struct run *run, pid_t program, char **argv)
+{
+	struct post post = {.launcher = getpid(), .program = program};
+	int ends[2];
+
+	*worker = (struct worker){.pid = -1, .socket = -1};
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+		return;
+	*worker = (struct worker){.pid = fork(), .socket = ends[0]};
+	if (worker->pid == 0) {
+		post.socket = ends[1];
+		work(&post, run, argv);
+	}
+	close(ends[1]);
+}
+
+void worker_cancel(const struct worker *worker)
+{
+	if (worker->pid > 0 && kill(worker->pid, SIGKILL) == 0)
+		(void)waitpid(worker->pid, NULL, 0);
+}
+
+static bool tell(const struct worker *worker, int message)
+{
+	return send(worker->socket, &message, sizeof(message), MSG_NOSIGNAL) > 0;
+}
+
+/* SIGSTOP to the group stops the worker too, and SIGCONT may then come to the launcher alone. */
+static void continue_if_stopped(const struct worker *worker)
+{
+	siginfo_t info = {0};
+
+	if (waitid(P_PID, (id_t)worker->pid, &info, WSTOPPED | WNOHANG) == 0 && info.si_pid != 0)
+		(void)kill(worker->pid, SIGCONT);
+}
+
+bool worker_saw_signal(const struct worker *worker, int number)
+{
+	struct pollfd answer = {.fd = worker->socket, .events = POLLIN};
+	bool saw = false;
+
+	if (!tell(worker, number))
+		return false;
+	while (poll(&answer, 1, STOPPED_POLL_MS) == 0)
+		continue_if_stopped(worker);
+	return recv(worker->socket, &saw, sizeof(saw), 0) > 0 && saw;
+}
+
+void worker_watch_stopped_program(const struct worker *worker)
+{
+	(void)tell(worker, MESSAGE_STOPPED);
+}
+
+bool worker_finish(const struct worker *worker, const struct run *run, pid_t exited)
+{
+	static const int awaited[] = {SIGCHLD, SIGINT, SIGTERM, SIGQUIT};
+	int status = 0;
+	sigset_t set;
+
+	if (worker->pid < 0)
+		return finish_run(run, namer_new(NAMING_QUICK, NULL), exited);
+	(void)sigemptyset(&set);
+	for (size_t i = 0; i < COUNT_OF(awaited); i++) {
+		/* One that came with the program's end was meant for the program. */
+		(void)take_pending(awaited[i], 0);
+		(void)sigaddset(&set, awaited[i]);
+	}
+	if (exited != 0)
+		(void)tell(worker, MESSAGE_EXITED);
+	(void)tell(worker, MESSAGE_FINISH);
+	while (waitpid(worker->pid, &status, WNOHANG) == 0) {
+		continue_if_stopped(worker);
+
+		const int number = sigwaitinfo(&set, NULL);
+
+		if (number > 0 && number != SIGCHLD)
+			(void)kill(worker->pid, SIGKILL);
+	}
+	if (WIFEXITED(status) && WEXITSTATUS(status) <= EXIT_FAILURE)
+		return WEXITSTATUS(status) == EXIT_SUCCESS;
+	say("the summary was cut short; the counts are in %s", run->output);
+	return false;
+}

@@ -1,0 +1,247 @@
+#include "query/call_tree.h"
+
+#include "util/xalloc.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define FIRST_SLOTS 1024
+#define MOST_LABEL_BYTES ((size_t)64 << 20)
+#define MOST_LISTED 4
+#define SHORT_LABEL 200
+
+static void add_node(struct builder *builder, struct node node)
+{
+	struct selection *selection = builder->selection;
+
+	builder->first_stack =
+		memory_grow(builder->first_stack, selection->node_count, sizeof(uint32_t));
+	builder->first_stack[selection->node_count] = NO_INDEX;
+	APPEND(selection->nodes, selection->node_count) = node;
+}
+
+void builder_start(struct builder *builder)
+{
+	struct selection *selection = builder->selection;
+
+	add_node(builder, (struct node){.frame = NO_INDEX});
+	builder->slot_count = FIRST_SLOTS;
+	builder->slots = NEW_ARRAY(uint32_t, builder->slot_count);
+	for (enum metric metric = 0; metric < METRIC_LIMIT; metric++) {
+		if (series_lacks(selection->series, metric) != NULL)
+			continue;
+		selection->values[metric] = NEW_ARRAY(int64_t, 0);
+		if (selection->inputs->has_base)
+			selection->base_values[metric] = NEW_ARRAY(int64_t, 0);
+	}
+	if (selection->series->timed)
+		selection->times = NEW_ARRAY(struct call_times, 0);
+}
+
+void builder_finish(struct builder *builder)
+{
+	struct selection *selection = builder->selection;
+	uint32_t *depths = builder->first_stack;
+
+	depths[ROOT_NODE] = 0;
+	selection->nodes[ROOT_NODE].first_child = ROOT_NODE;
+	for (uint32_t i = 1; i < selection->node_count; i++) {
+		struct node *node = &selection->nodes[i];
+
+		node->first_child = ROOT_NODE;
+		node->next_sibling = selection->nodes[node->parent].first_child;
+		selection->nodes[node->parent].first_child = i;
+		depths[i] = depths[node->parent] + 1;
+		selection->max_depth = MAX_OF(selection->max_depth, depths[i]);
+	}
+	map_deinit(&builder->functions);
+	map_deinit(&builder->frames);
+	map_deinit(&builder->further_stacks);
+	free(builder->slots);
+	free(builder->first_stack);
+}
+
+uint32_t builder_function(struct builder *builder, const struct named_frame *frame,
+			  const char *module)
+{
+	struct selection *selection = builder->selection;
+	const bool is_wrapper = frame->is_wrapper && selection->series->kind == SERIES_HEAP &&
+				!selection->filter.no_wrappers;
+	const uint32_t fresh = selection->function_count;
+	const uint32_t index =
+		map_intern(&builder->functions, (uintptr_t)frame->name, is_wrapper, fresh);
+
+	if (index >= fresh)
+		APPEND(selection->functions, selection->function_count) = (struct function){
+			frame->name, frame->symbol, frame->file, module, is_wrapper, false};
+	if (selection->functions[index].file[0] == '\0')
+		selection->functions[index].file = frame->file;
+	return index;
+}
+
+/* Every line repeats its function's name, so huge names could make a small file fill the memory. */
+static const char *label_with_line(struct builder *builder, const struct named_frame *frame)
+{
+	struct pool *texts = namer_texts(builder->selection->inputs->namer);
+	const int most = builder->label_bytes < MOST_LABEL_BYTES ? INT_MAX : SHORT_LABEL;
+	const char *label = pool_format(texts, "%.*s %.*s%s%.0u", most, frame->name, most,
+					frame->file, frame->line != 0 ? ":" : "", frame->line);
+
+	builder->label_bytes += strlen(label);
+	return label;
+}
+
+uint32_t builder_frame(struct builder *builder, const struct named_frame *frame, const char *module)
+{
+	struct selection *selection = builder->selection;
+	const bool by_line = selection->filter.lines && frame->file[0] != '\0';
+	struct frame added = {
+		.label = frame->name,
+		.file = frame->file,
+		.line = by_line ? frame->line : 0,
+		.function = builder_function(builder, frame, module),
+	};
+	const uint32_t fresh = selection->frame_count;
+	const uint32_t index =
+		map_intern(&builder->frames, (uint64_t)added.function << 32 | added.line,
+			   by_line ? (uintptr_t)frame->file : 0, fresh);
+
+	if (index != fresh)
+		return index;
+	if (by_line)
+		added.label = label_with_line(builder, frame);
+	APPEND(selection->frames, selection->frame_count) = added;
+	return index;
+}
+
+uint32_t builder_mark(struct builder *builder, const char *name)
+{
+	struct selection *selection = builder->selection;
+	const uint32_t frame =
+		builder_frame(builder, &(struct named_frame){name, name, "", 0, false}, "");
+
+	selection->functions[selection->frames[frame].function].is_mark = true;
+	return frame;
+}
+
+static uint32_t *find_slot(const struct builder *builder, uint32_t parent, uint32_t frame)
+{
+	const struct node *nodes = builder->selection->nodes;
+
+	for (size_t at = hash_pair(parent, frame);; at++) {
+		uint32_t *slot = &builder->slots[at & (builder->slot_count - 1)];
+
+		if (*slot == ROOT_NODE ||
+		    (nodes[*slot].parent == parent && nodes[*slot].frame == frame))
+			return slot;
+	}
+}
+
+static void grow_slots(struct builder *builder)
+{
+	const struct node *nodes = builder->selection->nodes;
+	AUTO(memory_release) uint32_t *old = builder->slots;
+	const size_t old_count = builder->slot_count;
+
+	builder->slot_count *= 4;
+	builder->slots = NEW_ARRAY(uint32_t, builder->slot_count);
+	for (size_t i = 0; i < old_count; i++)
+		if (old[i] != ROOT_NODE)
+			*find_slot(builder, nodes[old[i]].parent, nodes[old[i]].frame) = old[i];
+}
+
+static uint32_t hashed_child(struct builder *builder, uint32_t parent, uint32_t frame)
+{
+	if (2 * builder->slots_used >= builder->slot_count)
+		grow_slots(builder);
+	uint32_t *slot = find_slot(builder, parent, frame);
+
+	if (*slot == ROOT_NODE) {
+		*slot = builder->selection->node_count;
+		builder->slots_used++;
+		add_node(builder, (struct node){.parent = parent, .frame = frame});
+	}
+	return *slot;
+}
+
+/* Most nodes have few children, which lie near them in memory, as a hash table's slots do not. */
+uint32_t builder_child(struct builder *builder, uint32_t parent, uint32_t frame)
+{
+	struct selection *selection = builder->selection;
+	const uint32_t first = selection->nodes[parent].first_child;
+	const uint32_t fresh = selection->node_count;
+	size_t listed = 0;
+
+	for (uint32_t child = first; child != ROOT_NODE;
+	     child = selection->nodes[child].next_sibling, listed++)
+		if (selection->nodes[child].frame == frame)
+			return child;
+	if (listed == MOST_LISTED)
+		return hashed_child(builder, parent, frame);
+	selection->nodes[parent].first_child = fresh;
+	add_node(builder, (struct node){.parent = parent, .frame = frame, .next_sibling = first});
+	return fresh;
+}
+
+static const struct function *function_at(const struct selection *selection, uint32_t node)
+{
+	return &selection->functions[selection->frames[selection->nodes[node].frame].function];
+}
+
+static uint32_t charged_node(const struct selection *selection, uint32_t caller, uint32_t leaf)
+{
+	const bool is_group =
+		selection->filter.by != GROUP_NONE && selection->nodes[caller].parent == ROOT_NODE;
+	/* Where every function is timed, a function's flat time is its own. */
+	const bool own_time = selection->series->every_function && selection->metric == METRIC_TIME;
+	uint32_t node = caller;
+
+	if (caller == ROOT_NODE || is_group || own_time)
+		return leaf;
+	while (node != ROOT_NODE && function_at(selection, node)->is_wrapper)
+		node = selection->nodes[node].parent;
+	return node == ROOT_NODE || function_at(selection, node)->is_mark ? caller : node;
+}
+
+/* A column that the series lacks stays NULL. */
+static void *lengthen(void *column, size_t count, size_t size)
+{
+	if (column == NULL)
+		return NULL;
+	char *grown = memory_grow(column, count, size);
+
+	memset(grown + count * size, 0, size);
+	return grown;
+}
+
+static void add_stack(struct selection *selection, struct stack stack)
+{
+	const size_t count = selection->stack_count;
+
+	for (enum metric metric = 0; metric < METRIC_LIMIT; metric++) {
+		selection->values[metric] =
+			lengthen(selection->values[metric], count, sizeof(int64_t));
+		selection->base_values[metric] =
+			lengthen(selection->base_values[metric], count, sizeof(int64_t));
+	}
+	selection->times = lengthen(selection->times, count, sizeof(struct call_times));
+	APPEND(selection->stacks, selection->stack_count) = stack;
+}
+
+uint32_t builder_stack(struct builder *builder, uint32_t caller, uint32_t leaf, uint32_t probe)
+{
+	struct selection *selection = builder->selection;
+	const uint32_t fresh = selection->stack_count;
+	uint32_t index = builder->first_stack[leaf];
+
+	/* Only hidden probes share a leaf. */
+	if (index == NO_INDEX)
+		index = builder->first_stack[leaf] = fresh;
+	else if (selection->stacks[index].probe != probe)
+		index = map_intern(&builder->further_stacks, leaf, probe, fresh);
+	if (index == fresh)
+		add_stack(selection,
+			  (struct stack){{charged_node(selection, caller, leaf), leaf}, probe});
+	return index;
+}

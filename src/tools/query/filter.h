@@ -1,0 +1,44 @@
+/* What to select from the profiles. It owns nothing: copy one and change it to select again. */
+#pragma once
+
+#include "query/inputs.h"
+
+enum grouping {
+	GROUP_NONE,
+	GROUP_THREAD,
+	GROUP_PROCESS,
+	GROUP_PROBE,
+};
+
+/* Each text may be NULL. */
+struct filter {
+	const char *series;                       /* a series' name */
+	const char *heap;                         /* the same, but it must be a heap */
+	enum metric metric;                       /* METRIC_LIMIT for the series' default */
+	const char *probe;                        /* a glob */
+	const char *focus, *ignore, *hide, *show; /* regular expressions */
+	const char *thread, *process;             /* an id, or a glob for the name */
+	const char *suppressions;                 /* a file's path */
+	enum grouping by; /* adds a frame such as [thread 12 io] at the root */
+	bool lines;       /* each line of a function is a frame of its own */
+	bool no_wrappers;
+	bool wants_heap; /* pass over series that are no heap */
+};
+
+/* Whether --process, --thread and --probe let this one through. */
+bool filter_keeps_process(const struct filter *filter, const struct process *process);
+bool filter_keeps_thread(const struct filter *filter, const struct thread *thread);
+bool filter_keeps_probe(const struct filter *filter, const struct input *input, size_t probe);
+
+/* Whether it looks at the frames of a stack. */
+bool filter_reads_stacks(const struct filter *filter);
+
+/* The filters in force, as on a command line, cleaned; empty if there are none. */
+const char *filter_describe(const struct filter *filter, const struct inputs *inputs);
+
+/* The same filter for the default metric of another series. `name` must outlive it. */
+struct filter filter_for_series(const struct filter *filter, const char *name);
+
+/* The series that is asked for, or else the best that has the metric and a matching probe. */
+bool filter_choose(const struct filter *filter, const struct inputs *inputs,
+		   const struct series **series, enum metric *metric, struct error *err);

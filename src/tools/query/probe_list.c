@@ -1,0 +1,106 @@
+#include "query/probe_list.h"
+
+#include "util/xalloc.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool in_named_series(const struct selection *selection, const struct input *input,
+			    const struct probe *probe)
+{
+	const struct series *series = selection->series;
+
+	if (selection->filter.heap == NULL && selection->filter.series == NULL)
+		return true;
+	if (probe->series != NO_INDEX)
+		return probe->series == input_series(input, series);
+	return series->kind == SERIES_HEAP
+		       ? strcmp(probe->heap, series->name) == 0
+		       : series->kind == SERIES_CALLS && probe->role <= PROFILE_ROLE_CALLS;
+}
+
+static struct listed_probe describe(struct pool *texts, const struct input *input, size_t index)
+{
+	const struct probe *probe = &input->profile.probes[index];
+	const struct named_probe *named = &input->names.probes[index];
+
+	return (struct listed_probe){
+		.function = named->frame.name,
+		.module = pool_intern(texts, basename(named->module)),
+		.engine = probe_engine_name(probe->engine),
+		.role = probe_role_name(probe->role),
+		.heap = pool_intern(texts, probe->heap),
+		.refused = probe->refused != NULL ? pool_intern(texts, probe->refused) : NULL,
+		.inlined = named->inlined,
+		.is_timed = probe->series != NO_INDEX && input->profile.series[probe->series].timed,
+	};
+}
+
+static void add_input(struct probe_list *list, struct map *seen, const struct selection *selection,
+		      size_t file)
+{
+	const struct input *input = &selection->inputs->files[file];
+	struct pool *texts = namer_texts(selection->inputs->namer);
+
+	for (size_t i = 0; i < input->profile.probe_count; i++) {
+		const struct probe *probe = &input->profile.probes[i];
+		const struct probe_sums *sums = &selection->probe_sums[file][i];
+
+		if (!in_named_series(selection, input, probe) ||
+		    !filter_keeps_probe(&selection->filter, input, i))
+			continue;
+		const struct listed_probe listed = describe(texts, input, i);
+		const char *key = pool_format(texts, "%p %p %s %s %p", (const void *)listed.module,
+					      (const void *)listed.heap, listed.engine, listed.role,
+					      (const void *)listed.refused);
+		const uint32_t fresh = (uint32_t)list->count;
+		const uint32_t index =
+			map_intern(seen, (uintptr_t)listed.function, (uintptr_t)key, fresh);
+
+		if (index >= fresh)
+			APPEND(list->probes, list->count) = listed;
+		struct listed_probe *merged = &list->probes[index];
+
+		merged->flags |= probe->flags;
+		merged->inlined = MAX_OF(merged->inlined, listed.inlined);
+		merged->hits = input->is_base ? value_subtract(merged->hits, sums->hits)
+					      : value_add(merged->hits, sums->hits);
+		if (!input->is_base)
+			call_times_add(&merged->times, &sums->times);
+	}
+}
+
+static int compare_probes(const void *left, const void *right)
+{
+	const struct listed_probe *a = left;
+	const struct listed_probe *b = right;
+	int order = ORDER_OF(value_magnitude(b->hits), value_magnitude(a->hits));
+
+	if (order == 0)
+		order = strcmp(a->function, b->function);
+	return order != 0 ? order : strcmp(a->module, b->module);
+}
+
+void probe_list_init(struct probe_list *list, const struct selection *selection)
+{
+	AUTO(map_deinit) struct map seen = {0};
+
+	*list = (struct probe_list){0};
+	for (size_t i = 0; i < selection->inputs->count; i++)
+		add_input(list, &seen, selection, i);
+	memory_sort(list->probes, list->count, sizeof(struct listed_probe), compare_probes);
+}
+
+void probe_list_deinit(struct probe_list *list)
+{
+	free(list->probes);
+	*list = (struct probe_list){0};
+}
+
+const char *inlined_copies_name(enum inlined_copies inlined)
+{
+	static const char *const names[] = {
+		[INLINED_UNKNOWN] = "unknown", [INLINED_NONE] = "no", [INLINED_SOME] = "yes"};
+
+	return names[inlined];
+}

@@ -1,0 +1,188 @@
+/* Decides whether a profile is complete, and says in notes what it lacks. */
+#include "format/profile_file.h"
+#include "reader/profile_index.h"
+#include "util/xalloc.h"
+
+#include <string.h>
+#include <time.h>
+
+/* Every thread leaves a period or so unsampled as it ends. More than this is worth a warning. */
+#define USUAL_UNSAMPLED_NS 40000000
+#define USUAL_UNSAMPLED_ONE_IN 10
+
+/* By pid: the process that started last. */
+static void find_latest(const struct profile *profile, struct map *by_pid, uint32_t *latest)
+{
+	for (uint32_t i = 0; i < profile->process_count; i++) {
+		const uint32_t first = map_intern(by_pid, profile->processes[i].pid, 0, i);
+
+		if (first == i ||
+		    profile->processes[i].start_ns >= profile->processes[latest[first]].start_ns)
+			latest[first] = i;
+	}
+}
+
+static void explain_execs(struct profile *profile)
+{
+	AUTO(map_deinit) struct map by_pid = {0};
+	AUTO(memory_release) uint32_t *latest = NEW_ARRAY(uint32_t, profile->process_count);
+
+	find_latest(profile, &by_pid, latest);
+	for (size_t i = 0; i < profile->index->exec_count; i++) {
+		const struct exec_attempt *exec = &profile->index->execs[i];
+		const uint32_t known = map_get(&by_pid, exec->record.pid, 0);
+
+		if (exec->record.failed ||
+		    (known != MAP_ABSENT &&
+		     profile->processes[latest[known]].start_ns >= exec->record.ns))
+			continue;
+		profile_add_note(profile, PROFILE_NOTE_MISSING,
+				 "%s was started but not profiled: it is static or setuid, or it "
+				 "ran with a cleared environment or as another user",
+				 exec->program);
+	}
+}
+
+static void explain_unfinished(struct profile *profile, int fd)
+{
+	const struct process *first = NULL;
+	size_t count = 0;
+
+	for (size_t i = 0; i < profile->process_count; i++)
+		if (profile->processes[i].state == PROFILE_PROCESS_RUNNING && count++ == 0)
+			first = &profile->processes[i];
+	const bool all_ended = count == 0 && profile->process_count > 0;
+	const bool is_trimmed = profile->index->size <= profile->header.cursor;
+
+	/* A forked child has no record until its first hit, but it keeps the file from being
+	 * trimmed. */
+	profile->running = !(all_ended && is_trimmed) && profile_has_writers(fd);
+	if (all_ended && !profile->running)
+		return;
+	profile->complete = false;
+	if (profile->running)
+		profile_add_note(profile, PROFILE_NOTE_RUNNING,
+				 "the run is still in progress: these are its figures so far");
+	else if (first == NULL)
+		profile_add_note(profile, PROFILE_NOTE_MISSING, "no process was recorded");
+	else if (count == 1)
+		profile_add_note(profile, PROFILE_NOTE_WARNING,
+				 "incomplete run: %s (pid %u) was killed, crashed, or still ran "
+				 "when the file was copied; its hits until then are counted",
+				 first->name, first->pid);
+	else
+		profile_add_note(profile, PROFILE_NOTE_WARNING,
+				 "incomplete run: %zu processes, such as %s (pid %u), were killed, "
+				 "crashed, or still ran when the file was copied; their hits until "
+				 "then are counted",
+				 count, first->name, first->pid);
+}
+
+static void explain_damage(struct profile *profile)
+{
+	const struct profile_index *index = profile->index;
+
+	if (index->missing_bytes > 0)
+		profile_add_note(profile, PROFILE_NOTE_MISSING,
+				 "the file is cut short by %s; only what is whole is shown",
+				 figure_bytes((int64_t)index->missing_bytes).text);
+	else if (index->damaged > 0 && !profile->running)
+		profile_add_note(profile, PROFILE_NOTE_MISSING,
+				 "the file is damaged; only what is whole is shown");
+	else
+		return;
+	profile->complete = false;
+}
+
+static void explain_count(struct profile *profile, enum profile_note_kind kind, int64_t count,
+			  const char *what)
+{
+	if (count != 0)
+		profile_add_note(profile, kind, "%s %s", figure_grouped(count).text, what);
+}
+
+static void explain_counts(struct profile *profile)
+{
+	const profile_u64 *lost = profile->header.lost;
+	const enum profile_note_kind warning = PROFILE_NOTE_WARNING;
+
+	explain_count(profile, warning, profile->dropped,
+		      "hits are counted, but their stacks were dropped, for lack of room (see "
+		      "--max-size and the disk) or of a result: they are under [dropped]");
+	explain_count(profile, warning, profile->interrupted,
+		      "hits came from signal handlers that interrupted another hit: they are "
+		      "counted under [interrupted]");
+	explain_count(
+		profile, warning, profile->cut_stacks,
+		"hits had stacks deeper than --depth: their innermost frames are under [cut]");
+	explain_count(profile, warning, profile->broken_stacks,
+		      "hits had stacks that could not be followed to the top: they are under "
+		      "[unknown callers]");
+	explain_count(profile, PROFILE_NOTE_MISSING, (int64_t)lost[PROFILE_LOST_RECORD],
+		      "records of processes, modules or probes found no room in the file: their "
+		      "hits may be missing");
+	explain_count(profile, warning, (int64_t)lost[PROFILE_LOST_BLOCK],
+		      "blocks could not be tracked for lack of memory: they show as live");
+	explain_count(profile, warning, (int64_t)lost[PROFILE_LOST_FREE],
+		      "frees could not be recorded: their blocks show as live");
+	explain_count(profile, warning, (int64_t)lost[PROFILE_LOST_SAMPLES],
+		      "timer periods took no sample");
+}
+
+static void explain_unsampled(struct profile *profile, struct series *series)
+{
+	const int64_t lost_ns = (int64_t)profile->header.lost[PROFILE_LOST_CPU_NS];
+
+	if (lost_ns <= 0 || series->period_ns == 0 || strcmp(series->name, "cpu") != 0)
+		return;
+	series->unsampled = (int64_t)((uint64_t)lost_ns / series->period_ns);
+	if (lost_ns > USUAL_UNSAMPLED_NS &&
+	    series->unsampled > series->totals[METRIC_SAMPLES] / USUAL_UNSAMPLED_ONE_IN)
+		profile_add_note(
+			profile, PROFILE_NOTE_WARNING,
+			"%s of the whole run's CPU time is unsampled, as happens in threads "
+			"and processes that end within a few milliseconds, and in threads "
+			"that a raw clone made",
+			figure_time(lost_ns).text);
+}
+
+static void explain_series(struct profile *profile, struct series *series)
+{
+	explain_unsampled(profile, series);
+	if (series->untimed > 0 && !series->estimated)
+		explain_count(profile, PROFILE_NOTE_WARNING, series->untimed,
+			      "calls are counted but untimed: they did not return, or their return "
+			      "cannot be caught");
+	if (series->live_void)
+		profile_add_note(profile, PROFILE_NOTE_WARNING, "heap %s has no live figures: %s",
+				 series->name, series_lacks(series, METRIC_LIVE));
+}
+
+static uint64_t find_duration(const struct profile *profile)
+{
+	uint64_t end = profile->header.latest_ns;
+	struct timespec now;
+
+	for (size_t i = 0; i < profile->process_count; i++)
+		end = MAX_OF(end, profile->processes[i].end_ns);
+	if (profile->running && clock_gettime(CLOCK_MONOTONIC, &now) == 0)
+		end = MAX_OF(end, (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec);
+	return end > profile->header.start_ns ? end - profile->header.start_ns : 0;
+}
+
+void losses_explain(struct profile *profile, int fd)
+{
+	profile->complete = true;
+	if (!(profile->header.flags & PROFILE_LISTED))
+		explain_unfinished(profile, fd);
+	if ((profile->header.flags & PROFILE_NEVER_ON) && !(profile->header.flags & PROFILE_LISTED))
+		profile_add_note(profile, PROFILE_NOTE_WARNING,
+				 "recording was never on: it stayed paused, or the function of "
+				 "--start-at or --within was not called");
+	explain_damage(profile);
+	explain_execs(profile);
+	explain_counts(profile);
+	for (size_t i = 0; i < profile->series_count; i++)
+		explain_series(profile, &profile->series[i]);
+	profile->duration_ns = find_duration(profile);
+}

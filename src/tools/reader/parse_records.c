@@ -1,0 +1,311 @@
+/* Reads a profile's records: processes, threads, modules, probes, heaps and notes. */
+#include "reader/profile_index.h"
+#include "util/xalloc.h"
+
+#include <string.h>
+
+union any_record {
+	struct profile_process process;
+	struct profile_thread thread;
+	struct profile_module module;
+	struct profile_probe probe;
+	struct profile_heap heap;
+	struct profile_note note;
+	struct profile_exec exec;
+	struct profile_script_frame script_frame;
+	struct profile_counter counter;
+};
+
+struct reading {
+	struct profile *profile;
+	struct map threads, execs, counts;
+	size_t probe_room; /* how many probe records the first pass met */
+	profile_ref ref;
+	union any_record record;
+	struct cursor texts;
+};
+
+static const char *raw_text(struct reading *reading)
+{
+	return pool_intern(&reading->profile->texts, cursor_text(&reading->texts));
+}
+
+static const char *clean_text(struct reading *reading)
+{
+	return pool_clean(&reading->profile->texts, cursor_text(&reading->texts));
+}
+
+const char *records_command(struct profile *profile, struct cursor words)
+{
+	size_t size = cursor_left(&words);
+	AUTO(memory_release) char *line = NEW_ARRAY(char, size + 1);
+
+	while (size > 0 && words.at[size - 1] == '\0')
+		size--;
+	for (size_t i = 0; i < size; i++)
+		line[i] = (char)(words.at[i] != '\0' ? words.at[i] : ' ');
+	return pool_clean(&profile->texts, line);
+}
+
+void profile_add_note(struct profile *profile, enum profile_note_kind kind, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	AUTO(memory_release) char *raw = memory_vformat(format, arguments);
+	va_end(arguments);
+	const char *text = pool_clean(&profile->texts, raw);
+	const uint32_t fresh = (uint32_t)profile->note_count;
+
+	if (map_intern(&profile->index->notes_by_text, (uintptr_t)text, 0, fresh) == fresh)
+		APPEND(profile->notes, profile->note_count) = (struct note){kind, text};
+}
+
+/* Each of these returns the index under which other items find the record, or NO_INDEX. */
+
+static size_t read_process(struct reading *reading)
+{
+	struct profile *profile = reading->profile;
+	const struct profile_process *record = &reading->record.process;
+	struct process process = {
+		.ref = reading->ref,
+		.pid = record->pid,
+		.parent_pid = record->parent_pid,
+		.start_ns = record->start_ns,
+		.end_ns = record->end_ns,
+		.state = record->state <= PROFILE_PROCESS_EXECED ? record->state
+								 : PROFILE_PROCESS_RUNNING,
+	};
+
+	process.name = clean_text(reading);
+	process.command = clean_text(reading);
+	APPEND(profile->processes, profile->process_count) = process;
+	return profile->process_count - 1;
+}
+
+static size_t read_thread(struct reading *reading)
+{
+	struct profile *profile = reading->profile;
+	const struct profile_thread *record = &reading->record.thread;
+	const uint32_t process =
+		record_index(profile->index, PROFILE_RECORD_PROCESS, record->process);
+	const uint32_t fresh = (uint32_t)profile->thread_count;
+	char name[sizeof(record->name) + 1] = "";
+
+	if (process == NO_INDEX)
+		return NO_INDEX;
+	const uint32_t index = map_intern(&reading->threads, (uint64_t)process << 32 | record->tid,
+					  record->tid != 0 ? record->start_ns : 0, fresh);
+
+	if (index >= fresh)
+		APPEND(profile->threads, profile->thread_count) = (struct thread){
+			profile->processes[process].name, process, record->tid, record->start_ns};
+	memcpy(name, record->name, sizeof(record->name));
+	if (record->tid == 0)
+		profile->threads[index].name = "[ended threads]";
+	else if (name[0] != '\0')
+		profile->threads[index].name = pool_clean(&profile->texts, name);
+	return index;
+}
+
+static size_t read_module(struct reading *reading)
+{
+	struct profile *profile = reading->profile;
+	struct loaded_file module = {.record = reading->record.module};
+
+	module.record.build_id_size = MIN_OF(module.record.build_id_size, PROFILE_BUILD_ID_BYTES);
+	module.raw_path = raw_text(reading);
+	module.raw_loaded_as = raw_text(reading);
+	module.path = pool_clean(&profile->texts, module.raw_path);
+	module.name = basename(module.path);
+	APPEND(profile->modules, profile->module_count) = module;
+	return profile->module_count - 1;
+}
+
+static size_t read_probe(struct reading *reading)
+{
+	struct profile *profile = reading->profile;
+	const struct profile_probe *record = &reading->record.probe;
+	struct probe probe = {
+		.ref = reading->ref,
+		.module = record_index(profile->index, PROFILE_RECORD_MODULE, record->module),
+		.script_frame =
+			record_index(profile->index, PROFILE_RECORD_SCRIPT_FRAME, record->module),
+		.series = NO_INDEX,
+		.role = record->role,
+		.engine = record->engine,
+		.flags = record->flags,
+		.address = record->address,
+		.interrupted = record->interrupted,
+		.dropped = record->dropped,
+	};
+
+	if (record->role > PROFILE_ROLE_MANUAL || profile->probe_count == reading->probe_room) {
+		profile->index->damaged++;
+		return NO_INDEX;
+	}
+	probe.raw_symbol = cursor_text(&reading->texts);
+	probe.heap = clean_text(reading);
+	probe.refused = clean_text(reading);
+	if (probe.refused[0] == '\0')
+		probe.refused = NULL;
+	profile->probes[profile->probe_count] = probe;
+	return profile->probe_count++;
+}
+
+static size_t read_heap(struct reading *reading)
+{
+	struct profile *profile = reading->profile;
+	struct process_heap heap = {.name = clean_text(reading), .record = reading->record.heap};
+
+	heap.process = record_index(profile->index, PROFILE_RECORD_PROCESS, heap.record.process);
+	heap.record.moment_count = MIN_OF(heap.record.moment_count, PROFILE_MOMENTS);
+	if (heap.process == NO_INDEX)
+		return NO_INDEX;
+	map_intern(&profile->index->heaps_by_name, heap.process, (uintptr_t)heap.name,
+		   (uint32_t)profile->heap_count);
+	APPEND(profile->heaps, profile->heap_count) = heap;
+	return NO_INDEX;
+}
+
+static size_t read_note(struct reading *reading)
+{
+	const struct profile_note *note = &reading->record.note;
+
+	if (note->kind == PROFILE_NOTE_MATCHED)
+		map_intern(&reading->profile->index->matched_rules, note->number, 0, 0);
+	else
+		profile_add_note(reading->profile,
+				 note->kind <= PROFILE_NOTE_HINT ? note->kind
+								 : PROFILE_NOTE_WARNING,
+				 "%s", cursor_text(&reading->texts));
+	return NO_INDEX;
+}
+
+static size_t read_exec(struct reading *reading)
+{
+	struct profile_index *index = reading->profile->index;
+	const struct exec_attempt exec = {clean_text(reading), reading->record.exec};
+	const uint32_t fresh = (uint32_t)index->exec_count;
+	const uint32_t known = map_intern(&reading->execs, exec.record.pid, 0, fresh);
+
+	if (known >= fresh)
+		APPEND(index->execs, index->exec_count) = exec;
+	else if (exec.record.ns >= index->execs[known].record.ns)
+		index->execs[known] = exec;
+	return NO_INDEX;
+}
+
+static size_t read_script_frame(struct reading *reading)
+{
+	struct profile *profile = reading->profile;
+	struct script_frame frame = {
+		.first_line = reading->record.script_frame.first_line,
+		.renamed = reading->record.script_frame.renamed,
+	};
+
+	frame.name = clean_text(reading);
+	frame.file = clean_text(reading);
+	APPEND(profile->script_frames, profile->script_frame_count) = frame;
+	return profile->script_frame_count - 1;
+}
+
+static size_t read_counter(struct reading *reading)
+{
+	struct profile *profile = reading->profile;
+	const char *name = clean_text(reading);
+	const uint32_t fresh = (uint32_t)profile->count_count;
+	const uint32_t index = map_intern(&reading->counts, (uintptr_t)name, 0, fresh);
+
+	if (index >= fresh)
+		APPEND(profile->counts, profile->count_count) = (struct named_count){name, 0};
+	profile->counts[index].value =
+		value_add(profile->counts[index].value, (int64_t)reading->record.counter.value);
+	return NO_INDEX;
+}
+
+static const struct record_kind {
+	size_t size;
+	size_t (*read)(struct reading *reading);
+	bool refers; /* to other records, which may lie later in the file */
+} kinds[] = {
+	[PROFILE_RECORD_PROCESS] = {sizeof(struct profile_process), read_process, false},
+	[PROFILE_RECORD_THREAD] = {sizeof(struct profile_thread), read_thread, true},
+	[PROFILE_RECORD_MODULE] = {sizeof(struct profile_module), read_module, false},
+	[PROFILE_RECORD_PROBE] = {sizeof(struct profile_probe), read_probe, true},
+	[PROFILE_RECORD_HEAP] = {sizeof(struct profile_heap), read_heap, true},
+	[PROFILE_RECORD_NOTE] = {sizeof(struct profile_note), read_note, false},
+	[PROFILE_RECORD_EXEC] = {sizeof(struct profile_exec), read_exec, false},
+	[PROFILE_RECORD_SCRIPT_FRAME] = {sizeof(struct profile_script_frame), read_script_frame,
+					 false},
+	[PROFILE_RECORD_COUNTER] = {sizeof(struct profile_counter), read_counter, false},
+};
+
+static void read_record(struct reading *reading, uint32_t type, struct cursor bytes)
+{
+	struct profile_index *index = reading->profile->index;
+	const void *fields = cursor_take(&bytes, kinds[type].size);
+
+	if (fields != NULL) {
+		memcpy(&reading->record, fields, kinds[type].size);
+		reading->texts = bytes;
+		const size_t number = kinds[type].read(reading);
+
+		if (number != NO_INDEX)
+			map_intern(&index->records_by_ref, type, reading->ref, (uint32_t)number);
+	}
+	index->damaged += fields == NULL || reading->texts.failed;
+}
+
+static void read_chunk(struct reading *reading, const struct chunk *chunk, bool referring)
+{
+	struct profile_index *index = reading->profile->index;
+	struct cursor rest = chunk_cursor(index, chunk);
+
+	while (cursor_left(&rest) > 0) {
+		struct cursor head = rest;
+		const uint32_t type = cursor_u32(&head);
+		const uint32_t size = cursor_u32(&head);
+
+		if (size == 0 || size % PROFILE_REF_BYTES != 0 || size > cursor_left(&rest)) {
+			index->damaged++;
+			return;
+		}
+		reading->ref = (profile_ref)((size_t)(rest.at - index->bytes) / PROFILE_REF_BYTES);
+		const struct cursor record = cursor_split(&rest, size);
+
+		reading->probe_room += !referring && type == PROFILE_RECORD_PROBE &&
+				       size >= sizeof(struct profile_probe);
+		if (type < COUNT_OF(kinds) && kinds[type].read != NULL &&
+		    kinds[type].refers == referring)
+			read_record(reading, type, record);
+	}
+}
+
+static void take_full_names(struct profile *profile)
+{
+	for (size_t i = profile->script_frame_count; i-- > 0;) {
+		struct script_frame *frame = &profile->script_frames[i];
+		const uint32_t renamed =
+			record_index(profile->index, PROFILE_RECORD_SCRIPT_FRAME, frame->renamed);
+
+		if (renamed != NO_INDEX)
+			*frame = profile->script_frames[renamed];
+	}
+}
+
+void records_read(struct profile *profile)
+{
+	const struct chunk_list *list = &profile->index->records;
+	struct reading reading = {.profile = profile};
+
+	for (size_t i = 0; i < list->count; i++)
+		read_chunk(&reading, &list->chunks[i], false);
+	profile->probes = NEW_ARRAY(struct probe, reading.probe_room);
+	for (size_t i = 0; i < list->count; i++)
+		read_chunk(&reading, &list->chunks[i], true);
+	take_full_names(profile);
+	map_deinit(&reading.threads);
+	map_deinit(&reading.execs);
+	map_deinit(&reading.counts);
+}

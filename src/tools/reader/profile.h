@@ -1,0 +1,252 @@
+/*
+ * A profile, read. The file may be in use, cut or damaged: what is whole is kept, and `notes`
+ * say what is not. Items name each other by index, and every index given out is valid.
+ * Texts are clean (see pool_clean) unless they are called raw.
+ *
+ * Stacks and counters stay in the mapped file, since there may be tens of millions of them.
+ */
+#pragma once
+
+#include "config/options.h"
+#include "format/profile_format.h"
+#include "reader/metric.h"
+#include "util/hash_map.h"
+
+#define NO_INDEX UINT32_MAX
+#define SIZE_CLASSES 66 /* see profile_allocations.size_class */
+
+struct process {
+	profile_ref ref;
+	const char *name, *command;
+	uint32_t pid, parent_pid;
+	uint64_t start_ns, end_ns;
+	enum profile_process_state state;
+};
+
+struct thread {
+	const char *name;
+	uint32_t process;
+	uint32_t tid; /* 0 for the merged [ended threads] */
+	uint64_t start_ns;
+};
+
+/* A file that a process had loaded. Each process has its own. */
+struct loaded_file {
+	const char *raw_path, *raw_loaded_as;
+	const char *path, *name; /* `name` is the base name */
+	struct profile_module record;
+};
+
+/* Whether the pattern's MODULE, if it has one, means this file. */
+bool loaded_file_matches(const struct loaded_file *module, const struct pattern *pattern);
+
+/* A method of an interpreted language. */
+struct script_frame {
+	const char *name, *file;
+	uint32_t first_line;
+	profile_ref renamed;
+};
+
+struct probe {
+	profile_ref ref;
+	const char *raw_symbol; /* in the mapped file; empty if unnamed */
+	const char *heap;       /* empty if it is no allocator */
+	const char *refused;    /* NULL, or the reason */
+	uint32_t module;        /* or NO_INDEX */
+	uint32_t script_frame;  /* or NO_INDEX */
+	uint32_t series;        /* NO_INDEX for a window, or when refused */
+	enum profile_role role;
+	enum profile_engine engine;
+	unsigned flags;   /* enum profile_probe_flag */
+	uint64_t address; /* for a timer, its period in ns */
+	struct profile_tally interrupted, dropped;
+	int64_t hits;         /* exact, with both tallies */
+	int64_t stacked_hits; /* what its stacks add up to: an estimate if it is sampled */
+};
+
+static inline bool probe_allocates(const struct probe *probe)
+{
+	return probe->role == PROFILE_ROLE_ALLOC || probe->role == PROFILE_ROLE_REALLOC;
+}
+
+static inline bool probe_is_sampler(const struct probe *probe)
+{
+	return probe->role >= PROFILE_ROLE_CPU;
+}
+
+/* One heap in one process. Its moments are in order of time, on the clock of header.start_ns. */
+struct process_heap {
+	const char *name;
+	uint32_t process;
+	int64_t live; /* bytes */
+	bool peak_is_now;
+	struct profile_heap record;
+};
+
+enum series_kind {
+	SERIES_HEAP,
+	SERIES_CALLS,
+	SERIES_SAMPLES,
+};
+
+/* Figures that may be added together: one heap's, the calls, or one timer's samples. */
+struct series {
+	enum series_kind kind;
+	const char *name;    /* the heap's, or "calls", "cpu", "wall" or "manual" */
+	bool estimated;      /* all but the total count and bytes come from sampling */
+	bool every_function; /* --calls */
+	bool timed;          /* --time */
+	bool has_free;       /* a function that frees is probed */
+	bool collected;      /* blocks die without a call */
+	bool live_void;      /* blocks moved unseen */
+	uint32_t processes;  /* how many peaks its peak sums */
+	uint64_t peak_slack; /* the true peak is at most this much higher */
+	uint64_t period_ns;  /* of a timer */
+	int64_t untimed;     /* calls that never returned, or lost their measurement */
+	int64_t unsampled;   /* periods of CPU time that no timer fired for */
+	int64_t totals[METRIC_LIMIT];
+};
+
+struct note {
+	enum profile_note_kind kind;
+	const char *text;
+};
+
+/* A figure for the summary, such as the number of garbage collections. */
+struct named_count {
+	const char *name;
+	int64_t value;
+};
+
+struct profile {
+	const char *raw_path, *path;
+	const char *command;
+	struct profile_header header;
+	struct options options; /* of the recording; the defaults if they are unreadable */
+	uint64_t duration_ns;
+	bool running;       /* a process still has the file open for writing */
+	bool complete;      /* it is whole, and every process ended in good order */
+	int64_t dropped;    /* hits that are in the totals, but lost their stack or result */
+	int64_t cut_stacks; /* hits whose stack was deeper than --depth */
+	int64_t broken_stacks, interrupted; /* hits under [unknown callers] and [interrupted] */
+
+	struct process *processes;
+	struct thread *threads;
+	struct loaded_file *modules;
+	struct script_frame *script_frames;
+	struct probe *probes;
+	struct process_heap *heaps;
+	struct series *series; /* in order of preference; there may be none */
+	struct note *notes;    /* each text once; what the reader found amiss is here too */
+	struct named_count *counts;
+	size_t process_count, thread_count, module_count, script_frame_count, probe_count;
+	size_t heap_count, series_count, note_count, count_count;
+	uint32_t site_count, node_count;
+
+	struct pool texts;
+	struct profile_index *index; /* the reader's own */
+};
+
+/*
+ * A failed profile, like a zeroed one, may be passed to profile_deinit. A shared flock on the file,
+ * even the caller's own, is taken for a writer.
+ */
+bool profile_init(struct profile *profile, const char *path, struct error *err);
+
+/* Only the records and sites, with no options, stacks, series or losses: quick on any file. */
+bool profile_init_outline(struct profile *profile, const char *path, struct error *err);
+
+void profile_deinit(struct profile *profile);
+
+void profile_add_note(struct profile *profile, enum profile_note_kind kind, const char *format, ...)
+	PRINTF_LIKE(3, 4);
+
+/* Whether the rule with this index in `options` matched something in any process. */
+bool profile_rule_matched(const struct profile *profile, size_t rule);
+
+/* "func", "calls", "alloc", "free", "cpu" and so on. */
+const char *probe_role_name(enum profile_role role);
+
+/* "jump", "trap", "leapfrog" or "none". */
+const char *probe_engine_name(enum profile_engine engine);
+
+/* NULL if the series has this metric; else why not, as a clause. */
+const char *series_lacks(const struct series *series, enum metric metric);
+
+/* What METRIC_COUNT counts: "allocations", "calls" or "samples". */
+const char *series_noun(const struct series *series);
+
+/* Its totals in a line, such as "1,204 allocations, 3.20MiB, peak 1.10MiB". Free the result. */
+char *series_describe(const struct series *series);
+
+/* For qsort: the order of preference. Equal series have the same kind and name. */
+int series_compare(const void *left, const void *right);
+
+/* ---- Stacks ---- */
+
+struct site {
+	profile_ref ref;
+	enum profile_site_kind kind;
+	uint32_t owner; /* a module or a script frame, or NO_INDEX */
+	uint64_t address;
+};
+
+struct site profile_site(const struct profile *profile, uint32_t index);
+
+/* The first nodes are the tops of stacks. They have no parent and no site. */
+enum stack_top {
+	TOP_WHOLE,
+	TOP_CUT,
+	TOP_BROKEN,
+	TOP_NO_STACK,
+	TOP_INTERRUPTED,
+	TOP_DROPPED,
+	TOP_LIMIT,
+};
+
+/* Such as "[cut]"; NULL for TOP_WHOLE and TOP_NO_STACK, which add no frame. */
+const char *stack_top_name(enum stack_top top);
+
+struct stack_node {
+	uint32_t parent; /* always a lower index */
+	uint32_t site;   /* NO_INDEX if damaged */
+};
+
+/* For TOP_LIMIT <= index < node_count. */
+struct stack_node profile_node(const struct profile *profile, uint32_t index);
+
+/* ---- Counters ---- */
+
+struct call_times {
+	int64_t timed; /* calls that were measured */
+	int64_t total_ns, self_ns, min_ns, max_ns;
+	int64_t outermost_ns; /* the total, with recursion counted once */
+};
+
+void call_times_add(struct call_times *sum, const struct call_times *times);
+
+/* The hits of one probe from one stack in one thread. Several entries may share all three. */
+struct entry {
+	uint32_t node, probe;
+	uint32_t thread; /* or NO_INDEX */
+	uint32_t size_class;
+	int64_t hits;        /* also of a free, whose values are all 0 */
+	bool is_estimate;    /* it comes from sampling */
+	bool is_exact_total; /* no stack: the true count and bytes behind a probe's estimates */
+	int64_t values[METRIC_LIMIT]; /* the time of calls is their self time */
+	struct call_times times;
+};
+
+/* Adds an entry to totals: the exact count and bytes, and estimates only for the rest. */
+void entry_add_to_totals(const struct entry *entry, int64_t totals[METRIC_LIMIT]);
+
+/* Starts zeroed. */
+struct entry_cursor {
+	size_t chunk, item, tally, damaged;
+	uint32_t thread;
+	int64_t remainders[METRIC_LIMIT]; /* estimates are rounded so that their sum stays right */
+	int64_t timed_remainder;
+};
+
+bool profile_next_entry(const struct profile *profile, struct entry_cursor *cursor,
+			struct entry *entry);

@@ -1,0 +1,219 @@
+/* Sorts probes into series, and sums their totals. */
+#include "reader/profile_index.h"
+#include "util/xalloc.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static int preference(const struct series *series)
+{
+	static const char *const order[] = {"ruby", "malloc", "cpu", "wall", "manual"};
+
+	if (series->kind == SERIES_CALLS)
+		return 1;
+	for (size_t i = 0; i < COUNT_OF(order); i++)
+		if (strcmp(series->name, order[i]) == 0)
+			return 2 + (int)i;
+	return 0;
+}
+
+int series_compare(const void *left, const void *right)
+{
+	const struct series *a = left;
+	const struct series *b = right;
+
+	if (preference(a) != preference(b))
+		return preference(a) - preference(b);
+	return a->kind != b->kind ? ORDER_OF(a->kind, b->kind) : strcmp(a->name, b->name);
+}
+
+/* Manual samples join a timer's, if there is one. */
+static const char *manual_series(const struct options *options)
+{
+	if (options->cpu)
+		return "cpu";
+	return options->wall ? "wall" : "manual";
+}
+
+/* The name is NULL if the probe has no series. */
+static struct series series_of(const struct profile *profile, const struct probe *probe)
+{
+	if (probe->refused != NULL || probe->role == PROFILE_ROLE_WINDOW)
+		return (struct series){0};
+	if (probe->role <= PROFILE_ROLE_CALLS)
+		return (struct series){.kind = SERIES_CALLS, .name = "calls"};
+	if (!probe_is_sampler(probe))
+		return (struct series){.kind = SERIES_HEAP, .name = probe->heap};
+	if (probe->role == PROFILE_ROLE_MANUAL)
+		return (struct series){.kind = SERIES_SAMPLES,
+				       .name = manual_series(&profile->options)};
+	return (struct series){.kind = SERIES_SAMPLES,
+			       .name = probe->role == PROFILE_ROLE_CPU ? "cpu" : "wall"};
+}
+
+static struct series *find_series(const struct profile *profile, struct series key)
+{
+	if (key.name == NULL || profile->series_count == 0)
+		return NULL;
+	return bsearch(&key, profile->series, profile->series_count, sizeof(key), series_compare);
+}
+
+static void describe_by_probe(const struct profile *profile, struct series *series,
+			      const struct probe *probe)
+{
+	series->estimated |= (probe->flags & PROFILE_PROBE_SAMPLED) != 0;
+	series->collected |= (probe->flags & PROFILE_PROBE_HEAP_COLLECTED) != 0;
+	series->every_function |= probe->role == PROFILE_ROLE_CALLS;
+	series->timed |= series->kind == SERIES_CALLS && (profile->header.flags & PROFILE_TIMED);
+	series->has_free |=
+		probe->role >= PROFILE_ROLE_REALLOC && probe->role <= PROFILE_ROLE_RESET;
+	if (probe->role == PROFILE_ROLE_CPU || probe->role == PROFILE_ROLE_WALL)
+		series->period_ns = probe->address;
+}
+
+static void describe_by_heap(const struct profile *profile, const struct process_heap *heap)
+{
+	struct series *series =
+		find_series(profile, (struct series){.kind = SERIES_HEAP, .name = heap->name});
+
+	if (series == NULL)
+		return;
+	series->processes++;
+	series->peak_slack += heap->record.peak_slack;
+	series->live_void |= (heap->record.flags & PROFILE_HEAP_LIVE_VOID) != 0;
+}
+
+void series_find(struct profile *profile)
+{
+	AUTO(map_deinit) struct map seen = {0};
+
+	for (size_t i = 0; i < profile->probe_count; i++) {
+		const struct series series = series_of(profile, &profile->probes[i]);
+		const uint32_t fresh = (uint32_t)profile->series_count;
+
+		if (series.name != NULL &&
+		    map_intern(&seen, series.kind,
+			       (uintptr_t)pool_intern(&profile->texts, series.name),
+			       fresh) == fresh)
+			APPEND(profile->series, profile->series_count) = series;
+	}
+	memory_sort(profile->series, profile->series_count, sizeof(struct series), series_compare);
+	for (size_t i = 0; i < profile->probe_count; i++) {
+		struct probe *probe = &profile->probes[i];
+		struct series *series = find_series(profile, series_of(profile, probe));
+
+		if (series != NULL) {
+			probe->series = (uint32_t)(series - profile->series);
+			describe_by_probe(profile, series, probe);
+		}
+	}
+	for (size_t i = 0; i < profile->heap_count; i++)
+		describe_by_heap(profile, &profile->heaps[i]);
+}
+
+static void count_loss(struct profile *profile, const struct entry *entry)
+{
+	int64_t *const losses[TOP_LIMIT] = {
+		[TOP_CUT] = &profile->cut_stacks,
+		[TOP_BROKEN] = &profile->broken_stacks,
+		[TOP_INTERRUPTED] = &profile->interrupted,
+		[TOP_DROPPED] = &profile->dropped,
+	};
+	int64_t *loss = losses[profile->index->tops[entry->node]];
+
+	if (loss != NULL)
+		*loss = value_add(*loss, entry->hits);
+}
+
+void series_sum(struct profile *profile)
+{
+	struct entry_cursor cursor = {0};
+	struct entry entry;
+
+	while (profile_next_entry(profile, &cursor, &entry)) {
+		struct probe *probe = &profile->probes[entry.probe];
+
+		if (!entry.is_estimate)
+			probe->hits = value_add(probe->hits, entry.hits);
+		if (!entry.is_exact_total)
+			probe->stacked_hits = value_add(probe->stacked_hits, entry.hits);
+		count_loss(profile, &entry);
+		if (probe->series == NO_INDEX)
+			continue;
+		struct series *series = &profile->series[probe->series];
+
+		entry_add_to_totals(&entry, series->totals);
+		if (series->timed && !entry.is_exact_total)
+			series->untimed = value_add(series->untimed,
+						    value_subtract(entry.hits, entry.times.timed));
+	}
+	profile->index->damaged += cursor.damaged;
+}
+
+static const char *heap_lacks(const struct series *series, enum metric metric)
+{
+	if (metric == METRIC_COUNT || metric == METRIC_BYTES)
+		return NULL;
+	if (metric == METRIC_TIME || metric == METRIC_SAMPLES)
+		return "allocations are not timed or sampled by a timer";
+	if (series->collected)
+		return "it is collected: its blocks die without a call, so frees are not seen";
+	if (!series->has_free)
+		return "no free function was probed; name one with --free";
+	return series->live_void ? "its blocks were moved unseen, as by a compacting collector"
+				 : NULL;
+}
+
+const char *series_lacks(const struct series *series, enum metric metric)
+{
+	if (series->kind == SERIES_HEAP)
+		return heap_lacks(series, metric);
+	switch (metric) {
+	case METRIC_COUNT:
+		return NULL;
+	case METRIC_TIME:
+		if (series->kind == SERIES_SAMPLES)
+			return series->period_ns != 0 ? NULL : "manual samples stand for no time";
+		return series->timed ? NULL : "the calls were not timed; record with --time";
+	case METRIC_SAMPLES:
+		return series->kind == SERIES_SAMPLES
+			       ? NULL
+			       : "calls are counted, not sampled; record with --cpu or --wall";
+	default:
+		return "only a heap has that; record with --objects or --alloc";
+	}
+}
+
+const char *series_noun(const struct series *series)
+{
+	if (series->kind == SERIES_HEAP)
+		return "allocations";
+	return series->kind == SERIES_CALLS ? "calls" : "samples";
+}
+
+char *series_describe(const struct series *series)
+{
+	const int64_t *totals = series->totals;
+	const char *noun = series_noun(series);
+	const char *about = series->estimated ? "~" : "";
+	AUTO(memory_release)
+	char *count = memory_format("%s %.*s", figure_grouped(totals[METRIC_COUNT]).text,
+				    (int)strlen(noun) - (totals[METRIC_COUNT] == 1), noun);
+
+	if (series->unsampled > 0)
+		return memory_format("%s, %s, and %s more unsampled", count,
+				     figure_time(totals[METRIC_TIME]).text,
+				     figure_grouped(series->unsampled).text);
+	if (series_lacks(series, METRIC_TIME) == NULL)
+		return memory_format("%s, %s%s", count, about,
+				     figure_time(totals[METRIC_TIME]).text);
+	if (series->kind != SERIES_HEAP)
+		return memory_format("%s", count);
+	if (series_lacks(series, METRIC_LIVE) != NULL)
+		return memory_format("%s, %s", count, figure_bytes(totals[METRIC_BYTES]).text);
+	return memory_format("%s, %s, peak %s%s%s, live %s%s", count,
+			     figure_bytes(totals[METRIC_BYTES]).text, about,
+			     figure_bytes(totals[METRIC_PEAK]).text,
+			     series->processes > 1 ? " (summed)" : "", about,
+			     figure_bytes(totals[METRIC_LIVE]).text);
+}

@@ -1,0 +1,25 @@
+/* --budget: holds a filtered total to a limit, and never passes when it cannot be sure. */
+#pragma once
+
+#include "query/selection.h"
+
+#include <stdio.h>
+
+enum budget_kind {
+	BUDGET_TOTAL,   /* peak=64M */
+	BUDGET_CHANGE,  /* count=+100, against the base */
+	BUDGET_PERCENT, /* bytes=+5%, against the base */
+};
+
+struct budget {
+	const char *text;
+	enum metric metric;
+	enum budget_kind kind;
+	double amount;
+};
+
+bool budget_parse(struct budget *budget, const char *text, struct error *err);
+
+/* Writes the verdict, with the stacks that broke it. Fails if there can be no verdict. */
+bool budget_check(const struct budget *budget, const struct inputs *inputs,
+		  const struct filter *filter, FILE *out, bool *exceeded, struct error *err);

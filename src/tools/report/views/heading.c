@@ -1,0 +1,117 @@
+#include "report/views/heading.h"
+
+#include "report/columns.h"
+#include "util/xalloc.h"
+
+static void write_run(const struct terminal *terminal, const struct input *input)
+{
+	const struct profile *profile = &input->profile;
+	AUTO(memory_release) char *command = terminal_shorten(profile->command, 200);
+	AUTO(memory_release)
+	char *processes = profile->process_count > 1
+				  ? memory_format(", %zu processes", profile->process_count)
+				  : NULL;
+
+	terminal_write_line(terminal, STYLE_PLAIN, "%s %s: %s (%s%s%s)",
+			    input->is_base ? "Base" : "Profile", profile->path, command,
+			    figure_time((int64_t)profile->duration_ns).text,
+			    processes != NULL ? processes : "",
+			    profile->header.flags & PROFILE_WINDOWED ? ", recorded in part" : "");
+}
+
+static void write_series(const struct terminal *terminal, const struct series *series,
+			 bool is_shown)
+{
+	AUTO(memory_release) char *totals = series_describe(series);
+	const bool is_heap = series->kind == SERIES_HEAP;
+
+	if (is_shown && series->kind == SERIES_CALLS)
+		terminal_write_line(terminal, STYLE_BOLD, "Total: %s", totals);
+	else if (is_shown)
+		terminal_write_line(terminal, STYLE_BOLD, "%s %s: %s", is_heap ? "Heap" : "Timer",
+				    series->name, totals);
+	else
+		terminal_write_line(terminal, STYLE_DIM, "Also recorded, see --%s=%s: %s",
+				    is_heap ? "heap" : "series", series->name, totals);
+}
+
+static void write_shown(const struct terminal *terminal, const struct selection *selection)
+{
+	const enum metric metric = selection->metric;
+	const int64_t total = selection->totals[metric];
+	const int64_t base = selection->base_totals[metric];
+	const char *filters = filter_describe(&selection->filter, selection->inputs);
+
+	if (selection->inputs->has_base)
+		terminal_write_line(terminal, STYLE_BOLD, "Change in %s: %s (%s%s), from %s to %s",
+				    metric_name(metric), value_cell(selection, metric, total).text,
+				    total > 0 && base != 0 ? "+" : "",
+				    base != 0 ? figure_percent(total, base).text : "all new",
+				    figure_of(metric, base).text,
+				    figure_of(metric, value_add(base, total)).text);
+	else if (selection->narrowed)
+		terminal_write_line(terminal, STYLE_BOLD, "Showing %s: %s%s of %s (%s)",
+				    metric_name(metric), selection->totals_estimated ? "~" : "",
+				    figure_of(metric, total).text,
+				    figure_of(metric, selection->whole[metric]).text,
+				    figure_percent(total, selection->whole[metric]).text);
+	if (filters[0] != '\0')
+		terminal_write_line(terminal, STYLE_PLAIN, "Filters: %s", filters);
+	for (size_t i = 0; i < selection->suppression_count; i++)
+		terminal_write_line(
+			terminal, STYLE_PLAIN, "Suppressed %s by leak:%s",
+			figure_of(metric, selection->suppressions[i].hidden[metric]).text,
+			selection->suppressions[i].pattern);
+}
+
+static void write_remarks(const struct terminal *terminal, const struct selection *selection)
+{
+	const struct series *series = selection->series;
+	const struct profile *first = &selection->inputs->files[0].profile;
+
+	for (size_t i = 0; i < selection->inputs->count_count; i++)
+		terminal_write_line(terminal, STYLE_PLAIN, "%s: %s",
+				    selection->inputs->counts[i].name,
+				    figure_grouped(selection->inputs->counts[i].value).text);
+	if (!selection->inputs->has_stacks)
+		terminal_write_line(
+			terminal, STYLE_PLAIN,
+			"Recorded with --no-stacks: the rows are the probed functions.");
+	if (selection->estimated)
+		terminal_write_line(terminal, STYLE_PLAIN,
+				    "Stacks were sampled: figures marked ~ are estimates.");
+	if (selection->metric == METRIC_PEAK && series->processes > 1)
+		terminal_write_line(terminal, STYLE_PLAIN,
+				    "The peaks of %u processes are summed; they need not have been "
+				    "at one moment.",
+				    series->processes);
+	if (selection->metric == METRIC_PEAK && series->peak_slack > 0)
+		terminal_write_line(terminal, STYLE_PLAIN,
+				    "With this many threads, the true peak may be up to %s higher.",
+				    figure_bytes((int64_t)series->peak_slack).text);
+	if (series->timed)
+		terminal_write_line(
+			terminal, STYLE_PLAIN,
+			"Times leave out our own cost, measured at %s a call.",
+			figure_time((int64_t)((first->header.call_cost_ps + 500) / 1000)).text);
+}
+
+void heading_write(const struct view_call *call)
+{
+	const struct terminal terminal = terminal_of(call->out);
+	const struct selection *selection = call->selection;
+	const struct inputs *inputs = selection->inputs;
+
+	for (size_t i = 0; i < inputs->count; i++)
+		write_run(&terminal, &inputs->files[i]);
+	write_series(&terminal, selection->series, true);
+	write_shown(&terminal, selection);
+	write_remarks(&terminal, selection);
+	for (size_t i = 0; i < inputs->series_count; i++)
+		if (&inputs->series[i] != selection->series)
+			write_series(&terminal, &inputs->series[i], false);
+	for (size_t i = 0; i < inputs->warning_count; i++)
+		terminal_write_line(&terminal, STYLE_YELLOW, "Warning: %s",
+				    inputs->warnings[i].text);
+	putc('\n', call->out);
+}

@@ -1,0 +1,196 @@
+/*
+ * The names chunk. Numbers are ULEB128. A text is its number among the chunk's texts; the next
+ * unused number is followed by the text itself and a NUL.
+ *
+ *   chunk:  version, binary count, binary...
+ *   binary: key, size of symbols, symbols (each with a NUL), lookup count, lookup...
+ *   lookup: kind, address, is partial, inlined copies, frame count, frame...
+ *   frame:  name, symbol, file, line
+ */
+#include "format/profile_file.h"
+#include "reader/profile_index.h"
+#include "symbolize/dso.h"
+#include "util/xalloc.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define NAMES_VERSION 1
+
+struct writer {
+	FILE *out;
+	struct map texts;
+};
+
+static void put_number(struct writer *writer, uint64_t number)
+{
+	for (; number >= 0x80; number >>= 7)
+		putc_unlocked((int)(number & 0x7f) | 0x80, writer->out);
+	putc_unlocked((int)number, writer->out);
+}
+
+static void put_text(struct writer *writer, const char *text)
+{
+	const uint32_t fresh = (uint32_t)writer->texts.count;
+	const uint32_t number = map_intern(&writer->texts, (uintptr_t)text, 0, fresh);
+
+	put_number(writer, number);
+	if (number == fresh)
+		fwrite(text, 1, strlen(text) + 1, writer->out);
+}
+
+static void put_lookup(struct writer *writer, const struct lookup *lookup)
+{
+	put_number(writer, lookup->kind);
+	put_number(writer, lookup->address);
+	put_number(writer, lookup->is_partial);
+	put_number(writer, lookup->inlined);
+	put_number(writer, lookup->frame_count);
+	for (size_t i = 0; i < lookup->frame_count; i++) {
+		put_text(writer, lookup->frames[i].name);
+		put_text(writer, lookup->frames[i].symbol);
+		put_text(writer, lookup->frames[i].file);
+		put_number(writer, lookup->frames[i].line);
+	}
+}
+
+/* --budget must tell an idle function from a misspelt one, after a rebuild too. */
+static void put_symbols(struct writer *writer, const struct namer *namer, struct binary *binary)
+{
+	const bool wanted = !binary_is_system(binary) && binary->stored_symbols == NULL &&
+			    binary_open(namer, binary);
+	const size_t count = wanted ? binary->symbols.count : 0;
+	const struct function_symbol *symbols = binary->symbols.symbols;
+	size_t size = 0;
+
+	for (size_t i = 0; i < count; i++)
+		size += strlen(symbols[i].name) + 1;
+	put_number(writer, size);
+	for (size_t i = 0; i < count; i++)
+		fwrite(symbols[i].name, 1, strlen(symbols[i].name) + 1, writer->out);
+}
+
+/* Free the result. */
+static char *encode(struct namer *namer, const struct profile *profile, size_t *size)
+{
+	size_t count = 0;
+	AUTO(memory_release)
+	struct binary **binaries = namer_distinct_binaries(namer, profile, &count);
+	char *bytes = NULL;
+	struct writer writer = {.out = memory_checked(open_memstream(&bytes, size))};
+
+	put_number(&writer, NAMES_VERSION);
+	put_number(&writer, count);
+	for (size_t i = 0; i < count; i++) {
+		put_text(&writer, binaries[i]->key);
+		put_symbols(&writer, namer, binaries[i]);
+		put_number(&writer, binaries[i]->lookup_count);
+		for (size_t j = 0; j < binaries[i]->lookup_count; j++)
+			put_lookup(&writer, &binaries[i]->lookups[j]);
+	}
+	map_deinit(&writer.texts);
+	const bool whole = fclose(writer.out) == 0;
+
+	return memory_checked(whole ? bytes : NULL);
+}
+
+bool names_store(struct namer *namer, const struct profile *profile, struct error *err)
+{
+	AUTO(profile_file_deinit) struct profile_file file = {.fd = -1};
+	size_t size = 0;
+
+	/* Appending would fill the gap with zeros, and so hide the loss. */
+	if (profile->index->missing_bytes > 0)
+		return fail(err, "cannot store names in %s: it is cut short", profile->path);
+	AUTO(memory_release) char *bytes = encode(namer, profile, &size);
+
+	return profile_file_open(&file, profile->raw_path, err) &&
+	       profile_file_append(&file, PROFILE_CHUNK_NAMES, bytes, size, err);
+}
+
+struct reader {
+	struct namer *namer;
+	struct cursor bytes;
+	const char **texts;
+	size_t text_count;
+};
+
+static const char *get_text(struct reader *reader)
+{
+	const uint64_t number = cursor_uleb(&reader->bytes);
+
+	if (number == reader->text_count)
+		APPEND(reader->texts, reader->text_count) =
+			pool_clean(&reader->namer->texts, cursor_text(&reader->bytes));
+	if (number < reader->text_count)
+		return reader->texts[number];
+	cursor_fail(&reader->bytes);
+	return "";
+}
+
+static uint32_t get_number(struct reader *reader, uint32_t least, uint32_t most)
+{
+	const uint64_t number = cursor_uleb(&reader->bytes);
+
+	if (number >= least && number <= most)
+		return (uint32_t)number;
+	cursor_fail(&reader->bytes);
+	return least;
+}
+
+static void get_lookup(struct reader *reader, struct binary *binary)
+{
+	struct named_frame frames[MOST_INLINED];
+	struct lookup lookup = {.frames = frames};
+
+	lookup.kind = get_number(reader, LOOKUP_SITE, LOOKUP_PROBE);
+	lookup.address = cursor_uleb(&reader->bytes);
+	lookup.is_partial = get_number(reader, 0, 1);
+	lookup.inlined = get_number(reader, INLINED_UNKNOWN, INLINED_SOME);
+	lookup.frame_count = get_number(reader, 1, MOST_INLINED);
+	for (size_t i = 0; i < lookup.frame_count; i++) {
+		frames[i].name = get_text(reader);
+		frames[i].symbol = get_text(reader);
+		frames[i].file = get_text(reader);
+		frames[i].line = get_number(reader, 0, UINT32_MAX);
+		frames[i].is_wrapper = false;
+	}
+	if (binary != NULL && !reader->bytes.failed)
+		binary_remember(reader->namer, binary, lookup);
+}
+
+static void get_binary(struct reader *reader)
+{
+	const struct namer *namer = reader->namer;
+	const uint32_t index = map_get(&namer->binaries_by_key, (uintptr_t)get_text(reader), 0);
+	struct binary *binary = index != MAP_ABSENT ? namer->binaries[index] : NULL;
+	const uint64_t size = cursor_uleb(&reader->bytes);
+	const void *symbols = cursor_take(&reader->bytes, size);
+
+	if (binary != NULL && binary->stored_symbols == NULL && symbols != NULL && size > 0) {
+		binary->stored_symbols = memcpy(NEW_ARRAY(char, size + 1), symbols, size);
+		binary->stored_symbols_size = size;
+	}
+	for (uint64_t left = cursor_uleb(&reader->bytes); left > 0 && !reader->bytes.failed; left--)
+		get_lookup(reader, binary);
+}
+
+bool stored_names_load(struct namer *namer, const struct profile *profile)
+{
+	const struct chunk_list *list = &profile->index->names;
+	bool whole = true;
+
+	for (size_t i = 0; i < list->count; i++) {
+		struct reader reader = {namer, chunk_cursor(profile->index, &list->chunks[i]), NULL,
+					0};
+
+		get_number(&reader, NAMES_VERSION, NAMES_VERSION);
+		for (uint64_t left = cursor_uleb(&reader.bytes); left > 0 && !reader.bytes.failed;
+		     left--)
+			get_binary(&reader);
+		whole &= !reader.bytes.failed;
+		free((void *)reader.texts);
+	}
+	return whole;
+}

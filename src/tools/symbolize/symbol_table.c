@@ -1,0 +1,114 @@
+#include "symbolize/symbol_table.h"
+
+#include "base/demangle.h"
+#include "util/xalloc.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Assembly has labels inside functions: this many may lie between an address and its own. */
+#define MOST_NESTED 16
+
+static Elf_Scn *find_section(Elf *elf, uint32_t type, GElf_Shdr *header)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) != NULL;)
+		if (gelf_getshdr(section, header) != NULL && header->sh_type == type)
+			return section;
+	return NULL;
+}
+
+static bool is_code(Elf *elf, const GElf_Sym *symbol)
+{
+	const int type = GELF_ST_TYPE(symbol->st_info);
+	GElf_Shdr section;
+
+	if (symbol->st_shndx == SHN_UNDEF)
+		return false;
+	if (type != STT_NOTYPE)
+		return type == STT_FUNC || type == STT_GNU_IFUNC;
+	return gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &section) != NULL &&
+	       (section.sh_flags & SHF_EXECINSTR);
+}
+
+bool symbol_table_add(struct symbol_table *table, const struct image *image)
+{
+	GElf_Shdr header;
+	GElf_Sym symbol;
+
+	if (image->elf == NULL)
+		return false;
+	Elf_Scn *section = find_section(image->elf, SHT_SYMTAB, &header);
+
+	if (section == NULL && (section = find_section(image->elf, SHT_DYNSYM, &header)) == NULL)
+		return false;
+	Elf_Data *data = elf_getdata(section, NULL);
+
+	for (int i = 0; data != NULL && gelf_getsym(data, i, &symbol) != NULL; i++) {
+		const char *name = is_code(image->elf, &symbol)
+					   ? elf_strptr(image->elf, header.sh_link, symbol.st_name)
+					   : NULL;
+
+		if (name != NULL && name[0] != '\0')
+			APPEND(table->symbols, table->count) =
+				(struct function_symbol){symbol.st_value, symbol.st_size, name,
+							 GELF_ST_BIND(symbol.st_info) == STB_LOCAL};
+	}
+	table->sorted = false;
+	return header.sh_type == SHT_SYMTAB;
+}
+
+void symbol_table_deinit(struct symbol_table *table)
+{
+	free(table->symbols);
+	*table = (struct symbol_table){0};
+}
+
+/* Negative if `a` is the plainer of two aliases: malloc before __libc_malloc. */
+static int compare_plainness(const char *a, const char *b)
+{
+	if (strspn(a, "_") != strspn(b, "_"))
+		return ORDER_OF(strspn(a, "_"), strspn(b, "_"));
+	const size_t a_length = symbol_stem(a, NULL);
+	const size_t b_length = symbol_stem(b, NULL);
+
+	return a_length != b_length ? ORDER_OF(a_length, b_length) : strcmp(a, b);
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+	const struct function_symbol *a = left;
+	const struct function_symbol *b = right;
+
+	return ORDER_OF(a->start, b->start);
+}
+
+static bool is_better(const struct function_symbol *a, const struct function_symbol *b)
+{
+	if ((a->size == 0) != (b->size == 0))
+		return a->size != 0;
+	if (a->is_local != b->is_local && strspn(a->name, "_") == strspn(b->name, "_"))
+		return b->is_local;
+	return compare_plainness(a->name, b->name) < 0;
+}
+
+const char *symbol_table_find(struct symbol_table *table, uint64_t address)
+{
+	const struct function_symbol *best = NULL;
+	size_t passed = 0;
+
+	if (!table->sorted)
+		memory_sort(table->symbols, table->count, sizeof(*table->symbols), compare_starts);
+	table->sorted = true;
+	for (size_t i = memory_rank(table->symbols, table->count, sizeof(*best), address);
+	     i-- > 0 && passed < MOST_NESTED;) {
+		const struct function_symbol *symbol = &table->symbols[i];
+
+		if (best != NULL && best->size != 0 && symbol->start != best->start)
+			break;
+		if (address - symbol->start >= MAX_OF(symbol->size, 1))
+			passed++;
+		else if (best == NULL || is_better(symbol, best))
+			best = symbol;
+	}
+	return best != NULL ? best->name : NULL;
+}

@@ -1,0 +1,24 @@
+/* The function symbols of a module, by address. Names are raw, and last as long as the images. */
+#pragma once
+
+#include "symbolize/elf_image.h"
+
+struct function_symbol {
+	uint64_t start, size;
+	const char *name;
+	bool is_local;
+};
+
+/* A zeroed table is empty. */
+struct symbol_table {
+	struct function_symbol *symbols;
+	size_t count;
+	bool sorted;
+};
+
+/* Adds the image's full symbol table, or else its exported one. Returns whether it was full. */
+bool symbol_table_add(struct symbol_table *table, const struct image *image);
+void symbol_table_deinit(struct symbol_table *table);
+
+/* The plainest name of the function that covers `address`, or of a label exactly there; or NULL. */
+const char *symbol_table_find(struct symbol_table *table, uint64_t address);
