@@ -35,6 +35,13 @@ def need(tool):
     return shutil.which(tool, path="/usr/bin:/bin") or shutil.which(tool) or missing(tool)
 
 
+def conda(name):
+    """The prefix of the environment that ./bootstrap makes from tests/conda/NAME.txt."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    prefix = Path(os.environ.get("TRAPPROF_CONDA") or cache / "trapprof" / "conda") / name
+    return prefix if (prefix / ".wanted").exists() else missing(f"the conda environment {name}")
+
+
 def with_includes(source, directories):
     """The file, and those that it includes from beside it or from the directories."""
     files = [source]
