@@ -19,7 +19,7 @@ each_tool = pytest.mark.parametrize("tool", TABLES, ids=lambda tool: tool.name)
 def parsed_options(tool):
     names = re.findall(r'^\t\{"([a-z-]+)",', (ROOT / TABLES[tool]).read_text(), re.MULTILINE)
     if tool == REPORT:
-        for source in (ROOT / "src" / "report").rglob("*.c"):
+        for source in (ROOT / "src" / "tools" / "report").rglob("*.c"):
             names += re.findall(VIEW, source.read_text(), re.MULTILINE)
     assert len(names) > 20
     return {f"--{name}" for name in names}

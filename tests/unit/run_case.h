@@ -4,6 +4,9 @@
 #include <check.h>
 #include <stdlib.h>
 
+/* Check has a macro of that name, and base/error.h a function. */
+#undef fail
+
 static inline int run_case(const char *name, TCase *tests)
 {
 	Suite *suite = suite_create(name);

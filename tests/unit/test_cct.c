@@ -9,33 +9,33 @@
 #define DEEP 100000U
 
 static struct store store;
-static struct tree tree;
+static struct cct cct;
 
 static void open_tree(void)
 {
 	ck_assert_msg(create(PATH), "%s", err.text);
 	ck_assert_msg(store_init(&store, file.run.path, file.run.id, &err), "%s", err.text);
-	ck_assert(tree_init(&tree, &store, 1));
+	ck_assert(cct_init(&cct, &store, 1));
 }
 
-static bool is_stored_as(tree_place place, tree_place parent, profile_ref site)
+static bool is_stored_as(node_id node, node_id parent, profile_ref site)
 {
-	const struct profile_node *node = store_item(&store, tree.refs[place]);
+	const struct profile_node *item = store_item(&store, cct.refs[node]);
 
-	return place != TREE_NO_ROOM && node->parent == tree.refs[parent] && node->site == site;
+	return node != CCT_NO_ROOM && item->parent == cct.refs[parent] && item->site == site;
 }
 
 /* Returns how many of the nodes are not stored as they should be. */
 static size_t visit_wide_and_deep(void)
 {
-	tree_place parent = PROFILE_ROOT_WHOLE;
+	node_id parent = PROFILE_ROOT_WHOLE;
 	size_t wrong = 0;
 
 	for (profile_ref site = FIRST_SITE; site < FIRST_SITE + WIDE; site++)
-		wrong += !is_stored_as(tree_child(&tree, PROFILE_ROOT_CUT, site), PROFILE_ROOT_CUT,
+		wrong += !is_stored_as(cct_child(&cct, PROFILE_ROOT_CUT, site), PROFILE_ROOT_CUT,
 				       site);
 	for (size_t i = 0; i < DEEP; i++) {
-		const tree_place child = tree_child(&tree, parent, FIRST_SITE);
+		const node_id child = cct_child(&cct, parent, FIRST_SITE);
 
 		wrong += !is_stored_as(child, parent, FIRST_SITE);
 		parent = child;
@@ -48,15 +48,15 @@ START_TEST(each_stack_is_stored_once)
 	open_tree();
 	ck_assert_uint_eq(visit_wide_and_deep(), 0);
 	ck_assert_uint_eq(visit_wide_and_deep(), 0);
-	ck_assert_uint_eq(tree.count, PROFILE_ROOT_LIMIT + WIDE + DEEP);
+	ck_assert_uint_eq(cct.count, PROFILE_ROOT_LIMIT + WIDE + DEEP);
 }
 END_TEST
 
-static const struct profile_allocations *allocations(tree_place place, profile_ref probe,
+static const struct profile_allocations *allocations(node_id node, profile_ref probe,
 						     uint8_t size_class)
 {
-	const profile_ref ref = tree_counters(
-		&tree, place, (struct leaf){PROFILE_CHUNK_ALLOCATIONS, probe, size_class});
+	const profile_ref ref = cct_counters(
+		&cct, node, (struct leaf){PROFILE_CHUNK_ALLOCATIONS, probe, size_class});
 
 	ck_assert_uint_ne(ref, 0);
 	return store_item(&store, ref);
@@ -65,33 +65,32 @@ static const struct profile_allocations *allocations(tree_place place, profile_r
 START_TEST(neighbouring_probes_keep_their_size_classes_apart)
 {
 	open_tree();
-	const tree_place place = tree_child(&tree, PROFILE_ROOT_WHOLE, FIRST_SITE);
+	const node_id node = cct_child(&cct, PROFILE_ROOT_WHOLE, FIRST_SITE);
 
 	for (size_t round = 0; round < 2; round++) {
-		for (uint8_t size_class = 0; size_class <= TREE_LAST_CLASS; size_class++) {
-			ck_assert_uint_eq(allocations(place, PROBE, size_class)->size_class,
+		for (uint8_t size_class = 0; size_class <= CCT_LAST_BUCKET; size_class++) {
+			ck_assert_uint_eq(allocations(node, PROBE, size_class)->size_class,
 					  size_class);
-			ck_assert_uint_eq(allocations(place, PROBE, size_class)->calls.probe,
-					  PROBE);
-			ck_assert_uint_eq(allocations(place, OTHER_PROBE, size_class)->calls.probe,
+			ck_assert_uint_eq(allocations(node, PROBE, size_class)->calls.probe, PROBE);
+			ck_assert_uint_eq(allocations(node, OTHER_PROBE, size_class)->calls.probe,
 					  OTHER_PROBE);
 		}
 	}
 
-	ck_assert_ptr_eq(allocations(place, PROBE, 65), allocations(place, PROBE, TREE_LAST_CLASS));
+	ck_assert_ptr_eq(allocations(node, PROBE, 65), allocations(node, PROBE, CCT_LAST_BUCKET));
 }
 END_TEST
 
 #define PROBES 10U
 
-static void find_counters(tree_place place, profile_ref refs[static 2 * PROBES])
+static void find_counters(node_id node, profile_ref refs[static 2 * PROBES])
 {
 	for (uint32_t i = 0; i < PROBES; i++) {
 		const enum profile_chunk_type type =
 			i % 2 ? PROFILE_CHUNK_CALLS : PROFILE_CHUNK_ALLOCATIONS;
 
-		refs[i] = tree_counters(&tree, place, (struct leaf){type, PROBE + 8 * i, 0});
-		refs[PROBES + i] = tree_frees_for(&tree, refs[0] + 8 * i);
+		refs[i] = cct_counters(&cct, node, (struct leaf){type, PROBE + 8 * i, 0});
+		refs[PROBES + i] = cct_frees_for(&cct, refs[0] + 8 * i);
 	}
 }
 
@@ -100,20 +99,20 @@ START_TEST(the_next_thread_gets_the_stacks_but_no_counters)
 	profile_ref first[2 * PROBES], second[2 * PROBES], again[2 * PROBES];
 
 	open_tree();
-	const tree_place place = tree_child(&tree, PROFILE_ROOT_WHOLE, FIRST_SITE);
+	const node_id node = cct_child(&cct, PROFILE_ROOT_WHOLE, FIRST_SITE);
 
-	find_counters(place, first);
+	find_counters(node, first);
 	const uint64_t handed_over = store.header->cursor / PROFILE_REF_BYTES;
 
-	tree_hand_over(&tree, 2);
-	ck_assert_uint_eq(tree_child(&tree, PROFILE_ROOT_WHOLE, FIRST_SITE), place);
-	find_counters(place, second);
-	find_counters(place, again);
+	cct_hand_over(&cct, 2);
+	ck_assert_uint_eq(cct_child(&cct, PROFILE_ROOT_WHOLE, FIRST_SITE), node);
+	find_counters(node, second);
+	find_counters(node, again);
 	for (size_t i = 0; i < COUNT_OF(first); i++) {
 		ck_assert_uint_ge(second[i], handed_over);
 		ck_assert_uint_eq(again[i], second[i]);
 	}
-	ck_assert_uint_ge(tree_frees_for(&tree, first[0]), handed_over);
+	ck_assert_uint_ge(cct_frees_for(&cct, first[0]), handed_over);
 }
 END_TEST
 
@@ -121,16 +120,15 @@ START_TEST(a_fresh_start_voids_old_places_harmlessly)
 {
 	open_tree();
 	(void)visit_wide_and_deep();
-	const tree_place old = tree.count - 1;
+	const node_id old = cct.count - 1;
 
 	if (_i == 1)
 		refuse(SYS_madvise, EPERM);
-	ck_assert(tree_init(&tree, &store, 2));
-	ck_assert_uint_eq(tree_child(&tree, old, FIRST_SITE), TREE_NO_ROOM);
-	ck_assert_uint_eq(tree_counters(&tree, old, (struct leaf){PROFILE_CHUNK_CALLS, PROBE, 0}),
-			  0);
+	ck_assert(cct_init(&cct, &store, 2));
+	ck_assert_uint_eq(cct_child(&cct, old, FIRST_SITE), CCT_NO_ROOM);
+	ck_assert_uint_eq(cct_counters(&cct, old, (struct leaf){PROFILE_CHUNK_CALLS, PROBE, 0}), 0);
 	ck_assert_uint_eq(visit_wide_and_deep(), 0);
-	ck_assert_uint_eq(tree.count, PROFILE_ROOT_LIMIT + WIDE + DEEP);
+	ck_assert_uint_eq(cct.count, PROFILE_ROOT_LIMIT + WIDE + DEEP);
 }
 END_TEST
 

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "arch/x86/registers.h"
+#include "arch/cpu.h"
 #include "config/patch_set.h"
 #include "config/pattern.h"
 #include "config/spec.h"

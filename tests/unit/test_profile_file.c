@@ -33,13 +33,13 @@ END_TEST
 
 START_TEST(run_variable_reads_back)
 {
-	const struct profile_run run = {0x0123456789abcdef, "/a:b/c d"};
-	struct profile_run parsed;
+	const struct profile_id run = {0x0123456789abcdef, "/a:b/c d"};
+	struct profile_id parsed;
 	char entry[PROFILE_RUN_ENTRY_BYTES];
 
-	profile_run_format(&run, entry);
+	profile_id_format(&run, entry);
 	ck_assert_str_eq(entry, "TRAPPROF_RUN=0123456789abcdef:/a:b/c d");
-	ck_assert(profile_run_parse(&parsed, strchr(entry, '=') + 1, &err));
+	ck_assert(profile_id_parse(&parsed, strchr(entry, '=') + 1, &err));
 	ck_assert_uint_eq(parsed.id, run.id);
 	ck_assert_str_eq(parsed.path, run.path);
 }
@@ -50,11 +50,11 @@ START_TEST(bad_run_variables_are_refused)
 	static char too_long[2 * PATH_MAX] = "0123456789abcdef:";
 	const char *const values[] = {"", "1:/a", "0123456789abcdef", "0123456789abcdef:a",
 				      too_long};
-	struct profile_run parsed;
+	struct profile_id parsed;
 
 	memset(too_long + strlen(too_long), '/', PATH_MAX);
 	for (size_t i = 0; i < COUNT_OF(values); i++)
-		ck_assert(!profile_run_parse(&parsed, values[i], &err));
+		ck_assert(!profile_id_parse(&parsed, values[i], &err));
 }
 END_TEST
 

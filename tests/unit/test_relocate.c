@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "arch/cpu.h"
 #include "code_fixture.h"
 #include "patch/install.h"
 #include "patch/installed.h"

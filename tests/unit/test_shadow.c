@@ -1,18 +1,17 @@
 /* The block table and the pools, against a plain array. */
 #include "run_case.h"
 
-#undef fail
 #include "shadow/pool_index.h"
 
 #define SPACE 40000U
 /* The space straddles two pieces of the table. */
-#define BASE (BLOCK_PIECE_CELLS * BLOCK_GRAIN * 5 - SPACE / 2)
+#define BASE (SHADOW_REGION_CELLS * SHADOW_GRANULARITY * 5 - SPACE / 2)
 #define POOLS 3U
 
 static struct block model[SPACE];
 static bool is_occupied[SPACE];
 static uint64_t random_state = 5;
-static struct blocks *blocks;
+static struct shadow *shadow;
 
 static uint32_t draw(uint32_t limit)
 {
@@ -68,8 +67,8 @@ static struct block draw_block(void)
 static void put(size_t offset, struct block block)
 {
 	model[offset] = block;
-	if (!blocks_try_put(blocks, BASE + offset, block) &&
-	    !blocks_put(blocks, BASE + offset, block, never, NULL))
+	if (!shadow_try_put(shadow, BASE + offset, block) &&
+	    !shadow_put(shadow, BASE + offset, block, never, NULL))
 		ck_abort_msg("no room");
 }
 
@@ -77,13 +76,13 @@ START_TEST(neighbours_of_any_size_and_alignment_keep_apart)
 {
 	size_t taken = 0;
 
-	blocks = blocks_new();
+	shadow = shadow_new();
 	for (size_t i = 0; i < 2000000; i++) {
 		const size_t offset = draw(SPACE);
 		const struct block block = draw_block();
 
 		if (draw(8) != 0)
-			check_off(&taken, BASE + offset, blocks_take(blocks, BASE + offset));
+			check_off(&taken, BASE + offset, shadow_take(shadow, BASE + offset));
 		else if (occupy(offset, block.size, true))
 			put(offset, block);
 	}
@@ -96,49 +95,49 @@ START_TEST(a_block_at_a_live_address_displaces_the_old_one)
 	const uint64_t sizes[] = {1, 100, (uint64_t)1 << 33, 2, 0, 16};
 	size_t displaced = 0;
 
-	blocks = blocks_new();
+	shadow = shadow_new();
 	for (size_t i = 0; i < COUNT_OF(sizes); i++) {
 		const struct block block = {8, 1, sizes[i]};
 
-		ck_assert(blocks_put(blocks, BASE + (uintptr_t)_i, block, count_block, &displaced));
+		ck_assert(shadow_put(shadow, BASE + (uintptr_t)_i, block, count_block, &displaced));
 		ck_assert_uint_eq(displaced, i);
 	}
-	ck_assert_uint_eq(blocks_take(blocks, BASE + (uintptr_t)_i).size, 16);
-	ck_assert_uint_eq(blocks_take(blocks, BASE + (uintptr_t)_i).counters, 0);
+	ck_assert_uint_eq(shadow_take(shadow, BASE + (uintptr_t)_i).size, 16);
+	ck_assert_uint_eq(shadow_take(shadow, BASE + (uintptr_t)_i).counters, 0);
 }
 END_TEST
 
 START_TEST(a_reset_takes_its_pool_and_no_other)
 {
-	struct pools *pools = pools_new();
+	struct pool_index *pools = pool_index_new();
 	size_t in_pool[POOLS] = {0};
 	uint32_t last_owner[2] = {0};
 
-	blocks = blocks_new();
+	shadow = shadow_new();
 	for (size_t i = 0; i < 100000; i++) {
 		const size_t offset = draw(SPACE);
 		const uintptr_t pool = draw(POOLS);
-		const uint32_t recorder = draw(2);
+		const uint32_t thread = draw(2);
 		struct block block = draw_block();
 		size_t taken = 0;
 
 		if (draw(2000) == 0) {
-			pools_reset(pools, &pool, blocks, check_off, &taken);
+			pool_index_reset(pools, &pool, shadow, check_off, &taken);
 			ck_assert_uint_eq(taken, in_pool[pool]);
 			in_pool[pool] = 0;
 		} else if (occupy(offset, block.size, true)) {
-			if (!pools_add(pools, pool, recorder,
-				       blocks_group(BASE + offset, block.size),
-				       &last_owner[recorder]))
+			if (!pool_index_add(pools, pool, thread,
+					    shadow_group(BASE + offset, block.size),
+					    &last_owner[thread]))
 				ck_abort_msg("no room");
-			block.owner = last_owner[recorder];
+			block.owner = last_owner[thread];
 			put(offset, block);
 			in_pool[pool]++;
 		}
 	}
 	size_t rest = 0;
 
-	pools_reset(pools, NULL, blocks, check_off, &rest);
+	pool_index_reset(pools, NULL, shadow, check_off, &rest);
 	ck_assert_uint_gt(rest, 0);
 	ck_assert_uint_eq(rest, in_pool[0] + in_pool[1] + in_pool[2]);
 }
@@ -149,7 +148,8 @@ int main(void)
 	TCase *tests = tcase_create("blocks");
 
 	tcase_add_test(tests, neighbours_of_any_size_and_alignment_keep_apart);
-	tcase_add_loop_test(tests, a_block_at_a_live_address_displaces_the_old_one, 0, BLOCK_GRAIN);
+	tcase_add_loop_test(tests, a_block_at_a_live_address_displaces_the_old_one, 0,
+			    SHADOW_GRANULARITY);
 	tcase_add_test(tests, a_reset_takes_its_pool_and_no_other);
 	return run_case("blocks", tests);
 }

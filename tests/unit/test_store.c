@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "os/syscall.h"
+#include "os/vm.h"
 #include "profile_fixture.h"
 #include "writer/store.h"
 
@@ -300,7 +301,7 @@ START_TEST(pieces_that_a_fork_wipes_share_pages_and_no_bytes)
 	int status;
 
 	for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-		pieces[i] = sys_map_wiped_on_fork(sizes[i]);
+		pieces[i] = vm_map_wiped_on_fork(sizes[i]);
 		ck_assert_ptr_null(memchr(pieces[i], 1, sizes[i]));
 		memset(pieces[i], 1, sizes[i]);
 	}

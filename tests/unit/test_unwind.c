@@ -5,22 +5,22 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+#include "arch/cpu.h"
 #include "run_case.h"
 
-#undef fail
 #include "modules/loaded.h"
 #include "unwind/compact_rule.h"
 #include "unwind/dwarf_walk.h"
 
 #define START 0x1000
-#define MOST_FRAMES 64
+#define MAX_FRAMES 64
 
 struct rule_case {
 	const char *instructions;
 	size_t size;
 	uintptr_t offset;
 	bool is_readable;
-	struct shortcut shortcut;
+	struct compact_rule rule;
 };
 
 #define CODE(bytes) bytes, sizeof(bytes) - 1
@@ -30,22 +30,22 @@ struct rule_case {
 #define PUSHES CODE("\x41\x0e\x10\x41\x0e\x18\x42\x0e\x20\x44\x0e\x80\x01")
 
 static const struct rule_case rule_cases[] = {
-	{CODE(""), 0, true, {1, 0, SHORTCUT_FROM_SP}},
-	{FRAMED, 0, true, {1, 0, SHORTCUT_FROM_SP}},
-	{FRAMED, 1, true, {2, 2, SHORTCUT_FROM_SP}},
-	{FRAMED, 19, true, {2, 2, SHORTCUT_FROM_BP}},
-	{FRAMED, 21, true, {1, 0, SHORTCUT_FROM_SP}},
-	{FRAMED, 22, true, {2, 2, SHORTCUT_FROM_BP}},
-	{PUSHES, 1, true, {2, 0, SHORTCUT_FROM_SP}},
-	{PUSHES, 3, true, {3, 0, SHORTCUT_FROM_SP}},
-	{PUSHES, 4, true, {4, 0, SHORTCUT_FROM_SP}},
-	{PUSHES, 8, true, {16, 0, SHORTCUT_FROM_SP}},
+	{CODE(""), 0, true, {1, 0, COMPACT_FROM_SP}},
+	{FRAMED, 0, true, {1, 0, COMPACT_FROM_SP}},
+	{FRAMED, 1, true, {2, 2, COMPACT_FROM_SP}},
+	{FRAMED, 19, true, {2, 2, COMPACT_FROM_BP}},
+	{FRAMED, 21, true, {1, 0, COMPACT_FROM_SP}},
+	{FRAMED, 22, true, {2, 2, COMPACT_FROM_BP}},
+	{PUSHES, 1, true, {2, 0, COMPACT_FROM_SP}},
+	{PUSHES, 3, true, {3, 0, COMPACT_FROM_SP}},
+	{PUSHES, 4, true, {4, 0, COMPACT_FROM_SP}},
+	{PUSHES, 8, true, {16, 0, COMPACT_FROM_SP}},
 	/* A realigned stack: the CFA is *(%rbp - 8), and %rbp is saved at %rbp. */
-	{CODE("\x0f\x03\x76\x78\x06\x10\x06\x02\x76\x00"), 0, true, {1, 1, SHORTCUT_REALIGNED}},
+	{CODE("\x0f\x03\x76\x78\x06\x10\x06\x02\x76\x00"), 0, true, {1, 1, COMPACT_REALIGNED}},
 	/* The CFA in %rbx; a frame of 1 MiB; %rbp saved outside the frame. */
-	{CODE("\x0d\x03"), 0, true, {0, 0, SHORTCUT_NONE}},
-	{CODE("\x0e\x80\x80\x40"), 0, true, {0, 0, SHORTCUT_NONE}},
-	{CODE("\x86\x05"), 0, true, {0, 0, SHORTCUT_NONE}},
+	{CODE("\x0d\x03"), 0, true, {0, 0, COMPACT_NONE}},
+	{CODE("\x0e\x80\x80\x40"), 0, true, {0, 0, COMPACT_NONE}},
+	{CODE("\x86\x05"), 0, true, {0, 0, COMPACT_NONE}},
 	/* Cut short; nothing to restore; nested too deep; an unknown instruction. */
 	{CODE("\x0e\x80"), 0, false, {0}},
 	{CODE("\x0b"), 0, false, {0}},
@@ -69,9 +69,9 @@ START_TEST(rules_become_shortcuts)
 	ck_assert_int_eq(cfi_row_at(&frame.fde, START + expected->offset, &frame.row),
 			 expected->is_readable);
 	if (expected->is_readable) {
-		const struct shortcut shortcut = shortcut_of(&frame);
+		const struct compact_rule rule = compact_rule_of(&frame);
 
-		ck_assert_mem_eq(&shortcut, &expected->shortcut, sizeof(shortcut));
+		ck_assert_mem_eq(&rule, &expected->rule, sizeof(rule));
 	}
 }
 END_TEST
@@ -113,8 +113,8 @@ START_TEST(a_number_that_overflows_is_refused)
 }
 END_TEST
 
-static void *by_glibc[MOST_FRAMES];
-static uintptr_t by_walk[MOST_FRAMES];
+static void *by_glibc[MAX_FRAMES];
+static uintptr_t by_walk[MAX_FRAMES];
 static size_t glibc_count, walk_count;
 static enum walk_result walk_end;
 
@@ -122,22 +122,22 @@ static void walk_both_ways(int signal)
 {
 	struct registers registers = {{0}};
 	struct stack_memory memory;
-	struct walk walk;
+	struct dwarf_walk walk;
 
 	(void)signal;
-	glibc_count = (size_t)backtrace(by_glibc, MOST_FRAMES);
+	glibc_count = (size_t)backtrace(by_glibc, MAX_FRAMES);
 	stack_memory_init(&memory);
-	walk_capture(&registers);
-	for (walk_end = walk_start(&walk, &memory, &registers, true);
-	     walk_end == WALK_ON && walk_count < MOST_FRAMES; walk_end = walk_step(&walk))
-		by_walk[walk_count++] = walk_pc(&walk);
+	registers_capture(&registers);
+	for (walk_end = dwarf_walk_start(&walk, &memory, &registers, true);
+	     walk_end == WALK_ON && walk_count < MAX_FRAMES; walk_end = dwarf_walk_step(&walk))
+		by_walk[walk_count++] = dwarf_walk_pc(&walk);
 }
 
-NOINLINE static int descend(size_t depth)
+NOINLINE static int insert_path(size_t depth)
 {
 	volatile char *room = alloca(16 * depth + 1);
 
-	room[0] = (char)(depth > 0 ? descend(depth - 1) : raise(SIGUSR1));
+	room[0] = (char)(depth > 0 ? insert_path(depth - 1) : raise(SIGUSR1));
 	return room[0];
 }
 
@@ -151,7 +151,7 @@ START_TEST(the_walk_crosses_a_signal_frame_as_backtrace_does)
 	stack_memory_note_process(getauxval(AT_RANDOM));
 	sigaltstack(&(stack_t){.ss_sp = alternate, .ss_size = sizeof(alternate)}, NULL);
 	sigaction(SIGUSR1, &action, NULL);
-	ck_assert_int_eq(descend(10), 0);
+	ck_assert_int_eq(insert_path(10), 0);
 
 	ck_assert_int_eq(walk_end, WALK_DONE);
 	ck_assert_uint_gt(walk_count, 15);

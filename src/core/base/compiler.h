@@ -9,7 +9,7 @@
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define NOINLINE __attribute__((noinline))
-#define RARE __attribute__((noinline, cold))
+#define COLD __attribute__((noinline, cold))
 #define EXPORTED __attribute__((visibility("default")))
 /* On a declaration, this lets other files reach a variable without the GOT. */
 #define HIDDEN __attribute__((visibility("hidden")))
@@ -26,8 +26,8 @@
 #define ROUND_DOWN(value, unit) ((value) / (unit) * (unit))
 
 /* For memory that another thread or process reads. On x86 these are plain moves. */
-#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
-#define PUBLISH(place, value) __atomic_store_n(&(place), (value), __ATOMIC_RELEASE)
+#define LOAD_ACQUIRE(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+#define STORE_RELEASE(place, value) __atomic_store_n(&(place), (value), __ATOMIC_RELEASE)
 #define FETCH_ADD(place, value) __atomic_fetch_add(&(place), (value), __ATOMIC_SEQ_CST)
 #define EXCHANGE(place, value) __atomic_exchange_n(&(place), (value), __ATOMIC_SEQ_CST)
 #define COMPARE_AND_SWAP(place, expected, value)                                                   \
@@ -35,7 +35,4 @@
 /* Keeps the order of accesses as a signal handler in this thread sees them. */
 #define SIGNAL_FENCE() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
-#define PAGE_BYTES ((size_t)4096)
-#define CACHE_LINE_BYTES ((size_t)64)
-#define HUGE_PAGE_BYTES ((size_t)2 << 20)
 #define WORD_BYTES sizeof(uintptr_t)

@@ -1,6 +1,6 @@
 #include "config/operand_parse.h"
 
-#include "arch/x86/registers.h"
+#include "arch/cpu.h"
 
 #define EXPECTED_OPERAND "argN, this, a number, a %%register or strlen(argN)"
 

@@ -65,6 +65,33 @@ enum rule_kind {
 	RULE_START_AT,
 };
 
+ALWAYS_INLINE bool rule_counts_calls(enum rule_kind kind)
+{
+	return kind == RULE_FUNC || kind == RULE_CALLS;
+}
+
+ALWAYS_INLINE bool rule_allocates(enum rule_kind kind)
+{
+	return kind == RULE_ALLOC || kind == RULE_REALLOC;
+}
+
+/* Whether it ends blocks: without such a rule, a heap's blocks are not tracked. */
+ALWAYS_INLINE bool rule_frees(enum rule_kind kind)
+{
+	return kind == RULE_REALLOC || kind == RULE_FREE || kind == RULE_RESET;
+}
+
+ALWAYS_INLINE bool rule_has_heap(enum rule_kind kind)
+{
+	return kind == RULE_ALLOC || rule_frees(kind);
+}
+
+/* Whether it decides when other rules record, and counts nothing itself. */
+ALWAYS_INLINE bool rule_opens_window(enum rule_kind kind)
+{
+	return kind == RULE_WITHIN || kind == RULE_START_AT;
+}
+
 struct rule {
 	enum rule_kind kind;
 	struct pattern pattern;

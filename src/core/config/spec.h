@@ -10,11 +10,5 @@
 bool spec_parse(struct rule *rule, struct span *heap, struct span text, struct arena *arena,
 		struct error *err);
 
-static inline bool rule_has_heap(enum rule_kind kind)
-{
-	return kind == RULE_ALLOC || kind == RULE_REALLOC || kind == RULE_FREE ||
-	       kind == RULE_RESET;
-}
-
 /* The word that starts such a line of a patch set, which is also the option's name. */
 const char *rule_kind_name(enum rule_kind kind);

@@ -302,25 +302,25 @@ void profile_file_grow(const struct profile_file *file)
 
 	if (header == NULL)
 		return;
-	const uint64_t cursor = LOAD(header->cursor);
+	const uint64_t cursor = LOAD_ACQUIRE(header->cursor);
 	const uint64_t wanted = MIN_OF(ROUND_DOWN(2 * cursor + PROFILE_AHEAD, PROFILE_WINDOW),
 				       ROUND_DOWN(header->limit, PROFILE_UNIT));
 
 	/* No writer is given the last unit of a window or of the limit. */
-	if (wanted > LOAD(header->file_size) && write_at(file->fd, "", 1, wanted - 1))
+	if (wanted > LOAD_ACQUIRE(header->file_size) && write_at(file->fd, "", 1, wanted - 1))
 		profile_raise_file_size(header, wanted);
 	munmap(header, sizeof(*header));
 }
 
 static bool cut_to_cursor(int fd, struct profile_header *header)
 {
-	const uint64_t size = LOAD(header->cursor);
+	const uint64_t size = LOAD_ACQUIRE(header->cursor);
 	struct stat status;
 
-	if ((LOAD(header->flags) & PROFILE_NEVER_TRIM) != 0 || fstat(fd, &status) != 0 ||
+	if ((LOAD_ACQUIRE(header->flags) & PROFILE_NEVER_TRIM) != 0 || fstat(fd, &status) != 0 ||
 	    (uint64_t)status.st_size < size)
 		return false;
-	PUBLISH(header->file_size, size);
+	STORE_RELEASE(header->file_size, size);
 	return ftruncate(fd, (off_t)size) == 0;
 }
 

@@ -17,14 +17,14 @@
 /* Tells the writers that the file is at least this long. Hit path. */
 static inline void profile_raise_file_size(struct profile_header *header, uint64_t size)
 {
-	uint64_t known = LOAD(header->file_size);
+	uint64_t known = LOAD_ACQUIRE(header->file_size);
 
 	while (known < size && !COMPARE_AND_SWAP(header->file_size, known, size))
-		known = LOAD(header->file_size);
+		known = LOAD_ACQUIRE(header->file_size);
 }
 
 struct profile_file {
-	struct profile_run run;
+	struct profile_id run;
 	int fd; /* close-on-exec, for reading and writing, with a shared flock; -1 if closed */
 };
 

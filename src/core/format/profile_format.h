@@ -258,7 +258,7 @@ enum profile_probe_flag {
 };
 
 /* Hits that have no counters of their own. */
-struct profile_tally {
+struct profile_hit_total {
 	profile_u64 count;
 	profile_u64 bytes;
 };
@@ -273,9 +273,9 @@ struct profile_probe {
 	uint8_t role;
 	uint8_t engine;
 	uint16_t flags;
-	profile_u64 address;              /* as objdump prints it; for a timer, its period in ns */
-	struct profile_tally interrupted; /* shown under the stack [interrupted] */
-	struct profile_tally dropped;     /* no room for a stack, or the result was lost */
+	profile_u64 address; /* as objdump prints it; for a timer, its period in ns */
+	struct profile_hit_total interrupted; /* shown under the stack [interrupted] */
+	struct profile_hit_total dropped;     /* no room for a stack, or the result was lost */
 };
 
 struct profile_moment {

@@ -7,13 +7,13 @@
 #define RUN_ID_DIGITS 16
 #define PROGRAM_NAME_BYTES 100
 
-void profile_run_format(const struct profile_run *run, char entry[PROFILE_RUN_ENTRY_BYTES])
+void profile_id_format(const struct profile_id *run, char entry[PROFILE_RUN_ENTRY_BYTES])
 {
 	(void)snprintf(entry, PROFILE_RUN_ENTRY_BYTES, PROFILE_RUN_VARIABLE "=%0*" PRIx64 ":%s",
 		       RUN_ID_DIGITS, run->id, run->path);
 }
 
-bool profile_run_parse(struct profile_run *run, const char *value, struct error *err)
+bool profile_id_parse(struct profile_id *run, const char *value, struct error *err)
 {
 	static const char digits[] = "0123456789abcdef";
 	const size_t length = strlen(value);

@@ -1,6 +1,6 @@
 #include "os/arena.h"
 
-#include "os/syscall.h"
+#include "os/vm.h"
 
 #include "base/hit_path.h"
 
@@ -20,7 +20,7 @@ static bool add_block(struct arena *arena, size_t room)
 				    ? FIRST_BLOCK_BYTES
 				    : 2 * MIN_OF(arena->newest->size, LARGEST_STEP_BYTES / 2);
 	const size_t size = MAX_OF(step, ROUND_UP(room + sizeof(struct arena_block), PAGE_BYTES));
-	struct arena_block *block = sys_map(size);
+	struct arena_block *block = vm_map(size);
 
 	if (block == NULL)
 		return false;
@@ -56,6 +56,6 @@ void arena_deinit(struct arena *arena)
 		struct arena_block *block = arena->newest;
 
 		arena->newest = block->older;
-		sys_unmap(block, block->size);
+		vm_unmap(block, block->size);
 	}
 }

@@ -4,7 +4,7 @@
 
 #include "os/syscall.h"
 
-#define MOST_LINKS 40
+#define MAX_LINKS 40
 
 void path_clear(struct path *path)
 {
@@ -98,7 +98,7 @@ void path_resolve(struct path *path, const char *name)
 	path_clear(path);
 	if (name[0] != '/')
 		start_at_working_directory(path);
-	for (size_t links = 0; links < MOST_LINKS; links++) {
+	for (size_t links = 0; links < MAX_LINKS; links++) {
 		if (!walk_to_link(path, rest, &rests[links % 2]))
 			break;
 		rest = rests[links % 2].text;
@@ -111,7 +111,7 @@ void path_resolve(struct path *path, const char *name)
 
 bool path_status(const char *name, struct stat64 *status)
 {
-#ifdef __x86_64__
+#ifndef SYS_stat64
 	return SYS(stat, name, status) == 0;
 #else
 	return SYS(stat64, name, status) == 0;

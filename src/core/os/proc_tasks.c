@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "os/syscall.h"
+#include "os/vm.h"
 
 #include "base/hit_path.h"
 
@@ -18,7 +19,7 @@ static int parse_tid(const char *name)
 	return tid;
 }
 
-bool timer_tasks_visit(void (*visit)(int tid))
+bool proc_tasks_visit(void (*visit)(int tid))
 {
 	const long fd = SYS(openat, AT_FDCWD, TASKS, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	struct dirent64 buffer[2] = {0};
@@ -79,11 +80,11 @@ static uint64_t mask_after(const char *text, const char *label)
 	return mask;
 }
 
-struct task_signals timer_tasks_signals(int tid)
+struct task_signals proc_tasks_signals(int tid)
 {
 	/* The list of groups comes first and can be long, and the caller's stack may be small. */
 	const size_t capacity = 16 * PAGE_BYTES;
-	char *status = sys_map(capacity);
+	char *status = vm_map(capacity);
 	char path[sizeof(TASKS) + 24];
 	struct task_signals signals = {0, 0};
 
@@ -92,6 +93,6 @@ struct task_signals timer_tasks_signals(int tid)
 		signals.pending = mask_after(status, "\nSigPnd:\t");
 		signals.blocked = mask_after(status, "\nSigBlk:\t");
 	}
-	sys_unmap(status, capacity);
+	vm_unmap(status, capacity);
 	return signals;
 }

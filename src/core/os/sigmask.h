@@ -2,10 +2,19 @@
  */
 #pragma once
 
+#include <signal.h>
+
 #include "os/syscall.h"
-#include "patch/trap.h"
 
 #define KERNEL_SA_RESTORER 0x04000000UL
+
+/* A signal mask as the kernel has it. */
+typedef uint64_t signal_mask __attribute__((may_alias, aligned(4)));
+
+static inline signal_mask *context_mask(ucontext_t *context)
+{
+	return (signal_mask *)(void *)&context->uc_sigmask;
+}
 
 typedef void signal_handler(int number, siginfo_t *info, void *context);
 

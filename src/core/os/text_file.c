@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "os/syscall.h"
+#include "os/vm.h"
 
 #define END_OF_DOS_FILE 0x1a
 
@@ -121,7 +122,7 @@ static bool convert(struct span raw, struct arena *arena, struct span *text, str
 
 bool text_file_read(const char *path, struct arena *arena, struct span *text, struct error *err)
 {
-	char *bytes = sys_map(TEXT_FILE_MAX_BYTES + 1);
+	char *bytes = vm_map(TEXT_FILE_MAX_BYTES + 1);
 	const long length = bytes != NULL ? read_all(path, bytes) : -ENOMEM;
 	bool done;
 
@@ -131,6 +132,6 @@ bool text_file_read(const char *path, struct arena *arena, struct span *text, st
 		done = fail(err, "it is larger than the limit of 16 MiB");
 	else
 		done = convert((struct span){bytes, (size_t)length}, arena, text, err);
-	sys_unmap(bytes, TEXT_FILE_MAX_BYTES + 1);
+	vm_unmap(bytes, TEXT_FILE_MAX_BYTES + 1);
 	return done || fail_within(err, "cannot read %s", path);
 }

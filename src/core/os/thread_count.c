@@ -1,6 +1,5 @@
 #include "os/thread_count.h"
 
-#include "instrument/instrument.h"
 #include "os/path.h"
 #include "os/syscall.h"
 
@@ -9,7 +8,7 @@
 /* From glibc 2.32. It stays clear once a thread has been started. */
 extern char __libc_single_threaded __attribute__((weak)); /* NOLINT: glibc's name for it */
 
-bool attach_has_other_threads(void)
+bool process_has_other_threads(void)
 {
 	struct stat64 status;
 
@@ -24,7 +23,7 @@ bool threads_keep_running(void)
 	static const struct timespec step = {.tv_nsec = 1000000};
 
 	for (int i = 0; i < PATIENCE_STEPS; i++) {
-		if (!attach_has_other_threads())
+		if (!process_has_other_threads())
 			return false;
 		SYS(nanosleep, &step);
 	}

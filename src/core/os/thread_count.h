@@ -3,5 +3,9 @@
 
 #include "base/compiler.h"
 
-/* As attach_has_other_threads, but waits a moment: a thread is still listed just after its join. */
+/* Whether the process has a thread besides the caller's. */
+bool process_has_other_threads(void);
+
+/* As process_has_other_threads, but waits a moment: a thread is still listed just after its join.
+ */
 bool threads_keep_running(void);

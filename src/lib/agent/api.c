@@ -7,9 +7,13 @@
 
 #include "agent/lifecycle.h"
 #include "agent/thread_hooks.h"
-#include "hit/hit.h"
+#include "hit/periodic.h"
+#include "hit/sample.h"
 #include "sampler/timer.h"
 #include "script/script.h"
+#include "session/session.h"
+#include "thread/ignore.h"
+#include "thread/thread_registry.h"
 #include "writer/shared_records.h"
 
 #pragma GCC visibility push(default)
@@ -41,7 +45,7 @@ static struct visit enter(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-	hit_ignore_begin();
+	thread_ignore_begin();
 	struct visit visit = {.errno_before = errno};
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &visit.cancel_state);
@@ -55,7 +59,7 @@ static int leave(struct visit visit, int result)
 	pthread_mutex_unlock(&turn);
 	pthread_setcancelstate(visit.cancel_state, NULL);
 	errno = visit.errno_before;
-	hit_ignore_end();
+	thread_ignore_end();
 	return result;
 }
 
@@ -143,7 +147,7 @@ int trapprof_pause(void)
 {
 	if (run_current() == NULL)
 		return -ESRCH;
-	hit_pause();
+	session_pause();
 	return 0;
 }
 
@@ -151,7 +155,7 @@ int trapprof_resume(void)
 {
 	if (run_current() == NULL)
 		return -ESRCH;
-	hit_resume();
+	session_resume();
 	return 0;
 }
 
@@ -169,10 +173,10 @@ static profile_ref manual_probe(struct run *run)
 	static const struct profile_probe probe = {.role = PROFILE_ROLE_MANUAL};
 	static const char *const texts[] = {"manual", "", "", NULL};
 
-	if (LOAD(run->manual_probe) == 0)
+	if (LOAD_ACQUIRE(run->manual_probe) == 0)
 		COMPARE_AND_SWAP(run->manual_probe, 0,
 				 record_add(PROFILE_RECORD_PROBE, &probe, sizeof(probe), texts));
-	return LOAD(run->manual_probe);
+	return LOAD_ACQUIRE(run->manual_probe);
 }
 
 int trapprof_sample(void)
@@ -209,7 +213,7 @@ int trapprof_thread_counts(uint64_t *hits, uint64_t *bytes)
 	uint64_t byte_count = 0;
 
 	if (running)
-		hit_thread_counts(&hit_count, &byte_count);
+		thread_hit_counts(&hit_count, &byte_count);
 	if (hits != NULL)
 		*hits = hit_count;
 	if (bytes != NULL)

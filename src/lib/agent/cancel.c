@@ -6,8 +6,8 @@
 #define CANCEL_SIGNAL 32
 /* glibc's handler is this close to the function that finds the unwinder. */
 #define HANDLER_REACH 8
-#define MOST_FRAMES 64
-#define MOST_PUSHED_BYTES 64
+#define MAX_FRAMES 64
+#define MAX_PUSHED_BYTES 64
 
 /* Where the kernel puts these, from the stack pointer that a handler returns with. */
 #ifdef __x86_64__
@@ -18,7 +18,7 @@
 #define INFO_OFFSET 12
 #endif
 
-static bool is_cancellation(struct walk *walk, uintptr_t frame)
+static bool is_cancellation(struct dwarf_walk *walk, uintptr_t frame)
 {
 	uintptr_t number;
 
@@ -27,7 +27,7 @@ static bool is_cancellation(struct walk *walk, uintptr_t frame)
 }
 
 /* The walk knows which original instruction an interrupted one stands for. */
-static void mend_context(struct walk *walk, uintptr_t frame)
+static void mend_context(struct dwarf_walk *walk, uintptr_t frame)
 {
 	ucontext_t *context = (ucontext_t *)(frame + CONTEXT_OFFSET);
 	greg_t *saved_sp = context_register(context, CPU_SP);
@@ -36,31 +36,31 @@ static void mend_context(struct walk *walk, uintptr_t frame)
 
 	/* A frame of another layout has something else there. */
 	if (!walk->is_exact || !frame_state_read(&walk->state, (uintptr_t)saved_sp, &old_sp) ||
-	    sp - old_sp > MOST_PUSHED_BYTES)
+	    sp - old_sp > MAX_PUSHED_BYTES)
 		return;
 	*saved_sp = (greg_t)sp;
-	*context_register(context, CPU_PC) = (greg_t)walk_pc(walk);
+	*context_register(context, CPU_PC) = (greg_t)dwarf_walk_pc(walk);
 }
 
 /* No handler returns once a cancellation has begun, so their contexts serve only the unwinder. */
 static void on_unwinder_wanted(const struct registers *at_entry)
 {
 	struct stack_memory memory;
-	struct walk walk;
+	struct dwarf_walk walk;
 	bool is_cancelled = false;
 
 	stack_memory_init(&memory);
 
-	enum walk_result result = walk_start(&walk, &memory, at_entry, true);
+	enum walk_result result = dwarf_walk_start(&walk, &memory, at_entry, true);
 
-	for (size_t i = 0; result == WALK_ON && i < (is_cancelled ? MOST_FRAMES : HANDLER_REACH);
+	for (size_t i = 0; result == WALK_ON && i < (is_cancelled ? MAX_FRAMES : HANDLER_REACH);
 	     i++) {
 		const bool is_signal =
 			walk.frame.kind == FRAME_DESCRIBED && walk.frame.fde.is_signal_frame;
 		const uintptr_t frame = walk.state.registers.value[CPU_SP];
 
 		is_cancelled |= is_signal && is_cancellation(&walk, frame);
-		result = walk_step(&walk);
+		result = dwarf_walk_step(&walk);
 		if (result == WALK_ON && is_signal && is_cancelled)
 			mend_context(&walk, frame);
 	}

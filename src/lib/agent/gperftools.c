@@ -7,8 +7,10 @@
 
 #include "agent/api.h"
 #include "agent/lifecycle.h"
+#include "hit/periodic.h"
 #include "instrument/instrument.h"
 #include "sampler/timer.h"
+#include "thread/ignore.h"
 #include "unwind/dwarf_walk.h"
 
 struct gperftools_options {
@@ -28,7 +30,7 @@ static int start(const char *path, const struct gperftools_options *given)
 	struct start_request request = {.path = path, .options = "--cpu"};
 	char options[64];
 
-	hit_ignore_begin();
+	thread_ignore_begin();
 	const char *frequency = getenv("CPUPROFILE_FREQUENCY");
 	const size_t digits = frequency != NULL ? strspn(frequency, "0123456789") : 0;
 
@@ -39,7 +41,7 @@ static int start(const char *path, const struct gperftools_options *given)
 			       MIN_OF(strtol(frequency, NULL, 10), OPTIONS_MAX_FREQUENCY));
 		request.options = options;
 	}
-	hit_ignore_end();
+	thread_ignore_end();
 	if (given != NULL) {
 		request.filter = given->filter_in_thread;
 		request.filter_argument = given->filter_in_thread_arg;
@@ -96,10 +98,10 @@ EXPORTED void ProfilerGetCurrentState(struct gperftools_state *state)
 	state->enabled = 1;
 	state->start_time = (time_t)(run->store.header->start_epoch_ns / 1000000000U);
 	state->samples_gathered = (int)MIN_OF(timer_samples(), INT32_MAX);
-	hit_ignore_begin();
+	thread_ignore_begin();
 	(void)snprintf(state->profile_name, sizeof(state->profile_name), "%.1023s",
 		       run->options.output != NULL ? run->options.output : run->name.path);
-	hit_ignore_end();
+	thread_ignore_end();
 }
 
 EXPORTED int ProfilerGetStackTrace(void **frames, int capacity, int skipped, const void *context)
@@ -107,7 +109,7 @@ EXPORTED int ProfilerGetStackTrace(void **frames, int capacity, int skipped, con
 	struct registers registers = {{0}};
 	struct stack_memory memory;
 	struct error err;
-	struct walk walk;
+	struct dwarf_walk walk;
 	int count = 0;
 
 	if (run_current() == NULL && !attach_init(&err))
@@ -115,12 +117,12 @@ EXPORTED int ProfilerGetStackTrace(void **frames, int capacity, int skipped, con
 	if (context != NULL)
 		registers_from_context(&registers, (ucontext_t *)context);
 	else
-		walk_capture(&registers);
+		registers_capture(&registers);
 	stack_memory_init(&memory);
-	for (enum walk_result result = walk_start(&walk, &memory, &registers, true);
-	     result == WALK_ON && count < capacity; result = walk_step(&walk)) {
+	for (enum walk_result result = dwarf_walk_start(&walk, &memory, &registers, true);
+	     result == WALK_ON && count < capacity; result = dwarf_walk_step(&walk)) {
 		if (!walk.is_ours && skipped-- <= 0)
-			frames[count++] = (void *)walk_pc(&walk);
+			frames[count++] = (void *)dwarf_walk_pc(&walk);
 	}
 	return count;
 }

@@ -8,8 +8,10 @@
 #include "agent/cancel.h"
 #include "agent/process_hooks.h"
 #include "agent/thread_hooks.h"
+#include "hit/control.h"
+#include "hit/periodic.h"
 #include "instrument/instrument.h"
-#include "os/syscall.h"
+#include "os/vm.h"
 #include "runtime/runtime.h"
 #include "sampler/timer.h"
 #include "session/toggle.h"
@@ -21,12 +23,12 @@ static struct sigaction action_before;
 
 struct run *run_current(void)
 {
-	return LOAD(current);
+	return LOAD_ACQUIRE(current);
 }
 
 struct run *run_new(void)
 {
-	struct run *run = sys_map_staggered(sizeof(*run));
+	struct run *run = vm_map_staggered(sizeof(*run));
 
 	if (run != NULL)
 		options_init(&run->options);
@@ -36,7 +38,7 @@ struct run *run_new(void)
 void run_discard(struct run *run)
 {
 	options_deinit(&run->options);
-	sys_unmap(run, sizeof(*run));
+	vm_unmap(run, sizeof(*run));
 }
 
 static void catch_signal(int number)
@@ -97,8 +99,8 @@ static void stop_parts(struct run *run)
 static void leave(struct run *run)
 {
 	process_mark(PROFILE_PROCESS_ENDED);
-	PUBLISH(current, NULL);
-	PUBLISH(record_store, NULL);
+	STORE_RELEASE(current, NULL);
+	STORE_RELEASE(record_store, NULL);
 	store_deinit(&run->store);
 	process_trim(&run->store);
 }
@@ -110,12 +112,12 @@ static int start(struct run *run, struct error *err)
 		return -ENOMEM;
 	}
 	if (!record_begin(&run->store, run_command)) {
-		PUBLISH(record_store, NULL);
+		STORE_RELEASE(record_store, NULL);
 		store_deinit(&run->store);
 		fail(err, "no room in %s: check the free disk space and ulimit -f", run->name.path);
 		return -ENOSPC;
 	}
-	PUBLISH(current, run);
+	STORE_RELEASE(current, run);
 	const bool recording = hit_start(&run->options, err);
 	const int result = recording ? start_parts(run, err) : -ENOMEM;
 

@@ -11,7 +11,7 @@
 struct run {
 	struct options options;
 	struct store store;
-	struct profile_run name;
+	struct profile_id name;
 	profile_ref manual_probe;
 	/* For the timers: see struct timer_plan. */
 	int (*filter)(void *argument);

@@ -10,8 +10,8 @@
 
 #include "agent/lifecycle.h"
 #include "base/text.h"
-#include "hit/hit.h"
 #include "os/syscall.h"
+#include "thread/ignore.h"
 #include "writer/shared_records.h"
 
 #define EXIT_OUR_FAILURE 125
@@ -40,7 +40,7 @@ static void say(const char *message, const char *ending)
 
 static int join(struct run *run, const char *value, struct error *err)
 {
-	if (!profile_run_parse(&run->name, value, err))
+	if (!profile_id_parse(&run->name, value, err))
 		return -EINVAL;
 	const int result = run_join(run, err);
 
@@ -63,7 +63,7 @@ static int create(struct run *run, char **envp, struct error *err)
 	const int result = run_create(run, err);
 
 	if (result == 0) {
-		profile_run_format(&run->name, entry);
+		profile_id_format(&run->name, entry);
 		*trigger = entry;
 	}
 	return result;
@@ -105,9 +105,9 @@ __attribute__((constructor)) static void on_load(int argc, char **argv, char **e
 	run_command = argv;
 	/* The environment of a setuid program is an attacker's. */
 	if (envp != NULL && might_be_wanted(envp) && getauxval(AT_SECURE) == 0) {
-		hit_ignore_begin();
+		thread_ignore_begin();
 		begin(envp);
-		hit_ignore_end();
+		thread_ignore_end();
 	}
 	errno = errno_before;
 }

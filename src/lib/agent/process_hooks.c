@@ -8,10 +8,14 @@
 #include <unistd.h>
 
 #include "agent/lifecycle.h"
+#include "hit/arguments.h"
+#include "hit/periodic.h"
 #include "instrument/instrument.h"
 #include "os/syscall.h"
+#include "os/vm.h"
 #include "sampler/timer.h"
 #include "session/toggle.h"
+#include "thread/ignore.h"
 #include "writer/shared_records.h"
 
 /* pthread_atfork needs it, and the library is linked without the start files that define it. */
@@ -44,7 +48,7 @@ void process_mark(enum profile_process_state state)
 	struct profile_process *process = store_item(record_store, ref);
 
 	process->end_ns = record_now_ns();
-	PUBLISH(process->state, state);
+	STORE_RELEASE(process->state, state);
 }
 
 void process_trim(const struct store *store)
@@ -66,7 +70,7 @@ static void settle_last_exec(const struct run *run)
 	struct profile_exec *exec = store_item(&run->store, last_exec.record);
 
 	if (exec->pid == (uint32_t)SYS(getpid))
-		PUBLISH(exec->failed, 1);
+		STORE_RELEASE(exec->failed, 1);
 	last_exec.record = 0;
 }
 
@@ -130,7 +134,7 @@ static void on_execveat(const struct registers *at_entry)
 
 	if (could_run(directory, path))
 		before_exec(path);
-	else if (sys_readable((uintptr_t)path) && *path == '\0')
+	else if (vm_is_readable((uintptr_t)path) && *path == '\0')
 		before_exec_of_descriptor(directory);
 }
 
@@ -177,9 +181,9 @@ __attribute__((destructor)) static void on_unload(void)
 
 	if (run == NULL || exit_is_hooked)
 		return;
-	hit_ignore_begin();
+	thread_ignore_begin();
 	end(run, run->options.rule_count == 0);
-	hit_ignore_end();
+	thread_ignore_end();
 }
 
 static void after_fork(void)
@@ -194,7 +198,7 @@ void process_watch(void)
 	static bool watching_forks;
 
 	if (owner == NULL)
-		owner = sys_map_wiped_on_fork(sizeof(*owner));
+		owner = vm_map_wiped_on_fork(sizeof(*owner));
 	if (owner != NULL)
 		*owner = (pid_t)SYS(getpid);
 	if (!watching_forks)

@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "hit/arguments.h"
 #include "instrument/instrument.h"
-#include "os/syscall.h"
+#include "os/vm.h"
 #include "sampler/timer.h"
+#include "thread/thread_registry.h"
 #include "writer/shared_records.h"
 
 static bool end_is_hooked, start_is_hooked;
@@ -20,7 +22,7 @@ static void on_thread_end(const struct registers *at_entry)
 	(void)at_entry;
 	if (run_current() == NULL)
 		return;
-	hit_refresh_thread_name();
+	thread_refresh_name();
 	timer_thread_ending();
 }
 
@@ -29,7 +31,7 @@ static bool has_timer_signal(uintptr_t set)
 {
 	uint64_t bits = 0;
 
-	if (sys_readable(set))
+	if (vm_is_readable(set))
 		memcpy(&bits, (const void *)set, sizeof(bits));
 	return (bits >> (TIMER_SIGNAL - 1) & 1) != 0;
 }

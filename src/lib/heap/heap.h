@@ -12,49 +12,49 @@
 
 #define FILTER_COUNTERS 4096U
 /* A large allocation brings the chores, and so the timeline, forward. */
-#define BYTES_PER_CHORE_STEP 1024U
+#define BYTES_PER_TICK 1024U
 
 struct heap {
-	struct blocks *blocks; /* NULL if its blocks are not tracked */
-	struct pools *pools;   /* NULL if it has no reset */
+	struct shadow *shadow;    /* NULL if its blocks are not tracked */
+	struct pool_index *pools; /* NULL if it has no reset */
 	/* When sampling: live blocks by hash of address, so that most frees end here. */
 	uint32_t *filter;
 	struct sampling sampling;
 	uint64_t epoch;
-	bool is_unsettled; /* some share is over its limit */
-	bool is_plain;     /* every block is tracked under its stack, and there are no pools */
+	bool is_over_budget; /* some share is over its limit */
+	bool fast_path_ok;   /* every block is tracked under its stack, and there are no pools */
 	uint8_t index;
 	struct profile_heap *record;
 
 	_Alignas(64) int64_t peak;
-	profile_i64 unbooked_peak; /* seen by a thread that could not settle */
+	profile_i64 missed_peak; /* seen by a thread that could not settle */
 	int64_t highest_lately;
-	const void *dealer, *chronicler; /* try-locks */
-	uint64_t moment_ns;              /* how far apart the timeline's moments are */
-	profile_u64 opened_ns, chronicled_ns;
+	const void *peak_lock, *timeline_lock; /* try-locks */
+	uint64_t moment_ns;                    /* how far apart the timeline's moments are */
+	profile_u64 opened_ns, timeline_ns;
 	struct profile_heap unrecorded;
 };
 
-struct heap *heap_join(struct recorder *recorder, size_t index);
+struct heap *heap_join(struct thread_state *thread, size_t index);
 
 /* Forgets the blocks of an earlier run. Not for the hit path. */
 void heap_forget_all(void);
 
 /* NULL when there is no memory. */
-ALWAYS_INLINE struct heap *heap_of(struct recorder *recorder, size_t index)
+ALWAYS_INLINE struct heap *heap_of(struct thread_state *thread, size_t index)
 {
-	struct heap *heap = recorder->heaps[index].heap;
+	struct heap *heap = thread->heaps[index].heap;
 
-	return LIKELY(heap != NULL) ? heap : heap_join(recorder, index);
+	return LIKELY(heap != NULL) ? heap : heap_join(thread, index);
 }
 
 /* Finds out whether this moment is a new peak, and deals the limits out again. */
-void heap_settle(struct recorder *recorder, struct heap *heap);
+void peak_reconcile(struct thread_state *thread, struct heap *heap);
 
 struct heap_total {
 	int64_t live;
 	uint64_t count, bytes;
-	int64_t shares;
+	int64_t threads;
 };
 
 struct heap_total heap_total(const struct heap *heap);
@@ -62,7 +62,7 @@ struct heap_total heap_total(const struct heap *heap);
 /* Whoever finds their own name on a lock was cut short by a longjmp, and goes on. */
 static inline bool heap_try_lock(const void **holder, const void *name)
 {
-	return LOAD(*holder) == name || COMPARE_AND_SWAP(*holder, NULL, name);
+	return LOAD_ACQUIRE(*holder) == name || COMPARE_AND_SWAP(*holder, NULL, name);
 }
 
 ALWAYS_INLINE uint32_t *heap_filter_counter(const struct heap *heap, uintptr_t address)
@@ -83,87 +83,88 @@ ALWAYS_INLINE void heap_enter_epoch(const struct heap *heap, struct profile_allo
 }
 
 /* The counters in which this recorder books the free of a block that may be another's. */
-struct profile_allocations *heap_counters_for(struct recorder *recorder, const struct heap *heap,
+struct profile_allocations *heap_counters_for(struct thread_state *thread, const struct heap *heap,
 					      struct block block);
 
-ALWAYS_INLINE bool heap_must_settle(const struct heap *heap, const struct heap_share *share)
+ALWAYS_INLINE bool peak_needs_reconciling(const struct heap *heap, const struct heap_local *local)
 {
-	return share->net > share->limit || LOAD(heap->is_unsettled);
+	return local->net > local->limit || LOAD_ACQUIRE(heap->is_over_budget);
 }
 
 /* The heap must be settled. */
-ALWAYS_INLINE void heap_subtract(struct recorder *recorder, struct heap_share *share,
+ALWAYS_INLINE void heap_subtract(struct thread_state *thread, struct heap_local *local,
 				 struct profile_allocations *counters, uintptr_t address,
 				 struct weight weight)
 {
-	heap_enter_epoch(share->heap, counters);
+	heap_enter_epoch(local->heap, counters);
 	counter_add(&counters->freed_count, weight.count);
 	counter_add(&counters->freed_bytes, weight.bytes);
-	if (share->last_block == address && !(counters->flags & PROFILE_FREES_FOR_OTHER))
+	if (local->last_block == address && !(counters->flags & PROFILE_FREES_FOR_OTHER))
 		counter_add(&counters->temporary, weight.count);
-	share->net -= (int64_t)weight.bytes;
-	recorder->until_chores -= (intptr_t)(weight.bytes / BYTES_PER_CHORE_STEP);
+	local->net -= (int64_t)weight.bytes;
+	thread->ticker -= (intptr_t)(weight.bytes / BYTES_PER_TICK);
 }
 
-ALWAYS_INLINE void heap_add(struct heap_share *share, struct profile_allocations *counters,
+ALWAYS_INLINE void heap_add(struct heap_local *local, struct profile_allocations *counters,
 			    struct weight weight)
 {
-	struct heap *heap = share->heap;
+	struct heap *heap = local->heap;
 
 	heap_enter_epoch(heap, counters);
 	counter_add(&counters->calls.count, weight.count);
 	counter_add(&counters->bytes, weight.bytes);
-	share->net += (int64_t)weight.bytes;
-	if (share->net > share->limit && !LOAD(heap->is_unsettled))
-		PUBLISH(heap->is_unsettled, true);
+	local->net += (int64_t)weight.bytes;
+	if (local->net > local->limit && !LOAD_ACQUIRE(heap->is_over_budget))
+		STORE_RELEASE(heap->is_over_budget, true);
 }
 
 /* Books the end of a block that is no longer in the table. */
-ALWAYS_INLINE void heap_book_free(struct recorder *recorder, struct heap *heap, uintptr_t address,
+ALWAYS_INLINE void heap_book_free(struct thread_state *thread, struct heap *heap, uintptr_t address,
 				  struct block block)
 {
-	struct heap_share *share = &recorder->heaps[heap->index];
+	struct heap_local *local = &thread->heaps[heap->index];
 	const struct weight weight = sampling_weight(heap->sampling, block.size);
-	struct profile_allocations *counters = LIKELY(block.owner == recorder->index)
-						       ? recorder_item(recorder, block.counters)
-						       : heap_counters_for(recorder, heap, block);
+	struct profile_allocations *counters = LIKELY(block.owner == thread->index)
+						       ? thread_item(thread, block.counters)
+						       : heap_counters_for(thread, heap, block);
 
 	if (UNLIKELY(counters == NULL))
 		return;
-	if (UNLIKELY(heap_must_settle(heap, share)))
-		heap_settle(recorder, heap);
-	heap_subtract(recorder, share, counters, address, weight);
+	if (UNLIKELY(peak_needs_reconciling(heap, local)))
+		peak_reconcile(thread, heap);
+	heap_subtract(thread, local, counters, address, weight);
 }
 
 /* Takes a block out of the table, as must be done before the program can reuse its address. */
 ALWAYS_INLINE struct block heap_take(struct heap *heap, uintptr_t address)
 {
-	if (heap->blocks == NULL ||
-	    (heap->filter != NULL && LOAD(*heap_filter_counter(heap, address)) == 0))
+	if (heap->shadow == NULL ||
+	    (heap->filter != NULL && LOAD_ACQUIRE(*heap_filter_counter(heap, address)) == 0))
 		return (struct block){0};
-	const struct block block = blocks_take(heap->blocks, address);
+	const struct block block = shadow_take(heap->shadow, address);
 
 	if (UNLIKELY(heap->filter != NULL) && block.counters != 0)
 		FETCH_ADD(*heap_filter_counter(heap, address), UINT32_MAX);
 	return block;
 }
 
-ALWAYS_INLINE void heap_free(struct recorder *recorder, struct heap *heap, uintptr_t address)
+ALWAYS_INLINE void heap_free(struct thread_state *thread, struct heap *heap, uintptr_t address)
 {
 	const struct block block = heap_take(heap, address);
 
 	if (block.counters != 0)
-		heap_book_free(recorder, heap, address, block);
+		heap_book_free(thread, heap, address, block);
 }
 
 /* Enters a block into the table, and books the frees that this implies. */
-void heap_put(struct recorder *recorder, struct heap *heap, uintptr_t address, struct block block);
+void heap_put(struct thread_state *thread, struct heap *heap, uintptr_t address,
+	      struct block block);
 
-void heap_put_pooled(struct recorder *recorder, struct heap *heap, uintptr_t address,
+void heap_put_pooled(struct thread_state *thread, struct heap *heap, uintptr_t address,
 		     struct block block, uintptr_t pool);
 
 /* Frees the blocks of one pool, or for NULL all of them. */
-void heap_reset(struct recorder *recorder, struct heap *heap, const uintptr_t *pool);
+void heap_reset(struct thread_state *thread, struct heap *heap, const uintptr_t *pool);
 
 ALWAYS_INLINE uint8_t heap_size_class(uint64_t size)
 {
@@ -177,35 +178,35 @@ struct new_block {
 };
 
 /* For every allocation, whether it is sampled or not. */
-ALWAYS_INLINE void heap_count(struct recorder *recorder, struct heap_share *share,
+ALWAYS_INLINE void heap_count(struct thread_state *thread, struct heap_local *local,
 			      struct new_block block)
 {
 
-	share->count++;
-	share->bytes += block.size;
-	share->last_block = block.address;
-	recorder->until_chores -= 1 + (intptr_t)(block.size / BYTES_PER_CHORE_STEP);
+	local->count++;
+	local->bytes += block.size;
+	local->last_block = block.address;
+	thread->ticker -= 1 + (intptr_t)(block.size / BYTES_PER_TICK);
 }
 
 /* Books an allocation under a stack, before heap_count. False when there is no room for it. */
-ALWAYS_INLINE bool heap_book(struct recorder *recorder, struct heap *heap, profile_ref probe,
+ALWAYS_INLINE bool heap_book(struct thread_state *thread, struct heap *heap, profile_ref probe,
 			     struct stack *stack, struct new_block new)
 {
-	struct heap_share *share = &recorder->heaps[heap->index];
+	struct heap_local *local = &thread->heaps[heap->index];
 	const struct weight weight = sampling_weight(heap->sampling, new.size);
 	const struct leaf leaf = {PROFILE_CHUNK_ALLOCATIONS, probe, heap_size_class(new.size)};
-	const struct block block = {stack_counters(stack, &recorder->tree, leaf), recorder->index,
+	const struct block block = {stack_counters(stack, &thread->cct, leaf), thread->index,
 				    new.size};
 
 	if (UNLIKELY(block.counters == 0))
 		return false;
-	struct profile_allocations *counters = recorder_item(recorder, block.counters);
+	struct profile_allocations *counters = thread_item(thread, block.counters);
 
 	if (UNLIKELY(heap->pools != NULL))
-		heap_put_pooled(recorder, heap, new.address, block, new.pool);
-	else if (heap->blocks != NULL &&
-		 (heap->filter != NULL || !blocks_try_put(heap->blocks, new.address, block)))
-		heap_put(recorder, heap, new.address, block);
-	heap_add(share, counters, weight);
+		heap_put_pooled(thread, heap, new.address, block, new.pool);
+	else if (heap->shadow != NULL &&
+		 (heap->filter != NULL || !shadow_try_put(heap->shadow, new.address, block)))
+		heap_put(thread, heap, new.address, block);
+	heap_add(local, counters, weight);
 	return true;
 }

@@ -1,32 +1,21 @@
 #include "hit/arguments.h"
 
-#include "hit/hit.h"
-#include "os/syscall.h"
+#include "os/vm.h"
 
 #include "base/hit_path.h"
-
-#ifdef __x86_64__
-#define REGISTER_ARGUMENTS 6
-#else
-#define REGISTER_ARGUMENTS 0
-#endif
 
 static uintptr_t argument(const struct registers *at_entry, const struct stack_memory *memory,
 			  size_t number)
 {
-#ifdef __x86_64__
-	static const uint8_t in[REGISTER_ARGUMENTS] = {CPU_DI, CPU_SI, CPU_DX,
-						       CPU_CX, CPU_R8, CPU_R9};
+	uintptr_t value;
 
-	if (LIKELY(number - 1 < REGISTER_ARGUMENTS))
-		return at_entry->value[in[number - 1]];
-#endif
+	if (registers_argument(at_entry, number, &value))
+		return value;
 	const uintptr_t sp = at_entry->value[CPU_SP];
 	uintptr_t checked_page = ROUND_DOWN(sp, PAGE_BYTES);
-	uintptr_t value = 0;
 
 	(void)stack_memory_read(memory, &checked_page,
-				sp + (number - REGISTER_ARGUMENTS) * WORD_BYTES, &value);
+				sp + (number - CPU_REGISTER_ARGUMENTS) * WORD_BYTES, &value);
 	return value;
 }
 
@@ -39,7 +28,7 @@ uint64_t operand_string_length(uintptr_t address, const struct stack_memory *mem
 {
 	uintptr_t end = address;
 
-	while (stack_memory_known(memory, end) || sys_readable(end))
+	while (stack_memory_known(memory, end) || vm_is_readable(end))
 		do
 			if (*(const char *)end == '\0')
 				return end - address;

@@ -1,7 +1,7 @@
 /* The values that a SPEC names, at a function's entry. A wrong SPEC never faults. Hit path. */
 #pragma once
 
-#include "arch/x86/registers.h"
+#include "arch/cpu.h"
 #include "config/rule.h"
 #include "unwind/stack_memory.h"
 
@@ -15,3 +15,6 @@ uint64_t operand_size(const struct expression *size, const struct registers *at_
 
 /* Stops at memory that cannot be read. */
 uint64_t operand_string_length(uintptr_t address, const struct stack_memory *memory);
+
+/* The function's integer argument `number`, from 1. Hit path. */
+uintptr_t hit_argument(const struct registers *at_entry, size_t number);

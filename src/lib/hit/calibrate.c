@@ -1,16 +1,15 @@
 #include "hit/calibrate.h"
 
-#include <cpuid.h>
 #include <sys/prctl.h>
 
+#include "arch/cpu.h"
 #include "hit/calls.h"
 #include "hit/entry.h"
+#include "hit/probe_state.h"
 
 #define ROUNDS 24
 #define READINGS_PER_ROUND 16
 #define CALLS_PER_ROUND 256U
-#define POWER_MANAGEMENT_LEAF 0x80000007
-#define INVARIANT_COUNTER (1U << 8)
 
 struct reading {
 	uint64_t ticks, ns;
@@ -25,12 +24,10 @@ struct round {
 
 static bool counter_is_steady(void)
 {
-	unsigned a, b, c, d;
 	int access = PR_TSC_ENABLE;
 
 	SYS(prctl, PR_GET_TSC, &access);
-	return access == PR_TSC_ENABLE && __get_cpuid(POWER_MANAGEMENT_LEAF, &a, &b, &c, &d) &&
-	       (d & INVARIANT_COUNTER);
+	return access == PR_TSC_ENABLE && cpu_cycles_are_steady();
 }
 
 /* The tightest of a few tries, since an interrupt between the two clocks would skew the rate. */
@@ -68,9 +65,9 @@ static uint64_t cost_of_reading(void)
 	return least / READINGS_PER_ROUND;
 }
 
-static struct round time_round(struct recorder *recorder, const struct probe *probe)
+static struct round time_round(struct thread_state *thread, const struct probe *probe)
 {
-	const struct call_clock before = recorder->clock;
+	const struct call_clock before = thread->clock;
 	const uint64_t start = clock_ticks();
 
 	for (size_t i = 0; i < CALLS_PER_ROUND; i++)
@@ -78,48 +75,47 @@ static struct round time_round(struct recorder *recorder, const struct probe *pr
 
 	const uint64_t whole = clock_ticks() - start;
 
-	return (struct round){whole, whole - (recorder->clock.overhead - before.overhead),
-			      recorder->clock.children - before.children};
+	return (struct round){whole, whole - (thread->clock.overhead - before.overhead),
+			      thread->clock.children - before.children};
 }
 
 /* The quickest round of timed calls to a function that does nothing. */
-static struct round time_empty_calls(struct recorder *recorder)
+static struct round time_empty_calls(struct thread_state *thread)
 {
 	struct profile_times unpublished = {0};
 	struct action action = {
-		.kind = RULE_FUNC, .index = run_next_action_index(), .is_timed = true};
-	const struct target target = {
+		.kind = RULE_FUNC, .index = session_next_action_index(), .is_timed = true};
+	const struct probe_state state = {
 		.probe = {.entry = hit_entry_general, .resume = (const void *)hit_do_nothing},
 		.actions = &action,
 	};
 	struct round best = {.whole = UINT64_MAX};
 
-	if (recorder_action(recorder, &action) == NULL)
+	if (thread_action(thread, &action) == NULL)
 		return (struct round){0};
-	recorder->actions[action.index].stackless = &unpublished.calls;
+	thread->actions[action.index].stackless = &unpublished.calls;
 	for (size_t i = 0; i < ROUNDS; i++) {
-		const struct round round = time_round(recorder, &target.probe);
+		const struct round round = time_round(thread, &state.probe);
 
 		if (round.whole < best.whole)
 			best = round;
 	}
-	recorder->actions[action.index].stackless = NULL;
-	recorder->calls -= unpublished.calls.count;
+	thread->actions[action.index].stackless = NULL;
+	thread->calls -= unpublished.calls.count;
 	return best;
 }
 
 uint64_t calibrate_clock(void)
 {
 	const uint32_t ignoring = this_thread.ignoring;
-	enum absence why;
+	enum drop_reason why;
 
 	tick_clock = (struct tick_clock){.has_counter = counter_is_steady()};
 	this_thread.ignoring = 0;
 
 	const struct reading first = read_both_clocks();
-	struct recorder *recorder = recorder_get((struct short_frame){0}, &why);
-	const struct round round =
-		recorder != NULL ? time_empty_calls(recorder) : (struct round){0};
+	struct thread_state *thread = thread_current((struct frame_cursor){0}, &why);
+	const struct round round = thread != NULL ? time_empty_calls(thread) : (struct round){0};
 	const struct reading last = read_both_clocks();
 
 	this_thread.ignoring = ignoring;

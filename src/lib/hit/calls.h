@@ -5,82 +5,83 @@
 #include "thread/pending_returns.h"
 
 /* Counts a hit that gets no stack. Returns its counters, or NULL if there is no room for them. */
-ALWAYS_INLINE struct profile_calls *calls_count_stackless(struct recorder *recorder,
+ALWAYS_INLINE struct profile_calls *calls_count_stackless(struct thread_state *thread,
 							  const struct action *action)
 {
-	struct profile_calls *counters = recorder_stackless(recorder, action);
+	struct profile_calls *counters = thread_stackless(thread, action);
 
 	if (LIKELY(counters != NULL))
 		counter_add(&counters->count, 1);
 	else
-		action_tally(action->record, ABSENT_NO_ROOM, 0);
+		count_dropped(action->record, DROP_NO_ROOM, 0);
 	return counters;
 }
 
 /* Counts a call. Returns its counters, or NULL if it is not sampled or there is no room. */
-ALWAYS_INLINE struct profile_calls *calls_count(struct entry *entry, const struct action *action)
+ALWAYS_INLINE struct profile_calls *calls_count(struct hit *hit, const struct action *action)
 {
-	struct recorder *recorder = entry->recorder;
+	struct thread_state *thread = hit->thread;
 	const bool is_sampled = sampling_is_on(action->sampling);
 
-	recorder->calls++;
-	recorder->until_chores--;
+	thread->calls++;
+	thread->ticker--;
 	if (!action->takes_stack || UNLIKELY(is_sampled)) {
-		struct profile_calls *stackless = calls_count_stackless(recorder, action);
+		struct profile_calls *stackless = calls_count_stackless(thread, action);
 
 		if (!is_sampled)
 			return stackless;
-		if (!sampling_takes(action->sampling, &recorder->random, 0))
+		if (!sampling_takes(action->sampling, &thread->random, 0))
 			return NULL;
 	}
 	const struct leaf leaf = {
 		.type = action->is_timed ? PROFILE_CHUNK_TIMES : PROFILE_CHUNK_CALLS,
 		.probe = action->record,
 	};
-	const profile_ref ref = stack_counters(entry_stack(entry), &recorder->tree, leaf);
+	const profile_ref ref = stack_counters(hit_stack(hit), &thread->cct, leaf);
 
 	if (UNLIKELY(ref == 0)) {
 		if (!is_sampled)
-			action_tally(action->record, ABSENT_NO_ROOM, 0);
+			count_dropped(action->record, DROP_NO_ROOM, 0);
 		return NULL;
 	}
-	struct profile_calls *counters = recorder_item(recorder, ref);
+	struct profile_calls *counters = thread_item(thread, ref);
 
 	counter_add(&counters->count, sampling_weight(action->sampling, 0).count);
 	return counters;
 }
 
 /* The recorder must have its share of the action. */
-ALWAYS_INLINE struct open_timing calls_start_timing(struct recorder *recorder,
-						    const struct action *action,
-						    struct profile_calls *counters, uint64_t ticks)
+ALWAYS_INLINE struct pending_timing calls_start_timing(struct thread_state *thread,
+						       const struct action *action,
+						       struct profile_calls *counters,
+						       uint64_t ticks)
 {
-	return (struct open_timing){
+	return (struct pending_timing){
 		.counters = (struct profile_times *)counters,
-		.start = ticks - recorder->clock.overhead,
-		.children_before = recorder->clock.children,
-		.is_outermost = recorder->actions[action->index].running++ == 0,
+		.start = ticks - thread->clock.overhead,
+		.children_before = thread->clock.children,
+		.is_outermost = thread->actions[action->index].running++ == 0,
 	};
 }
 
-ALWAYS_INLINE void calls_begin_timed(struct entry *entry, const struct action *action)
+ALWAYS_INLINE void calls_begin_timed(struct hit *hit, const struct action *action)
 {
-	const bool was_diverted = entry->is_diverted;
+	const bool was_diverted = hit->is_diverted;
 	/* First, so that the walk remembers the return address that later walks will find. */
-	struct open_call *call = open_calls_reserve(entry, action);
-	const bool is_first_at_slot = call != NULL && entry->is_diverted && !was_diverted;
-	struct profile_calls *counters = calls_count(entry, action);
+	struct pending_return *call = pending_reserve(hit, action);
+	const bool is_first_at_slot = call != NULL && hit->is_diverted && !was_diverted;
+	struct profile_calls *counters = calls_count(hit, action);
 
-	if (UNLIKELY(call == NULL || recorder_action(entry->recorder, action) == NULL))
+	if (UNLIKELY(call == NULL || thread_action(hit->thread, action) == NULL))
 		return;
-	if (entry->stack != NULL) {
-		call->place = entry->stack->place;
-		call->depth = entry->stack->depth;
+	if (hit->stack != NULL) {
+		call->node = hit->stack->node;
+		call->depth = hit->stack->depth;
 	}
-	call->ends_plainly =
+	call->returns_fast =
 		is_first_at_slot && counters != NULL && !sampling_is_on(action->sampling);
-	call->timing = calls_start_timing(entry->recorder, action, counters, entry->ticks);
-	open_calls_commit(entry->recorder);
+	call->timing = calls_start_timing(hit->thread, action, counters, hit->ticks);
+	pending_commit(hit->thread);
 }
 
 /* Takes the cost of an entry that began at `ticks` out of the times, and returns that cost. */
@@ -118,7 +119,7 @@ ALWAYS_INLINE uint64_t at_least_zero(uint64_t difference)
 
 /* The duration of a call that ends at `ticks`. It then counts among its caller's children. */
 ALWAYS_INLINE struct duration calls_measure(struct call_clock *clock,
-					    const struct open_timing *timing, uint64_t ticks)
+					    const struct pending_timing *timing, uint64_t ticks)
 {
 	const uint64_t total = at_least_zero(ticks - clock->overhead - timing->start);
 	const uint64_t self = at_least_zero(total - (clock->children - timing->children_before));
@@ -127,16 +128,16 @@ ALWAYS_INLINE struct duration calls_measure(struct call_clock *clock,
 	return (struct duration){clock_to_ns(total), clock_to_ns(self), timing->is_outermost};
 }
 
-ALWAYS_INLINE void calls_end_timed(struct recorder *recorder, const struct action *action,
-				   const struct open_timing *timing, uint64_t ticks)
+ALWAYS_INLINE void calls_end_timed(struct thread_state *thread, const struct action *action,
+				   const struct pending_timing *timing, uint64_t ticks)
 {
-	const struct duration duration = calls_measure(&recorder->clock, timing, ticks);
-	struct action_share *share = &recorder->actions[action->index];
+	const struct duration duration = calls_measure(&thread->clock, timing, ticks);
+	struct action_local *local = &thread->actions[action->index];
 
-	share->running--;
+	local->running--;
 	if (timing->counters != NULL)
 		calls_add_time(timing->counters, duration, sampling_weight(action->sampling, 1));
-	if (sampling_is_on(action->sampling) && share->stackless != NULL)
-		calls_add_time((struct profile_times *)share->stackless, duration,
+	if (sampling_is_on(action->sampling) && local->stackless != NULL)
+		calls_add_time((struct profile_times *)local->stackless, duration,
 			       (struct weight){1, 1});
 }

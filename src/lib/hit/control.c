@@ -1,10 +1,15 @@
-/* Starts and ends a run. */
+#include "hit/control.h"
+
 #include <sys/auxv.h>
 
 #include "heap/heap.h"
 #include "hit/calibrate.h"
+#include "hit/periodic.h"
 #include "hit/probe_state.h"
+#include "os/syscall.h"
+#include "os/vm.h"
 #include "session/clock.h"
+#include "session/session.h"
 #include "thread/thread_registry.h"
 #include "writer/shared_records.h"
 
@@ -13,73 +18,66 @@
 static void plan_heaps(const struct options *options)
 {
 	for (size_t i = 0; i < HEAP_LIMIT; i++)
-		run.heaps[i] = (struct heap_plan){
+		session.heaps[i] = (struct heap_plan){
 			.name = i < options->heap_count ? options->heaps[i].name : ""};
 	for (size_t i = 0; i < options->rule_count; i++) {
 		const struct rule *rule = &options->rules[i];
 
-		if (rule->kind < RULE_REALLOC || rule->kind > RULE_RESET)
+		if (!rule_frees(rule->kind))
 			continue;
-		run.heaps[rule->heap].tracks_blocks = !options->heaps[rule->heap].collected;
-		run.heaps[rule->heap].has_resets |= rule->kind == RULE_RESET;
+		session.heaps[rule->heap].tracks_blocks = !options->heaps[rule->heap].collected;
+		session.heaps[rule->heap].has_resets |= rule->kind == RULE_RESET;
 	}
 }
 
-static bool has_rule(const struct options *options, enum rule_kind kind)
+static void plan_session(const struct options *options)
 {
-	for (size_t i = 0; i < options->rule_count; i++)
-		if (options->rules[i].kind == kind)
-			return true;
-	return false;
-}
-
-static void plan_run(const struct options *options)
-{
-	run.options = options;
-	run.is_timed = options->time;
-	run.paused = 0;
-	run.action_count = 0;
-	run.has_within = false;
-	run.has_been_within = false;
-	run.has_started_at = false;
-	run.allocation_sampling = (struct sampling){0};
+	session.options = options;
+	session.is_timed = options->time;
+	session.paused = 0;
+	session.action_count = 0;
+	session.has_within = false;
+	session.has_been_within = false;
+	session.has_started_at = false;
+	session.allocation_sampling = (struct sampling){0};
 	if (!options->no_stacks)
-		run.allocation_sampling = (struct sampling){options->every > 1 ? options->every : 0,
-							    options->sample_bytes};
+		session.allocation_sampling = (struct sampling){
+			options->every > 1 ? options->every : 0, options->sample_bytes};
 	plan_heaps(options);
 }
 
 bool hit_start(const struct options *options, struct error *err)
 {
-	if (run.page == NULL)
-		run.page = sys_map_wiped_on_fork(sizeof(*run.page));
-	if (run.page == NULL || !sites_init() || !targets_prepare_returns())
+	if (session.page == NULL)
+		session.page = vm_map_wiped_on_fork(sizeof(*session.page));
+	if (session.page == NULL || !frame_cache_init() || !probe_state_prepare_returns())
 		return fail(err, "cannot map memory to record in; Linux 4.14 or later is needed");
 	/* The kernel puts these bytes above everything that the first thread pushes. */
 	stack_memory_note_process(getauxval(AT_RANDOM));
-	if (run.options != NULL) {
-		sites_forget(0, UINTPTR_MAX);
+	if (session.options != NULL) {
+		frame_cache_forget(0, UINTPTR_MAX);
 		heap_forget_all();
 	}
-	plan_run(options);
-	run.page->process = NULL;
-	run_renew_token();
-	PUBLISH(run.is_on, true);
-	if (run.is_timed)
+	plan_session(options);
+	session.page->process = NULL;
+	session_bump_generation();
+	STORE_RELEASE(session.is_on, true);
+	if (session.is_timed)
 		record_store->header->call_cost_ps = calibrate_clock();
-	run.has_within = has_rule(options, RULE_WITHIN);
-	if (options->paused || has_rule(options, RULE_START_AT))
-		hit_toggle();
+	session.has_within = options_have_rule(options, RULE_WITHIN);
+	if (options->paused || options_have_rule(options, RULE_START_AT))
+		session_toggle();
 	return true;
 }
 
 static bool others_are_busy(void)
 {
-	for (size_t i = 0; i < recorder_count(); i++) {
-		const struct recorder *recorder = recorder_at(i);
+	for (size_t i = 0; i < thread_registry_count(); i++) {
+		const struct thread_state *thread = thread_registry_at(i);
 
-		if (recorder != NULL && recorder != this_thread.own &&
-		    LOAD(recorder->process) == run.page->process && LOAD(recorder->busy) != 0)
+		if (thread != NULL && thread != this_thread.own &&
+		    LOAD_ACQUIRE(thread->process) == session.page->process &&
+		    LOAD_ACQUIRE(thread->entered_at) != 0)
 			return true;
 	}
 	return false;
@@ -87,12 +85,12 @@ static bool others_are_busy(void)
 
 void hit_stop(void)
 {
-	if (!run.is_on)
+	if (!session.is_on)
 		return;
 	hit_flush();
-	PUBLISH(run.is_on, false);
-	targets_drop_actions();
-	run_renew_token();
+	STORE_RELEASE(session.is_on, false);
+	probe_state_drop_actions();
+	session_bump_generation();
 
 	const uint64_t deadline = sys_clock_ns(CLOCK_MONOTONIC) + STOP_WAIT_NS;
 
@@ -102,7 +100,7 @@ void hit_stop(void)
 
 void hit_forget_range(uintptr_t start, uintptr_t end)
 {
-	sites_forget(start, end);
-	if (run.page != NULL)
-		run_renew_token();
+	frame_cache_forget(start, end);
+	if (session.page != NULL)
+		session_bump_generation();
 }

@@ -5,9 +5,11 @@
  */
 #pragma once
 
+#include "arch/cpu.h"
 #include "heap/heap.h"
+#include "hit/probe_state.h"
 
-typedef uintptr_t wrapper(uintptr_t a, uintptr_t b, uintptr_t c, const struct target *target);
+typedef uintptr_t wrapper(uintptr_t a, uintptr_t b, uintptr_t c, const struct probe_state *state);
 
 wrapper wrapper_alloc, wrapper_realloc, wrapper_free;
 /* These see to the calls that get no stack, and hand the others on to the three above. */
@@ -16,7 +18,7 @@ wrapper wrapper_sampled_alloc;
 wrapper wrapper_sampled_malloc, wrapper_sampled_realloc, wrapper_sampled_free;
 
 /* For those, when the thread's state changed during the call. Returns `address`. */
-uintptr_t wrapper_book_unsampled(const struct target *target, const struct action *action,
+uintptr_t wrapper_book_unsampled(const struct probe_state *state, const struct action *action,
 				 uintptr_t address, uint64_t size);
 
 /* For the functions that call an allocator and go on afterwards. All wrappers serve one heap. */
@@ -25,7 +27,7 @@ uintptr_t wrapper_book_unsampled(const struct target *target, const struct actio
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
 extern HIDDEN const char __start_awaits_allocator[], __stop_awaits_allocator[];
 
-ALWAYS_INLINE bool returns_to_wrapper(uintptr_t pc)
+ALWAYS_INLINE bool returns_to_interceptor(uintptr_t pc)
 {
 	const uintptr_t start = (uintptr_t)__start_awaits_allocator;
 
@@ -33,25 +35,26 @@ ALWAYS_INLINE bool returns_to_wrapper(uintptr_t pc)
 }
 
 /* Whether a watched allocator made this call itself, as operator new does. False if unsure. */
-ALWAYS_INLINE bool is_called_by_allocator(const struct heap_share *share, const uintptr_t *slot)
+ALWAYS_INLINE bool is_called_by_allocator(const struct heap_local *local,
+					  const uintptr_t *return_slot)
 {
-	const struct site *site = sites_known(SITES_RETURNED_TO, *slot);
+	const struct cached_frame *site = frame_cache_lookup(PC_RETURN_ADDRESS, *return_slot);
 
-	return site != NULL && site->shortcut.kind == SHORTCUT_FROM_SP &&
-	       slot + site->shortcut.words < share->wrapped.slot &&
-	       (uintptr_t)share->wrapped.slot - (uintptr_t)slot < PAGE_BYTES &&
-	       returns_to_wrapper(slot[site->shortcut.words]);
+	return site != NULL && site->rule.kind == COMPACT_FROM_SP &&
+	       return_slot + site->rule.words < local->intercepted.return_slot &&
+	       (uintptr_t)local->intercepted.return_slot - (uintptr_t)return_slot < PAGE_BYTES &&
+	       returns_to_interceptor(return_slot[site->rule.words]);
 }
 
 struct arguments {
 	uintptr_t a, b, c;
 };
 
-ALWAYS_INLINE uintptr_t call_original(const struct target *target, struct arguments arguments)
+ALWAYS_INLINE uintptr_t call_original(const struct probe_state *state, struct arguments arguments)
 {
 	typedef uintptr_t original(uintptr_t a, uintptr_t b, uintptr_t c);
 
-	return ((original *)target->probe.resume)(arguments.a, arguments.b, arguments.c);
+	return ((original *)state->probe.resume)(arguments.a, arguments.b, arguments.c);
 }
 
 ALWAYS_INLINE uintptr_t argument(struct arguments arguments, uint8_t number)
@@ -59,12 +62,12 @@ ALWAYS_INLINE uintptr_t argument(struct arguments arguments, uint8_t number)
 	return LIKELY(number == 1) ? arguments.a : number == 2 ? arguments.b : arguments.c;
 }
 
-ALWAYS_INLINE uint64_t size_of(const struct target *target, struct arguments arguments)
+ALWAYS_INLINE uint64_t size_of(const struct probe_state *state, struct arguments arguments)
 {
-	uint64_t size = argument(arguments, target->signature.size);
+	uint64_t size = argument(arguments, state->signature.size);
 
-	if (UNLIKELY(target->signature.factor != 0) &&
-	    __builtin_mul_overflow(size, argument(arguments, target->signature.factor), &size))
+	if (UNLIKELY(state->signature.factor != 0) &&
+	    __builtin_mul_overflow(size, argument(arguments, state->signature.factor), &size))
 		return UINT64_MAX;
 	return size;
 }

@@ -9,7 +9,7 @@
 
 #define MICROSECOND ((uint64_t)1000)
 #define MILLISECOND ((uint64_t)1000000)
-#define CHORE_SPACING (200 * MICROSECOND)
+#define PERIODIC_SPACING (200 * MICROSECOND)
 #define LONGEST_PERIOD 2048
 #define NAME_SPACING (50 * MILLISECOND)
 /* A merged thread that lives this long gets figures of its own. */
@@ -36,7 +36,7 @@ static void thin_out(struct heap *heap)
 {
 	struct profile_moment *moments = heap->record->moments;
 
-	PUBLISH(heap->record->moment_count, 0);
+	STORE_RELEASE(heap->record->moment_count, 0);
 	for (size_t i = 0; i < PROFILE_MOMENTS / 2; i++) {
 		const uint64_t highest =
 			MAX_OF(moments[2 * i].highest_live, moments[2 * i + 1].highest_live);
@@ -44,7 +44,7 @@ static void thin_out(struct heap *heap)
 		moments[i] = moments[2 * i + 1];
 		moments[i].highest_live = highest;
 	}
-	PUBLISH(heap->record->moment_count, PROFILE_MOMENTS / 2);
+	STORE_RELEASE(heap->record->moment_count, PROFILE_MOMENTS / 2);
 	heap->moment_ns =
 		(moments[PROFILE_MOMENTS / 2 - 1].ns - moments[0].ns) / PROFILE_MOMENTS * 2;
 }
@@ -53,7 +53,7 @@ static void thin_out(struct heap *heap)
  * The last moment follows the present until it is far enough from the one before. So a burst of
  * allocations before a long silence is not put down to the silence.
  */
-static void chronicle(struct heap *heap, uint64_t now, bool is_flush)
+static void update_timeline(struct heap *heap, uint64_t now, bool is_flush)
 {
 	struct profile_heap *record = heap->record;
 	const uint64_t spacing = MAX_OF(heap->moment_ns, FIRST_MOMENT_SPACING);
@@ -79,53 +79,55 @@ static void chronicle(struct heap *heap, uint64_t now, bool is_flush)
 	heap->highest_lately = 0;
 	if (opens_moment)
 		heap->opened_ns = now;
-	PUBLISH(record->moment_count, count);
+	STORE_RELEASE(record->moment_count, count);
 }
 
-static void chronicle_heaps(struct process *process, const void *locker, uint64_t now,
-			    bool is_flush)
+static void update_timelines(struct process_state *process, const void *locker, uint64_t now,
+			     bool is_flush)
 {
 	/* A moment sums over all threads, so the more there are, the less often. */
-	const uint64_t least_gap = (recorder_count() - 1) * 100 * MICROSECOND;
+	const uint64_t least_gap = (thread_registry_count() - 1) * 100 * MICROSECOND;
 
 	for (size_t i = 0; i < HEAP_LIMIT; i++) {
-		struct heap *heap = LOAD(process->heaps[i]);
+		struct heap *heap = LOAD_ACQUIRE(process->heaps[i]);
 
-		if (heap == NULL || (!is_flush && now < LOAD(heap->chronicled_ns) + least_gap) ||
-		    !heap_try_lock(&heap->chronicler, locker))
+		if (heap == NULL ||
+		    (!is_flush && now < LOAD_ACQUIRE(heap->timeline_ns) + least_gap) ||
+		    !heap_try_lock(&heap->timeline_lock, locker))
 			continue;
-		heap->chronicled_ns = MAX_OF(now, heap->chronicled_ns);
-		chronicle(heap, heap->chronicled_ns, is_flush);
-		PUBLISH(heap->chronicler, NULL);
+		heap->timeline_ns = MAX_OF(now, heap->timeline_ns);
+		update_timeline(heap, heap->timeline_ns, is_flush);
+		STORE_RELEASE(heap->timeline_lock, NULL);
 	}
 }
 
-RARE void chores_do(struct recorder *recorder)
+COLD void periodic_run(struct thread_state *thread)
 {
 	const uint64_t now = record_now_ns();
-	const uint64_t elapsed = now - recorder->chores_ns;
+	const uint64_t elapsed = now - thread->periodic_ns;
 
-	if (elapsed < CHORE_SPACING)
-		recorder->chore_period = MIN_OF(recorder->chore_period * 2 + 1, LONGEST_PERIOD);
-	else if (elapsed > 8 * CHORE_SPACING)
-		recorder->chore_period = 0;
-	recorder->until_chores = recorder->chore_period;
-	recorder->chores_ns = now;
-	if (recorder->is_merged && now - recorder->start_ns > LONG_LIFE)
-		(void)recorder_start_thread(recorder);
-	if (now - recorder->named_ns > NAME_SPACING) {
-		recorder->named_ns = now;
-		recorder_refresh_name(recorder);
+	if (elapsed < PERIODIC_SPACING)
+		thread->ticker_period = MIN_OF(thread->ticker_period * 2 + 1, LONGEST_PERIOD);
+	else if (elapsed > 8 * PERIODIC_SPACING)
+		thread->ticker_period = 0;
+	thread->ticker = thread->ticker_period;
+	thread->periodic_ns = now;
+	if (thread->is_merged && now - thread->start_ns > LONG_LIFE)
+		(void)thread_start_record(thread);
+	if (now - thread->named_ns > NAME_SPACING) {
+		thread->named_ns = now;
+		thread_read_name(thread);
 	}
-	chronicle_heaps(recorder->process, recorder, now, false);
+	update_timelines(thread->process, thread, now, false);
 }
 
 void hit_flush(void)
 {
-	struct process *process = LOAD(run.is_on) ? LOAD(run.page->process) : NULL;
+	struct process_state *process =
+		LOAD_ACQUIRE(session.is_on) ? LOAD_ACQUIRE(session.page->process) : NULL;
 
 	if (process == NULL)
 		return;
-	hit_refresh_thread_name();
-	chronicle_heaps(process, &this_thread, record_now_ns(), true);
+	thread_refresh_name();
+	update_timelines(process, &this_thread, record_now_ns(), true);
 }

@@ -7,12 +7,15 @@
 
 #include "thread/thread_state.h"
 
-void chores_do(struct recorder *recorder);
+void periodic_run(struct thread_state *thread);
 
 /* Ends a hit. */
-ALWAYS_INLINE void chores_and_unlock(struct recorder *recorder)
+ALWAYS_INLINE void periodic_run_and_leave(struct thread_state *thread)
 {
-	if (UNLIKELY(recorder->until_chores < 0))
-		chores_do(recorder);
-	recorder_unlock(recorder);
+	if (UNLIKELY(thread->ticker < 0))
+		periodic_run(thread);
+	thread_leave(thread);
 }
+
+/* Brings thread names and timelines up to date, as before an exit. Hit path. */
+void hit_flush(void);

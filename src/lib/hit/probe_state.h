@@ -1,10 +1,61 @@
-/* The probes that hit.h hands out, and their actions. Not for the hit path. */
+/*
+ * What is attached to a probe: the actions of this session's rules, and hooks that stay for good.
+ * Hits read the struct. The functions are not thread-safe, and not for the hit path.
+ */
 #pragma once
 
+#include "patch/probe.h"
 #include "session/action.h"
 
+/*
+ * Makes every hit that is not ours call `hook` first, in every run and while paused. It runs with
+ * vector state and errno saved and its own hits ignored, so it may call libc.
+ */
+typedef void hit_hook(const struct registers *at_entry);
+
+/* An allocator's signature, as the C wrappers need it: argument numbers, with 0 for none. */
+struct standard_signature {
+	uint8_t size, factor, pointer, result;
+};
+
+#define PROBE_HOOKS 4
+
+struct probe_state {
+	struct probe probe;
+	struct action *actions;
+	void (*run_hooks)(const struct probe_state *state, const struct registers *at_entry);
+	size_t counted_action; /* its index, for hit_entry_stackless */
+	struct standard_signature signature;
+	bool has_standard_abi;
+	hit_hook *hooks[PROBE_HOOKS];
+	struct probe_state *next;
+};
+
+/* An unarmed probe with its `entry`, `on_trap` and `address` set, and no actions; or NULL. */
+struct probe *hit_new_probe(uintptr_t address);
+
+/* What is known of a probed function. */
+enum hit_trait {
+	/* It reads its return address or returns twice, so its return must not be diverted. */
+	HIT_KEEP_RETURN = 1 << 0,
+	/*
+	 * A standard allocator with at most three integer arguments, whose callers all assume the
+	 * plain calling convention (no -fipa-ra), so that a C wrapper may stand in for it.
+	 */
+	HIT_STANDARD_ABI = 1 << 1,
+};
+
+/* Makes the probe's hits do what `rule` asks, under the probe record `record`. */
+bool hit_add_action(struct probe *probe, const struct rule *rule, profile_ref record,
+		    unsigned traits);
+
+/* The PROFILE_PROBE_ flags that the record of such an action must carry. */
+uint16_t hit_record_flags(const struct rule *rule, unsigned traits);
+
+bool hit_add_hook(struct probe *probe, hit_hook *hook);
+
 /* Makes the thunks usable. */
-bool targets_prepare_returns(void);
+bool probe_state_prepare_returns(void);
 
 /* Takes every action off every probe. */
-void targets_drop_actions(void);
+void probe_state_drop_actions(void);

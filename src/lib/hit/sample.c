@@ -7,39 +7,39 @@
 
 #include "base/hit_path.h"
 
-void sample_book(struct recorder *recorder, profile_ref probe, tree_place place, uint64_t weight)
+void record_sample(struct thread_state *thread, profile_ref probe, node_id node, uint64_t weight)
 {
 	const struct leaf leaf = {.type = PROFILE_CHUNK_CALLS, .probe = probe};
-	const profile_ref ref = tree_counters(&recorder->tree, place, leaf);
+	const profile_ref ref = cct_counters(&thread->cct, node, leaf);
 
 	if (ref != 0)
-		counter_add(&((struct profile_calls *)recorder_item(recorder, ref))->count, weight);
+		counter_add(&((struct profile_calls *)thread_item(thread, ref))->count, weight);
 	else
 		record_loss(PROFILE_LOST_SAMPLES, weight);
-	recorder->until_chores--;
+	thread->ticker--;
 }
 
 NOINLINE void hit_sample(profile_ref probe, ucontext_t *context, uint64_t weight)
 {
-	const struct short_frame frame = CALLERS_FRAME();
+	const struct frame_cursor frame = CALLERS_FRAME();
 	struct registers interrupted;
-	enum absence why;
+	enum drop_reason why;
 
-	struct recorder *recorder =
-		recorder_get(context != NULL ? (struct short_frame){0} : frame, &why);
+	struct thread_state *thread =
+		thread_current(context != NULL ? (struct frame_cursor){0} : frame, &why);
 
-	if (recorder == NULL) {
-		if (why != ABSENT_UNWANTED && LOAD(run.paused) == 0)
+	if (thread == NULL) {
+		if (why != DROP_UNWANTED && LOAD_ACQUIRE(session.paused) == 0)
 			record_loss(PROFILE_LOST_SAMPLES, weight);
 		return;
 	}
-	recorder_lock(recorder, frame.slot);
+	thread_enter(thread, frame.return_slot);
 	if (context != NULL)
 		registers_from_context(&interrupted, context);
-	if (open_calls_allow(recorder, frame))
-		sample_book(recorder, probe,
-			    stack_of_sample(&recorder->walker, &recorder->tree,
-					    context != NULL ? &interrupted : NULL),
-			    weight);
-	chores_and_unlock(recorder);
+	if (thread_is_recording(thread, frame))
+		record_sample(thread, probe,
+			      stack_of_sample(&thread->walker, &thread->cct,
+					      context != NULL ? &interrupted : NULL),
+			      weight);
+	periodic_run_and_leave(thread);
 }

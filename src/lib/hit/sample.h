@@ -4,4 +4,7 @@
 #include "thread/thread_state.h"
 
 /* Adds a sample of `weight` to a stack, with the recorder locked. */
-void sample_book(struct recorder *recorder, profile_ref probe, tree_place place, uint64_t weight);
+void record_sample(struct thread_state *thread, profile_ref probe, node_id node, uint64_t weight);
+
+/* Adds `weight` to the stack of `context`, or of the caller if that is NULL. Hit path. */
+void hit_sample(profile_ref probe, ucontext_t *context, uint64_t weight);

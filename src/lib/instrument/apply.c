@@ -1,5 +1,6 @@
 #include "instrument/apply.h"
 
+#include "hit/probe_state.h"
 #include "instrument/instrument.h"
 #include "instrument/probe_records.h"
 #include "instrument/traits.h"
@@ -33,7 +34,7 @@ enum refusal arm_guard(const struct run *run)
 {
 	if (is_listing(run))
 		return has_go_code ? REFUSE_RAW_SIGNAL_CALLS : REFUSE_NOTHING;
-	return guard_start(attach_has_other_threads());
+	return guard_start(process_has_other_threads());
 }
 
 void arm_introduce(const struct module *module)
@@ -128,7 +129,7 @@ static bool must_wait_for_threads(const struct arming *arming)
 	for (size_t i = 0; i < arming->batch.count; i++)
 		if (needs_patch(&arming->batch.requests[i]))
 			return arming->serves_rules ? threads_keep_running()
-						    : attach_has_other_threads();
+						    : process_has_other_threads();
 	return false;
 }
 

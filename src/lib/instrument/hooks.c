@@ -3,11 +3,14 @@
 #include <errno.h>
 #include <sched.h>
 
+#include "hit/arguments.h"
+#include "hit/probe_state.h"
 #include "instrument/instrument.h"
 #include "instrument/lock.h"
 #include "instrument/probe_records.h"
 #include "instrument/return_safety.h"
 #include "modules/loaded.h"
+#include "os/thread_count.h"
 #include "patch/installed.h"
 
 static bool have_leapfrogs_ended;
@@ -110,7 +113,7 @@ static void watch_for_tail_calls(const struct module *module)
 void hooks_want_own(const struct module *module, const struct options *options)
 {
 	if (module->is_libc && options->engine == ENGINE_LEAPFROG && !have_leapfrogs_ended) {
-		if (attach_has_other_threads())
+		if (process_has_other_threads())
 			end_leapfrogs(NULL);
 		else
 			watch_for_threads(module);

@@ -1,6 +1,7 @@
 /* Asks for hooks, which arm.c then sets together with the module's other probes. */
 #pragma once
 
+#include "hit/probe_state.h"
 #include "instrument/module_state.h"
 
 /* The module's one hook for that address and function, or NULL for want of memory. */

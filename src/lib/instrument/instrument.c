@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "hit/control.h"
+#include "hit/probe_state.h"
 #include "instrument/apply.h"
 #include "instrument/fragments.h"
 #include "instrument/hooks.h"
@@ -10,6 +12,7 @@
 #include "instrument/probe_records.h"
 #include "modules/loaded.h"
 #include "modules/loaded_elf.h"
+#include "os/thread_count.h"
 
 /* The arguments and the result of a public function, on their way through a turn. */
 struct call {
@@ -306,7 +309,7 @@ static void add_hook(void *context)
 	call->result = hooks_want_named(module, call->name, call->hook, &hook);
 	if (call->result != 0 || hook->state == HOOK_SET)
 		return;
-	const bool is_busy = !module->attachment->is_idle && attach_has_other_threads();
+	const bool is_busy = !module->attachment->is_idle && process_has_other_threads();
 
 	/* Each batch scans the whole module, so the hook joins one that is on its way. */
 	if (!is_busy && run.options == NULL)

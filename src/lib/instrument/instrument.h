@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 #include "config/options.h"
-#include "hit/hit.h"
+#include "hit/probe_state.h"
 #include "modules/module.h"
 
 /* Lists the loaded modules, so that module_at works. Patches nothing; harmless to repeat. */
@@ -36,6 +36,3 @@ void attach_stop(void);
  * which is much quicker. If that fails, the profile gets a warning.
  */
 int attach_hook(const struct module *module, const char *name, hit_hook *hook);
-
-/* Whether the process has a thread besides the caller's. */
-bool attach_has_other_threads(void);

@@ -5,9 +5,10 @@
 #include <signal.h>
 #include <sys/mman.h>
 
-#include "hit/hit.h"
 #include "os/sigmask.h"
 #include "os/syscall.h"
+#include "os/vm.h"
+#include "thread/ignore.h"
 
 #define STACK_BYTES ((size_t)512 << 10)
 /* The SIGTRAP guard owns these two bits of the mask. */
@@ -21,15 +22,12 @@ struct job {
 static long owner;
 static char *stack;
 
-/* In switch_stack.S. */
-HIDDEN void call_on_stack(void *context, void (*work)(void *context), char *top);
-
 static void lock(long self)
 {
 	static const struct timespec pause = {.tv_nsec = 100000};
 
 	for (;;) {
-		const long holder = LOAD(owner);
+		const long holder = LOAD_ACQUIRE(owner);
 		/* A fork leaves the holder behind in the parent. */
 		const bool is_free = holder == 0 || SYS(tgkill, SYS(getpid), holder, 0) == -ESRCH;
 
@@ -41,7 +39,7 @@ static void lock(long self)
 
 static void run_on_our_stack(const struct job *job)
 {
-	if (stack == NULL && (stack = sys_map(STACK_BYTES)) != NULL)
+	if (stack == NULL && (stack = vm_map(STACK_BYTES)) != NULL)
 		SYS(mprotect, stack, PAGE_BYTES, PROT_NONE);
 	if (stack != NULL)
 		call_on_stack(job->context, job->work, stack + STACK_BYTES);
@@ -53,7 +51,7 @@ static void run_locked(const struct job *job)
 {
 	lock(SYS(gettid));
 	run_on_our_stack(job);
-	PUBLISH(owner, 0);
+	STORE_RELEASE(owner, 0);
 }
 
 static int run_at_first_module(struct dl_phdr_info *info, size_t size, void *job)
@@ -87,7 +85,7 @@ static uint64_t signals_to_hold(void)
 
 static void run_unnoticed(void (*run)(const struct job *job), const struct job *job)
 {
-	if (LOAD(owner) != 0 && LOAD(owner) == SYS(gettid)) {
+	if (LOAD_ACQUIRE(owner) != 0 && LOAD_ACQUIRE(owner) == SYS(gettid)) {
 		job->work(job->context);
 		return;
 	}
@@ -95,12 +93,12 @@ static void run_unnoticed(void (*run)(const struct job *job), const struct job *
 	uint64_t before = held;
 
 	SYS(rt_sigprocmask, SIG_BLOCK, &held, &before, sizeof(held));
-	hit_ignore_begin();
+	thread_ignore_begin();
 	const int saved_errno = errno;
 
 	run(job);
 	errno = saved_errno;
-	hit_ignore_end();
+	thread_ignore_end();
 	held &= ~before;
 	SYS(rt_sigprocmask, SIG_UNBLOCK, &held, NULL, sizeof(held));
 }

@@ -11,9 +11,10 @@
  */
 #pragma once
 
+#include "config/options.h"
 #include "config/pattern.h"
 #include "config/spec.h"
-#include "hit/hit.h"
+#include "hit/probe_state.h"
 #include "modules/functions.h"
 
 /* A function that a rule asks for. */

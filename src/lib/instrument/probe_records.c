@@ -22,9 +22,9 @@ void records_add_module(struct module *module)
 
 	memcpy(fields.build_id, module->build_id, sizeof(fields.build_id));
 	module->attachment->recording_process = SYS(getpid);
-	PUBLISH(module->record,
-		record_add(PROFILE_RECORD_MODULE, &fields, sizeof(fields),
-			   (const char *[]){module->path, module->loaded_name, NULL}));
+	STORE_RELEASE(module->record,
+		      record_add(PROFILE_RECORD_MODULE, &fields, sizeof(fields),
+				 (const char *[]){module->path, module->loaded_name, NULL}));
 }
 
 void records_end_module(const struct module *module)

@@ -1,6 +1,7 @@
 /* Keeps return thunks away from code that would notice them. */
 #pragma once
 
+#include "hit/probe_state.h"
 #include "instrument/probe_points.h"
 
 /* Whether, by its names, module or unwind rules, the function's return must not be diverted. */

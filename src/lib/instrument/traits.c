@@ -2,11 +2,12 @@
 
 #include <string.h>
 
+#include "hit/probe_state.h"
 #include "instrument/name_list.h"
 #include "instrument/return_safety.h"
 #include "patch/x86/decode.h"
 
-#define MOST_DECODED 400
+#define MAX_DECODED 400
 
 struct plainness {
 	bool is_named, is_exported;
@@ -76,7 +77,7 @@ static bool calls_unknown_code(const struct module *module, uintptr_t address, s
 static bool has_plain_calls(const struct module *module, const struct target *target)
 {
 	struct plainness plainness = {0};
-	size_t budget = MOST_DECODED;
+	size_t budget = MAX_DECODED;
 
 	function_visit_names(module, target->address, find_plain_allocator, &plainness);
 	if (plainness.is_exported && !module->is_executable &&
@@ -104,7 +105,7 @@ unsigned traits_of(const struct run *run, const struct module *module, const str
 						  returns_are_read(module, target->address)))
 		return HIT_KEEP_RETURN;
 	return rule_is_standard(rule, run->options) && has_plain_calls(module, target)
-		       ? HIT_PLAIN_CALLS
+		       ? HIT_STANDARD_ABI
 		       : 0;
 }
 

@@ -8,6 +8,7 @@
 #include "modules/loaded_elf.h"
 #include "os/path.h"
 #include "os/syscall.h"
+#include "os/vm.h"
 
 #define NATIVE_CLASS (WORD_BYTES == 8 ? ELFCLASS64 : ELFCLASS32)
 
@@ -62,7 +63,7 @@ static int map_file(struct elf_file *file, const char *path)
 
 	if (has_header) {
 		file->size = (size_t)size;
-		file->bytes = sys_mmap(NULL, file->size, PROT_READ, MAP_PRIVATE, (int)fd, 0);
+		file->bytes = vm_mmap(NULL, file->size, PROT_READ, MAP_PRIVATE, (int)fd, 0);
 	}
 	SYS(close, fd);
 	if (!has_header)
@@ -88,7 +89,7 @@ int elf_file_init(struct elf_file *file, const char *path)
 void elf_file_deinit(struct elf_file *file)
 {
 	if (file->bytes != NULL)
-		sys_unmap((void *)file->bytes, file->size);
+		vm_unmap((void *)file->bytes, file->size);
 	*file = (struct elf_file){0};
 }
 

@@ -2,10 +2,10 @@
 
 #include "modules/eh_frame.h"
 #include "modules/symbol_tables.h"
-#include "os/syscall.h"
+#include "os/vm.h"
 
 /* How many labels and inner functions may lie between an address and its function's start. */
-#define MOST_INNER_STARTS 64
+#define MAX_INNER_STARTS 64
 #define NEARBY 7
 
 static uintptr_t sorted_address(const struct module *module, size_t position)
@@ -44,7 +44,7 @@ bool functions_prepare(const struct module *module)
 
 	if (symbols->sorted_from == total)
 		return true;
-	struct keyed *items = sys_map(bytes);
+	struct keyed *items = vm_map(bytes);
 
 	if (items == NULL)
 		return false;
@@ -54,7 +54,7 @@ bool functions_prepare(const struct module *module)
 			items[count++] = (struct keyed){(uint32_t)(symbol.address - module->start),
 							(uint32_t)i};
 	if (symbols->sorting_memory != NULL)
-		sys_unmap(symbols->sorting_memory, symbols->sorting_bytes);
+		vm_unmap(symbols->sorting_memory, symbols->sorting_bytes);
 	symbols->sorting_memory = items;
 	symbols->sorting_bytes = bytes;
 	symbols->sorted = radix_sort(items, items + count, count);
@@ -145,7 +145,7 @@ static bool sized_symbol_holding(const struct module *module, uintptr_t address,
 	size_t starts = 0;
 
 	*function = (struct extent){0};
-	for (uintptr_t previous = 0; position > 0 && starts <= MOST_INNER_STARTS; position--) {
+	for (uintptr_t previous = 0; position > 0 && starts <= MAX_INNER_STARTS; position--) {
 		if (module->symbols->reaches[position - 1] <= address - module->start ||
 		    (sorted_address(module, position - 1) != previous && function->end != 0))
 			break;

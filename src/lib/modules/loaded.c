@@ -10,6 +10,7 @@
 #include "os/arena.h"
 #include "os/path.h"
 #include "os/syscall.h"
+#include "os/vm.h"
 
 extern void *__libc_stack_end; /* NOLINT: the loader's name for it */
 
@@ -41,7 +42,7 @@ static const struct name_space *main_space(void)
 
 static const struct name_space *next_space(const struct name_space *space)
 {
-	return space->base.r_version >= 2 ? LOAD(space->next) : NULL;
+	return space->base.r_version >= 2 ? LOAD_ACQUIRE(space->next) : NULL;
 }
 
 uintptr_t loaded_notifier(void)
@@ -88,7 +89,7 @@ static const char *first_argument(void)
 	/* The kernel's start-up block: argc, then argv. libc's copies are not yet set. */
 	const char *const *block = __libc_stack_end;
 
-	return block[1] != NULL && sys_readable((uintptr_t)block[1]) ? block[1] : "";
+	return block[1] != NULL && vm_is_readable((uintptr_t)block[1]) ? block[1] : "";
 }
 
 static bool find_names(struct module *module)

@@ -4,7 +4,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-#include "os/syscall.h"
+#include "os/vm.h"
 
 #define NOTE_GO_BUILD_ID 4
 #define FARTHEST_HEADER_PAGES ((size_t)1 << 19)
@@ -68,14 +68,14 @@ static bool adopt_header(struct module *module, uintptr_t address)
 {
 	const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)address;
 
-	if (!sys_readable(address) || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
+	if (!vm_is_readable(address) || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
 	    header->e_phentsize != sizeof(ElfW(Phdr)))
 		return false;
 	const ElfW(Phdr) *segments = (const ElfW(Phdr) *)(address + header->e_phoff);
 	const uintptr_t last_word = (uintptr_t)(segments + header->e_phnum) - WORD_BYTES;
 
 	if (last_word - address >= PAGE_BYTES &&
-	    (!sys_readable((uintptr_t)segments) || !sys_readable(last_word)))
+	    (!vm_is_readable((uintptr_t)segments) || !vm_is_readable(last_word)))
 		return false;
 	for (size_t i = 0; i < header->e_phnum; i++) {
 		if (segments[i].p_type == PT_DYNAMIC &&

@@ -8,10 +8,10 @@ static size_t used;
 
 const struct module *module_at(uintptr_t address)
 {
-	const size_t count = LOAD(used);
+	const size_t count = LOAD_ACQUIRE(used);
 
 	for (size_t i = 0; i < count; i++) {
-		const struct module *module = LOAD(slots[i]);
+		const struct module *module = LOAD_ACQUIRE(slots[i]);
 
 		if (module != NULL && module_holds(module, address))
 			return module;
@@ -32,9 +32,9 @@ void module_table_add(const struct module *module)
 {
 	const size_t slot = slot_of(NULL);
 
-	PUBLISH(slots[slot], module);
+	STORE_RELEASE(slots[slot], module);
 	if (slot == used)
-		PUBLISH(used, slot + 1);
+		STORE_RELEASE(used, slot + 1);
 }
 
 void module_table_remove(const struct module *module)
@@ -42,5 +42,5 @@ void module_table_remove(const struct module *module)
 	const size_t slot = slot_of(module);
 
 	if (slot < used)
-		PUBLISH(slots[slot], NULL);
+		STORE_RELEASE(slots[slot], NULL);
 }

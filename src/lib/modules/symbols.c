@@ -6,7 +6,7 @@
 #include "modules/loaded_elf.h"
 #include "modules/symbol_file.h"
 #include "modules/symbol_tables.h"
-#include "os/syscall.h"
+#include "os/vm.h"
 
 #define VERSION_HIDDEN 0x8000
 
@@ -284,7 +284,7 @@ void symbols_release(const struct module *module)
 	struct symbols *symbols = module->symbols;
 
 	if (symbols->sorting_memory != NULL)
-		sys_unmap(symbols->sorting_memory, symbols->sorting_bytes);
+		vm_unmap(symbols->sorting_memory, symbols->sorting_bytes);
 	elf_file_deinit(&symbols->file);
 	*symbols = (struct symbols){0};
 }

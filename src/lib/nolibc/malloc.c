@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "os/syscall.h"
+#include "os/vm.h"
 
 /* Before each block, and as wide as the alignment that malloc promises. */
 union block_head {
@@ -20,7 +20,7 @@ static void *take_from_reserve(size_t size)
 {
 	static size_t taken;
 
-	if (size > sizeof(reserve) || LOAD(taken) > sizeof(reserve) - size)
+	if (size > sizeof(reserve) || LOAD_ACQUIRE(taken) > sizeof(reserve) - size)
 		return NULL;
 	const size_t offset = FETCH_ADD(taken, size);
 
@@ -32,7 +32,7 @@ static void *allocate(size_t size)
 	if (size > SIZE_MAX / 2)
 		return NULL;
 	const size_t mapped = ROUND_UP(sizeof(union block_head) + size, PAGE_BYTES);
-	union block_head *head = sys_map(mapped);
+	union block_head *head = vm_map(mapped);
 
 	if (head == NULL)
 		head = take_from_reserve(mapped);
@@ -50,7 +50,7 @@ static union block_head *head_of(void *block)
 static void release(void *block)
 {
 	if (block != NULL && (uintptr_t)block - (uintptr_t)reserve >= sizeof(reserve))
-		sys_unmap(head_of(block), head_of(block)->mapped);
+		vm_unmap(head_of(block), head_of(block)->mapped);
 }
 
 /* The compiler knows these names as its own built-ins, and takes no attribute for them. */

@@ -2,13 +2,13 @@
 
 #include <sys/mman.h>
 
-#include "os/syscall.h"
+#include "os/vm.h"
 #include "patch/text_memory.h"
 #include "patch/trap.h"
 
 void armed_unmap(const struct pool *pool)
 {
-	sys_unmap((void *)pool->mapping.start, pool->mapping.end - pool->mapping.start);
+	vm_unmap((void *)pool->mapping.start, pool->mapping.end - pool->mapping.start);
 }
 
 bool armed_open_pages(const struct pool *pool)

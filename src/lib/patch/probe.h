@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "arch/x86/registers.h"
+#include "arch/cpu.h"
 
 struct probe {
 	void (*entry)(void); /* the owner may change it at any time */

@@ -6,13 +6,13 @@ static struct pool *pools;
 
 struct pool *pool_first(void)
 {
-	return LOAD(pools);
+	return LOAD_ACQUIRE(pools);
 }
 
 void pool_add(struct pool *pool)
 {
 	pool->next = pools;
-	PUBLISH(pools, pool);
+	STORE_RELEASE(pools, pool);
 }
 
 void pool_remove(struct pool *pool)
@@ -21,7 +21,7 @@ void pool_remove(struct pool *pool)
 
 	while (*link != pool)
 		link = &(*link)->next;
-	PUBLISH(*link, pool->next);
+	STORE_RELEASE(*link, pool->next);
 }
 
 static const struct site *last_site_before(const struct pool *pool, uintptr_t address)
@@ -36,7 +36,8 @@ static const struct site *last_site_before(const struct pool *pool, uintptr_t ad
 
 const struct site *pool_site_in(struct extent span)
 {
-	for (const struct pool *pool = pool_first(); pool != NULL; pool = LOAD(pool->next)) {
+	for (const struct pool *pool = pool_first(); pool != NULL;
+	     pool = LOAD_ACQUIRE(pool->next)) {
 		if (!extents_overlap(pool->patched, span))
 			continue;
 		const struct site *site = last_site_before(pool, span.end);
@@ -53,7 +54,7 @@ bool probe_original_pc(uintptr_t *pc, size_t *pushed)
 	const struct pool *pool = pool_first();
 
 	while (pool != NULL && !extent_holds(pool->stubs, *pc))
-		pool = LOAD(pool->next);
+		pool = LOAD_ACQUIRE(pool->next);
 	if (pool == NULL)
 		return false;
 	const struct mark *mark = pool->marks;

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "os/syscall.h"
+#include "os/vm.h"
 
 #define REACH ((uintptr_t)INT32_MAX - PAGE_BYTES)
 /* Below this, a program's stray null pointer must go on faulting. */
@@ -17,12 +18,12 @@ static bool is_in_reach(struct extent module, uintptr_t start, size_t size)
 /* The address is a hint only, so nothing is ever replaced. */
 static uint8_t *try_at(struct extent module, uintptr_t hint, size_t size)
 {
-	uint8_t *memory = sys_mmap((void *)hint, size, PROT_READ | PROT_WRITE,
-				   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	uint8_t *memory = vm_mmap((void *)hint, size, PROT_READ | PROT_WRITE,
+				  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (memory == NULL || is_in_reach(module, (uintptr_t)memory, size))
 		return memory;
-	sys_unmap(memory, size);
+	vm_unmap(memory, size);
 	return NULL;
 }
 

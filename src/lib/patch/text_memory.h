@@ -1,6 +1,7 @@
 /* Memory for stubs, and the protection of code. Raw system calls only. Not for the hit path. */
 #pragma once
 
+#include "arch/cpu.h"
 #include "patch/code.h"
 
 /* Writable pages from which a 32-bit distance reaches all of `module`, or NULL. */

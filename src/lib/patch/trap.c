@@ -16,17 +16,17 @@ static struct {
 
 void trap_end_leapfrogs(void)
 {
-	PUBLISH(leapfrogs_ended, true);
+	STORE_RELEASE(leapfrogs_ended, true);
 }
 
 bool trap_leapfrogs_ended(void)
 {
-	return LOAD(leapfrogs_ended);
+	return LOAD_ACQUIRE(leapfrogs_ended);
 }
 
 void trap_note_fault_handler(void)
 {
-	PUBLISH(has_fault_handler, true);
+	STORE_RELEASE(has_fault_handler, true);
 }
 
 static uint8_t swap_byte(uintptr_t address, uint8_t byte)
@@ -47,11 +47,11 @@ static bool take_off(const struct site *site, ucontext_t *context)
 	const uint64_t all_but_trap = ~SIGNAL_BIT(SIGTRAP);
 	const struct leap *leap = site->leap;
 
-	if (LOAD(leapfrogs_ended) || (leap->may_fault && LOAD(has_fault_handler)) ||
+	if (LOAD_ACQUIRE(leapfrogs_ended) || (leap->may_fault && LOAD_ACQUIRE(has_fault_handler)) ||
 	    sys_failed(SYS(rt_sigprocmask, SIG_SETMASK, &all_but_trap, NULL, sizeof(uint64_t))))
 		return false;
 	/* A handler may have started a thread just before, or a sent SIGTRAP come in mid-leap. */
-	if (LOAD(leapfrogs_ended) || in_the_air.site != NULL)
+	if (LOAD_ACQUIRE(leapfrogs_ended) || in_the_air.site != NULL)
 		return false;
 	in_the_air.site = site;
 	in_the_air.mask = *context_mask(context);

@@ -3,17 +3,9 @@
 
 #include <signal.h>
 
-#include "arch/x86/registers.h"
+#include "os/sigmask.h"
 
 #define BREAKPOINT_BYTE 0xcc
-
-/* A signal mask as the kernel has it. */
-typedef uint64_t signal_mask __attribute__((may_alias, aligned(4)));
-
-static inline signal_mask *context_mask(ucontext_t *context)
-{
-	return (signal_mask *)(void *)&context->uc_sigmask;
-}
 
 /*
  * For a SIGTRAP handler that blocks nothing, SIGTRAP included. If the signal came from one of our

@@ -1,8 +1,9 @@
 #include "sampler/timer.h"
 
-#include "hit/hit.h"
+#include "hit/sample.h"
 #include "os/proc_tasks.h"
 #include "os/syscall.h"
+#include "os/vm.h"
 #include "sampler/timer_signal.h"
 #include "sampler/timer_threads.h"
 #include "writer/shared_records.h"
@@ -37,14 +38,14 @@ static uint64_t lock(void)
 
 static void unlock(uint64_t mask)
 {
-	PUBLISH(timers.process->locked, false);
+	STORE_RELEASE(timers.process->locked, false);
 	timer_signal_restore(mask);
 }
 
 /* A program may run to the very end of its stack: Ruby does as it starts. Our work takes a page. */
 static bool has_stack_to_spare(void)
 {
-	return sys_readable((uintptr_t)__builtin_frame_address(0) - PAGE_BYTES);
+	return vm_is_readable((uintptr_t)__builtin_frame_address(0) - PAGE_BYTES);
 }
 
 static void search_for_threads(void)
@@ -56,12 +57,12 @@ static void search_for_threads(void)
 
 		if (timers.process->running) {
 			timer_threads_release_ended();
-			timer_tasks_visit(timer_threads_add);
+			proc_tasks_visit(timer_threads_add);
 		}
 		spent_ns = sys_clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
-		PUBLISH(timers.process->locked, false);
+		STORE_RELEASE(timers.process->locked, false);
 	}
-	const int id = LOAD(timers.process->search_id);
+	const int id = LOAD_ACQUIRE(timers.process->search_id);
 
 	if (id != TIMER_NONE)
 		timer_signal_arm(id, MAX_OF(SEARCH_INTERVAL_NS, spent_ns * SEARCH_SHARE), 0);
@@ -69,8 +70,8 @@ static void search_for_threads(void)
 
 static void take_sample(profile_ref probe, ucontext_t *context, uint64_t weight)
 {
-	timer_taker *runtime = LOAD(taker);
-	int (*filter)(void *) = LOAD(timers.plan.filter);
+	timer_taker *runtime = LOAD_ACQUIRE(taker);
+	int (*filter)(void *) = LOAD_ACQUIRE(timers.plan.filter);
 
 	if (filter != NULL && filter(timers.plan.filter_argument) == 0)
 		return;
@@ -86,12 +87,13 @@ static void take_sample(profile_ref probe, ucontext_t *context, uint64_t weight)
 static void pace(struct thread_timer *timer, enum timer_kind kind, uint64_t cost_ns)
 {
 	const uint64_t average_ns =
-		(15 * (uint64_t)LOAD(timers.process->sample_cost_ns) + cost_ns) / 16;
-	const uint64_t rest_ns = (average_ns + DELIVERY_NS) * SAMPLING_SHARE *
-				 (kind == TIMER_WALL ? LOAD(timers.process->thread_count) : 1);
-	const int id = LOAD(timer->id);
+		(15 * (uint64_t)LOAD_ACQUIRE(timers.process->sample_cost_ns) + cost_ns) / 16;
+	const uint64_t rest_ns =
+		(average_ns + DELIVERY_NS) * SAMPLING_SHARE *
+		(kind == TIMER_WALL ? LOAD_ACQUIRE(timers.process->thread_count) : 1);
+	const int id = LOAD_ACQUIRE(timer->id);
 
-	PUBLISH(timers.process->sample_cost_ns, (uint32_t)MIN_OF(average_ns, UINT32_MAX));
+	STORE_RELEASE(timers.process->sample_cost_ns, (uint32_t)MIN_OF(average_ns, UINT32_MAX));
 	if (rest_ns > timers.period_ns && id != TIMER_NONE)
 		timer_signal_arm(id, rest_ns, rest_ns);
 	else if (timer->is_slowed && id != TIMER_NONE)
@@ -103,16 +105,16 @@ static void on_timer(const siginfo_t *info, ucontext_t *context)
 {
 	const int tag = info->si_value.sival_int;
 
-	if (!LOAD(timers.process->running))
+	if (!LOAD_ACQUIRE(timers.process->running))
 		return;
 	if (tag == SEARCH_TAG)
 		search_for_threads();
-	if (tag < 0 || tag >= TIMER_MOST_THREADS * TIMER_KINDS)
+	if (tag < 0 || tag >= TIMER_MAX_THREADS * TIMER_KINDS)
 		return;
 	const enum timer_kind kind = (enum timer_kind)(tag % TIMER_KINDS);
 	struct thread_timer *timer = &timers.process->threads[tag / TIMER_KINDS].timers[kind];
 
-	if (LOAD(timer->id) != info->si_timerid)
+	if (LOAD_ACQUIRE(timer->id) != info->si_timerid)
 		return;
 	const uint64_t cpu_ns = sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	const uint64_t now_ns = kind == TIMER_CPU ? cpu_ns : sys_clock_ns(CLOCK_MONOTONIC);
@@ -144,7 +146,7 @@ static void begin_search(void)
 		timer_threads_note_refusal();
 		return;
 	}
-	PUBLISH(timers.process->search_id, id);
+	STORE_RELEASE(timers.process->search_id, id);
 	timer_signal_arm(id, SEARCH_INTERVAL_NS, 0);
 }
 
@@ -157,9 +159,9 @@ static void begin_process(bool may_have_threads)
 	timers.process->cpu_accounted_ns = sys_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	timers.process->noted_refusal = false;
 	timers.process->search_id = TIMER_NONE;
-	PUBLISH(timers.process->running, true);
+	STORE_RELEASE(timers.process->running, true);
 	timer_threads_add((int)SYS(gettid));
-	if (may_have_threads && !timer_tasks_visit(timer_threads_add) &&
+	if (may_have_threads && !proc_tasks_visit(timer_threads_add) &&
 	    !timers.plan.told_of_threads)
 		record_note(PROFILE_NOTE_MISSING, "other threads are unsampled: /proc is missing");
 	if (!timers.plan.told_of_threads)
@@ -181,7 +183,7 @@ static profile_ref add_probe(enum timer_kind kind)
 bool timer_start(const struct timer_plan *wanted)
 {
 	if (timers.process == NULL)
-		timers.process = sys_map_wiped_on_fork(sizeof(*timers.process));
+		timers.process = vm_map_wiped_on_fork(sizeof(*timers.process));
 	if (timers.process == NULL)
 		return false;
 	timers.plan = *wanted;
@@ -190,14 +192,14 @@ bool timer_start(const struct timer_plan *wanted)
 		probes[kind] = timers.plan.wanted[kind] ? add_probe(kind) : 0;
 		timers.plan.wanted[kind] = probes[kind] != 0;
 	}
-	PUBLISH(started, true);
+	STORE_RELEASE(started, true);
 	begin_process(true);
 	return true;
 }
 
 static bool is_running(void)
 {
-	return LOAD(started) && LOAD(timers.process->running);
+	return LOAD_ACQUIRE(started) && LOAD_ACQUIRE(timers.process->running);
 }
 
 /* Periods that were due when their thread ended show here, and so do threads that had no timer. */
@@ -221,8 +223,8 @@ static void end_process(void)
 	const int search_id = EXCHANGE(timers.process->search_id, TIMER_NONE);
 
 	if (timers.plan.told_of_threads)
-		timer_tasks_visit(timer_threads_note_if_unknown);
-	PUBLISH(timers.process->running, false);
+		proc_tasks_visit(timer_threads_note_if_unknown);
+	STORE_RELEASE(timers.process->running, false);
 	if (search_id != TIMER_NONE)
 		SYS(timer_delete, search_id);
 	for (size_t i = 0; i < timers.process->slots_used; i++) {
@@ -252,7 +254,7 @@ void timer_stop(void)
 		record_note(PROFILE_NOTE_MISSING,
 			    "a process is unsampled: it was made by _Fork or a raw clone");
 	}
-	PUBLISH(started, false);
+	STORE_RELEASE(started, false);
 }
 
 /* Runs `change` on this thread's slot, or on NULL if it has none. */
@@ -318,10 +320,10 @@ void timer_after_fork(void)
 
 uint64_t timer_samples(void)
 {
-	return is_running() ? LOAD(timers.process->samples) : 0;
+	return is_running() ? LOAD_ACQUIRE(timers.process->samples) : 0;
 }
 
 void timer_set_taker(timer_taker *runtime)
 {
-	PUBLISH(taker, runtime);
+	STORE_RELEASE(taker, runtime);
 }

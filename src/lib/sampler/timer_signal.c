@@ -16,7 +16,7 @@ static signal_handler *libc_function;
 
 static void on_signal(int number, siginfo_t *info, void *context)
 {
-	signal_handler *function = LOAD(libc_function);
+	signal_handler *function = LOAD_ACQUIRE(libc_function);
 
 	if (info->si_code == SI_TIMER)
 		our_handler(info, context);
@@ -40,7 +40,7 @@ void timer_signal_claim(timer_handler *handler)
 	if (action.handler.with_info == on_signal)
 		return;
 	if (action_is_handler(&action))
-		PUBLISH(libc_function, action.handler.with_info);
+		STORE_RELEASE(libc_function, action.handler.with_info);
 	/* Go's stacks are too small for a handler. */
 	action = action_for(on_signal, SA_RESTART | SA_ONSTACK);
 	action.mask = OUR_MASK;
@@ -54,7 +54,7 @@ bool timer_signal_is_ours(void)
 
 bool timer_signal_is_stuck(int tid)
 {
-	const struct task_signals signals = timer_tasks_signals(tid);
+	const struct task_signals signals = proc_tasks_signals(tid);
 
 	/* The library blocks all but faults while it works, so that mask is not the program's. */
 	const bool is_our_mask = (signals.blocked & (SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGSEGV))) ==

@@ -45,7 +45,7 @@ static void arm(struct sampled_thread *thread, enum timer_kind kind)
 	const uint64_t first_ns = 1 + random % timers.period_ns;
 
 	thread->timers[kind].sampled_until = sys_clock_ns(clock) + first_ns - timers.period_ns;
-	PUBLISH(thread->timers[kind].id, id);
+	STORE_RELEASE(thread->timers[kind].id, id);
 	timer_signal_arm(id, first_ns, timers.period_ns);
 }
 
@@ -84,7 +84,7 @@ void timer_threads_add(int tid)
 		return;
 	struct sampled_thread *thread = timer_threads_find(0);
 
-	if (thread == NULL && timers.process->slots_used == TIMER_MOST_THREADS) {
+	if (thread == NULL && timers.process->slots_used == TIMER_MAX_THREADS) {
 		timer_threads_note_refusal();
 		return;
 	}

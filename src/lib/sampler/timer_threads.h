@@ -3,7 +3,7 @@
 
 #include "sampler/timer.h"
 
-#define TIMER_MOST_THREADS 32768
+#define TIMER_MAX_THREADS 32768
 #define TIMER_NONE (-1)
 /* A signal may be this late for no other reason than the kernel's tick. */
 #define TIMER_LATE_NS 20000000U
@@ -32,7 +32,7 @@ struct process_timers {
 	profile_u64 cpu_accounted_ns;
 	uint32_t sample_cost_ns; /* a moving average */
 	size_t thread_count, slots_used;
-	struct sampled_thread threads[TIMER_MOST_THREADS];
+	struct sampled_thread threads[TIMER_MAX_THREADS];
 };
 
 struct timers {

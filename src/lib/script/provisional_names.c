@@ -2,47 +2,51 @@
 
 #include "script/script_names.h"
 #include "script/script_stack.h"
+#include "thread/ignore.h"
 #include "writer/shared_records.h"
 
 #include "base/hit_path.h"
 
-#define SKETCHES 4096
+#define MAX_PROVISIONAL 4096
 
-enum sketch_state {
-	SKETCH_UNUSED,
-	SKETCH_CHANGING,
-	SKETCH_WAITING,
+enum provisional_state {
+	PROVISIONAL_UNUSED,
+	PROVISIONAL_CHANGING,
+	PROVISIONAL_WAITING,
 };
 
-struct sketch {
-	enum sketch_state state;
+struct provisional_name {
+	enum provisional_state state;
 	profile_ref record;
 	uintptr_t frame;
 	size_t collections;
 };
 
-static struct sketch sketches[SKETCHES];
+static struct provisional_name provisionals[MAX_PROVISIONAL];
 static bool is_any_waiting;
 
-void script_sketches_forget(void)
+void provisional_names_forget(void)
 {
 	if (EXCHANGE(is_any_waiting, false))
-		__builtin_memset(sketches, 0, sizeof(sketches));
+		__builtin_memset(provisionals, 0, sizeof(provisionals));
 }
 
 /* With no room the sketch stands, until the frame is met again. */
 static void remember(profile_ref record, uintptr_t frame, size_t collections)
 {
-	for (size_t i = 0; i < SKETCHES; i++) {
-		struct sketch *sketch = &sketches[(record + i) % SKETCHES];
+	for (size_t i = 0; i < MAX_PROVISIONAL; i++) {
+		struct provisional_name *provisional =
+			&provisionals[(record + i) % MAX_PROVISIONAL];
 
-		if (LOAD(sketch->state) == SKETCH_WAITING && sketch->record == record)
+		if (LOAD_ACQUIRE(provisional->state) == PROVISIONAL_WAITING &&
+		    provisional->record == record)
 			return;
-		if (!COMPARE_AND_SWAP(sketch->state, SKETCH_UNUSED, SKETCH_CHANGING))
+		if (!COMPARE_AND_SWAP(provisional->state, PROVISIONAL_UNUSED, PROVISIONAL_CHANGING))
 			continue;
-		*sketch = (struct sketch){SKETCH_CHANGING, record, frame, collections};
-		PUBLISH(sketch->state, SKETCH_WAITING);
-		PUBLISH(is_any_waiting, true);
+		*provisional =
+			(struct provisional_name){PROVISIONAL_CHANGING, record, frame, collections};
+		STORE_RELEASE(provisional->state, PROVISIONAL_WAITING);
+		STORE_RELEASE(is_any_waiting, true);
 		return;
 	}
 }
@@ -51,9 +55,9 @@ profile_ref script_frame_record(const struct script_language *language, uintptr_
 				bool is_in_hook, struct script_name *name)
 {
 	const size_t collections = language->collections();
-	const struct store *store = LOAD(record_store);
+	const struct store *store = LOAD_ACQUIRE(record_store);
 
-	(is_in_hook ? language->name_frame : language->sketch_frame)(frame, name);
+	(is_in_hook ? language->name_frame : language->name_provisionally)(frame, name);
 
 	const profile_ref record = script_names_frame(name);
 
@@ -64,32 +68,34 @@ profile_ref script_frame_record(const struct script_language *language, uintptr_
 }
 
 static void complete(const struct script_language *language, const struct store *store,
-		     const struct sketch *sketch)
+		     const struct provisional_name *provisional)
 {
-	struct profile_script_frame *sketched = store_item(store, sketch->record);
+	struct profile_script_frame *frame = store_item(store, provisional->record);
 	struct script_name name;
 
-	if (sketch->collections != language->collections())
+	if (provisional->collections != language->collections())
 		return;
-	language->name_frame(sketch->frame, &name);
-	PUBLISH(sketched->renamed, script_names_frame(&name));
+	language->name_frame(provisional->frame, &name);
+	STORE_RELEASE(frame->renamed, script_names_frame(&name));
 }
 
 void script_complete_names(void)
 {
-	const struct script_language *language = LOAD(script_language);
-	const struct store *store = LOAD(record_store);
+	const struct script_language *language = LOAD_ACQUIRE(script_language);
+	const struct store *store = LOAD_ACQUIRE(record_store);
 
-	if (!LOAD(is_any_waiting) || language == NULL || store == NULL)
+	if (!LOAD_ACQUIRE(is_any_waiting) || language == NULL || store == NULL)
 		return;
 	(void)EXCHANGE(is_any_waiting, false);
-	hit_ignore_begin();
-	for (struct sketch *sketch = sketches; sketch < sketches + SKETCHES; sketch++) {
-		if (LOAD(sketch->state) != SKETCH_WAITING ||
-		    !COMPARE_AND_SWAP(sketch->state, SKETCH_WAITING, SKETCH_CHANGING))
+	thread_ignore_begin();
+	for (struct provisional_name *provisional = provisionals;
+	     provisional < provisionals + MAX_PROVISIONAL; provisional++) {
+		if (LOAD_ACQUIRE(provisional->state) != PROVISIONAL_WAITING ||
+		    !COMPARE_AND_SWAP(provisional->state, PROVISIONAL_WAITING,
+				      PROVISIONAL_CHANGING))
 			continue;
-		complete(language, store, sketch);
-		PUBLISH(sketch->state, SKETCH_UNUSED);
+		complete(language, store, provisional);
+		STORE_RELEASE(provisional->state, PROVISIONAL_UNUSED);
 	}
-	hit_ignore_end();
+	thread_ignore_end();
 }

@@ -11,4 +11,4 @@
 profile_ref script_frame_record(const struct script_language *language, uintptr_t frame,
 				bool is_in_hook, struct script_name *name);
 
-void script_sketches_forget(void);
+void provisional_names_forget(void);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "hit/hit.h"
+#include "format/profile_format.h"
 #include "unwind/compact_rule.h"
 
 /* How the interpreter names a frame or a method. The values mean nothing here. */
@@ -33,7 +33,7 @@ struct script_language {
 	/* Only from the runtime's own hooks, where the interpreter may be asked anything. */
 	void (*name_frame)(uintptr_t frame, struct script_name *name);
 	/* From anywhere: a name that tells the frame from others, until script_complete_names. */
-	void (*sketch_frame)(uintptr_t frame, struct script_name *name);
+	void (*name_provisionally)(uintptr_t frame, struct script_name *name);
 	/* Changes before any frame can be freed. */
 	size_t (*collections)(void);
 	/* `own_frame` is the method's, or 0 if it has none. */
@@ -47,13 +47,13 @@ bool script_set_language(const struct script_language *language);
 
 /* One call of a runtime's hook. What the hook calls between its begin and end is not counted. */
 struct script_event {
-	struct recorder *recorder; /* NULL if nothing can be recorded */
-	struct short_frame frame;
+	struct thread_state *thread; /* NULL if nothing can be recorded */
+	struct frame_cursor frame;
 	uint64_t ticks;
 };
 
 /* `hook` is the hook's CALLERS_FRAME. `details` are the runtime's own, and never NULL. */
-struct script_event script_event_begin(struct short_frame hook, void *details);
+struct script_event script_event_begin(struct frame_cursor hook, void *details);
 void script_event_end(const struct script_event *event);
 
 /* Call it once in a run, after script_set_language and before script_object_event. */
@@ -68,7 +68,7 @@ struct script_object {
 typedef bool script_object_reader(void *details, struct script_object *object);
 
 /* A whole event, begin and end included, since these are so frequent. */
-void script_object_event(struct short_frame hook, script_object_reader *read, void *details);
+void script_object_event(struct frame_cursor hook, script_object_reader *read, void *details);
 
 /* Gives sketched frames their names. Call it where name_frame may be, and before a collection. */
 void script_complete_names(void);

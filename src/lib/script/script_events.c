@@ -13,36 +13,36 @@
 /* The action that frees are counted under. */
 static const struct action *collector;
 
-ALWAYS_INLINE struct script_event begin(struct short_frame hook, void *details)
+ALWAYS_INLINE struct script_event begin(struct frame_cursor hook, void *details)
 {
-	struct script_event event = {.frame = hook, .ticks = run.is_timed ? clock_ticks() : 0};
-	enum absence why;
-	struct recorder *recorder = recorder_get(hook, &why);
+	struct script_event event = {.frame = hook, .ticks = session.is_timed ? clock_ticks() : 0};
+	enum drop_reason why;
+	struct thread_state *thread = thread_current(hook, &why);
 
-	if (LIKELY(recorder != NULL)) {
-		recorder_lock(recorder, hook.slot);
-		if (LIKELY(script_state_of(recorder, details) != NULL)) {
-			event.recorder = recorder;
+	if (LIKELY(thread != NULL)) {
+		thread_enter(thread, hook.return_slot);
+		if (LIKELY(script_state_of(thread, details) != NULL)) {
+			event.thread = thread;
 			return event;
 		}
-		recorder_unlock(recorder);
-		why = LOAD(script_language) != NULL ? ABSENT_NO_ROOM : ABSENT_UNWANTED;
+		thread_leave(thread);
+		why = LOAD_ACQUIRE(script_language) != NULL ? DROP_NO_ROOM : DROP_UNWANTED;
 	}
-	if (why != ABSENT_UNWANTED)
-		run_warn(WARN_LOST_SCRIPT_EVENT);
+	if (why != DROP_UNWANTED)
+		session_warn(WARN_LOST_SCRIPT_EVENT);
 	return event;
 }
 
 ALWAYS_INLINE void end(const struct script_event *event)
 {
-	if (event->recorder == NULL)
+	if (event->thread == NULL)
 		return;
 	if (event->ticks != 0)
-		(void)calls_discount_entry(&event->recorder->clock, event->ticks);
-	chores_and_unlock(event->recorder);
+		(void)calls_discount_entry(&event->thread->clock, event->ticks);
+	periodic_run_and_leave(event->thread);
 }
 
-struct script_event script_event_begin(struct short_frame hook, void *details)
+struct script_event script_event_begin(struct frame_cursor hook, void *details)
 {
 	return begin(hook, details);
 }
@@ -54,10 +54,10 @@ void script_event_end(const struct script_event *event)
 
 ALWAYS_INLINE bool is_recording(const struct script_event *event)
 {
-	return event->recorder != NULL && open_calls_allow(event->recorder, event->frame);
+	return event->thread != NULL && thread_is_recording(event->thread, event->frame);
 }
 
-RARE static void name_action(struct script_state *state, struct script_cache_entry *entry,
+COLD static void name_action(struct script_state *state, struct script_cache_entry *entry,
 			     bool has_frame)
 {
 	const struct script_language *language = script_language;
@@ -73,7 +73,7 @@ RARE static void name_action(struct script_state *state, struct script_cache_ent
 	entry->value = (uintptr_t)script_names_action(
 		&state->name, kind == SCRIPT_TYPE ? RULE_ALLOC : RULE_CALLS);
 	if (entry->value == 0)
-		run_warn(WARN_LOST_SCRIPT_EVENT);
+		session_warn(WARN_LOST_SCRIPT_EVENT);
 }
 
 ALWAYS_INLINE const struct action *action_of(struct script_state *state, enum script_id_kind kind,
@@ -86,72 +86,72 @@ ALWAYS_INLINE const struct action *action_of(struct script_state *state, enum sc
 	return (const struct action *)entry->value;
 }
 
-static struct stack stack_for(struct recorder *recorder, const struct action *action,
+static struct stack stack_for(struct thread_state *thread, const struct action *action,
 			      size_t skipped)
 {
 	return (struct stack){
-		.place = action->takes_stack
-				 ? script_place(recorder, skipped, recorder->walker.depth - 1)
-				 : PROFILE_ROOT_NO_STACK};
+		.node = action->takes_stack ? script_node(thread, skipped, thread->walker.depth - 1)
+					    : PROFILE_ROOT_NO_STACK};
 }
 
-ALWAYS_INLINE void book_object(struct recorder *recorder, uintptr_t type, struct new_block block)
+ALWAYS_INLINE void book_object(struct thread_state *thread, uintptr_t type, struct new_block block)
 {
 	const struct action *action =
-		action_of(recorder->script, SCRIPT_TYPE, (struct script_id){type, 0}, false);
-	struct heap *heap = heap_of(recorder, RUNTIME_HEAP);
+		action_of(thread->script, SCRIPT_TYPE, (struct script_id){type, 0}, false);
+	struct heap *heap = heap_of(thread, RUNTIME_HEAP);
 
 	if (action == NULL)
 		return;
 	if (heap == NULL) {
-		action_tally(action->record, ABSENT_NO_ROOM, block.size);
-	} else if (allocator_samples(recorder, action, block.size)) {
-		blocks_prefetch(heap->blocks, block.address);
+		count_dropped(action->record, DROP_NO_ROOM, block.size);
+	} else if (allocator_samples(thread, action, block.size)) {
+		shadow_prefetch(heap->shadow, block.address);
 
-		struct stack stack = stack_for(recorder, action, 0);
+		struct stack stack = stack_for(thread, action, 0);
 
-		allocator_book(recorder, action, heap, &stack, block);
+		allocator_book(thread, action, heap, &stack, block);
 	} else {
-		allocator_book(recorder, action, heap, NULL, block);
+		allocator_book(thread, action, heap, NULL, block);
 	}
 }
 
 void script_open_heap(const char *name)
 {
-	run.heaps[RUNTIME_HEAP] = (struct heap_plan){.name = name, .tracks_blocks = true};
+	session.heaps[RUNTIME_HEAP] = (struct heap_plan){.name = name, .tracks_blocks = true};
 	collector = script_names_action(&(struct script_name){"(collector)", "", 0}, RULE_FREE);
 }
 
-ALWAYS_INLINE void book_death(struct recorder *recorder, uintptr_t address)
+ALWAYS_INLINE void book_death(struct thread_state *thread, uintptr_t address)
 {
-	const struct heap *heap = recorder->heaps[RUNTIME_HEAP].heap;
+	const struct heap *heap = thread->heaps[RUNTIME_HEAP].heap;
 
 	/* A collector sweeps upwards. */
 	if (LIKELY(heap != NULL))
-		blocks_prefetch(heap->blocks, address + SWEEP_AHEAD_BYTES);
+		shadow_prefetch(heap->shadow, address + SWEEP_AHEAD_BYTES);
 	if (collector != NULL)
-		allocator_free(recorder, collector, address, LOAD(run.paused) == 0);
+		allocator_free(thread, collector, address, LOAD_ACQUIRE(session.paused) == 0);
 }
 
-void script_object_event(struct short_frame hook, script_object_reader *read, void *details)
+void script_object_event(struct frame_cursor hook, script_object_reader *read, void *details)
 {
 	const struct script_event event = begin(hook, details);
 	struct script_object object;
 
-	if (UNLIKELY(event.recorder == NULL))
+	if (UNLIKELY(event.thread == NULL))
 		return;
 	if (!read(details, &object))
-		book_death(event.recorder, object.address);
+		book_death(event.thread, object.address);
 	else if (is_recording(&event))
-		book_object(event.recorder, object.type,
+		book_object(event.thread, object.type,
 			    (struct new_block){object.address, object.size, 0});
 	end(&event);
 }
 
 void script_void_live_figures(void)
 {
-	const struct process *process = LOAD(run.is_on) ? LOAD(run.page->process) : NULL;
-	struct heap *heap = process != NULL ? LOAD(process->heaps[RUNTIME_HEAP]) : NULL;
+	const struct process_state *process =
+		LOAD_ACQUIRE(session.is_on) ? LOAD_ACQUIRE(session.page->process) : NULL;
+	struct heap *heap = process != NULL ? LOAD_ACQUIRE(process->heaps[RUNTIME_HEAP]) : NULL;
 
 	if (heap != NULL)
 		heap->record->flags |= PROFILE_HEAP_LIVE_VOID;
@@ -159,36 +159,36 @@ void script_void_live_figures(void)
 
 static void remove_calls(struct script_state *state, size_t first, size_t count)
 {
-	state->open_count -= count;
-	__builtin_memmove(&state->open_calls[first], &state->open_calls[first + count],
-			  (state->open_count - first) * sizeof(state->open_calls[0]));
+	state->pending_count -= count;
+	__builtin_memmove(&state->pending[first], &state->pending[first + count],
+			  (state->pending_count - first) * sizeof(state->pending[0]));
 }
 
 /* Fibers that are never resumed leave their calls open for good. */
-static void drop_oldest_calls(struct recorder *recorder)
+static void drop_oldest_calls(struct thread_state *thread)
 {
-	for (size_t i = 0; i < SCRIPT_OPEN_CALLS / 2; i++)
-		recorder->actions[recorder->script->open_calls[i].action->index].running--;
-	remove_calls(recorder->script, 0, SCRIPT_OPEN_CALLS / 2);
+	for (size_t i = 0; i < SCRIPT_PENDING_RETURNS / 2; i++)
+		thread->actions[thread->script->pending[i].action->index].running--;
+	remove_calls(thread->script, 0, SCRIPT_PENDING_RETURNS / 2);
 }
 
 static void book_call(const struct script_event *event, struct script_call call, bool has_frame)
 {
 	const struct action *action = call.action;
-	struct recorder *recorder = event->recorder;
-	struct script_state *state = recorder->script;
-	struct stack stack = stack_for(recorder, action, has_frame);
-	struct entry entry = {.recorder = recorder, .stack = &stack};
-	struct profile_calls *counters = calls_count(&entry, action);
+	struct thread_state *thread = event->thread;
+	struct script_state *state = thread->script;
+	struct stack stack = stack_for(thread, action, has_frame);
+	struct hit hit = {.thread = thread, .stack = &stack};
+	struct profile_calls *counters = calls_count(&hit, action);
 
-	if (!action->is_timed || recorder_action(recorder, action) == NULL)
+	if (!action->is_timed || thread_action(thread, action) == NULL)
 		return;
-	if (state->open_count == SCRIPT_OPEN_CALLS)
-		drop_oldest_calls(recorder);
-	call.timing = calls_start_timing(recorder, action, counters, event->ticks);
-	state->open_calls[state->open_count] = call;
+	if (state->pending_count == SCRIPT_PENDING_RETURNS)
+		drop_oldest_calls(thread);
+	call.timing = calls_start_timing(thread, action, counters, event->ticks);
+	state->pending[state->pending_count] = call;
 	SIGNAL_FENCE();
-	state->open_count++;
+	state->pending_count++;
 }
 
 void script_call(const struct script_event *event, struct script_id method, bool has_frame,
@@ -196,7 +196,7 @@ void script_call(const struct script_event *event, struct script_id method, bool
 {
 	const struct action *action =
 		is_recording(event)
-			? action_of(event->recorder->script, SCRIPT_METHOD, method, has_frame)
+			? action_of(event->thread->script, SCRIPT_METHOD, method, has_frame)
 			: NULL;
 
 	if (action != NULL)
@@ -209,8 +209,8 @@ void script_call(const struct script_event *event, struct script_id method, bool
 static bool find_call(const struct script_state *state, struct script_id method, uintptr_t fiber,
 		      size_t *index)
 {
-	for (*index = state->open_count; (*index)-- > 0;) {
-		const struct script_call *call = &state->open_calls[*index];
+	for (*index = state->pending_count; (*index)-- > 0;) {
+		const struct script_call *call = &state->pending[*index];
 
 		if (call->fiber == fiber && call->method.second == method.second)
 			return true;
@@ -220,36 +220,37 @@ static bool find_call(const struct script_state *state, struct script_id method,
 
 void script_return(const struct script_event *event, struct script_id method, uintptr_t fiber)
 {
-	struct recorder *recorder = event->recorder;
+	struct thread_state *thread = event->thread;
 	size_t index;
 
-	if (recorder == NULL || !find_call(recorder->script, method, fiber, &index))
+	if (thread == NULL || !find_call(thread->script, method, fiber, &index))
 		return;
-	const struct script_call *call = &recorder->script->open_calls[index];
+	const struct script_call *call = &thread->script->pending[index];
 
-	calls_end_timed(recorder, call->action, &call->timing, event->ticks);
-	remove_calls(recorder->script, index, 1);
+	calls_end_timed(thread, call->action, &call->timing, event->ticks);
+	remove_calls(thread->script, index, 1);
 }
 
 NOINLINE bool script_sample(profile_ref probe, uint64_t weight)
 {
 	/* This may be a signal handler, so no busy recorder is ever taken over. */
-	const struct short_frame frame = CALLERS_FRAME();
-	enum absence why;
-	struct recorder *recorder =
-		LOAD(script_language) != NULL ? recorder_get((struct short_frame){0}, &why) : NULL;
-	tree_place place = PROFILE_ROOT_WHOLE;
+	const struct frame_cursor frame = CALLERS_FRAME();
+	enum drop_reason why;
+	struct thread_state *thread = LOAD_ACQUIRE(script_language) != NULL
+					      ? thread_current((struct frame_cursor){0}, &why)
+					      : NULL;
+	node_id node = PROFILE_ROOT_WHOLE;
 
-	if (recorder == NULL)
+	if (thread == NULL)
 		return false;
-	recorder_lock(recorder, frame.slot);
+	thread_enter(thread, frame.return_slot);
 
-	const bool is_wanted = open_calls_allow(recorder, frame);
+	const bool is_wanted = thread_is_recording(thread, frame);
 
-	if (is_wanted && script_state_of(recorder, NULL) != NULL)
-		place = script_place(recorder, 0, recorder->walker.depth);
-	if (place != PROFILE_ROOT_WHOLE)
-		sample_book(recorder, probe, place, weight);
-	chores_and_unlock(recorder);
-	return !is_wanted || place != PROFILE_ROOT_WHOLE;
+	if (is_wanted && script_state_of(thread, NULL) != NULL)
+		node = script_node(thread, 0, thread->walker.depth);
+	if (node != PROFILE_ROOT_WHOLE)
+		record_sample(thread, probe, node, weight);
+	periodic_run_and_leave(thread);
+	return !is_wanted || node != PROFILE_ROOT_WHOLE;
 }

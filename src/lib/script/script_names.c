@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "os/syscall.h"
+#include "os/vm.h"
 #include "session/session.h"
 #include "writer/shared_records.h"
 
@@ -18,43 +19,43 @@ enum kind {
 	KIND_ACTION, /* by frame, with the rule's kind for a line */
 };
 
-struct entry {
+struct name_entry {
 	uint32_t next;
 	enum kind kind;
 	uint32_t key, line;
 	uint32_t value; /* a ref, or the number of an action */
 };
 
-struct tables {
+struct name_tables {
 	uint32_t entry_count, action_count;
 	uint32_t buckets[BUCKETS];
-	struct entry entries[ENTRIES];
+	struct name_entry entries[ENTRIES];
 	struct action actions[ACTIONS];
 };
 
-static struct tables *tables;
+static struct name_tables *tables;
 
 bool script_names_init(void)
 {
 	if (tables != NULL)
 		SYS(madvise, tables, sizeof(*tables), MADV_DONTNEED);
 	else
-		tables = sys_map(sizeof(*tables));
+		tables = vm_map(sizeof(*tables));
 	return tables != NULL;
 }
 
-static uint32_t *bucket_of(struct entry entry)
+static uint32_t *bucket_of(struct name_entry entry)
 {
 	return &tables->buckets[((entry.key * 31 + entry.line) * 4 + entry.kind) * 0x9e3779b1U >>
 				16];
 }
 
 /* The next entry with the same keys, after `from` or for NULL the first. */
-static const struct entry *find(struct entry wanted, const struct entry *from)
+static const struct name_entry *find(struct name_entry wanted, const struct name_entry *from)
 {
-	for (uint32_t i = from != NULL ? from->next : LOAD(*bucket_of(wanted)); i != 0;
+	for (uint32_t i = from != NULL ? from->next : LOAD_ACQUIRE(*bucket_of(wanted)); i != 0;
 	     i = tables->entries[i].next) {
-		const struct entry *entry = &tables->entries[i];
+		const struct name_entry *entry = &tables->entries[i];
 
 		if (entry->kind == wanted.kind && entry->key == wanted.key &&
 		    entry->line == wanted.line)
@@ -63,15 +64,15 @@ static const struct entry *find(struct entry wanted, const struct entry *from)
 	return NULL;
 }
 
-static uint32_t add(struct entry entry, uint32_t value)
+static uint32_t add(struct name_entry entry, uint32_t value)
 {
-	if (value == 0 || LOAD(tables->entry_count) >= ENTRIES)
+	if (value == 0 || LOAD_ACQUIRE(tables->entry_count) >= ENTRIES)
 		return value;
 	const uint32_t index = FETCH_ADD(tables->entry_count, 1) + 1;
 
 	entry.value = value;
 	while (index < ENTRIES) {
-		entry.next = LOAD(*bucket_of(entry));
+		entry.next = LOAD_ACQUIRE(*bucket_of(entry));
 		tables->entries[index] = entry;
 		if (COMPARE_AND_SWAP(*bucket_of(entry), entry.next, index))
 			break;
@@ -97,13 +98,13 @@ static const char *past_equal(const char *stored, const char *text)
 
 profile_ref script_names_frame(const struct script_name *name)
 {
-	const struct entry key = {.kind = KIND_FRAME,
-				  .key = hash_text(hash_text(1, name->text), name->file),
-				  .line = name->first_line};
+	const struct name_entry key = {.kind = KIND_FRAME,
+				       .key = hash_text(hash_text(1, name->text), name->file),
+				       .line = name->first_line};
 	const struct profile_script_frame frame = {.first_line = name->first_line};
-	const struct store *store = LOAD(record_store);
+	const struct store *store = LOAD_ACQUIRE(record_store);
 
-	for (const struct entry *entry = NULL; store != NULL && (entry = find(key, entry));) {
+	for (const struct name_entry *entry = NULL; store != NULL && (entry = find(key, entry));) {
 		const char *texts = (const char *)store_item(store, entry->value) + sizeof(frame);
 
 		if (past_equal(past_equal(texts, name->text), name->file) != NULL)
@@ -115,9 +116,9 @@ profile_ref script_names_frame(const struct script_name *name)
 
 profile_ref script_names_site(profile_ref frame, int line)
 {
-	const struct entry key = {
+	const struct name_entry key = {
 		.kind = KIND_SITE, .key = frame, .line = (uint32_t)MAX_OF(line, 0)};
-	const struct entry *entry = find(key, NULL);
+	const struct name_entry *entry = find(key, NULL);
 
 	if (entry != NULL || key.key == 0)
 		return entry != NULL ? entry->value : 0;
@@ -138,29 +139,29 @@ static struct action new_action(const struct script_name *name, profile_ref fram
 		.flags = PROFILE_PROBE_SCRIPT |
 			 (sampling_is_on(sampling) ? PROFILE_PROBE_SAMPLED : 0),
 	};
-	const char *heap = is_method ? "" : run.heaps[RUNTIME_HEAP].name;
+	const char *heap = is_method ? "" : session.heaps[RUNTIME_HEAP].name;
 
 	return (struct action){
 		.kind = kind,
 		.record = record_add(PROFILE_RECORD_PROBE, &probe, sizeof(probe),
 				     (const char *[]){name->text, heap, "", NULL}),
-		.index = run_next_action_index(),
+		.index = session_next_action_index(),
 		.heap = RUNTIME_HEAP,
-		.takes_stack = !run.options->no_stacks,
-		.is_timed = is_method && run.is_timed,
+		.takes_stack = !session.options->no_stacks,
+		.is_timed = is_method && session.is_timed,
 		.sampling = sampling,
 	};
 }
 
 const struct action *script_names_action(const struct script_name *name, enum rule_kind kind)
 {
-	const struct entry key = {
+	const struct name_entry key = {
 		.kind = KIND_ACTION, .key = script_names_frame(name), .line = kind};
-	const struct entry *entry = find(key, NULL);
+	const struct name_entry *entry = find(key, NULL);
 
 	if (entry != NULL)
 		return &tables->actions[entry->value];
-	if (key.key == 0 || LOAD(tables->action_count) >= ACTIONS)
+	if (key.key == 0 || LOAD_ACQUIRE(tables->action_count) >= ACTIONS)
 		return NULL;
 	const uint32_t number = FETCH_ADD(tables->action_count, 1) + 1;
 

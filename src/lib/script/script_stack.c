@@ -1,10 +1,11 @@
 #include "script/script_stack.h"
 
 #include "arch/vector_state.h"
-#include "os/syscall.h"
+#include "os/vm.h"
 #include "script/provisional_names.h"
 #include "script/script_names.h"
 #include "stack/capture_dwarf.h"
+#include "thread/ignore.h"
 #include "unwind/dwarf_walk.h"
 #include "unwind/thunks.h"
 
@@ -14,36 +15,36 @@
 #define SAMPLE_REACH 256
 
 const struct script_language *script_language;
-uint32_t script_run;
+uint32_t script_session;
 
-RARE struct script_state *script_state_renew(struct recorder *recorder)
+COLD struct script_state *script_state_renew(struct thread_state *thread)
 {
-	const struct script_language *language = LOAD(script_language);
+	const struct script_language *language = LOAD_ACQUIRE(script_language);
 
-	if (recorder->script == NULL)
-		recorder->script = sys_map_staggered(sizeof(*recorder->script));
+	if (thread->script == NULL)
+		thread->script = vm_map_staggered(sizeof(*thread->script));
 
-	struct script_state *state = recorder->script;
+	struct script_state *state = thread->script;
 
 	if (state == NULL || language == NULL)
 		return NULL;
-	if (state->run != script_run || state->tenancy != recorder->tenancy) {
-		state->run = script_run;
-		state->tenancy = recorder->tenancy;
-		state->open_count = 0;
-		state->language_generation = ~LOAD(*language->generation);
+	if (state->session != script_session || state->reuse_count != thread->reuse_count) {
+		state->session = script_session;
+		state->reuse_count = thread->reuse_count;
+		state->pending_count = 0;
+		state->language_generation = ~LOAD_ACQUIRE(*language->generation);
 	}
-	if (state->language_generation != LOAD(*language->generation)) {
-		state->language_generation = LOAD(*language->generation);
+	if (state->language_generation != LOAD_ACQUIRE(*language->generation)) {
+		state->language_generation = LOAD_ACQUIRE(*language->generation);
 		state->generation++;
 		state->remembered_count = 0;
 	}
 	return state;
 }
 
-static tree_place descend(struct recorder *recorder, tree_place parent, struct script_id id)
+static node_id insert_path(struct thread_state *thread, node_id parent, struct script_id id)
 {
-	struct script_state *state = recorder->script;
+	struct script_state *state = thread->script;
 	struct script_cache_entry *entry = script_cache(state, SCRIPT_SITE, id);
 
 	if (entry->value == 0)
@@ -52,8 +53,8 @@ static tree_place descend(struct recorder *recorder, tree_place parent, struct s
 								     &state->name),
 						 (int)id.second);
 	if (entry->value == 0)
-		return TREE_NO_ROOM;
-	return tree_child(&recorder->tree, parent, (profile_ref)entry->value);
+		return CCT_NO_ROOM;
+	return cct_child(&thread->cct, parent, (profile_ref)entry->value);
 }
 
 static struct script_id frame_id(const struct script_state *state, size_t index)
@@ -61,9 +62,9 @@ static struct script_id frame_id(const struct script_state *state, size_t index)
 	return (struct script_id){state->frames[index], (uintptr_t)state->lines[index]};
 }
 
-tree_place script_place(struct recorder *recorder, size_t skipped, size_t depth)
+node_id script_node(struct thread_state *thread, size_t skipped, size_t depth)
 {
-	struct script_state *state = recorder->script;
+	struct script_state *state = thread->script;
 	const size_t capacity = skipped + depth + 1;
 	size_t count =
 		state->event_details != NULL
@@ -71,7 +72,7 @@ tree_place script_place(struct recorder *recorder, size_t skipped, size_t depth)
 							      state->lines, capacity)
 			: script_language->read_stack(state->frames, state->lines, capacity);
 	const bool is_cut = count > skipped + depth;
-	tree_place place = is_cut ? PROFILE_ROOT_CUT : PROFILE_ROOT_WHOLE;
+	node_id node = is_cut ? PROFILE_ROOT_CUT : PROFILE_ROOT_WHOLE;
 	const size_t shared = is_cut ? 0 : state->remembered_count;
 	size_t level = 0;
 
@@ -82,13 +83,13 @@ tree_place script_place(struct recorder *recorder, size_t skipped, size_t depth)
 		count--;
 	}
 	if (level > 0)
-		place = state->remembered[level - 1].place;
+		node = state->remembered[level - 1].node;
 	while (count-- > skipped) {
-		place = descend(recorder, place, frame_id(state, count));
-		state->remembered[level++] = (struct script_frame){frame_id(state, count), place};
+		node = insert_path(thread, node, frame_id(state, count));
+		state->remembered[level++] = (struct script_frame){frame_id(state, count), node};
 	}
-	state->remembered_count = is_cut || place == TREE_NO_ROOM ? 0 : level;
-	return place;
+	state->remembered_count = is_cut || node == CCT_NO_ROOM ? 0 : level;
+	return node;
 }
 
 static bool lies_in(uintptr_t pc, uintptr_t start, uintptr_t end)
@@ -113,10 +114,10 @@ static bool is_in_loader(uintptr_t pc)
 
 bool script_is_beneath(ucontext_t *context)
 {
-	const struct script_language *language = LOAD(script_language);
+	const struct script_language *language = LOAD_ACQUIRE(script_language);
 	struct stack_memory memory;
 	struct registers registers;
-	struct walk walk;
+	struct dwarf_walk walk;
 	uintptr_t callee = 0;
 	size_t depth = 0;
 
@@ -124,80 +125,80 @@ bool script_is_beneath(ucontext_t *context)
 	stack_memory_init(&memory);
 	if (this_thread.ready != NULL)
 		memory = this_thread.ready->walker.memory;
-	for (enum walk_result result = walk_start(&walk, &memory, &registers, true);
+	for (enum walk_result result = dwarf_walk_start(&walk, &memory, &registers, true);
 	     language != NULL && result == WALK_ON && depth++ < SAMPLE_REACH &&
-	     !is_in_loader(walk_pc(&walk));
-	     result = walk_step(&walk)) {
-		if (runs_script(language, walk_pc(&walk), callee))
+	     !is_in_loader(dwarf_walk_pc(&walk));
+	     result = dwarf_walk_step(&walk)) {
+		if (runs_script(language, dwarf_walk_pc(&walk), callee))
 			return true;
-		callee = walk_pc(&walk);
+		callee = dwarf_walk_pc(&walk);
 	}
 	return false;
 }
 
-struct graft {
-	struct recorder *recorder;
+struct mixed_stack {
+	struct thread_state *thread;
 	size_t native_frames;
-	tree_place place;
+	node_id node;
 };
 
-static void graft_script(void *context)
+static void add_script_frames(void *context)
 {
-	struct graft *graft = context;
-	struct recorder *recorder = graft->recorder;
+	struct mixed_stack *mixed = context;
+	struct thread_state *thread = mixed->thread;
 
-	if (script_state_of(recorder, NULL) != NULL)
-		graft->place = script_place(recorder, 0,
-					    recorder->walker.depth - 1 - graft->native_frames);
+	if (script_state_of(thread, NULL) != NULL)
+		mixed->node =
+			script_node(thread, 0, thread->walker.depth - 1 - mixed->native_frames);
 }
 
 /* Under a breakpoint, the signal frame would make our calls look like a handler's. */
-static void graft_script_ignoring(void *context)
+static void add_script_frames_ignoring(void *context)
 {
-	hit_ignore_begin();
-	graft_script(context);
-	hit_ignore_end();
+	thread_ignore_begin();
+	add_script_frames(context);
+	thread_ignore_end();
 }
 
 /* Collects the native frames below the interpreter. False if there is none above this hit. */
-static bool walk_to_script(struct stack_walker *walker, struct short_frame frame, size_t *count)
+static bool walk_to_script(struct stack_walker *walker, struct frame_cursor frame, size_t *count)
 {
-	const struct script_language *language = LOAD(script_language);
-	struct stack_span span = stack_span_at(&walker->memory, (uintptr_t)frame.slot);
+	const struct script_language *language = LOAD_ACQUIRE(script_language);
+	struct stack_span span = stack_span_at(&walker->memory, (uintptr_t)frame.return_slot);
 	uintptr_t callee = 0;
 
 	for (*count = 0; language != NULL && *count + 1 < walker->depth;) {
-		const uintptr_t pc =
-			thunks_hold(*frame.slot) ? thunk_return_address(*frame.slot) : *frame.slot;
-		const struct site site = sites_find(SITES_RETURNED_TO, pc);
+		const uintptr_t pc = thunks_hold(*frame.return_slot)
+					     ? thunk_return_address(*frame.return_slot)
+					     : *frame.return_slot;
+		const struct cached_frame site = frame_cache_get(PC_RETURN_ADDRESS, pc);
 
 		if (runs_script(language, pc, callee))
 			return true;
 		if (!lies_in(pc, language->code_start, language->code_end) && is_in_loader(pc))
 			return false;
 		walker->steps[(*count)++].site = site.ref;
-		if (!shortcut_follow(site.shortcut, &span, &frame))
+		if (!compact_rule_follow(site.rule, &span, &frame))
 			return false;
 		callee = pc;
 	}
 	return false;
 }
 
-static bool graft_stack(struct stack_walker *walker, struct short_frame frame, bool keeps_vectors,
-			tree_place *place)
+static bool mix_stack(struct stack_walker *walker, struct frame_cursor frame, bool keeps_vectors,
+		      node_id *node)
 {
-	struct graft graft = {.recorder = CONTAINER_OF(walker, struct recorder, walker)};
+	struct mixed_stack mixed = {.thread = CONTAINER_OF(walker, struct thread_state, walker)};
 
-	if (!walk_to_script(walker, frame, &graft.native_frames))
+	if (!walk_to_script(walker, frame, &mixed.native_frames))
 		return false;
 	if (keeps_vectors)
-		vector_state_keep(graft_script_ignoring, &graft);
+		vector_state_keep(add_script_frames_ignoring, &mixed);
 	else
-		graft_script(&graft);
-	if (graft.place < PROFILE_ROOT_LIMIT)
+		add_script_frames(&mixed);
+	if (mixed.node < PROFILE_ROOT_LIMIT)
 		return false;
-	*place = stack_descend_steps(walker, &graft.recorder->tree, graft.place,
-				     graft.native_frames);
+	*node = stack_insert_steps(walker, &mixed.thread->cct, mixed.node, mixed.native_frames);
 	return true;
 }
 
@@ -205,11 +206,11 @@ bool script_set_language(const struct script_language *language)
 {
 	if (language != NULL && !script_names_init())
 		return false;
-	script_sketches_forget();
-	script_run++;
-	PUBLISH(script_language, language);
-	PUBLISH(stack_grafter, language != NULL ? graft_stack : NULL);
+	provisional_names_forget();
+	script_session++;
+	STORE_RELEASE(script_language, language);
+	STORE_RELEASE(stack_mixer, language != NULL ? mix_stack : NULL);
 	/* Memos know nothing of the script's frames. */
-	run_renew_token();
+	session_bump_generation();
 	return true;
 }

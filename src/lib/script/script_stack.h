@@ -6,7 +6,7 @@
 #include "thread/pending_returns.h"
 
 #define SCRIPT_CACHE_ENTRIES 4096
-#define SCRIPT_OPEN_CALLS 16384
+#define SCRIPT_PENDING_RETURNS 16384
 
 enum script_id_kind {
 	SCRIPT_SITE, /* a frame and a line */
@@ -25,18 +25,18 @@ struct script_call {
 	const struct action *action;
 	struct script_id method;
 	uintptr_t fiber;
-	struct open_timing timing;
+	struct pending_timing timing;
 };
 
 struct script_frame {
 	struct script_id id;
-	tree_place place;
+	node_id node;
 };
 
 struct script_state {
-	uint32_t run, tenancy; /* what the rest is good for */
+	uint32_t session, reuse_count; /* what the rest is good for */
 	uint32_t language_generation, generation;
-	size_t open_count;
+	size_t pending_count;
 	size_t remembered_count;
 	void *event_details; /* set in a hook, where the interpreter may be asked for names */
 
@@ -45,7 +45,7 @@ struct script_state {
 	struct script_frame
 		remembered[OPTIONS_MAX_DEPTH]; /* the last whole stack, outermost first */
 	_Alignas(64) struct script_cache_entry cache[SCRIPT_CACHE_ENTRIES];
-	struct script_call open_calls[SCRIPT_OPEN_CALLS];
+	struct script_call pending[SCRIPT_PENDING_RETURNS];
 	struct script_name name; /* scratch */
 };
 
@@ -53,20 +53,20 @@ struct script_state {
 extern HIDDEN const struct script_language *script_language;
 
 /* Counts the runs that have had a language. */
-extern HIDDEN uint32_t script_run;
+extern HIDDEN uint32_t script_session;
 
-struct script_state *script_state_renew(struct recorder *recorder);
+struct script_state *script_state_renew(struct thread_state *thread);
 
 /* The locked recorder's state, up to date; or NULL. */
-ALWAYS_INLINE struct script_state *script_state_of(struct recorder *recorder, void *event_details)
+ALWAYS_INLINE struct script_state *script_state_of(struct thread_state *thread, void *event_details)
 {
-	const struct script_language *language = LOAD(script_language);
-	struct script_state *state = recorder->script;
+	const struct script_language *language = LOAD_ACQUIRE(script_language);
+	struct script_state *state = thread->script;
 
-	if (UNLIKELY(state == NULL || language == NULL || state->run != script_run ||
-		     state->tenancy != recorder->tenancy ||
-		     state->language_generation != LOAD(*language->generation)))
-		state = script_state_renew(recorder);
+	if (UNLIKELY(state == NULL || language == NULL || state->session != script_session ||
+		     state->reuse_count != thread->reuse_count ||
+		     state->language_generation != LOAD_ACQUIRE(*language->generation)))
+		state = script_state_renew(thread);
 	if (LIKELY(state != NULL))
 		state->event_details = event_details;
 	return state;
@@ -81,7 +81,7 @@ ALWAYS_INLINE bool script_same_id(struct script_id a, struct script_id b)
 ALWAYS_INLINE struct script_cache_entry *script_cache(struct script_state *state,
 						      enum script_id_kind kind, struct script_id id)
 {
-	const uint32_t hash = hash_pair((uint32_t)id.second + kind, (uint32_t)id.first);
+	const uint32_t hash = hash32_pair((uint32_t)id.second + kind, (uint32_t)id.first);
 	struct script_cache_entry *pair = &state->cache[hash % SCRIPT_CACHE_ENTRIES & ~1U];
 
 	for (size_t i = 0; i < 2; i++)
@@ -94,4 +94,4 @@ ALWAYS_INLINE struct script_cache_entry *script_cache(struct script_state *state
 }
 
 /* The node of the script's stack without its `skipped` innermost frames, in `depth` frames. */
-tree_place script_place(struct recorder *recorder, size_t skipped, size_t depth);
+node_id script_node(struct thread_state *thread, size_t skipped, size_t depth);

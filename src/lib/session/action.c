@@ -8,32 +8,32 @@
 struct sampling action_sampling(enum rule_kind kind)
 {
 	if (rule_allocates(kind))
-		return run.allocation_sampling;
-	return (struct sampling){.every = rule_counts_calls(kind) ? run.allocation_sampling.every
-								  : 0};
+		return session.allocation_sampling;
+	return (struct sampling){
+		.every = rule_counts_calls(kind) ? session.allocation_sampling.every : 0};
 }
 
-bool action_is_of_run(const struct action *action)
+bool action_is_of_session(const struct action *action)
 {
-	return (size_t)(action->rule - run.options->rules) < run.options->rule_count;
+	return (size_t)(action->rule - session.options->rules) < session.options->rule_count;
 }
 
-RARE void action_tally(profile_ref record, enum absence why, uint64_t bytes)
+COLD void count_dropped(profile_ref record, enum drop_reason why, uint64_t bytes)
 {
-	const struct store *store = LOAD(record_store);
+	const struct store *store = LOAD_ACQUIRE(record_store);
 
-	if (why == ABSENT_UNWANTED || store == NULL || record == 0)
+	if (why == DROP_UNWANTED || store == NULL || record == 0)
 		return;
 	struct profile_probe *probe = store_item(store, record);
-	struct profile_tally *tally =
-		why == ABSENT_INTERRUPTED ? &probe->interrupted : &probe->dropped;
+	struct profile_hit_total *tally =
+		why == DROP_INTERRUPTED ? &probe->interrupted : &probe->dropped;
 
 	FETCH_ADD(tally->count, 1);
 	FETCH_ADD(tally->bytes, bytes);
 }
 
-RARE void action_lose_free(enum absence why)
+COLD void count_lost_free(enum drop_reason why)
 {
-	if (why != ABSENT_UNWANTED)
+	if (why != DROP_UNWANTED)
 		record_loss(PROFILE_LOST_FREE, 1);
 }

@@ -18,8 +18,7 @@ extern HIDDEN struct tick_clock tick_clock;
 
 ALWAYS_INLINE uint64_t clock_ticks(void)
 {
-	return LIKELY(tick_clock.has_counter) ? __builtin_ia32_rdtsc()
-					      : sys_clock_ns(CLOCK_MONOTONIC);
+	return LIKELY(tick_clock.has_counter) ? cpu_cycles() : sys_clock_ns(CLOCK_MONOTONIC);
 }
 
 ALWAYS_INLINE uint64_t clock_to_ns(uint64_t ticks)

@@ -28,7 +28,7 @@ ALWAYS_INLINE bool sampling_is_on(struct sampling sampling)
 ALWAYS_INLINE uint64_t sampling_draw(uint64_t *state, uint64_t limit)
 {
 	*state = *state * 6364136223846793005U + 1442695040888963407U;
-#ifdef __x86_64__
+#ifdef __SIZEOF_INT128__
 	return (uint64_t)((unsigned __int128)*state * limit >> 64);
 #else
 	return (*state >> 32) * (limit >> 32) + ((*state >> 32) * (uint32_t)limit >> 32);

@@ -1,33 +1,32 @@
 #include "session/session.h"
 
-#include "hit/hit.h"
-#include "os/syscall.h"
+#include "os/vm.h"
 #include "writer/shared_records.h"
 
 #include "base/hit_path.h"
 
-struct run run;
+struct session session;
 
-void run_renew_token(void)
+void session_bump_generation(void)
 {
 	/* Not in the run's page: a child must not hand out a token that its threads remember. */
 	static uint32_t issued;
 
-	PUBLISH(run.page->token, FETCH_ADD(issued, 2) + 1);
+	STORE_RELEASE(session.page->generation, FETCH_ADD(issued, 2) + 1);
 }
 
-struct process *run_process(void)
+struct process_state *session_process(void)
 {
-	if (LOAD(run.page->process) == NULL) {
-		struct process *process = sys_map(sizeof(*process));
+	if (LOAD_ACQUIRE(session.page->process) == NULL) {
+		struct process_state *process = vm_map(sizeof(*process));
 
-		if (!COMPARE_AND_SWAP(run.page->process, NULL, process))
-			sys_unmap(process, sizeof(*process));
+		if (!COMPARE_AND_SWAP(session.page->process, NULL, process))
+			vm_unmap(process, sizeof(*process));
 	}
-	return LOAD(run.page->process);
+	return LOAD_ACQUIRE(session.page->process);
 }
 
-void run_warn(enum run_warning warning)
+void session_warn(enum session_warning warning)
 {
 	static const struct {
 		enum profile_note_kind kind;
@@ -43,10 +42,9 @@ void run_warn(enum run_warning warning)
 		[WARN_WALKS_DIFFER] =
 			{PROFILE_NOTE_WARNING,
 			 "--check-stacks: the fast stack walk and the plain one differ"},
-		[WARN_TOO_MANY_OPEN_CALLS] =
-			{PROFILE_NOTE_WARNING,
-			 "a thread had too many watched calls running at once: "
-			 "the deepest went untimed"},
+		[WARN_TOO_MANY_PENDING] = {PROFILE_NOTE_WARNING,
+					   "a thread had too many watched calls running at once: "
+					   "the deepest went untimed"},
 		[WARN_ENGINE_WITHIN] = {PROFILE_NOTE_WARNING,
 					"generated code called the function of --within, and its "
 					"return cannot be watched safely: what that code calls "
@@ -59,53 +57,54 @@ void run_warn(enum run_warning warning)
 					    "some of the script's objects or calls are not "
 					    "counted: the profile is full, or no memory is left"},
 	};
-	struct process *process = run_process();
+	struct process_state *process = session_process();
 	const uint32_t bit = 1U << warning;
 
-	if (process != NULL && !(LOAD(process->warnings_given) & bit) &&
+	if (process != NULL && !(LOAD_ACQUIRE(process->warnings_given) & bit) &&
 	    !(__atomic_fetch_or(&process->warnings_given, bit, __ATOMIC_SEQ_CST) & bit))
 		record_note(notes[warning].kind, notes[warning].text);
 }
 
 static void note_window(void)
 {
-	struct store *store = LOAD(record_store);
+	struct store *store = LOAD_ACQUIRE(record_store);
 
-	if (store != NULL && !(LOAD(store->header->flags) & PROFILE_WINDOWED))
+	if (store != NULL && !(LOAD_ACQUIRE(store->header->flags) & PROFILE_WINDOWED))
 		__atomic_fetch_or(&store->header->flags, PROFILE_WINDOWED, __ATOMIC_SEQ_CST);
 }
 
-void run_note_if_on(void)
+void session_mark_if_recording(void)
 {
-	struct store *store = LOAD(record_store);
+	struct store *store = LOAD_ACQUIRE(record_store);
 
-	if (store != NULL && (LOAD(store->header->flags) & PROFILE_NEVER_ON) &&
-	    LOAD(run.paused) == 0 && (!run.has_within || LOAD(run.has_been_within)))
+	if (store != NULL && (LOAD_ACQUIRE(store->header->flags) & PROFILE_NEVER_ON) &&
+	    LOAD_ACQUIRE(session.paused) == 0 &&
+	    (!session.has_within || LOAD_ACQUIRE(session.has_been_within)))
 		__atomic_fetch_and(&store->header->flags, ~(uint32_t)PROFILE_NEVER_ON,
 				   __ATOMIC_SEQ_CST);
 }
 
-void hit_pause(void)
+void session_pause(void)
 {
-	FETCH_ADD(run.paused, PAUSE_NESTED);
+	FETCH_ADD(session.paused, PAUSE_NESTED);
 	note_window();
 }
 
-void hit_resume(void)
+void session_resume(void)
 {
 	uint32_t paused;
 
 	/* With no pause of its own to end, it ends the one that the run began with. */
 	do
-		paused = LOAD(run.paused);
-	while (!COMPARE_AND_SWAP(run.paused, paused,
+		paused = LOAD_ACQUIRE(session.paused);
+	while (!COMPARE_AND_SWAP(session.paused, paused,
 				 paused >= PAUSE_NESTED ? paused - PAUSE_NESTED : 0));
-	run_note_if_on();
+	session_mark_if_recording();
 }
 
-void hit_toggle(void)
+void session_toggle(void)
 {
-	__atomic_fetch_xor(&run.paused, PAUSE_TOGGLED, __ATOMIC_SEQ_CST);
+	__atomic_fetch_xor(&session.paused, PAUSE_TOGGLED, __ATOMIC_SEQ_CST);
 	note_window();
-	run_note_if_on();
+	session_mark_if_recording();
 }

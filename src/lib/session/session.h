@@ -8,15 +8,15 @@
 #define HEAP_LIMIT (OPTIONS_MAX_HEAPS + 1)
 #define RUNTIME_HEAP OPTIONS_MAX_HEAPS
 
-/* The lowest bit of `paused` is the one that hit_toggle flips. */
+/* The lowest bit of `paused` is the one that session_toggle flips. */
 #define PAUSE_TOGGLED 1U
 #define PAUSE_NESTED 2U
 
 /* A forked child finds this zeroed, however it was forked. */
-struct run_page {
+struct session_page {
 	/* Changes whenever threads must look up from their fast path; 0 until one has. */
-	uint32_t token;
-	struct process *process;
+	uint32_t generation;
+	struct process_state *process;
 };
 
 struct heap_plan {
@@ -25,8 +25,8 @@ struct heap_plan {
 	bool has_resets;
 };
 
-struct run {
-	struct run_page *page;
+struct session {
+	struct session_page *page;
 	uint32_t paused;
 	bool is_on;
 	bool is_timed;
@@ -39,10 +39,10 @@ struct run {
 	struct heap_plan heaps[HEAP_LIMIT];
 };
 
-extern HIDDEN struct run run;
+extern HIDDEN struct session session;
 
 /* The state of one run in one process. */
-struct process {
+struct process_state {
 	struct heap *heaps[HEAP_LIMIT];
 	uint32_t ended_threads;
 	uint32_t seeds_drawn;
@@ -50,28 +50,34 @@ struct process {
 };
 
 /* Makes every thread take the slow way into its next hit. */
-void run_renew_token(void);
+void session_bump_generation(void);
 
-static inline uint32_t run_next_action_index(void)
+static inline uint32_t session_next_action_index(void)
 {
-	return FETCH_ADD(run.action_count, 1);
+	return FETCH_ADD(session.action_count, 1);
 }
 
+/* Pauses nest. */
+void session_pause(void);
+void session_resume(void);
+/* Flips the one pause that --paused, --start-at and --signal share. */
+void session_toggle(void);
+
 /* Call it when a pause has ended, or --within's function has been entered. */
-void run_note_if_on(void);
+void session_mark_if_recording(void);
 
 /* This process's state, or NULL if there is no memory for it. */
-struct process *run_process(void);
+struct process_state *session_process(void);
 
-enum run_warning {
+enum session_warning {
 	WARN_LOST_RETURN,
 	WARN_NO_THUNK,
 	WARN_WALKS_DIFFER,
-	WARN_TOO_MANY_OPEN_CALLS,
+	WARN_TOO_MANY_PENDING,
 	WARN_LOST_SCRIPT_EVENT,
 	WARN_ENGINE_WITHIN,
 	WARN_ENGINE_ALLOCATES,
 };
 
 /* Leaves a note in the profile, once per process. */
-void run_warn(enum run_warning warning);
+void session_warn(enum session_warning warning);

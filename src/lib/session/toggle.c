@@ -1,6 +1,5 @@
 #include "session/toggle.h"
 
-#include "hit/hit.h"
 #include "session/session.h"
 #include "writer/shared_records.h"
 
@@ -10,29 +9,29 @@
 
 static uint32_t state_as_flag(void)
 {
-	return (LOAD(run.paused) & PAUSE_TOGGLED) != 0 ? PROFILE_SIGNALLED_OFF
-						       : PROFILE_SIGNALLED_ON;
+	return (LOAD_ACQUIRE(session.paused) & PAUSE_TOGGLED) != 0 ? PROFILE_SIGNALLED_OFF
+								   : PROFILE_SIGNALLED_ON;
 }
 
 void toggle_begin(void)
 {
-	const uint32_t last = LOAD(record_store->header->flags) & EITHER_STATE;
+	const uint32_t last = LOAD_ACQUIRE(record_store->header->flags) & EITHER_STATE;
 
 	if (last != 0 && last != state_as_flag())
-		hit_toggle();
+		session_toggle();
 }
 
 void toggle_on_signal(int number)
 {
-	const struct store *store = LOAD(record_store);
+	const struct store *store = LOAD_ACQUIRE(record_store);
 	uint32_t flags = 0;
 
 	(void)number;
 	if (store == NULL)
 		return;
-	hit_toggle();
+	session_toggle();
 	do
-		flags = LOAD(store->header->flags);
+		flags = LOAD_ACQUIRE(store->header->flags);
 	while (!COMPARE_AND_SWAP(store->header->flags, flags,
 				 (flags & ~EITHER_STATE) | state_as_flag()));
 }

@@ -1,6 +1,6 @@
 #include "shadow/pool_index.h"
 
-#include "os/syscall.h"
+#include "os/vm.h"
 
 #include "base/hit_path.h"
 
@@ -16,7 +16,7 @@ _Static_assert(ENTRIES <= POOL_OWNERS, "an entry must fit a cell's owner");
  * A set of groups. It moves up through ever larger tables, and a reset takes it back to the first.
  * None is unmapped, since a reset may race with the thread that fills it.
  */
-struct entry {
+struct pool_entry {
 	uint32_t level;
 	uint32_t count;
 	uintptr_t last_group;
@@ -24,16 +24,16 @@ struct entry {
 	uintptr_t *tables[LEVELS];
 };
 
-struct pools {
+struct pool_index {
 	uintptr_t keys[ENTRIES]; /* the complement of the pool, so that 0 is an unused entry */
-	uint32_t recorders[ENTRIES];
+	uint32_t threads[ENTRIES];
 	uint32_t highest_used, lowest_used_complement;
-	struct entry entries[ENTRIES];
+	struct pool_entry entries[ENTRIES];
 };
 
-struct pools *pools_new(void)
+struct pool_index *pool_index_new(void)
 {
-	return sys_map(sizeof(struct pools));
+	return vm_map(sizeof(struct pool_index));
 }
 
 static uint32_t spread(uintptr_t value)
@@ -49,7 +49,7 @@ static size_t level_size(uint32_t level)
 	return sizes[level];
 }
 
-static uintptr_t *table_at(struct entry *entry, uint32_t level)
+static uintptr_t *table_at(struct pool_entry *entry, uint32_t level)
 {
 	return level == 0 ? entry->few : entry->tables[level];
 }
@@ -69,14 +69,14 @@ static bool put_group(uintptr_t *table, size_t size, uintptr_t group)
 	return false;
 }
 
-static bool move_up(struct entry *entry, uint32_t level)
+static bool move_up(struct pool_entry *entry, uint32_t level)
 {
 	uintptr_t *old = table_at(entry, level);
 
 	if (level >= LEVELS - 1)
 		return false;
 	if (entry->tables[level + 1] == NULL)
-		entry->tables[level + 1] = sys_map(level_size(level + 1) * sizeof(*old));
+		entry->tables[level + 1] = vm_map(level_size(level + 1) * sizeof(*old));
 	if (entry->tables[level + 1] == NULL)
 		return false;
 	for (size_t i = 0; i < level_size(level); i++) {
@@ -84,13 +84,13 @@ static bool move_up(struct entry *entry, uint32_t level)
 			(void)put_group(entry->tables[level + 1], level_size(level + 1), old[i]);
 		old[i] = 0;
 	}
-	PUBLISH(entry->level, level + 1);
+	STORE_RELEASE(entry->level, level + 1);
 	return true;
 }
 
-static bool add_group(struct entry *entry, uintptr_t group)
+static bool add_group(struct pool_entry *entry, uintptr_t group)
 {
-	uint32_t level = LOAD(entry->level);
+	uint32_t level = LOAD_ACQUIRE(entry->level);
 
 	if (entry->last_group == group)
 		return true;
@@ -101,15 +101,16 @@ static bool add_group(struct entry *entry, uintptr_t group)
 	return true;
 }
 
-static bool is_entry_of(const struct pools *pools, uint32_t index, uintptr_t pool,
-			uint32_t recorder)
+static bool is_entry_of(const struct pool_index *pools, uint32_t index, uintptr_t pool,
+			uint32_t thread)
 {
-	return LOAD(pools->keys[index]) == ~pool && LOAD(pools->recorders[index]) == recorder + 1;
+	return LOAD_ACQUIRE(pools->keys[index]) == ~pool &&
+	       LOAD_ACQUIRE(pools->threads[index]) == thread + 1;
 }
 
 static void raise_to(uint32_t *place, uint32_t value)
 {
-	for (uint32_t old = LOAD(*place); old < value; old = LOAD(*place))
+	for (uint32_t old = LOAD_ACQUIRE(*place); old < value; old = LOAD_ACQUIRE(*place))
 		(void)COMPARE_AND_SWAP(*place, old, value);
 }
 
@@ -117,16 +118,16 @@ static void raise_to(uint32_t *place, uint32_t value)
  * Takes the first unused entry without looking beyond it. A recorder can so come to have two for
  * one pool, which does no harm: a reset visits the whole window.
  */
-static uint32_t find_entry(struct pools *pools, uintptr_t pool, uint32_t recorder)
+static uint32_t find_entry(struct pool_index *pools, uintptr_t pool, uint32_t thread)
 {
 	for (uint32_t i = 0; i < WINDOW; i++) {
 		const uint32_t index = (spread(pool) + i) % ENTRIES;
 
-		if (is_entry_of(pools, index, pool, recorder))
+		if (is_entry_of(pools, index, pool, thread))
 			return index;
-		if (LOAD(pools->keys[index]) == 0 &&
+		if (LOAD_ACQUIRE(pools->keys[index]) == 0 &&
 		    COMPARE_AND_SWAP(pools->keys[index], 0, ~pool)) {
-			PUBLISH(pools->recorders[index], recorder + 1);
+			STORE_RELEASE(pools->threads[index], thread + 1);
 			raise_to(&pools->highest_used, index);
 			raise_to(&pools->lowest_used_complement, ~index);
 			return index;
@@ -135,36 +136,36 @@ static uint32_t find_entry(struct pools *pools, uintptr_t pool, uint32_t recorde
 	return ENTRIES;
 }
 
-bool pools_add(struct pools *pools, uintptr_t pool, uint32_t recorder, uintptr_t group,
-	       uint32_t *owner)
+bool pool_index_add(struct pool_index *pools, uintptr_t pool, uint32_t thread, uintptr_t group,
+		    uint32_t *owner)
 {
 	uint32_t index = *owner % ENTRIES;
 
 	if (~pool == 0)
 		return false;
-	if (!is_entry_of(pools, index, pool, recorder))
-		index = find_entry(pools, pool, recorder);
+	if (!is_entry_of(pools, index, pool, thread))
+		index = find_entry(pools, pool, thread);
 	if (index == ENTRIES)
 		return false;
 	*owner = POOL_OWNERS + index;
 	return add_group(&pools->entries[index], group);
 }
 
-uint32_t pools_recorder(const struct pools *pools, uint32_t owner)
+uint32_t pool_index_thread(const struct pool_index *pools, uint32_t owner)
 {
-	return LOAD(pools->recorders[owner - POOL_OWNERS]) - 1;
+	return LOAD_ACQUIRE(pools->threads[owner - POOL_OWNERS]) - 1;
 }
 
-uintptr_t pools_pool(const struct pools *pools, uint32_t owner)
+uintptr_t pool_index_pool(const struct pool_index *pools, uint32_t owner)
 {
-	return ~LOAD(pools->keys[owner - POOL_OWNERS]);
+	return ~LOAD_ACQUIRE(pools->keys[owner - POOL_OWNERS]);
 }
 
-static void reset_entry(struct pools *pools, uint32_t index, struct blocks *blocks,
+static void reset_entry(struct pool_index *pools, uint32_t index, struct shadow *shadow,
 			block_visitor *taken, void *context)
 {
-	struct entry *entry = &pools->entries[index];
-	const uint32_t level = LOAD(entry->level);
+	struct pool_entry *entry = &pools->entries[index];
+	const uint32_t level = LOAD_ACQUIRE(entry->level);
 	uintptr_t *table = table_at(entry, level);
 
 	for (size_t i = 0; i < level_size(level); i++) {
@@ -173,30 +174,31 @@ static void reset_entry(struct pools *pools, uint32_t index, struct blocks *bloc
 		if (group == 0)
 			continue;
 		table[i] = 0;
-		blocks_take_group(blocks, group, POOL_OWNERS + index, taken, context);
+		shadow_take_group(shadow, group, POOL_OWNERS + index, taken, context);
 	}
 	entry->level = 0;
 	entry->count = 0;
 	entry->last_group = 0;
-	PUBLISH(pools->recorders[index], 0);
-	PUBLISH(pools->keys[index], 0);
+	STORE_RELEASE(pools->threads[index], 0);
+	STORE_RELEASE(pools->keys[index], 0);
 }
 
-void pools_reset(struct pools *pools, const uintptr_t *pool, struct blocks *blocks,
-		 block_visitor *taken, void *context)
+void pool_index_reset(struct pool_index *pools, const uintptr_t *pool, struct shadow *shadow,
+		      block_visitor *taken, void *context)
 {
-	const uint32_t lowest = ~LOAD(pools->lowest_used_complement);
+	const uint32_t lowest = ~LOAD_ACQUIRE(pools->lowest_used_complement);
 
 	if (lowest >= ENTRIES)
 		return;
 	const uint32_t first = pool != NULL ? spread(*pool) : lowest;
-	const uint32_t count = pool != NULL ? WINDOW : LOAD(pools->highest_used) - lowest + 1;
+	const uint32_t count =
+		pool != NULL ? WINDOW : LOAD_ACQUIRE(pools->highest_used) - lowest + 1;
 
 	for (uint32_t i = 0; i < count; i++) {
 		const uint32_t index = (first + i) % ENTRIES;
-		const uintptr_t key = LOAD(pools->keys[index]);
+		const uintptr_t key = LOAD_ACQUIRE(pools->keys[index]);
 
 		if (key != 0 && (pool == NULL || key == ~*pool))
-			reset_entry(pools, index, blocks, taken, context);
+			reset_entry(pools, index, shadow, taken, context);
 	}
 }

@@ -10,18 +10,18 @@
 /* Block owners from here up are pool entries; those below are recorders. */
 #define POOL_OWNERS (1U << (BLOCK_OWNER_BITS - 1))
 
-struct pools *pools_new(void);
+struct pool_index *pool_index_new(void);
 
 /*
  * Notes a group of cells for `pool`. `owner` has the entry that this recorder used last, or 0, and
  * gets the one for the block. False when there is no room.
  */
-bool pools_add(struct pools *pools, uintptr_t pool, uint32_t recorder, uintptr_t group,
-	       uint32_t *owner);
+bool pool_index_add(struct pool_index *pools, uintptr_t pool, uint32_t thread, uintptr_t group,
+		    uint32_t *owner);
 
-uint32_t pools_recorder(const struct pools *pools, uint32_t owner);
-uintptr_t pools_pool(const struct pools *pools, uint32_t owner);
+uint32_t pool_index_thread(const struct pool_index *pools, uint32_t owner);
+uintptr_t pool_index_pool(const struct pool_index *pools, uint32_t owner);
 
 /* Takes the blocks of one pool, or for NULL of every pool, out of `blocks`. */
-void pools_reset(struct pools *pools, const uintptr_t *pool, struct blocks *blocks,
-		 block_visitor *taken, void *context);
+void pool_index_reset(struct pool_index *pools, const uintptr_t *pool, struct shadow *shadow,
+		      block_visitor *taken, void *context);

@@ -3,31 +3,32 @@
 #include <sys/mman.h>
 
 #include "os/syscall.h"
+#include "os/vm.h"
 
 #include "base/hit_path.h"
 
-#define PIECE_BYTES (BLOCK_PIECE_CELLS * sizeof(uint64_t))
+#define REGION_BYTES (SHADOW_REGION_CELLS * sizeof(uint64_t))
 /* Two large blocks never start this close together. */
-#define LARGE_GRAIN 4096U
+#define LARGE_GRANULARITY 4096U
 
 struct cell_name {
-	unsigned plane;
+	unsigned subtable;
 	uintptr_t index;
 };
 
-struct blocks *blocks_new(void)
+struct shadow *shadow_new(void)
 {
-	return sys_map_staggered(sizeof(struct blocks));
+	return vm_map_staggered(sizeof(struct shadow));
 }
 
 /* The pieces stay mapped, for the sake of a thread that has not yet noticed the end of a run. */
-void blocks_clear(struct blocks *blocks)
+void shadow_clear(struct shadow *shadow)
 {
 	for (size_t i = 0; i < BLOCK_DIRECTORY_ENTRIES; i++)
-		if (blocks->directory[i].cells != NULL &&
+		if (shadow->directory[i].cells != NULL &&
 		    sys_failed(
-			    SYS(madvise, blocks->directory[i].cells, PIECE_BYTES, MADV_DONTNEED)))
-			blocks->never_empties = true;
+			    SYS(madvise, shadow->directory[i].cells, REGION_BYTES, MADV_DONTNEED)))
+			shadow->never_empties = true;
 }
 
 /* A torn read is good enough for a guess, and i386 has no plain atomic load of eight bytes. */
@@ -42,74 +43,75 @@ static bool has_block_on_page(const volatile uint64_t *page)
 /* Judged by a few pages. The stride is odd, so that evenly spaced large blocks do not fool it. */
 static bool is_dense(const uint64_t *cells)
 {
-	for (size_t at = 0; cells != NULL && at < PIECE_BYTES; at += 61 * PAGE_BYTES)
+	for (size_t at = 0; cells != NULL && at < REGION_BYTES; at += 61 * PAGE_BYTES)
 		if (!has_block_on_page(cells + at / sizeof(*cells)))
 			return false;
 	return cells != NULL;
 }
 
-static uint64_t *map_piece(struct blocks *blocks, struct block_piece *piece)
+static uint64_t *map_region(struct shadow *shadow, struct shadow_region *region)
 {
 	/* Huge pages save TLB misses, but would make a sparse heap's table half as large as it. */
 	const bool follows_dense =
-		piece->key > BLOCK_PLANE_LIMIT &&
-		is_dense(blocks_find_piece(blocks, piece->key - BLOCK_PLANE_LIMIT, false));
-	uint64_t *cells = follows_dense ? sys_map_dense(PIECE_BYTES) : sys_map(PIECE_BYTES);
+		region->key > SHADOW_SUBTABLES &&
+		is_dense(shadow_find_region(shadow, region->key - SHADOW_SUBTABLES, false));
+	uint64_t *cells = follows_dense ? vm_map_dense(REGION_BYTES) : vm_map(REGION_BYTES);
 
-	if (cells != NULL && sys_failed(SYS(madvise, cells, PIECE_BYTES, MADV_WIPEONFORK)))
-		PUBLISH(blocks->never_empties, true);
+	if (cells != NULL && sys_failed(SYS(madvise, cells, REGION_BYTES, MADV_WIPEONFORK)))
+		STORE_RELEASE(shadow->never_empties, true);
 	if (cells != NULL && !follows_dense)
-		SYS(madvise, cells, PIECE_BYTES, MADV_NOHUGEPAGE);
-	if (!COMPARE_AND_SWAP(piece->cells, NULL, cells))
-		sys_unmap(cells, PIECE_BYTES);
-	return LOAD(piece->cells);
+		SYS(madvise, cells, REGION_BYTES, MADV_NOHUGEPAGE);
+	if (!COMPARE_AND_SWAP(region->cells, NULL, cells))
+		vm_unmap(cells, REGION_BYTES);
+	return LOAD_ACQUIRE(region->cells);
 }
 
-NOINLINE uint64_t *blocks_find_piece(struct blocks *blocks, uintptr_t key, bool create)
+NOINLINE uint64_t *shadow_find_region(struct shadow *shadow, uintptr_t key, bool create)
 {
-	const size_t home = (size_t)(blocks_home(blocks, key) - blocks->directory);
+	const size_t home = (size_t)(shadow_home(shadow, key) - shadow->directory);
 
 	for (size_t i = 0; i < BLOCK_DIRECTORY_ENTRIES; i++) {
-		struct block_piece *piece =
-			&blocks->directory[(home + i) % BLOCK_DIRECTORY_ENTRIES];
+		struct shadow_region *region =
+			&shadow->directory[(home + i) % BLOCK_DIRECTORY_ENTRIES];
 
-		if (LOAD(piece->key) == 0) {
+		if (LOAD_ACQUIRE(region->key) == 0) {
 			if (!create)
 				return NULL;
-			(void)COMPARE_AND_SWAP(piece->key, 0, key);
+			(void)COMPARE_AND_SWAP(region->key, 0, key);
 		}
-		if (LOAD(piece->key) == key)
-			return LOAD(piece->cells) != NULL || !create ? piece->cells
-								     : map_piece(blocks, piece);
+		if (LOAD_ACQUIRE(region->key) == key)
+			return LOAD_ACQUIRE(region->cells) != NULL || !create
+				       ? region->cells
+				       : map_region(shadow, region);
 	}
 	return NULL;
 }
 
 static struct cell_name cell_of(uintptr_t address, uint64_t size)
 {
-	const unsigned offset = address % BLOCK_GRAIN;
+	const unsigned offset = address % SHADOW_GRANULARITY;
 
-	if (offset != 0 && size <= BLOCK_GRAIN - offset)
-		return (struct cell_name){offset, address / BLOCK_GRAIN};
-	return (struct cell_name){0, blocks_index(address)};
+	if (offset != 0 && size <= SHADOW_GRANULARITY - offset)
+		return (struct cell_name){offset, address / SHADOW_GRANULARITY};
+	return (struct cell_name){0, shadow_index(address)};
 }
 
 static uintptr_t address_of(struct cell_name name, uint64_t cell)
 {
-	const unsigned offset = cell % BLOCK_GRAIN;
+	const unsigned offset = cell % SHADOW_GRANULARITY;
 
-	return (name.index - (name.plane == 0 && offset != 0)) * BLOCK_GRAIN + offset;
+	return (name.index - (name.subtable == 0 && offset != 0)) * SHADOW_GRANULARITY + offset;
 }
 
-static uint64_t *size_cell(struct blocks *blocks, uintptr_t address, bool create)
+static uint64_t *size_cell(struct shadow *shadow, uintptr_t address, bool create)
 {
-	return blocks_cell(blocks, BLOCK_SIZE_PLANE, address / LARGE_GRAIN, create);
+	return shadow_cell(shadow, SHADOW_SIZE_SUBTABLE, address / LARGE_GRANULARITY, create);
 }
 
-static struct block empty_cell(struct blocks *blocks, uint64_t *cell, uintptr_t address)
+static struct block empty_cell(struct shadow *shadow, uint64_t *cell, uintptr_t address)
 {
 	struct block block = cell_unpack(*cell);
-	const uint64_t *size = block.size == CELL_LARGE ? size_cell(blocks, address, false) : NULL;
+	const uint64_t *size = block.size == CELL_LARGE ? size_cell(shadow, address, false) : NULL;
 
 	if (size != NULL)
 		block.size = *size;
@@ -117,54 +119,57 @@ static struct block empty_cell(struct blocks *blocks, uint64_t *cell, uintptr_t 
 	return block;
 }
 
-static uint64_t *cell_holding(struct blocks *blocks, uintptr_t address)
+static uint64_t *cell_holding(struct shadow *shadow, uintptr_t address)
 {
-	const struct cell_name names[] = {cell_of(address, BLOCK_GRAIN), cell_of(address, 0)};
+	const struct cell_name names[] = {cell_of(address, SHADOW_GRANULARITY),
+					  cell_of(address, 0)};
 
 	for (size_t i = 0; i < COUNT_OF(names); i++) {
-		uint64_t *cell = blocks_cell(blocks, names[i].plane, names[i].index, false);
+		uint64_t *cell = shadow_cell(shadow, names[i].subtable, names[i].index, false);
 
-		if (cell != NULL && *cell != 0 && *cell % BLOCK_GRAIN == address % BLOCK_GRAIN)
+		if (cell != NULL && *cell != 0 &&
+		    *cell % SHADOW_GRANULARITY == address % SHADOW_GRANULARITY)
 			return cell;
 	}
 	return NULL;
 }
 
-bool blocks_hold(struct blocks *blocks, uintptr_t address)
+bool shadow_holds(struct shadow *shadow, uintptr_t address)
 {
-	return cell_holding(blocks, address) != NULL;
+	return cell_holding(shadow, address) != NULL;
 }
 
-NOINLINE struct block blocks_take_any(struct blocks *blocks, uintptr_t address)
+NOINLINE struct block shadow_take_slow(struct shadow *shadow, uintptr_t address)
 {
-	uint64_t *cell = cell_holding(blocks, address);
+	uint64_t *cell = cell_holding(shadow, address);
 
-	return cell != NULL ? empty_cell(blocks, cell, address) : (struct block){0};
+	return cell != NULL ? empty_cell(shadow, cell, address) : (struct block){0};
 }
 
-bool blocks_put(struct blocks *blocks, uintptr_t address, struct block block,
+bool shadow_put(struct shadow *shadow, uintptr_t address, struct block block,
 		block_visitor *displaced, void *context)
 {
 	const struct cell_name name = cell_of(address, block.size);
-	uint64_t *cell = blocks_cell(blocks, name.plane, name.index, true);
+	uint64_t *cell = shadow_cell(shadow, name.subtable, name.index, true);
 
 	if (cell == NULL)
 		return false;
-	if (name.plane != 0 && !LOAD(blocks->has_offset_planes))
-		PUBLISH(blocks->has_offset_planes, true);
+	if (name.subtable != 0 && !LOAD_ACQUIRE(shadow->has_offset_subtables))
+		STORE_RELEASE(shadow->has_offset_subtables, true);
 	if (!cell_is_empty(cell)) {
 		const uintptr_t overlapped = address_of(name, *cell);
 
-		displaced(context, overlapped, empty_cell(blocks, cell, overlapped));
+		displaced(context, overlapped, empty_cell(shadow, cell, overlapped));
 	}
 	/* With another size, the last block at this address may have had another cell. */
-	const struct block earlier =
-		address % BLOCK_GRAIN != 0 ? blocks_take_any(blocks, address) : (struct block){0};
+	const struct block earlier = address % SHADOW_GRANULARITY != 0
+					     ? shadow_take_slow(shadow, address)
+					     : (struct block){0};
 
 	if (earlier.counters != 0)
 		displaced(context, address, earlier);
 	if (block.size >= CELL_LARGE) {
-		uint64_t *size = size_cell(blocks, address, true);
+		uint64_t *size = size_cell(shadow, address, true);
 
 		if (size == NULL)
 			return false;
@@ -174,26 +179,26 @@ bool blocks_put(struct blocks *blocks, uintptr_t address, struct block block,
 	return true;
 }
 
-uintptr_t blocks_group(uintptr_t address, uint64_t size)
+uintptr_t shadow_group(uintptr_t address, uint64_t size)
 {
 	const struct cell_name name = cell_of(address, size);
 
-	return ROUND_DOWN(name.index * BLOCK_GRAIN, BLOCK_GROUP_BYTES) + name.plane + 1;
+	return ROUND_DOWN(name.index * SHADOW_GRANULARITY, BLOCK_GROUP_BYTES) + name.subtable + 1;
 }
 
-void blocks_take_group(struct blocks *blocks, uintptr_t group, uint32_t owner, block_visitor *taken,
+void shadow_take_group(struct shadow *shadow, uintptr_t group, uint32_t owner, block_visitor *taken,
 		       void *context)
 {
 	struct cell_name name = {(unsigned)(group % BLOCK_GROUP_BYTES) - 1,
-				 ROUND_DOWN(group, BLOCK_GROUP_BYTES) / BLOCK_GRAIN};
-	uint64_t *cells = blocks_cell(blocks, name.plane, name.index, false);
+				 ROUND_DOWN(group, BLOCK_GROUP_BYTES) / SHADOW_GRANULARITY};
+	uint64_t *cells = shadow_cell(shadow, name.subtable, name.index, false);
 
-	for (size_t i = 0; cells != NULL && i < BLOCK_GROUP_BYTES / BLOCK_GRAIN;
+	for (size_t i = 0; cells != NULL && i < BLOCK_GROUP_BYTES / SHADOW_GRANULARITY;
 	     i++, name.index++) {
 		const uint64_t cell = cells[i];
 
 		if (cell != 0 && cell_unpack(cell).owner == owner)
 			taken(context, address_of(name, cell),
-			      empty_cell(blocks, &cells[i], address_of(name, cell)));
+			      empty_cell(shadow, &cells[i], address_of(name, cell)));
 	}
 }

@@ -6,16 +6,17 @@
  */
 #pragma once
 
+#include "arch/cpu.h"
 #include "base/compiler.h"
 #include "format/profile_format.h"
 
-#define BLOCK_GRAIN 16U
+#define SHADOW_GRANULARITY 16U
 #define BLOCK_OWNER_BITS 19
-#define BLOCK_PIECE_CELLS ((uintptr_t)1 << 18)
+#define SHADOW_REGION_CELLS ((uintptr_t)1 << 18)
 #define BLOCK_DIRECTORY_ENTRIES ((size_t)1 << 15)
 /* Planes 1 to 15 are for small unaligned blocks, and the last one holds large blocks' sizes. */
-#define BLOCK_SIZE_PLANE BLOCK_GRAIN
-#define BLOCK_PLANE_LIMIT 32U
+#define SHADOW_SIZE_SUBTABLE SHADOW_GRANULARITY
+#define SHADOW_SUBTABLES 32U
 #define BLOCK_GROUP_BYTES 1024U
 
 /* A cell, from its lowest bit: the address's offset, the size, the owner, the counters' line. */
@@ -31,82 +32,82 @@ struct block {
 	uint64_t size;
 };
 
-struct block_piece {
+struct shadow_region {
 	uintptr_t key;
 	uint64_t *cells;
 };
 
-struct blocks {
-	struct block_piece directory[BLOCK_DIRECTORY_ENTRIES];
-	bool has_offset_planes;
+struct shadow {
+	struct shadow_region directory[BLOCK_DIRECTORY_ENTRIES];
+	bool has_offset_subtables;
 	bool never_empties; /* madvise is refused: a forked child or a new run needs another table
 			     */
 };
 
-struct blocks *blocks_new(void);
-void blocks_clear(struct blocks *blocks);
+struct shadow *shadow_new(void);
+void shadow_clear(struct shadow *shadow);
 
-uint64_t *blocks_find_piece(struct blocks *blocks, uintptr_t key, bool create);
+uint64_t *shadow_find_region(struct shadow *shadow, uintptr_t key, bool create);
 
 /* Of the first aligned address from `address` on. */
-ALWAYS_INLINE uintptr_t blocks_index(uintptr_t address)
+ALWAYS_INLINE uintptr_t shadow_index(uintptr_t address)
 {
-	return address / BLOCK_GRAIN + (address % BLOCK_GRAIN != 0);
+	return address / SHADOW_GRANULARITY + (address % SHADOW_GRANULARITY != 0);
 }
 
-ALWAYS_INLINE uintptr_t blocks_key(unsigned plane, uintptr_t index)
+ALWAYS_INLINE uintptr_t shadow_key(unsigned subtable, uintptr_t index)
 {
-	return index / BLOCK_PIECE_CELLS * BLOCK_PLANE_LIMIT + plane + 1;
+	return index / SHADOW_REGION_CELLS * SHADOW_SUBTABLES + subtable + 1;
 }
 
-ALWAYS_INLINE struct block_piece *blocks_home(struct blocks *blocks, uintptr_t key)
+ALWAYS_INLINE struct shadow_region *shadow_home(struct shadow *shadow, uintptr_t key)
 {
-	const uintptr_t spread = key / BLOCK_PLANE_LIMIT + key % BLOCK_PLANE_LIMIT * 1237;
+	const uintptr_t spread = key / SHADOW_SUBTABLES + key % SHADOW_SUBTABLES * 1237;
 
-	return &blocks->directory[spread % BLOCK_DIRECTORY_ENTRIES];
+	return &shadow->directory[spread % BLOCK_DIRECTORY_ENTRIES];
 }
 
 /* NULL if it is not mapped, and without `create` or without memory stays so. */
-ALWAYS_INLINE uint64_t *blocks_cell(struct blocks *blocks, unsigned plane, uintptr_t index,
+ALWAYS_INLINE uint64_t *shadow_cell(struct shadow *shadow, unsigned subtable, uintptr_t index,
 				    bool create)
 {
-	const uintptr_t key = blocks_key(plane, index);
-	const struct block_piece *home = blocks_home(blocks, key);
-	uint64_t *cells = LOAD(home->cells);
+	const uintptr_t key = shadow_key(subtable, index);
+	const struct shadow_region *home = shadow_home(shadow, key);
+	uint64_t *cells = LOAD_ACQUIRE(home->cells);
 
 	if (UNLIKELY(home->key != key || cells == NULL)) {
-		cells = blocks_find_piece(blocks, key, create);
+		cells = shadow_find_region(shadow, key, create);
 		if (cells == NULL)
 			return NULL;
 	}
-	return cells + index % BLOCK_PIECE_CELLS;
+	return cells + index % SHADOW_REGION_CELLS;
 }
 
 /* The cell of an aligned block. NULL for another, or unless that cell is found at the first try. */
-ALWAYS_INLINE uint64_t *blocks_usual_cell(struct blocks *blocks, uintptr_t address)
+ALWAYS_INLINE uint64_t *shadow_cell_fast(struct shadow *shadow, uintptr_t address)
 {
-	const uintptr_t index = address / BLOCK_GRAIN;
-	const uintptr_t key = blocks_key(0, index);
-	const struct block_piece *home = blocks_home(blocks, key);
-	uint64_t *cells = LOAD(home->cells);
+	const uintptr_t index = address / SHADOW_GRANULARITY;
+	const uintptr_t key = shadow_key(0, index);
+	const struct shadow_region *home = shadow_home(shadow, key);
+	uint64_t *cells = LOAD_ACQUIRE(home->cells);
 
-	return LIKELY(address % BLOCK_GRAIN == 0 && home->key == key && cells != NULL)
-		       ? cells + index % BLOCK_PIECE_CELLS
+	return LIKELY(address % SHADOW_GRANULARITY == 0 && home->key == key && cells != NULL)
+		       ? cells + index % SHADOW_REGION_CELLS
 		       : NULL;
 }
 
 /* Starts to fetch the cell of a block that is about to be put. */
-ALWAYS_INLINE void blocks_prefetch(struct blocks *blocks, uintptr_t address)
+ALWAYS_INLINE void shadow_prefetch(struct shadow *shadow, uintptr_t address)
 {
-	const uintptr_t index = address / BLOCK_GRAIN;
-	const uintptr_t cells = (uintptr_t)blocks_home(blocks, blocks_key(0, index))->cells;
+	const uintptr_t index = address / SHADOW_GRANULARITY;
+	const uintptr_t cells = (uintptr_t)shadow_home(shadow, shadow_key(0, index))->cells;
 
-	__builtin_prefetch((const void *)(cells + index % BLOCK_PIECE_CELLS * sizeof(uint64_t)));
+	__builtin_prefetch((const void *)(cells + index % SHADOW_REGION_CELLS * sizeof(uint64_t)));
 }
 
 ALWAYS_INLINE uint64_t cell_pack(uintptr_t address, struct block block)
 {
-	return address % BLOCK_GRAIN | MIN_OF(block.size, CELL_LARGE) << CELL_SIZE_SHIFT |
+	return address % SHADOW_GRANULARITY | MIN_OF(block.size, CELL_LARGE) << CELL_SIZE_SHIFT |
 	       (uint64_t)block.owner << CELL_OWNER_SHIFT |
 	       (uint64_t)(block.counters / REFS_PER_COUNTERS) << CELL_COUNTERS_SHIFT;
 }
@@ -123,20 +124,18 @@ ALWAYS_INLINE struct block cell_unpack(uint64_t cell)
 /* Reads by writing: on a fresh page, a plain read would cost a page fault of its own. */
 ALWAYS_INLINE bool cell_is_empty(uint64_t *cell)
 {
-	uint32_t counters = 0;
-
-	__asm__("xadd %0, %1" : "+r"(counters), "+m"(((uint32_t *)cell)[1]) : : "cc", "memory");
-	return counters == 0;
+	return cpu_load_for_write((uint32_t *)cell + 1) == 0;
 }
 
 /* Quick if the block is an ordinary one in an empty cell; else false, with nothing changed. */
-ALWAYS_INLINE bool blocks_try_put(struct blocks *blocks, uintptr_t address, struct block block)
+ALWAYS_INLINE bool shadow_try_put(struct shadow *shadow, uintptr_t address, struct block block)
 {
 	if (UNLIKELY(block.size >= CELL_LARGE) ||
-	    (UNLIKELY(block.size < BLOCK_GRAIN || LOAD(blocks->has_offset_planes)) &&
-	     address % BLOCK_GRAIN != 0))
+	    (UNLIKELY(block.size < SHADOW_GRANULARITY ||
+		      LOAD_ACQUIRE(shadow->has_offset_subtables)) &&
+	     address % SHADOW_GRANULARITY != 0))
 		return false;
-	uint64_t *cell = blocks_cell(blocks, 0, blocks_index(address), true);
+	uint64_t *cell = shadow_cell(shadow, 0, shadow_index(address), true);
 
 	if (UNLIKELY(cell == NULL || !cell_is_empty(cell)))
 		return false;
@@ -148,32 +147,33 @@ ALWAYS_INLINE bool blocks_try_put(struct blocks *blocks, uintptr_t address, stru
 typedef void block_visitor(void *context, uintptr_t address, struct block block);
 
 /* False when there is no memory. */
-bool blocks_put(struct blocks *blocks, uintptr_t address, struct block block,
+bool shadow_put(struct shadow *shadow, uintptr_t address, struct block block,
 		block_visitor *displaced, void *context);
 
-bool blocks_hold(struct blocks *blocks, uintptr_t address);
+bool shadow_holds(struct shadow *shadow, uintptr_t address);
 
-struct block blocks_take_any(struct blocks *blocks, uintptr_t address);
+struct block shadow_take_slow(struct shadow *shadow, uintptr_t address);
 
 /* Removes and returns the block that starts at `address`, if there is one. */
-ALWAYS_INLINE struct block blocks_take(struct blocks *blocks, uintptr_t address)
+ALWAYS_INLINE struct block shadow_take(struct shadow *shadow, uintptr_t address)
 {
-	uint64_t *cell = blocks_cell(blocks, 0, blocks_index(address), false);
+	uint64_t *cell = shadow_cell(shadow, 0, shadow_index(address), false);
 
-	if (UNLIKELY(cell == NULL || *cell == 0 || (*cell ^ address) % BLOCK_GRAIN != 0))
-		return LOAD(blocks->has_offset_planes) ? blocks_take_any(blocks, address)
-						       : (struct block){0};
+	if (UNLIKELY(cell == NULL || *cell == 0 || (*cell ^ address) % SHADOW_GRANULARITY != 0))
+		return LOAD_ACQUIRE(shadow->has_offset_subtables)
+			       ? shadow_take_slow(shadow, address)
+			       : (struct block){0};
 	const struct block block = cell_unpack(*cell);
 
 	if (UNLIKELY(block.size == CELL_LARGE))
-		return blocks_take_any(blocks, address);
+		return shadow_take_slow(shadow, address);
 	*cell = 0;
 	return block;
 }
 
 /* Names a run of neighbouring cells, among them that block's. Never 0. */
-uintptr_t blocks_group(uintptr_t address, uint64_t size);
+uintptr_t shadow_group(uintptr_t address, uint64_t size);
 
 /* Removes the blocks of `owner` from a group. */
-void blocks_take_group(struct blocks *blocks, uintptr_t group, uint32_t owner, block_visitor *taken,
+void shadow_take_group(struct shadow *shadow, uintptr_t group, uint32_t owner, block_visitor *taken,
 		       void *context);

@@ -4,6 +4,7 @@
 #include "patch/code_snapshot.h"
 #include "patch/install.h"
 #include "patch/installed.h"
+#include "patch/trap.h"
 #include "sigtrap/guard_calls.h"
 #include "sigtrap/guard_trap.h"
 #include "sigtrap/x86/guard_sites.h"

@@ -1,5 +1,7 @@
 #include "sigtrap/guard_calls.h"
 
+#include "os/vm.h"
+#include "patch/trap.h"
 #include "sigtrap/guard_trap.h"
 
 #include "base/hit_path.h"
@@ -32,8 +34,8 @@ static bool can_read(long pointer, size_t size)
 {
 	const uintptr_t first = (uintptr_t)pointer, last = first + size - 1;
 
-	return sys_readable(first) &&
-	       (first / PAGE_BYTES == last / PAGE_BYTES || sys_readable(last));
+	return vm_is_readable(first) &&
+	       (first / PAGE_BYTES == last / PAGE_BYTES || vm_is_readable(last));
 }
 
 static uint64_t thread_mask_for_program(uint64_t kernel)
@@ -140,7 +142,7 @@ static long swap_trap_action(const struct kernel_action *action, struct kernel_a
 
 static long swap_action(long number, struct kernel_action *action, struct kernel_action *old)
 {
-	const bool was_surprise = LOAD(sa_mask_surprises[number]);
+	const bool was_surprise = LOAD_ACQUIRE(sa_mask_surprises[number]);
 	const bool is_surprise = action != NULL && ((action->mask & STAND_IN_BIT) != 0) !=
 							   mask_looks_filled(action->mask);
 
@@ -154,7 +156,7 @@ static long swap_action(long number, struct kernel_action *action, struct kernel
 	if (result == 0 && old != NULL)
 		old->mask = mask_for_program(old->mask) ^ (was_surprise ? STAND_IN_BIT : 0);
 	if (result == 0 && action != NULL)
-		PUBLISH(sa_mask_surprises[number], is_surprise);
+		STORE_RELEASE(sa_mask_surprises[number], is_surprise);
 	return result;
 }
 
@@ -347,14 +349,14 @@ bool guard_wants_call(unsigned long number)
 
 void guard_calls_begin(void)
 {
-	PUBLISH(is_on, true);
+	STORE_RELEASE(is_on, true);
 }
 
 bool guard_call(struct system_call *call)
 {
 	stand_in *handle = stand_in_for((uint32_t)call->number);
 
-	if (handle == NULL || !LOAD(is_on))
+	if (handle == NULL || !LOAD_ACQUIRE(is_on))
 		return false;
 	guard_trap_notice_fork();
 	return handle(call);

@@ -1,5 +1,8 @@
 #include "sigtrap/guard_trap.h"
 
+#include "os/vm.h"
+#include "patch/trap.h"
+
 #include "base/hit_path.h"
 
 /* In a deferred signal's si_errno, with its true si_code in the low byte. */
@@ -24,8 +27,8 @@ static bool has_deferred;
 
 void guard_trap_notice_fork(void)
 {
-	if (UNLIKELY(LOAD(*owner_pid) == 0))
-		PUBLISH(*owner_pid, SYS(getpid));
+	if (UNLIKELY(LOAD_ACQUIRE(*owner_pid) == 0))
+		STORE_RELEASE(*owner_pid, SYS(getpid));
 }
 
 struct kernel_action guard_trap_action(void)
@@ -33,7 +36,7 @@ struct kernel_action guard_trap_action(void)
 	if (borrower.pid != 0 && borrower.pid == SYS(getpid))
 		return (struct kernel_action){.handler.plain =
 						      borrower.ignores ? SIG_IGN : SIG_DFL};
-	return actions[LOAD(action_in_force)];
+	return actions[LOAD_ACQUIRE(action_in_force)];
 }
 
 void guard_trap_set_action(const struct kernel_action *action)
@@ -41,7 +44,7 @@ void guard_trap_set_action(const struct kernel_action *action)
 	const long pid = SYS(getpid);
 
 	guard_trap_notice_fork();
-	if (pid != LOAD(*owner_pid)) {
+	if (pid != LOAD_ACQUIRE(*owner_pid)) {
 		borrower.pid = (int)pid;
 		borrower.ignores = action->handler.plain == SIG_IGN;
 		return;
@@ -51,7 +54,7 @@ void guard_trap_set_action(const struct kernel_action *action)
 	borrower.pid = 0;
 	actions[slot] = *action;
 	actions[slot].mask &= ~(SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP));
-	PUBLISH(action_in_force, slot);
+	STORE_RELEASE(action_in_force, slot);
 	guard_trap_reinstall();
 }
 
@@ -76,7 +79,7 @@ static void install(int number, signal_handler *handler, struct kernel_action *o
 
 bool guard_trap_has_deferred(void)
 {
-	return LOAD(has_deferred);
+	return LOAD_ACQUIRE(has_deferred);
 }
 
 bool guard_trap_undefer(siginfo_t *info)
@@ -97,7 +100,7 @@ static void on_stand_in(int number, siginfo_t *info, void *context)
 		deliver(info, context);
 		return;
 	}
-	PUBLISH(has_deferred, false);
+	STORE_RELEASE(has_deferred, false);
 	raise_under(number, &stand_in_action, info);
 }
 
@@ -167,7 +170,7 @@ bool guard_trap_install(void)
 	struct kernel_action check = {0};
 
 	if (owner_pid == NULL)
-		owner_pid = sys_map_wiped_on_fork(sizeof(*owner_pid));
+		owner_pid = vm_map_wiped_on_fork(sizeof(*owner_pid));
 	if (owner_pid == NULL || sys_failed(kernel_sigaction(SIGTRAP, NULL, &actions[0])))
 		return false;
 	guard_trap_notice_fork();

@@ -1,6 +1,6 @@
 #include "stack/capture.h"
 
-#include "os/syscall.h"
+#include "os/vm.h"
 #include "stack/capture_dwarf.h"
 
 #include "base/hit_path.h"
@@ -9,7 +9,7 @@
 /* Its return address, a saved frame pointer, and the stored sp of a realigned frame. */
 #define WORDS_PER_FRAME 3
 
-__typeof__(stack_grafter) stack_grafter;
+__typeof__(stack_mixer) stack_mixer;
 
 static size_t word_capacity(size_t steps)
 {
@@ -18,7 +18,7 @@ static size_t word_capacity(size_t steps)
 
 static size_t walker_bytes(size_t steps)
 {
-	return word_capacity(steps) * (sizeof(struct stack_word) + sizeof(struct stack_joint)) +
+	return word_capacity(steps) * (sizeof(struct stack_word) + sizeof(struct resume_point)) +
 	       steps * sizeof(struct stack_step);
 }
 
@@ -26,23 +26,23 @@ bool stack_walker_init(struct stack_walker *walker, uint32_t depth, bool checks_
 {
 	const size_t steps = depth + SPARE_STEPS;
 
-	if (walker->memos == NULL)
-		walker->memos = sys_map(sizeof(*walker->memos));
-	if (walker->memos == NULL)
+	if (walker->cache == NULL)
+		walker->cache = vm_map(sizeof(*walker->cache));
+	if (walker->cache == NULL)
 		return false;
 	if (steps > walker->step_capacity) {
-		struct stack_word *words = sys_map_staggered(walker_bytes(steps));
+		struct stack_word *words = vm_map_staggered(walker_bytes(steps));
 
 		if (words == NULL)
 			return false;
-		sys_unmap(walker->words, walker_bytes(walker->step_capacity));
+		vm_unmap(walker->words, walker_bytes(walker->step_capacity));
 		walker->words = words;
-		walker->joints = (struct stack_joint *)(words + word_capacity(steps));
-		walker->steps = (struct stack_step *)(walker->joints + word_capacity(steps));
+		walker->resume_points = (struct resume_point *)(words + word_capacity(steps));
+		walker->steps = (struct stack_step *)(walker->resume_points + word_capacity(steps));
 		walker->step_capacity = steps;
 	}
-	walker->words[0].slot = (const uintptr_t *)UINTPTR_MAX;
-	walker->joints[0] = (struct stack_joint){.place = PROFILE_ROOT_WHOLE};
+	walker->words[0].return_slot = (const uintptr_t *)UINTPTR_MAX;
+	walker->resume_points[0] = (struct resume_point){.node = PROFILE_ROOT_WHOLE};
 	walker->depth = depth;
 	walker->checks_itself = checks_itself;
 	stack_walker_forget(walker);
@@ -52,7 +52,7 @@ bool stack_walker_init(struct stack_walker *walker, uint32_t depth, bool checks_
 
 ALWAYS_INLINE uintptr_t change_in(const struct stack_word *word)
 {
-	return *word->slot ^ word->value;
+	return *word->return_slot ^ word->value;
 }
 
 /* The index of the innermost word below `index` that no longer holds, or 0. */
@@ -68,61 +68,62 @@ ALWAYS_INLINE size_t changed_word(const struct stack_word *words, size_t index)
 	return (size_t)(word - words);
 }
 
-ALWAYS_INLINE void remember_word(struct stack_walker *walker, size_t index, const uintptr_t *slot)
+ALWAYS_INLINE void remember_word(struct stack_walker *walker, size_t index,
+				 const uintptr_t *return_slot)
 {
-	walker->words[index] = (struct stack_word){slot, *slot};
-	walker->joints[index].is_frame = false;
+	walker->words[index] = (struct stack_word){return_slot, *return_slot};
+	walker->resume_points[index].is_frame = false;
 }
 
 /* Adds the walked frames below the remembered word `index`, to the tree and to the memory. */
-ALWAYS_INLINE tree_place descend(struct stack_walker *walker, struct tree *tree, size_t index,
-				 const struct stack_step *step)
+ALWAYS_INLINE node_id insert_path(struct stack_walker *walker, struct cct *cct, size_t index,
+				  const struct stack_step *step)
 {
-	struct stack_joint joint = walker->joints[index];
-	const uintptr_t *callers_slot = walker->words[index].slot;
+	struct resume_point point = walker->resume_points[index];
+	const uintptr_t *callers_slot = walker->words[index].return_slot;
 
 	while (step-- > walker->steps) {
-		const struct shortcut shortcut = step->shortcut;
+		const struct compact_rule rule = step->rule;
 
-		if (UNLIKELY(joint.needs_bp) && shortcut.bp_words != 0) {
+		if (UNLIKELY(point.needs_bp) && rule.bp_words != 0) {
 			remember_word(walker, ++index,
-				      shortcut_bp_slot(shortcut, step->frame.bp, callers_slot));
-			joint.needs_bp = false;
+				      compact_rule_bp_slot(rule, step->frame.bp, callers_slot));
+			point.needs_bp = false;
 		}
-		if (UNLIKELY(shortcut.kind == SHORTCUT_REALIGNED))
+		if (UNLIKELY(rule.kind == COMPACT_REALIGNED))
 			remember_word(walker, ++index,
-				      (const uintptr_t *)step->frame.bp - shortcut.words);
+				      (const uintptr_t *)step->frame.bp - rule.words);
 		if (LIKELY(step->site > SITE_UNRECORDED)) {
-			joint.place = tree_child(tree, joint.place, step->site);
-			joint.depth++;
+			point.node = cct_child(cct, point.node, step->site);
+			point.depth++;
 		} else if (step->site == SITE_UNRECORDED) {
-			joint.place = TREE_NO_ROOM;
+			point.node = CCT_NO_ROOM;
 		}
-		callers_slot = step->frame.slot;
-		joint.bp = step->frame.bp;
-		joint.needs_bp |= shortcut_uses_bp(shortcut);
-		joint.is_frame = true;
+		callers_slot = step->frame.return_slot;
+		point.bp = step->frame.bp;
+		point.needs_bp |= compact_rule_uses_bp(rule);
+		point.is_frame = true;
 		walker->words[++index] = (struct stack_word){callers_slot, *callers_slot};
-		walker->joints[index] = joint;
+		walker->resume_points[index] = point;
 	}
-	walker->innermost = LIKELY(joint.place != TREE_NO_ROOM) ? index : 0;
-	return joint.place;
+	walker->innermost = LIKELY(point.node != CCT_NO_ROOM) ? index : 0;
+	return point.node;
 }
 
-ALWAYS_INLINE bool could_join(const struct stack_walker *walker, size_t index,
-			      struct short_frame frame)
+ALWAYS_INLINE bool can_resume(const struct stack_walker *walker, size_t index,
+			      struct frame_cursor frame)
 {
-	const struct stack_joint *joint = &walker->joints[index];
+	const struct resume_point *point = &walker->resume_points[index];
 
-	return walker->words[index].slot == frame.slot &&
-	       walker->words[index].value == *frame.slot && joint->is_frame &&
-	       (!joint->needs_bp || joint->bp == frame.bp);
+	return walker->words[index].return_slot == frame.return_slot &&
+	       walker->words[index].value == *frame.return_slot && point->is_frame &&
+	       (!point->needs_bp || point->bp == frame.bp);
 }
 
-ALWAYS_INLINE tree_place walk(struct stack_walker *walker, struct tree *tree,
-			      struct short_frame frame, const struct registers *at_entry)
+ALWAYS_INLINE node_id walk(struct stack_walker *walker, struct cct *cct, struct frame_cursor frame,
+			   const struct registers *at_entry)
 {
-	struct stack_span span = stack_span_at(&walker->memory, (uintptr_t)frame.slot);
+	struct stack_span span = stack_span_at(&walker->memory, (uintptr_t)frame.return_slot);
 	const struct stack_step *const last_step = walker->steps + walker->step_capacity;
 	const uint32_t callers = walker->depth - 1;
 	struct stack_step *step = walker->steps;
@@ -131,59 +132,60 @@ ALWAYS_INLINE tree_place walk(struct stack_walker *walker, struct tree *tree,
 	uint32_t depth = 0;
 
 	for (;;) {
-		while (walker->words[index].slot < frame.slot)
+		while (walker->words[index].return_slot < frame.return_slot)
 			index--;
-		if (could_join(walker, index, frame)) {
+		if (can_resume(walker, index, frame)) {
 			const size_t changed = changed_word(walker->words, index);
 			const size_t steps = (size_t)(step - walker->steps);
 
-			if (LIKELY(changed == 0 && walker->joints[index].depth + depth <= callers &&
+			if (LIKELY(changed == 0 &&
+				   walker->resume_points[index].depth + depth <= callers &&
 				   index + steps * WORDS_PER_FRAME <
 					   word_capacity(walker->step_capacity)))
-				return descend(walker, tree, index, step);
+				return insert_path(walker, cct, index, step);
 			index = changed > 0 ? changed - 1 : 0;
 		}
-		const struct site site = sites_find(SITES_RETURNED_TO, *frame.slot);
+		const struct cached_frame site =
+			frame_cache_get(PC_RETURN_ADDRESS, *frame.return_slot);
 
 		depth += site.ref != 0;
 		if (UNLIKELY(depth > callers || step == last_step))
-			return stack_place_steps(walker, tree, PROFILE_ROOT_CUT,
-						 (size_t)(step - walker->steps));
-		*step++ = (struct stack_step){frame, site.ref, site.shortcut};
-		if (LIKELY(shortcut_follow(site.shortcut, &span, &frame)))
+			return stack_insert_at_root(walker, cct, PROFILE_ROOT_CUT,
+						    (size_t)(step - walker->steps));
+		*step++ = (struct stack_step){frame, site.ref, site.rule};
+		if (LIKELY(compact_rule_follow(site.rule, &span, &frame)))
 			continue;
-		if (site.shortcut.kind == SHORTCUT_SIGNAL || site.shortcut.kind == SHORTCUT_NONE)
-			return stack_plain_call(walker, tree, at_entry);
-		const bool is_whole = site.shortcut.kind == SHORTCUT_OUTERMOST;
+		if (site.rule.kind == COMPACT_SIGNAL || site.rule.kind == COMPACT_NONE)
+			return stack_dwarf_call(walker, cct, at_entry);
+		const bool is_whole = site.rule.kind == COMPACT_OUTERMOST;
 
 		if (is_whole && span.is_own)
-			return descend(walker, tree, 0, step);
-		return stack_place_steps(walker, tree,
-					 is_whole ? PROFILE_ROOT_WHOLE : PROFILE_ROOT_BROKEN,
-					 (size_t)(step - walker->steps));
+			return insert_path(walker, cct, 0, step);
+		return stack_insert_at_root(walker, cct,
+					    is_whole ? PROFILE_ROOT_WHOLE : PROFILE_ROOT_BROKEN,
+					    (size_t)(step - walker->steps));
 	}
 }
 
-struct stack *stack_walk(struct stack_walker *walker, struct tree *tree, struct short_frame frame,
-			 const struct registers *at_entry, uint32_t pick)
+struct stack *stack_walk(struct stack_walker *walker, struct cct *cct, struct frame_cursor frame,
+			 const struct registers *at_entry, uint32_t hash)
 {
-	const __typeof__(stack_grafter) grafter = LOAD(stack_grafter);
+	const __typeof__(stack_mixer) mixer = LOAD_ACQUIRE(stack_mixer);
 
 	walker->walked = (struct stack){.depth = STACK_DEPTH_UNKNOWN};
-	if (UNLIKELY(grafter != NULL) &&
-	    grafter(walker, frame, at_entry != NULL, &walker->walked.place))
+	if (UNLIKELY(mixer != NULL) && mixer(walker, frame, at_entry != NULL, &walker->walked.node))
 		return &walker->walked;
-	walker->walked.place = walk(walker, tree, frame, at_entry);
+	walker->walked.node = walk(walker, cct, frame, at_entry);
 
-	const struct stack_joint *joint = &walker->joints[walker->innermost];
+	const struct resume_point *point = &walker->resume_points[walker->innermost];
 
 	/* Only a stack that was just remembered is known to follow from its words alone. */
-	if (grafter != NULL || joint->place != walker->walked.place ||
-	    walker->words[walker->innermost].slot != frame.slot)
+	if (mixer != NULL || point->node != walker->walked.node ||
+	    walker->words[walker->innermost].return_slot != frame.return_slot)
 		return &walker->walked;
-	walker->walked.depth = (uint16_t)joint->depth;
-	if (!joint->needs_bp || frame.bp != 0)
-		memo_offer(walker->memos, pick, &walker->words[1], walker->innermost,
-			   joint->needs_bp ? frame.bp : 0, walker->walked);
+	walker->walked.depth = (uint16_t)point->depth;
+	if (!point->needs_bp || frame.bp != 0)
+		stack_cache_admit(walker->cache, hash, &walker->words[1], walker->innermost,
+				  point->needs_bp ? frame.bp : 0, walker->walked);
 	return &walker->walked;
 }

@@ -6,73 +6,71 @@
 #include "base/hit_path.h"
 
 /* Our own frames and signal frames do not count towards --depth, but a walk must end. */
-#define MOST_HIDDEN_FRAMES 256
+#define MAX_HIDDEN_FRAMES 256
 
-tree_place stack_descend_steps(const struct stack_walker *walker, struct tree *tree,
-			       tree_place place, size_t count)
+node_id stack_insert_steps(const struct stack_walker *walker, struct cct *cct, node_id node,
+			   size_t count)
 {
 	while (count-- > 0) {
 		const profile_ref site = walker->steps[count].site;
 
 		if (site == SITE_UNRECORDED)
-			return TREE_NO_ROOM;
+			return CCT_NO_ROOM;
 		if (site != 0)
-			place = tree_child(tree, place, site);
+			node = cct_child(cct, node, site);
 	}
-	return place;
+	return node;
 }
 
-static tree_place walk_plainly(struct stack_walker *walker, struct tree *tree,
-			       const struct registers *registers, bool is_exact, uint32_t depth)
+static node_id walk_dwarf(struct stack_walker *walker, struct cct *cct,
+			  const struct registers *registers, bool is_exact, uint32_t depth)
 {
-	struct walk walk;
-	enum walk_result result = walk_start(&walk, &walker->memory, registers, is_exact);
+	struct dwarf_walk walk;
+	enum walk_result result = dwarf_walk_start(&walk, &walker->memory, registers, is_exact);
 	size_t hidden = 0;
 	size_t count = 0;
 
-	for (; result == WALK_ON; result = walk_step(&walk)) {
-		if (walk.is_ours && hidden++ < MOST_HIDDEN_FRAMES)
+	for (; result == WALK_ON; result = dwarf_walk_step(&walk)) {
+		if (walk.is_ours && hidden++ < MAX_HIDDEN_FRAMES)
 			continue;
 		if (walk.is_ours || count == depth)
-			return stack_place_steps(walker, tree, PROFILE_ROOT_CUT, count);
-		const enum site_use use = walk.is_exact ? SITES_INTERRUPTED : SITES_RETURNED_TO;
+			return stack_insert_at_root(walker, cct, PROFILE_ROOT_CUT, count);
+		const enum pc_kind use = walk.is_exact ? PC_INTERRUPTED : PC_RETURN_ADDRESS;
 
-		walker->steps[count++].site = sites_find(use, walk_pc(&walk)).ref;
+		walker->steps[count++].site = frame_cache_get(use, dwarf_walk_pc(&walk)).ref;
 	}
-	return stack_place_steps(walker, tree,
-				 result == WALK_DONE ? PROFILE_ROOT_WHOLE : PROFILE_ROOT_BROKEN,
-				 count);
+	return stack_insert_at_root(
+		walker, cct, result == WALK_DONE ? PROFILE_ROOT_WHOLE : PROFILE_ROOT_BROKEN, count);
 }
 
-NOINLINE static tree_place walk_from_here(struct stack_walker *walker, struct tree *tree,
-					  uint32_t depth)
+NOINLINE static node_id walk_from_here(struct stack_walker *walker, struct cct *cct, uint32_t depth)
 {
 	struct registers registers = {{0}};
 
-	walk_capture(&registers);
-	return walk_plainly(walker, tree, &registers, true, depth);
+	registers_capture(&registers);
+	return walk_dwarf(walker, cct, &registers, true, depth);
 }
 
-tree_place stack_plain_call(struct stack_walker *walker, struct tree *tree,
-			    const struct registers *at_entry)
+node_id stack_dwarf_call(struct stack_walker *walker, struct cct *cct,
+			 const struct registers *at_entry)
 {
 	/* The probed function is a frame too. */
 	const uint32_t callers = walker->depth - 1;
 
 	if (at_entry == NULL)
-		return walk_from_here(walker, tree, callers);
+		return walk_from_here(walker, cct, callers);
 	struct registers caller = *at_entry;
 
 	caller.value[CPU_PC] = *(const uintptr_t *)caller.value[CPU_SP];
 	caller.value[CPU_SP] += WORD_BYTES;
-	return walk_plainly(walker, tree, &caller, false, callers);
+	return walk_dwarf(walker, cct, &caller, false, callers);
 }
 
-tree_place stack_of_sample(struct stack_walker *walker, struct tree *tree,
-			   const struct registers *interrupted)
+node_id stack_of_sample(struct stack_walker *walker, struct cct *cct,
+			const struct registers *interrupted)
 {
-	return interrupted != NULL ? walk_plainly(walker, tree, interrupted, true, walker->depth)
-				   : walk_from_here(walker, tree, walker->depth);
+	return interrupted != NULL ? walk_dwarf(walker, cct, interrupted, true, walker->depth)
+				   : walk_from_here(walker, cct, walker->depth);
 }
 
 /* By content, since a site can have two items. */
@@ -92,14 +90,14 @@ static bool same_stack(const struct store *store, profile_ref a, profile_ref b)
 	return a == b;
 }
 
-void stack_check(struct stack_walker *walker, struct tree *tree, tree_place place,
+void stack_check(struct stack_walker *walker, struct cct *cct, node_id node,
 		 const struct registers *at_entry)
 {
-	if (LOAD(stack_grafter) != NULL)
+	if (LOAD_ACQUIRE(stack_mixer) != NULL)
 		return;
-	const tree_place plain = stack_plain_call(walker, tree, at_entry);
+	const node_id plain = stack_dwarf_call(walker, cct, at_entry);
 
-	if (place != TREE_NO_ROOM && plain != TREE_NO_ROOM &&
-	    !same_stack(tree->store, tree->refs[place], tree->refs[plain]))
-		run_warn(WARN_WALKS_DIFFER);
+	if (node != CCT_NO_ROOM && plain != CCT_NO_ROOM &&
+	    !same_stack(cct->store, cct->refs[node], cct->refs[plain]))
+		session_warn(WARN_WALKS_DIFFER);
 }

@@ -4,14 +4,14 @@
 #include "stack/capture.h"
 
 /* The node of the walker's first `count` steps, under `place`. */
-tree_place stack_descend_steps(const struct stack_walker *walker, struct tree *tree,
-			       tree_place place, size_t count);
+node_id stack_insert_steps(const struct stack_walker *walker, struct cct *cct, node_id node,
+			   size_t count);
 
-static inline tree_place stack_place_steps(const struct stack_walker *walker, struct tree *tree,
+static inline node_id stack_insert_at_root(const struct stack_walker *walker, struct cct *cct,
 					   enum profile_root root, size_t count)
 {
-	return stack_descend_steps(walker, tree, root, count);
+	return stack_insert_steps(walker, cct, root, count);
 }
 
-tree_place stack_plain_call(struct stack_walker *walker, struct tree *tree,
-			    const struct registers *at_entry);
+node_id stack_dwarf_call(struct stack_walker *walker, struct cct *cct,
+			 const struct registers *at_entry);

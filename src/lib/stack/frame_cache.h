@@ -11,43 +11,43 @@
 #define SITE_UNRECORDED ((profile_ref)1)
 
 /* An empty entry is also the right answer for a pc of 0, which ends a stack. */
-struct site {
+struct cached_frame {
 	uintptr_t pc;
 	profile_ref ref; /* 0 for a frame of ours, which stacks leave out */
-	struct shortcut shortcut;
+	struct compact_rule rule;
 };
 
-struct site_table {
+struct frame_cache {
 	size_t mask;
 	size_t count;
-	_Alignas(64) struct site entries[];
+	_Alignas(64) struct cached_frame entries[];
 };
 
-enum site_use {
-	SITES_RETURNED_TO,
-	SITES_INTERRUPTED,
-	SITE_USES,
+enum pc_kind {
+	PC_RETURN_ADDRESS,
+	PC_INTERRUPTED,
+	PC_KINDS,
 };
 
-extern HIDDEN struct site_table *site_tables[SITE_USES];
+extern HIDDEN struct frame_cache *frame_caches[PC_KINDS];
 
-bool sites_init(void);
+bool frame_cache_init(void);
 
-struct site sites_add(enum site_use use, uintptr_t pc);
+struct cached_frame frame_cache_add(enum pc_kind use, uintptr_t pc);
 
-ALWAYS_INLINE size_t sites_hash(uintptr_t pc)
+ALWAYS_INLINE size_t frame_cache_hash(uintptr_t pc)
 {
 	return (uint32_t)pc * 0x9e3779b1U >> 8;
 }
 
 /* NULL if no walk has met it yet. */
-ALWAYS_INLINE const struct site *sites_known(enum site_use use, uintptr_t pc)
+ALWAYS_INLINE const struct cached_frame *frame_cache_lookup(enum pc_kind use, uintptr_t pc)
 {
-	const struct site_table *table = LOAD(site_tables[use]);
+	const struct frame_cache *table = LOAD_ACQUIRE(frame_caches[use]);
 
-	for (size_t i = sites_hash(pc);; i++) {
-		const struct site *site = &table->entries[i & table->mask];
-		const uintptr_t found = LOAD(site->pc);
+	for (size_t i = frame_cache_hash(pc);; i++) {
+		const struct cached_frame *site = &table->entries[i & table->mask];
+		const uintptr_t found = LOAD_ACQUIRE(site->pc);
 
 		if (LIKELY(found == pc))
 			return site;
@@ -56,14 +56,14 @@ ALWAYS_INLINE const struct site *sites_known(enum site_use use, uintptr_t pc)
 	}
 }
 
-ALWAYS_INLINE struct site sites_find(enum site_use use, uintptr_t pc)
+ALWAYS_INLINE struct cached_frame frame_cache_get(enum pc_kind use, uintptr_t pc)
 {
-	const struct site *site = sites_known(use, pc);
+	const struct cached_frame *site = frame_cache_lookup(use, pc);
 
-	return LIKELY(site != NULL) ? *site : sites_add(use, pc);
+	return LIKELY(site != NULL) ? *site : frame_cache_add(use, pc);
 }
 
-void sites_forget(uintptr_t start, uintptr_t end);
+void frame_cache_forget(uintptr_t start, uintptr_t end);
 
 enum search_result {
 	SEARCH_MET,            /* the frame whose return address is in that slot is a caller */
@@ -74,5 +74,5 @@ enum search_result {
 };
 
 /* Walks up from `frame`, looking for the return address stored at `slot`. */
-enum search_result sites_search(struct stack_memory *memory, struct short_frame frame,
-				const uintptr_t *slot);
+enum search_result stack_search(struct stack_memory *memory, struct frame_cursor frame,
+				const uintptr_t *return_slot);

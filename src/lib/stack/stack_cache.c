@@ -3,49 +3,52 @@
 #include "base/hit_path.h"
 
 /* One offer in this many is taken. A prime, so that no short cycle of stacks dodges it. */
-#define OFFERS_PER_MEMO 13
-#define FIRST_MEMO (sizeof(struct memo) / WORD_BYTES)
+#define MISSES_PER_ADMISSION 13
+#define FIRST_ENTRY (sizeof(struct cached_stack) / WORD_BYTES)
 
-_Static_assert(COUNT_OF(((struct memos *)NULL)->space) <= UINT16_MAX + 1, "links are 16 bits");
+_Static_assert(COUNT_OF(((struct stack_cache *)NULL)->space) <= UINT16_MAX + 1,
+	       "links are 16 bits");
 
-void memo_forget(struct memos *memos)
+void stack_cache_clear(struct stack_cache *cache)
 {
-	if (memos->used != 0)
-		__builtin_memset(memos->links, 0, sizeof(memos->links));
+	if (cache->used != 0)
+		__builtin_memset(cache->buckets, 0, sizeof(cache->buckets));
 	SIGNAL_FENCE();
-	memos->used = 0;
+	cache->used = 0;
 }
 
-void memo_offer(struct memos *memos, uint32_t pick, const struct stack_word *words, size_t count,
-		uintptr_t bp, struct stack stack)
+void stack_cache_admit(struct stack_cache *cache, uint32_t hash, const struct stack_word *words,
+		       size_t count, uintptr_t bp, struct stack stack)
 {
-	if (++memos->misses < OFFERS_PER_MEMO)
+	if (++cache->misses < MISSES_PER_ADMISSION)
 		return;
-	memos->misses = 0;
+	cache->misses = 0;
 
 	const struct stack_word *innermost = &words[count - 1];
-	const size_t groups = ROUND_UP(count, MEMO_GROUP_WORDS) / MEMO_GROUP_WORDS;
-	const size_t size = (sizeof(struct memo) + groups * sizeof(struct memo_group)) / WORD_BYTES;
+	const size_t groups = ROUND_UP(count, STACK_GROUP_WORDS) / STACK_GROUP_WORDS;
+	const size_t size =
+		(sizeof(struct cached_stack) + groups * sizeof(struct stack_group)) / WORD_BYTES;
 
-	if ((size_t)(words[0].slot - innermost->slot) > UINT16_MAX ||
-	    size > COUNT_OF(memos->space) / 16)
+	if ((size_t)(words[0].return_slot - innermost->return_slot) > UINT16_MAX ||
+	    size > COUNT_OF(cache->space) / 16)
 		return;
-	if (FIRST_MEMO + memos->used + size > COUNT_OF(memos->space))
-		memo_forget(memos);
+	if (FIRST_ENTRY + cache->used + size > COUNT_OF(cache->space))
+		stack_cache_clear(cache);
 
-	const size_t start = FIRST_MEMO + memos->used;
-	struct memo *memo = (struct memo *)&memos->space[start];
+	const size_t start = FIRST_ENTRY + cache->used;
+	struct cached_stack *cached = (struct cached_stack *)&cache->space[start];
 
-	memos->used += size;
-	*memo = (struct memo){innermost->slot, bp, stack, (uint32_t)groups};
-	for (size_t i = 0; i < groups * MEMO_GROUP_WORDS; i++) {
+	cache->used += size;
+	*cached = (struct cached_stack){innermost->return_slot, bp, stack, (uint32_t)groups};
+	for (size_t i = 0; i < groups * STACK_GROUP_WORDS; i++) {
 		/* The last group is filled up with the innermost word again. */
 		const struct stack_word *word = i < count ? innermost - i : innermost;
-		struct memo_group *group = &memo->groups[i / MEMO_GROUP_WORDS];
+		struct stack_group *group = &cached->groups[i / STACK_GROUP_WORDS];
 
-		group->offsets[i % MEMO_GROUP_WORDS] = (uint16_t)(word->slot - innermost->slot);
-		group->values[i % MEMO_GROUP_WORDS] = word->value;
+		group->offsets[i % STACK_GROUP_WORDS] =
+			(uint16_t)(word->return_slot - innermost->return_slot);
+		group->values[i % STACK_GROUP_WORDS] = word->value;
 	}
 	SIGNAL_FENCE();
-	*memo_link(memos, pick) = (uint16_t)start;
+	*stack_cache_bucket(cache, hash) = (uint16_t)start;
 }

@@ -10,16 +10,16 @@
 #include "unwind/compact_rule.h"
 #include "writer/cct.h"
 
-#define MEMO_LINKS 4096U
-#define MEMO_BYTES ((size_t)256 << 10)
-#define MEMO_TRIES 6
-#define MEMO_GROUP_WORDS 4
+#define STACK_CACHE_BUCKETS 4096U
+#define STACK_CACHE_BYTES ((size_t)256 << 10)
+#define STACK_CACHE_TRIES 6
+#define STACK_GROUP_WORDS 4
 
 #define STACK_DEPTH_UNKNOWN UINT16_MAX
 
 /* A stack's node, and the counters last found there. */
 struct stack {
-	tree_place place;
+	node_id node;
 	profile_ref probe;
 	profile_ref counters;
 	uint16_t size_class;
@@ -27,82 +27,88 @@ struct stack {
 };
 
 struct stack_word {
-	const uintptr_t *slot;
+	const uintptr_t *return_slot;
 	uintptr_t value;
 };
 
-struct memo_group {
-	uint16_t offsets[MEMO_GROUP_WORDS]; /* in words, from the innermost slot */
-	uintptr_t values[MEMO_GROUP_WORDS];
+struct stack_group {
+	uint16_t offsets[STACK_GROUP_WORDS]; /* in words, from the innermost slot */
+	uintptr_t values[STACK_GROUP_WORDS];
 };
 
-struct memo {
-	const uintptr_t *slot;
+struct cached_stack {
+	const uintptr_t *return_slot;
 	uintptr_t bp; /* 0 if the stack does not depend on it */
 	struct stack stack;
 	uint32_t group_count;
-	struct memo_group groups[];
+	struct stack_group groups[];
 };
 
-struct memos {
+struct stack_cache {
 	size_t used; /* words of `space` */
 	uint32_t misses;
-	uint16_t links[MEMO_LINKS]; /* indices into `space`, whose first memo matches nothing */
-	uintptr_t space[MEMO_BYTES / sizeof(uint64_t)];
+	uint16_t buckets[STACK_CACHE_BUCKETS]; /* indices into `space`, whose first memo matches
+						  nothing */
+	uintptr_t space[STACK_CACHE_BYTES / sizeof(uint64_t)];
 };
 
-ALWAYS_INLINE uint32_t memo_pick(uint32_t pick, uintptr_t word)
+ALWAYS_INLINE uint32_t stack_cache_hash(uint32_t hash, uintptr_t word)
 {
-	return (pick ^ (uint32_t)word) * 0x9e3779b1U + 1;
+	return (hash ^ (uint32_t)word) * 0x9e3779b1U + 1;
 }
 
-ALWAYS_INLINE uint16_t *memo_link(struct memos *memos, uint32_t pick)
+ALWAYS_INLINE uint16_t *stack_cache_bucket(struct stack_cache *cache, uint32_t hash)
 {
-	return &memos->links[pick / (UINT32_MAX / MEMO_LINKS + 1)];
+	return &cache->buckets[hash / (UINT32_MAX / STACK_CACHE_BUCKETS + 1)];
 }
 
-ALWAYS_INLINE uintptr_t memo_change(const struct memo_group *group, size_t i, const uintptr_t *slot)
+ALWAYS_INLINE uintptr_t stack_group_change(const struct stack_group *group, size_t i,
+					   const uintptr_t *return_slot)
 {
-	return slot[group->offsets[i]] ^ group->values[i];
+	return return_slot[group->offsets[i]] ^ group->values[i];
 }
 
 /* Whether the stack is that memo's. If not, `differing` gets its innermost word that is not. */
-ALWAYS_INLINE bool memo_holds(const struct memo *memo, struct short_frame frame,
-			      uintptr_t *differing)
+ALWAYS_INLINE bool cached_stack_matches(const struct cached_stack *cached,
+					struct frame_cursor frame, uintptr_t *differing)
 {
-	const struct memo_group *group = memo->groups;
-	const struct memo_group *const end = group + memo->group_count;
+	const struct stack_group *group = cached->groups;
+	const struct stack_group *const end = group + cached->group_count;
 
-	while ((memo_change(group, 0, frame.slot) | memo_change(group, 1, frame.slot) |
-		memo_change(group, 2, frame.slot) | memo_change(group, 3, frame.slot)) == 0) {
+	while ((stack_group_change(group, 0, frame.return_slot) |
+		stack_group_change(group, 1, frame.return_slot) |
+		stack_group_change(group, 2, frame.return_slot) |
+		stack_group_change(group, 3, frame.return_slot)) == 0) {
 		if (++group != end)
 			continue;
 		*differing = frame.bp;
-		return LIKELY(memo->bp == 0) || memo->bp == frame.bp;
+		return LIKELY(cached->bp == 0) || cached->bp == frame.bp;
 	}
 	size_t i = 0;
 
-	while (i < MEMO_GROUP_WORDS - 1 && memo_change(group, i, frame.slot) == 0)
+	while (i < STACK_GROUP_WORDS - 1 && stack_group_change(group, i, frame.return_slot) == 0)
 		i++;
-	*differing = frame.slot[group->offsets[i]];
+	*differing = frame.return_slot[group->offsets[i]];
 	return false;
 }
 
 /* The stack's memo, or NULL; `pick` then says where to put one. */
-ALWAYS_INLINE struct stack *memo_find(struct memos *memos, struct short_frame frame, uint32_t *pick)
+ALWAYS_INLINE struct stack *stack_cache_find(struct stack_cache *cache, struct frame_cursor frame,
+					     uint32_t *hash)
 {
-	uintptr_t word = *frame.slot;
+	uintptr_t word = *frame.return_slot;
 
-	*pick = (uint32_t)(uintptr_t)frame.slot << 9;
-	for (size_t i = 0; i < MEMO_TRIES; i++) {
-		*pick = memo_pick(*pick, word);
+	*hash = (uint32_t)(uintptr_t)frame.return_slot << 9;
+	for (size_t i = 0; i < STACK_CACHE_TRIES; i++) {
+		*hash = stack_cache_hash(*hash, word);
 
-		struct memo *memo = (struct memo *)&memos->space[*memo_link(memos, *pick)];
+		struct cached_stack *cached =
+			(struct cached_stack *)&cache->space[*stack_cache_bucket(cache, *hash)];
 
-		if (UNLIKELY(memo->slot != frame.slot))
+		if (UNLIKELY(cached->return_slot != frame.return_slot))
 			break;
-		if (LIKELY(memo_holds(memo, frame, &word)))
-			return &memo->stack;
+		if (LIKELY(cached_stack_matches(cached, frame, &word)))
+			return &cached->stack;
 	}
 	return NULL;
 }
@@ -111,7 +117,7 @@ ALWAYS_INLINE struct stack *memo_find(struct memos *memos, struct short_frame fr
  * Offers a stack that had no memo: `count` words, outermost first. Few offers are taken, so that
  * rare stacks cost no copy and push no hot one out.
  */
-void memo_offer(struct memos *memos, uint32_t pick, const struct stack_word *words, size_t count,
-		uintptr_t bp, struct stack stack);
+void stack_cache_admit(struct stack_cache *cache, uint32_t hash, const struct stack_word *words,
+		       size_t count, uintptr_t bp, struct stack stack);
 
-void memo_forget(struct memos *memos);
+void stack_cache_clear(struct stack_cache *cache);

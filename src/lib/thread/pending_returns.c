@@ -1,47 +1,49 @@
 #include "thread/pending_returns.h"
 
 #include "modules/eh_frame.h"
-#include "os/syscall.h"
+#include "os/vm.h"
 
 #include "base/hit_path.h"
 
-#define OPEN_CALL_LIMIT ((size_t)1 << 20)
+#define MAX_PENDING_RETURNS ((size_t)1 << 20)
 /* Functions that call each other by tail calls can do so for ever, on one return address. */
 #define TAIL_CALL_LIMIT 64
 
-RARE static bool grow(struct recorder *recorder)
+COLD static bool grow(struct thread_state *thread)
 {
-	struct open_call *old = recorder->open_calls;
-	const size_t old_capacity = recorder->open_capacity;
+	struct pending_return *old = thread->pending;
+	const size_t old_capacity = thread->pending_capacity;
 	const size_t capacity = MAX_OF(4 * old_capacity, 64);
-	struct open_call *calls =
-		capacity <= OPEN_CALL_LIMIT ? sys_map_staggered(capacity * sizeof(*calls)) : NULL;
+	struct pending_return *calls = capacity <= MAX_PENDING_RETURNS
+					       ? vm_map_staggered(capacity * sizeof(*calls))
+					       : NULL;
 
 	if (calls == NULL) {
-		run_warn(WARN_TOO_MANY_OPEN_CALLS);
+		session_warn(WARN_TOO_MANY_PENDING);
 		return false;
 	}
 	__builtin_memcpy(calls, old, old_capacity * sizeof(*calls));
-	recorder->open_calls = calls;
+	thread->pending = calls;
 	SIGNAL_FENCE();
-	recorder->open_capacity = capacity;
-	sys_unmap(old, old_capacity * sizeof(*calls));
+	thread->pending_capacity = capacity;
+	vm_unmap(old, old_capacity * sizeof(*calls));
 	return true;
 }
 
-static bool ends_long_chain(const struct recorder *recorder, const uintptr_t *slot)
+static bool ends_long_chain(const struct thread_state *thread, const uintptr_t *return_slot)
 {
-	return recorder->open_count >= TAIL_CALL_LIMIT &&
-	       recorder->open_calls[recorder->open_count - TAIL_CALL_LIMIT].mark.slot == slot;
+	return thread->pending_count >= TAIL_CALL_LIMIT &&
+	       thread->pending[thread->pending_count - TAIL_CALL_LIMIT].mark.return_slot ==
+		       return_slot;
 }
 
-bool open_calls_make_room(struct recorder *recorder, const struct action *action,
-			  const uintptr_t *slot)
+bool pending_make_room(struct thread_state *thread, const struct action *action,
+		       const uintptr_t *return_slot)
 {
 	/* --within can do without the return: the walk tells whether the call still runs. */
 	return (!action->keeps_return || action->kind == RULE_WITHIN) &&
-	       !(action->is_timed && ends_long_chain(recorder, slot)) &&
-	       (recorder->open_count < recorder->open_capacity || grow(recorder));
+	       !(action->is_timed && ends_long_chain(thread, return_slot)) &&
+	       (thread->pending_count < thread->pending_capacity || grow(thread));
 }
 
 static bool has_unwind_rules(uintptr_t pc)
@@ -69,18 +71,18 @@ static bool may_be_engine(const struct action *action, uintptr_t return_address)
 		(module == module_at(action->function) && has_unwind_rules(action->function)));
 }
 
-RARE bool open_calls_first_return(const struct action *action, uintptr_t return_address,
-				  uintptr_t *thunk)
+COLD bool pending_first_return(const struct action *action, uintptr_t return_address,
+			       uintptr_t *thunk)
 {
 	if (may_be_engine(action, return_address)) {
 		if (!action->is_timed)
-			run_warn(action->kind == RULE_WITHIN ? WARN_ENGINE_WITHIN
-							     : WARN_ENGINE_ALLOCATES);
+			session_warn(action->kind == RULE_WITHIN ? WARN_ENGINE_WITHIN
+								 : WARN_ENGINE_ALLOCATES);
 		return action->kind == RULE_WITHIN;
 	}
 	*thunk = thunk_make(return_address);
 	if (*thunk == 0)
-		run_warn(WARN_NO_THUNK);
+		session_warn(WARN_NO_THUNK);
 	return *thunk != 0;
 }
 
@@ -91,70 +93,71 @@ enum mark_state {
 	MARK_STALE,       /* it was left by an exception or a longjmp */
 };
 
-/* `is_wrapper` if the call was to one of our C wrappers, and its return is not diverted. */
-static enum mark_state judge(struct recorder *recorder, struct short_frame frame,
-			     struct call_mark mark, bool is_wrapper)
+/* `is_interceptor` if the call was to one of our C wrappers, and its return is not diverted. */
+static enum mark_state judge(struct thread_state *thread, struct frame_cursor frame,
+			     struct call_mark mark, bool is_interceptor)
 {
-	struct stack_memory *memory = &recorder->walker.memory;
-	const bool is_on_own_stack = stack_memory_is_own(memory, (uintptr_t)mark.slot);
+	struct stack_memory *memory = &thread->walker.memory;
+	const bool is_on_own_stack = stack_memory_is_own(memory, (uintptr_t)mark.return_slot);
 
-	if (is_on_own_stack && *mark.slot != mark.value)
+	if (is_on_own_stack && *mark.return_slot != mark.value)
 		return MARK_STALE;
-	switch (sites_search(memory, frame, mark.slot)) {
+	switch (stack_search(memory, frame, mark.return_slot)) {
 	case SEARCH_MET:
-		return !is_wrapper && *mark.slot == mark.value ? MARK_RUNNING : MARK_STALE;
+		return !is_interceptor && *mark.return_slot == mark.value ? MARK_RUNNING
+									  : MARK_STALE;
 	case SEARCH_MET_ABOVE_OURS:
-		return *mark.slot == mark.value ? MARK_RUNNING : MARK_STALE;
+		return *mark.return_slot == mark.value ? MARK_RUNNING : MARK_STALE;
 	case SEARCH_SIGNAL:
 		return MARK_INTERRUPTED;
 	case SEARCH_UNSURE:
 		/* Code without unwind rules: the return address in its place has to do. */
-		if (mark.slot > frame.slot &&
-		    is_on_own_stack == stack_memory_known(memory, (uintptr_t)frame.slot) &&
-		    sys_readable((uintptr_t)mark.slot) && *mark.slot == mark.value)
+		if (mark.return_slot > frame.return_slot &&
+		    is_on_own_stack == stack_memory_known(memory, (uintptr_t)frame.return_slot) &&
+		    vm_is_readable((uintptr_t)mark.return_slot) && *mark.return_slot == mark.value)
 			return MARK_RUNNING;
 		return MARK_ELSEWHERE;
 	default:
-		return is_on_own_stack && stack_memory_known(memory, (uintptr_t)frame.slot)
+		return is_on_own_stack && stack_memory_known(memory, (uintptr_t)frame.return_slot)
 			       ? MARK_STALE
 			       : MARK_ELSEWHERE;
 	}
 }
 
-bool open_calls_search_within(struct recorder *recorder, struct short_frame frame)
+bool pending_is_within(struct thread_state *thread, struct frame_cursor frame)
 {
-	for (const struct recorder *outer = recorder->outer; outer != NULL; outer = outer->outer)
-		if (outer->open_withins > 0)
+	for (const struct thread_state *outer = thread->outer; outer != NULL; outer = outer->outer)
+		if (outer->pending_withins > 0)
 			return true;
-	for (size_t i = recorder->open_withins > 0 ? recorder->open_count : 0; i-- > 0;) {
-		const struct open_call *call = &recorder->open_calls[i];
+	for (size_t i = thread->pending_withins > 0 ? thread->pending_count : 0; i-- > 0;) {
+		const struct pending_return *call = &thread->pending[i];
 
 		if (call->action->kind == RULE_WITHIN &&
-		    judge(recorder, frame, call->mark, false) <= MARK_INTERRUPTED)
+		    judge(thread, frame, call->mark, false) <= MARK_INTERRUPTED)
 			return true;
 	}
 	return false;
 }
 
-bool open_calls_search_heap(struct recorder *recorder, struct short_frame frame, size_t heap)
+bool pending_is_in_allocator(struct thread_state *thread, struct frame_cursor frame, size_t heap)
 {
-	struct heap_share *share = &recorder->heaps[heap];
-	uint32_t left = share->open_calls;
+	struct heap_local *local = &thread->heaps[heap];
+	uint32_t left = local->pending;
 
-	if (share->wrapped.slot != NULL) {
-		const enum mark_state state = judge(recorder, frame, share->wrapped, true);
+	if (local->intercepted.return_slot != NULL) {
+		const enum mark_state state = judge(thread, frame, local->intercepted, true);
 
 		if (state == MARK_RUNNING)
 			return true;
 		if (state == MARK_STALE)
-			share->wrapped.slot = NULL;
+			local->intercepted.return_slot = NULL;
 	}
-	for (size_t i = recorder->open_count; left > 0 && i-- > 0;) {
-		const struct open_call *call = &recorder->open_calls[i];
+	for (size_t i = thread->pending_count; left > 0 && i-- > 0;) {
+		const struct pending_return *call = &thread->pending[i];
 
 		if (!rule_allocates(call->action->kind) || call->action->heap != heap)
 			continue;
-		if (judge(recorder, frame, call->mark, false) == MARK_RUNNING)
+		if (judge(thread, frame, call->mark, false) == MARK_RUNNING)
 			return true;
 		left--;
 	}

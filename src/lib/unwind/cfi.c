@@ -37,7 +37,7 @@ enum opcode {
 /* Compilers nest one deep, and this lives on the program's stack. */
 #define REMEMBERED_ROWS 3
 
-struct machine {
+struct cfi_machine {
 	const struct fde *fde;
 	struct cursor code;
 	uintptr_t location;
@@ -47,19 +47,19 @@ struct machine {
 	size_t depth;
 };
 
-static int32_t unsigned_operand(struct machine *machine)
+static int32_t unsigned_operand(struct cfi_machine *machine)
 {
 	return (int32_t)cursor_uleb(&machine->code);
 }
 
-static int32_t scaled_operand(struct machine *machine, bool is_signed)
+static int32_t scaled_operand(struct cfi_machine *machine, bool is_signed)
 {
 	return (int32_t)(cursor_leb128(&machine->code, is_signed) *
 			 (uint64_t)machine->fde->data_alignment);
 }
 
 /* An expression is kept as the distance of its length from the FDE's instructions. */
-static int32_t expression_operand(struct machine *machine)
+static int32_t expression_operand(struct cfi_machine *machine)
 {
 	const int32_t distance = (int32_t)(machine->code.at - machine->fde->instructions.at);
 
@@ -75,19 +75,19 @@ struct cursor cfi_expression(const struct fde *fde, struct cfi_place place)
 	return cursor_split(&rest, cursor_uleb(&rest));
 }
 
-static void set(struct machine *machine, uint64_t column, enum cfi_kind kind, int32_t value)
+static void set(struct cfi_machine *machine, uint64_t column, enum cfi_kind kind, int32_t value)
 {
 	if (column < CPU_REGISTERS)
 		machine->row->saved[column] = (struct cfi_place){kind, value};
 }
 
-static void restore(struct machine *machine, uint64_t column)
+static void restore(struct cfi_machine *machine, uint64_t column)
 {
 	if (column < CPU_REGISTERS)
 		machine->row->saved[column] = machine->initial.saved[column];
 }
 
-static bool run_column_instruction(struct machine *machine, enum opcode opcode)
+static bool run_column_instruction(struct cfi_machine *machine, enum opcode opcode)
 {
 	const uint64_t column = cursor_uleb(&machine->code);
 
@@ -122,7 +122,7 @@ static bool run_column_instruction(struct machine *machine, enum opcode opcode)
 	}
 }
 
-static bool run_cfa_instruction(struct machine *machine, enum opcode opcode)
+static bool run_cfa_instruction(struct cfi_machine *machine, enum opcode opcode)
 {
 	struct cfi_row *row = machine->row;
 
@@ -147,13 +147,13 @@ static bool run_cfa_instruction(struct machine *machine, enum opcode opcode)
 	}
 }
 
-static bool advance(struct machine *machine, uint32_t distance)
+static bool advance(struct cfi_machine *machine, uint32_t distance)
 {
 	machine->location += distance * machine->fde->code_alignment;
 	return true;
 }
 
-static bool run_instruction(struct machine *machine)
+static bool run_instruction(struct cfi_machine *machine)
 {
 	const uint8_t byte = cursor_u8(&machine->code);
 	const uint8_t operand = byte & OPERAND_BITS;
@@ -202,7 +202,7 @@ static bool run_instruction(struct machine *machine)
  * Each push and pop is a short advance and a small offset. A function that passes arguments on the
  * stack may have thousands of these, and each of its call sites needs all that come before it.
  */
-static void run_pushes(struct machine *machine, uintptr_t pc)
+static void run_pushes(struct cfi_machine *machine, uintptr_t pc)
 {
 	const uint8_t *at = machine->code.at;
 	uintptr_t location = machine->location;
@@ -222,7 +222,7 @@ static void run_pushes(struct machine *machine, uintptr_t pc)
 	machine->location = location;
 }
 
-static bool run(struct machine *machine, struct cursor code, uintptr_t pc)
+static bool run(struct cfi_machine *machine, struct cursor code, uintptr_t pc)
 {
 	machine->code = code;
 	while (cursor_left(&machine->code) > 0 && machine->location <= pc) {
@@ -235,7 +235,7 @@ static bool run(struct machine *machine, struct cursor code, uintptr_t pc)
 
 bool cfi_row_at(const struct fde *fde, uintptr_t pc, struct cfi_row *row)
 {
-	struct machine machine;
+	struct cfi_machine machine;
 
 	*row = (struct cfi_row){.cfa.kind = CFI_UNDEFINED};
 	machine.fde = fde;

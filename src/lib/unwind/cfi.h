@@ -1,7 +1,7 @@
 /* Runs a frame description's instructions, to learn where the caller's registers are. Hit path. */
 #pragma once
 
-#include "arch/x86/registers.h"
+#include "arch/cpu.h"
 #include "modules/eh_frame.h"
 
 enum cfi_kind {

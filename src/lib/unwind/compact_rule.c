@@ -6,7 +6,7 @@
 
 #define WORD ((int32_t)WORD_BYTES)
 
-static const struct shortcut none = {.kind = SHORTCUT_NONE};
+static const struct compact_rule none = {.kind = COMPACT_NONE};
 
 static bool in_words(int64_t bytes, int64_t most)
 {
@@ -24,7 +24,7 @@ static bool is_bp_expression(struct cursor code, bool dereferenced, int64_t *off
 }
 
 /* GCC's frame for a function that aligns its stack, such as every i386 main. */
-static struct shortcut realigned_shortcut(const struct frame *frame)
+static struct compact_rule realigned_rule(const struct frame *frame)
 {
 	const struct cfi_place bp = frame->row.saved[CPU_BP];
 	int64_t cfa_offset;
@@ -35,50 +35,50 @@ static struct shortcut realigned_shortcut(const struct frame *frame)
 	    !is_bp_expression(cfi_expression(&frame->fde, bp), false, &bp_offset) ||
 	    bp_offset != 0 || cfa_offset == INT64_MIN || !in_words(-cfa_offset, UINT16_MAX))
 		return none;
-	return (struct shortcut){(uint16_t)((int32_t)-cfa_offset / WORD), 1, SHORTCUT_REALIGNED};
+	return (struct compact_rule){(uint16_t)((int32_t)-cfa_offset / WORD), 1, COMPACT_REALIGNED};
 }
 
-static struct shortcut described_shortcut(const struct frame *frame)
+static struct compact_rule described_rule(const struct frame *frame)
 {
 	const struct cfi_row *row = &frame->row;
 	const struct cfi_place bp = row->saved[CPU_BP];
 
 	if (frame->fde.is_signal_frame)
-		return (struct shortcut){.kind = SHORTCUT_SIGNAL};
+		return (struct compact_rule){.kind = COMPACT_SIGNAL};
 	if (row->saved[CPU_PC].kind != CFI_AT_OFFSET || row->saved[CPU_PC].value != -WORD ||
 	    row->saved[CPU_SP].kind != CFI_SAME)
 		return none;
 	if (row->cfa.kind == CFI_IS_EXPRESSION)
-		return realigned_shortcut(frame);
+		return realigned_rule(frame);
 	if ((row->cfa.value != CPU_SP && row->cfa.value != CPU_BP) ||
 	    !in_words(row->cfa_offset, UINT16_MAX))
 		return none;
 
-	struct shortcut shortcut = {
+	struct compact_rule rule = {
 		.words = (uint16_t)(row->cfa_offset / WORD),
-		.kind = row->cfa.value == CPU_SP ? SHORTCUT_FROM_SP : SHORTCUT_FROM_BP,
+		.kind = row->cfa.value == CPU_SP ? COMPACT_FROM_SP : COMPACT_FROM_BP,
 	};
 
 	if (bp.kind == CFI_SAME)
-		return shortcut;
+		return rule;
 	/* The saved bp must lie within the frame, which is all that a walk checks. */
 	if (bp.kind != CFI_AT_OFFSET ||
-	    !in_words(-(int64_t)bp.value, MIN_OF(shortcut.words, UINT8_MAX)))
+	    !in_words(-(int64_t)bp.value, MIN_OF(rule.words, UINT8_MAX)))
 		return none;
-	shortcut.bp_words = (uint8_t)(-bp.value / WORD);
-	return shortcut;
+	rule.bp_words = (uint8_t)(-bp.value / WORD);
+	return rule;
 }
 
-struct shortcut shortcut_of(const struct frame *frame)
+struct compact_rule compact_rule_of(const struct frame *frame)
 {
 	switch (frame->kind) {
 	case FRAME_DESCRIBED:
-		return described_shortcut(frame);
+		return described_rule(frame);
 	case FRAME_OUTERMOST:
-		return (struct shortcut){.kind = SHORTCUT_OUTERMOST};
+		return (struct compact_rule){.kind = COMPACT_OUTERMOST};
 	case FRAME_UNDESCRIBED:
-		return (struct shortcut){2, 2, SHORTCUT_GUESSED};
+		return (struct compact_rule){2, 2, COMPACT_GUESSED};
 	default:
-		return (struct shortcut){.kind = SHORTCUT_NOT_CODE};
+		return (struct compact_rule){.kind = COMPACT_NOT_CODE};
 	}
 }

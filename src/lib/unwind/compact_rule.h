@@ -7,65 +7,66 @@
 #include "unwind/frame.h"
 #include "unwind/stack_memory.h"
 
-enum shortcut_kind {
-	SHORTCUT_OUTERMOST,
-	SHORTCUT_FROM_SP,   /* the caller's sp is `words` above sp */
-	SHORTCUT_FROM_BP,   /* or above bp */
-	SHORTCUT_GUESSED,   /* the same, in code without rules */
-	SHORTCUT_REALIGNED, /* it is stored `words` below bp, and the caller's bp at bp */
-	SHORTCUT_SIGNAL,
-	SHORTCUT_NONE,
-	SHORTCUT_NOT_CODE,
+enum compact_kind {
+	COMPACT_OUTERMOST,
+	COMPACT_FROM_SP,   /* the caller's sp is `words` above sp */
+	COMPACT_FROM_BP,   /* or above bp */
+	COMPACT_GUESSED,   /* the same, in code without rules */
+	COMPACT_REALIGNED, /* it is stored `words` below bp, and the caller's bp at bp */
+	COMPACT_SIGNAL,
+	COMPACT_NONE,
+	COMPACT_NOT_CODE,
 };
 
-struct shortcut {
+struct compact_rule {
 	uint16_t words;
 	uint8_t bp_words; /* how far below its sp the caller's bp is saved, or 0 if it is not */
 	uint8_t kind;
 };
 
-struct shortcut shortcut_of(const struct frame *frame);
+struct compact_rule compact_rule_of(const struct frame *frame);
 
-ALWAYS_INLINE bool shortcut_uses_bp(struct shortcut shortcut)
+ALWAYS_INLINE bool compact_rule_uses_bp(struct compact_rule rule)
 {
-	return shortcut.kind >= SHORTCUT_FROM_BP && shortcut.kind <= SHORTCUT_REALIGNED;
+	return rule.kind >= COMPACT_FROM_BP && rule.kind <= COMPACT_REALIGNED;
 }
 
 /* A frame, as far as shortcuts need it. */
-struct short_frame {
-	const uintptr_t *slot; /* holds the frame's pc, as a return address; its sp is just above */
+struct frame_cursor {
+	const uintptr_t
+		*return_slot; /* holds the frame's pc, as a return address; its sp is just above */
 	uintptr_t bp;
 };
 
 /* The frame of the call to the function that uses this, which must not be inlined. */
 #define CALLERS_FRAME()                                                                            \
-	((struct short_frame){(const uintptr_t *)__builtin_frame_address(0) + 1,                   \
-			      *(const uintptr_t *)__builtin_frame_address(0)})
+	((struct frame_cursor){(const uintptr_t *)__builtin_frame_address(0) + 1,                  \
+			       *(const uintptr_t *)__builtin_frame_address(0)})
 
-ALWAYS_INLINE const uintptr_t *shortcut_bp_slot(struct shortcut shortcut, uintptr_t bp,
-						const uintptr_t *callers_slot)
+ALWAYS_INLINE const uintptr_t *compact_rule_bp_slot(struct compact_rule rule, uintptr_t bp,
+						    const uintptr_t *callers_slot)
 {
-	return shortcut.kind == SHORTCUT_REALIGNED ? (const uintptr_t *)bp
-						   : callers_slot + 1 - shortcut.bp_words;
+	return rule.kind == COMPACT_REALIGNED ? (const uintptr_t *)bp
+					      : callers_slot + 1 - rule.bp_words;
 }
 
 /* Moves `frame` to its caller. False if the shortcut does not lead up a mapped stack. */
-ALWAYS_INLINE bool shortcut_follow(struct shortcut shortcut, struct stack_span *span,
-				   struct short_frame *frame)
+ALWAYS_INLINE bool compact_rule_follow(struct compact_rule rule, struct stack_span *span,
+				       struct frame_cursor *frame)
 {
-	const uintptr_t *sp = frame->slot + 1;
+	const uintptr_t *sp = frame->return_slot + 1;
 	const uintptr_t *bp = (const uintptr_t *)frame->bp;
-	const uintptr_t *callers_sp = sp + shortcut.words;
+	const uintptr_t *callers_sp = sp + rule.words;
 
-	if (UNLIKELY(shortcut.kind != SHORTCUT_FROM_SP)) {
-		if (!shortcut_uses_bp(shortcut) || bp < sp || frame->bp % WORD_BYTES != 0 ||
+	if (UNLIKELY(rule.kind != COMPACT_FROM_SP)) {
+		if (!compact_rule_uses_bp(rule) || bp < sp || frame->bp % WORD_BYTES != 0 ||
 		    frame->bp > (uintptr_t)(bp + 1) ||
 		    !stack_span_reaches(span, (uintptr_t)(bp + 1)))
 			return false;
-		if (shortcut.kind != SHORTCUT_REALIGNED)
-			callers_sp = bp + shortcut.words;
-		else if ((size_t)(bp - sp) >= shortcut.words)
-			callers_sp = (const uintptr_t *)bp[-shortcut.words];
+		if (rule.kind != COMPACT_REALIGNED)
+			callers_sp = bp + rule.words;
+		else if ((size_t)(bp - sp) >= rule.words)
+			callers_sp = (const uintptr_t *)bp[-rule.words];
 		else
 			return false;
 		if (callers_sp <= bp)
@@ -73,8 +74,8 @@ ALWAYS_INLINE bool shortcut_follow(struct shortcut shortcut, struct stack_span *
 	}
 	if (UNLIKELY(!stack_span_reaches(span, (uintptr_t)callers_sp)))
 		return false;
-	frame->slot = callers_sp - 1;
-	if (shortcut.bp_words != 0)
-		frame->bp = *shortcut_bp_slot(shortcut, frame->bp, frame->slot);
+	frame->return_slot = callers_sp - 1;
+	if (rule.bp_words != 0)
+		frame->bp = *compact_rule_bp_slot(rule, frame->bp, frame->return_slot);
 	return true;
 }

@@ -10,12 +10,12 @@
 #define ALL_REGISTERS ((1U << CPU_REGISTERS) - 1)
 
 /* i386's `mov (%esp), %reg; ret`, which often comes from a start-up file that has no rules. */
-static bool is_in_pc_thunk(struct walk *walk)
+static bool is_in_pc_thunk(struct dwarf_walk *walk)
 {
 	for (uintptr_t offset = 0; WORD_BYTES == 4 && offset <= 3; offset += 3) {
 		uintptr_t code;
 
-		if (frame_state_read(&walk->state, walk_pc(walk) - offset, &code) &&
+		if (frame_state_read(&walk->state, dwarf_walk_pc(walk) - offset, &code) &&
 		    (code & 0xffffc7ff) == 0xc324048b)
 			return true;
 	}
@@ -23,7 +23,7 @@ static bool is_in_pc_thunk(struct walk *walk)
 }
 
 /* Stubs and thunks stand in for a place in the program: go on from there. */
-static void leave_generated_code(struct walk *walk)
+static void leave_generated_code(struct dwarf_walk *walk)
 {
 	uintptr_t *value = walk->state.registers.value;
 	size_t pushed = 0;
@@ -40,23 +40,23 @@ static void leave_generated_code(struct walk *walk)
 	}
 }
 
-static enum walk_result arrive(struct walk *walk)
+static enum walk_result arrive(struct dwarf_walk *walk)
 {
 	const bool callee_is_ours = walk->is_ours;
 	const struct frame *frame = &walk->frame;
 
 	leave_generated_code(walk);
-	if (walk_pc(walk) == 0)
+	if (dwarf_walk_pc(walk) == 0)
 		return WALK_DONE;
-	frame_describe(walk_pc(walk), walk->is_exact, &walk->frame);
+	frame_describe(dwarf_walk_pc(walk), walk->is_exact, &walk->frame);
 	walk->is_ours =
 		(frame->module != NULL && frame->module->is_ours) ||
 		(callee_is_ours && frame->kind == FRAME_DESCRIBED && frame->fde.is_signal_frame);
 	return frame->kind == FRAME_NOT_CODE ? WALK_BROKEN : WALK_ON;
 }
 
-enum walk_result walk_start(struct walk *walk, struct stack_memory *memory,
-			    const struct registers *registers, bool is_exact)
+enum walk_result dwarf_walk_start(struct dwarf_walk *walk, struct stack_memory *memory,
+				  const struct registers *registers, bool is_exact)
 {
 	walk->state = (struct frame_state){*registers, ALL_REGISTERS, memory, 0};
 	walk->is_exact = is_exact;
@@ -66,7 +66,7 @@ enum walk_result walk_start(struct walk *walk, struct stack_memory *memory,
 	return arrive(walk);
 }
 
-static bool find_cfa(struct walk *walk, uintptr_t *cfa)
+static bool find_cfa(struct dwarf_walk *walk, uintptr_t *cfa)
 {
 	const struct cfi_row *row = &walk->frame.row;
 
@@ -79,7 +79,8 @@ static bool find_cfa(struct walk *walk, uintptr_t *cfa)
 	return true;
 }
 
-static bool recover(struct walk *walk, enum cpu_register which, uintptr_t cfa, uintptr_t *value)
+static bool recover(struct dwarf_walk *walk, enum cpu_register which, uintptr_t cfa,
+		    uintptr_t *value)
 {
 	const struct cfi_place place = walk->frame.row.saved[which];
 
@@ -107,7 +108,7 @@ static bool recover(struct walk *walk, enum cpu_register which, uintptr_t cfa, u
 }
 
 /* Until our handler has rewound it, the pc of a breakpoint's signal is one byte too far. */
-static void rewind_breakpoint(struct walk *walk)
+static void rewind_breakpoint(struct dwarf_walk *walk)
 {
 	uintptr_t *pc = &walk->state.registers.value[CPU_PC];
 	const struct module *module = module_at(*pc);
@@ -119,7 +120,7 @@ static void rewind_breakpoint(struct walk *walk)
 		(*pc)--;
 }
 
-static bool step_by_rules(struct walk *walk)
+static bool step_by_rules(struct dwarf_walk *walk)
 {
 	const uint32_t essential = 1U << CPU_PC | 1U << CPU_SP;
 	struct registers caller = {{0}};
@@ -148,10 +149,10 @@ static bool step_by_rules(struct walk *walk)
 	return true;
 }
 
-static bool step_by_frame_pointer(struct walk *walk)
+static bool step_by_frame_pointer(struct dwarf_walk *walk)
 {
 	uintptr_t *value = walk->state.registers.value;
-	struct short_frame frame = {.slot = (const uintptr_t *)value[CPU_SP] - 1};
+	struct frame_cursor frame = {.return_slot = (const uintptr_t *)value[CPU_SP] - 1};
 	uintptr_t top;
 
 	if (!frame_state_register(&walk->state, CPU_BP, &frame.bp) ||
@@ -159,16 +160,16 @@ static bool step_by_frame_pointer(struct walk *walk)
 		return false;
 	struct stack_span span = stack_span_at(walk->memory, value[CPU_SP]);
 
-	if (!shortcut_follow(shortcut_of(&walk->frame), &span, &frame))
+	if (!compact_rule_follow(compact_rule_of(&walk->frame), &span, &frame))
 		return false;
-	value[CPU_PC] = *frame.slot;
-	value[CPU_SP] = (uintptr_t)(frame.slot + 1);
+	value[CPU_PC] = *frame.return_slot;
+	value[CPU_SP] = (uintptr_t)(frame.return_slot + 1);
 	value[CPU_BP] = frame.bp;
 	walk->is_exact = false;
 	return true;
 }
 
-enum walk_result walk_step(struct walk *walk)
+enum walk_result dwarf_walk_step(struct dwarf_walk *walk)
 {
 	if (walk->frame.kind == FRAME_OUTERMOST)
 		return WALK_DONE;

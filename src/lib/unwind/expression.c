@@ -31,7 +31,7 @@ enum {
 
 #define STACK_DEPTH 8
 
-struct machine {
+struct expression_machine {
 	struct cursor code;
 	struct frame_state *state;
 	uintptr_t stack[STACK_DEPTH];
@@ -51,7 +51,7 @@ bool frame_state_read(struct frame_state *state, uintptr_t address, uintptr_t *v
 	return stack_memory_read(state->memory, &state->checked_page, address, value);
 }
 
-static bool push(struct machine *machine, uintptr_t value)
+static bool push(struct expression_machine *machine, uintptr_t value)
 {
 	if (machine->depth == STACK_DEPTH)
 		return false;
@@ -59,7 +59,7 @@ static bool push(struct machine *machine, uintptr_t value)
 	return true;
 }
 
-static uintptr_t pop(struct machine *machine)
+static uintptr_t pop(struct expression_machine *machine)
 {
 	if (machine->depth > 0)
 		return machine->stack[--machine->depth];
@@ -67,7 +67,7 @@ static uintptr_t pop(struct machine *machine)
 	return 0;
 }
 
-static bool run_binary(struct machine *machine, uint8_t operation)
+static bool run_binary(struct expression_machine *machine, uint8_t operation)
 {
 	const uintptr_t right = pop(machine);
 	const uintptr_t left = pop(machine);
@@ -98,7 +98,7 @@ static bool run_binary(struct machine *machine, uint8_t operation)
 	}
 }
 
-static bool run_operation(struct machine *machine)
+static bool run_operation(struct expression_machine *machine)
 {
 	struct cursor *code = &machine->code;
 	const uint8_t operation = cursor_u8(code);
@@ -147,7 +147,8 @@ static bool run_operation(struct machine *machine)
 bool expression_evaluate(struct cursor code, struct frame_state *state, uintptr_t first,
 			 uintptr_t *result)
 {
-	struct machine machine = {.code = code, .state = state, .stack = {first}, .depth = 1};
+	struct expression_machine machine = {
+		.code = code, .state = state, .stack = {first}, .depth = 1};
 
 	while (cursor_left(&machine.code) > 0)
 		if (!run_operation(&machine))

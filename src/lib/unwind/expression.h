@@ -1,7 +1,7 @@
 /* DWARF expressions, as far as unwind rules use them. Hit path. */
 #pragma once
 
-#include "arch/x86/registers.h"
+#include "arch/cpu.h"
 #include "base/cursor.h"
 #include "unwind/stack_memory.h"
 

@@ -1,6 +1,6 @@
 #include "unwind/frame.h"
 
-#include "os/syscall.h"
+#include "os/vm.h"
 
 #include "base/hit_path.h"
 
@@ -16,7 +16,7 @@ static bool call_precedes(uintptr_t pc)
 {
 	const uint8_t *code = (const uint8_t *)pc;
 
-	if (!sys_readable(pc - LONGEST_CALL))
+	if (!vm_is_readable(pc - LONGEST_CALL))
 		return false;
 	/* A breakpoint or a jump that covers a call hides its bytes. */
 	if (code[-5] == 0xe8 || code[-5] == 0xe9 || code[-5] == 0xcc)
@@ -50,7 +50,7 @@ static bool is_entry_code(const struct module *module, uintptr_t pc)
 		return module->is_loader || (module->is_libc && WORD_BYTES == 4);
 	const ElfW(Ehdr) *header = (const void *)ROUND_DOWN(module->start, PAGE_BYTES);
 
-	return sys_readable((uintptr_t)header) && header->e_ident[EI_MAG0] == ELFMAG0 &&
+	return vm_is_readable((uintptr_t)header) && header->e_ident[EI_MAG0] == ELFMAG0 &&
 	       pc - (module->bias + header->e_entry) <= ENTRY_CODE_BYTES;
 }
 
@@ -63,11 +63,11 @@ static enum frame_kind classify(uintptr_t pc, bool is_exact, struct frame *frame
 	const uintptr_t inside = is_exact || starts_trampoline ? pc : pc - 1;
 
 	if (frame->module == NULL)
-		return is_exact || (sys_readable(inside) && call_precedes(pc)) ? FRAME_UNDESCRIBED
-									       : FRAME_NOT_CODE;
+		return is_exact || (vm_is_readable(inside) && call_precedes(pc)) ? FRAME_UNDESCRIBED
+										 : FRAME_NOT_CODE;
 	const bool described = eh_frame_find(frame->module, inside, &frame->fde);
 
-	if (inside != pc && (described || sys_readable(inside)) &&
+	if (inside != pc && (described || vm_is_readable(inside)) &&
 	    was_planted(frame, pc, described)) {
 		frame->follows_call = false;
 		return FRAME_OUTERMOST;

@@ -1,6 +1,7 @@
 #include "unwind/stack_memory.h"
 
 #include "os/syscall.h"
+#include "os/vm.h"
 
 #include "base/hit_path.h"
 
@@ -9,20 +10,7 @@
 #define LARGEST_FOREIGN_FRAME ((uintptr_t)1 << 20)
 
 static uintptr_t main_stack_top;
-static uintptr_t main_thread_block;
-
-/* glibc keeps a thread's control block at the top of its stack, but for the first thread's. */
-static uintptr_t thread_block(void)
-{
-	uintptr_t block;
-
-#ifdef __x86_64__
-	__asm__("mov %%fs:0, %0" : "=r"(block));
-#else
-	__asm__("mov %%gs:0, %0" : "=r"(block));
-#endif
-	return block;
-}
+static uintptr_t main_thread_pointer;
 
 static bool leads_process(void)
 {
@@ -32,16 +20,18 @@ static bool leads_process(void)
 void stack_memory_note_process(uintptr_t top_of_main_stack)
 {
 	main_stack_top = ROUND_DOWN(top_of_main_stack, WORD_BYTES);
-	if (main_thread_block == 0 && leads_process())
-		main_thread_block = thread_block();
+	if (main_thread_pointer == 0 && leads_process())
+		main_thread_pointer = cpu_thread_pointer();
 }
 
 void stack_memory_init(struct stack_memory *memory)
 {
 	/* Any thread can come to lead a process by forking, so its id is the lesser evidence. */
-	const bool is_main =
-		main_thread_block != 0 ? thread_block() == main_thread_block : leads_process();
-	const uintptr_t top = is_main ? main_stack_top : thread_block();
+	const bool is_main = main_thread_pointer != 0 ? cpu_thread_pointer() == main_thread_pointer
+						      : leads_process();
+	/* glibc keeps a thread's control block at the top of its stack, but for the first thread's.
+	 */
+	const uintptr_t top = is_main ? main_stack_top : cpu_thread_pointer();
 
 	*memory = (struct stack_memory){.low = ROUND_DOWN(top, PAGE_BYTES), .high = top};
 }
@@ -49,7 +39,7 @@ void stack_memory_init(struct stack_memory *memory)
 /* The first page from `page` on that cannot be read, or else the first at or past `limit`. */
 static uintptr_t first_hole(uintptr_t page, uintptr_t limit)
 {
-	while (page < limit && sys_readable(page))
+	while (page < limit && vm_is_readable(page))
 		page += PAGE_BYTES;
 	return page;
 }
@@ -94,7 +84,7 @@ bool stack_memory_read(const struct stack_memory *memory, uintptr_t *checked_pag
 
 		if (stack_memory_known(memory, ends[i]) || page == *checked_page)
 			continue;
-		if (!sys_readable(page))
+		if (!vm_is_readable(page))
 			return false;
 		*checked_page = page;
 	}

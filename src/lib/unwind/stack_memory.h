@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "arch/cpu.h"
 #include "base/compiler.h"
 
 struct stack_memory {

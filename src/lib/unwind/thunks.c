@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "os/syscall.h"
+#include "os/vm.h"
 
 #include "base/hit_path.h"
 
@@ -34,13 +35,13 @@ bool thunks_init(enum thunk_dialect dialect, void (*on_return)(void))
 
 	if (thunks.size != 0)
 		return true;
-	thunks.by_address = sys_map(THUNK_BUCKETS * sizeof(*thunks.by_address));
+	thunks.by_address = vm_map(THUNK_BUCKETS * sizeof(*thunks.by_address));
 	if (thunks.by_address == NULL)
 		return false;
 	return_hook = (uintptr_t)on_return;
 	thunks.code = (uintptr_t)(libgcc ? thunk_bank_libgcc : thunk_bank_libunwind);
 	thunks.addresses = (uintptr_t)(libgcc ? thunk_bank_libunwind : thunk_bank_libgcc);
-	PUBLISH(thunks.size, THUNK_BANK_BYTES);
+	STORE_RELEASE(thunks.size, THUNK_BANK_BYTES);
 	return true;
 }
 
@@ -74,14 +75,14 @@ static bool write_thunks(struct thunk_code *code, size_t block)
 /* Built aside and moved into place whole, so two threads may do it at once. */
 static long move_block_in(size_t block)
 {
-	struct thunk_code *code = sys_map(BLOCK_BYTES);
+	struct thunk_code *code = vm_map(BLOCK_BYTES);
 	long result = -ENOMEM;
 
 	if (code != NULL && write_thunks(code, block))
 		result = SYS(mremap, code, BLOCK_BYTES, BLOCK_BYTES, MREMAP_MAYMOVE | MREMAP_FIXED,
 			     thunks.code + block * BLOCK_BYTES);
 	if (sys_failed(result))
-		sys_unmap(code, BLOCK_BYTES);
+		vm_unmap(code, BLOCK_BYTES);
 	return result;
 }
 
@@ -93,22 +94,22 @@ static bool write_block(size_t block)
 	/* Where a filter forbids mremap for all threads, the first of them writes in place. */
 	if (sys_failed(result) &&
 	    ((result != -EPERM && result != -ENOSYS) || EXCHANGE(is_claimed[block], true) ||
-	     LOAD(block_written[block]) ||
+	     LOAD_ACQUIRE(block_written[block]) ||
 	     !write_thunks((struct thunk_code *)(thunks.code + block * BLOCK_BYTES), block)))
 		return false;
-	PUBLISH(block_written[block], true);
+	STORE_RELEASE(block_written[block], true);
 	return true;
 }
 
-RARE uintptr_t thunk_make(uintptr_t return_address)
+COLD uintptr_t thunk_make(uintptr_t return_address)
 {
-	if (LOAD(taken) >= THUNK_COUNT)
+	if (LOAD_ACQUIRE(taken) >= THUNK_COUNT)
 		return 0;
 	const uint32_t index = FETCH_ADD(taken, 1);
 	const size_t offset = (size_t)index * THUNK_BYTES;
 
-	if (index >= THUNK_COUNT ||
-	    (!LOAD(block_written[offset / BLOCK_BYTES]) && !write_block(offset / BLOCK_BYTES)))
+	if (index >= THUNK_COUNT || (!LOAD_ACQUIRE(block_written[offset / BLOCK_BYTES]) &&
+				     !write_block(offset / BLOCK_BYTES)))
 		return 0;
 	*(uintptr_t *)(thunks.addresses + offset) = return_address;
 	/* After a lost race the thunk serves this one call. */

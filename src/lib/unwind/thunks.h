@@ -74,7 +74,7 @@ ALWAYS_INLINE uintptr_t thunk_search(uintptr_t return_address, uint32_t **bucket
 	for (uint32_t i = region + (uint32_t)(return_address >> 3) % 32;; i++) {
 		*bucket = &thunks.by_address[i % THUNK_BUCKETS];
 
-		const uintptr_t offset = (uintptr_t)LOAD(**bucket) * THUNK_BYTES;
+		const uintptr_t offset = (uintptr_t)LOAD_ACQUIRE(**bucket) * THUNK_BYTES;
 
 		if (UNLIKELY(offset == 0))
 			return 0;

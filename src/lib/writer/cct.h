@@ -8,75 +8,76 @@
  */
 #pragma once
 
+#include "arch/cpu.h"
 #include "writer/chunk_writer.h"
 #include "writer/edge_table.h"
 
-#define TREE_NODE_LINKS 4
+#define CCT_NODE_EDGES 4
 /* A key is a site's ref, or a probe's with this bit, which no ref has. */
-#define TREE_KEY_OF_PROBE (1U << 31)
-#define TREE_SHELF_CLASSES 8U
+#define CCT_KEY_OF_PROBE (1U << 31)
+#define CCT_BUCKETS_PER_NODE 8U
 /* Sizes above 2^61 share their counters. */
-#define TREE_LAST_CLASS 63U
+#define CCT_LAST_BUCKET 63U
 
 _Static_assert(sizeof(struct profile_probe) / PROFILE_REF_BYTES >=
-		       TREE_LAST_CLASS / TREE_SHELF_CLASSES,
+		       CCT_LAST_BUCKET / CCT_BUCKETS_PER_NODE,
 	       "the keys of a probe's shelves are refs within its record, which has texts too");
 
 /* The number of a node in its tree. Roots have their enum profile_root. */
-typedef uint32_t tree_place;
-#define TREE_NO_ROOM ((tree_place)0)
+typedef uint32_t node_id;
+#define CCT_NO_ROOM ((node_id)0)
 
-union tree_node {
+union cct_node {
 	struct {
-		uint32_t keys[TREE_NODE_LINKS];
-		uint32_t values[TREE_NODE_LINKS];
+		uint32_t keys[CCT_NODE_EDGES];
+		uint32_t values[CCT_NODE_EDGES];
 	};
 	/* A shelf: an allocator's counters at one stack, for a run of size classes. */
-	profile_ref by_class[TREE_SHELF_CLASSES];
+	profile_ref by_bucket[CCT_BUCKETS_PER_NODE];
 };
 
-struct tree {
-	union tree_node *nodes;
+struct cct {
+	union cct_node *nodes;
 	profile_ref *refs; /* each node's item; 0 for a shelf */
 	uint32_t count, capacity;
 
 	profile_ref thread;
 	struct store *store;
-	struct links overflow;
-	struct writer stacks, calls, times, allocations;
+	struct edge_table overflow;
+	struct chunk_writer stacks, calls, times, allocations;
 };
 
 /* Starts a zeroed or used tree afresh. Its old places become void. */
-bool tree_init(struct tree *tree, struct store *store, profile_ref thread);
+bool cct_init(struct cct *cct, struct store *store, profile_ref thread);
 
 /* Keeps the stacks, and starts new counters for another thread record. */
-void tree_hand_over(struct tree *tree, profile_ref thread);
+void cct_hand_over(struct cct *cct, profile_ref thread);
 
 /* Where the link `key` of a node leads, or 0. */
-ALWAYS_INLINE uint32_t tree_follow(const struct tree *tree, tree_place place, uint32_t key)
+ALWAYS_INLINE uint32_t cct_follow(const struct cct *cct, node_id node, uint32_t key)
 {
-	const union tree_node *node = &tree->nodes[place];
+	const union cct_node *from = &cct->nodes[node];
 	uint32_t value = 0;
 
-	/* Without branches, since the program's next turn cannot be predicted twice. */
+	/*
+	 * Which edge matches follows the program's control flow, so a branch here would mispredict
+	 * wherever the program's did.
+	 */
 #pragma GCC unroll 4
-	for (size_t i = 0; i < TREE_NODE_LINKS; i++)
-		__asm__("cmp %1, %2; cmove %3, %0"
-			: "+r"(value)
-			: "r"(key), "m"(node->keys[i]), "m"(node->values[i])
-			: "cc");
-	return LIKELY(value != 0) || node->keys[TREE_NODE_LINKS - 1] == 0
+	for (size_t i = 0; i < CCT_NODE_EDGES; i++)
+		value = cpu_select_if_equal(&from->keys[i], key, &from->values[i], value);
+	return LIKELY(value != 0) || from->keys[CCT_NODE_EDGES - 1] == 0
 		       ? value
-		       : links_find(&tree->overflow, place, key);
+		       : edge_table_find(&cct->overflow, node, key);
 }
 
-tree_place tree_add_child(struct tree *tree, tree_place parent, profile_ref site);
+node_id cct_add_child(struct cct *cct, node_id parent, profile_ref site);
 
-ALWAYS_INLINE tree_place tree_child(struct tree *tree, tree_place parent, profile_ref site)
+ALWAYS_INLINE node_id cct_child(struct cct *cct, node_id parent, profile_ref site)
 {
-	const tree_place child = tree_follow(tree, parent, site);
+	const node_id child = cct_follow(cct, parent, site);
 
-	return LIKELY(child != 0) ? child : tree_add_child(tree, parent, site);
+	return LIKELY(child != 0) ? child : cct_add_child(cct, parent, site);
 }
 
 /* Which counters, of those at one node. A probe's are all of one type. */
@@ -86,27 +87,27 @@ struct leaf {
 	uint8_t size_class;
 };
 
-ALWAYS_INLINE uint32_t leaf_class(struct leaf leaf)
+ALWAYS_INLINE uint32_t leaf_bucket(struct leaf leaf)
 {
-	return MIN_OF(leaf.size_class, TREE_LAST_CLASS);
+	return MIN_OF(leaf.size_class, CCT_LAST_BUCKET);
 }
 
 ALWAYS_INLINE uint32_t leaf_key(struct leaf leaf)
 {
-	return TREE_KEY_OF_PROBE + leaf.probe + leaf_class(leaf) / TREE_SHELF_CLASSES;
+	return CCT_KEY_OF_PROBE + leaf.probe + leaf_bucket(leaf) / CCT_BUCKETS_PER_NODE;
 }
 
-profile_ref tree_add_counters(struct tree *tree, tree_place place, struct leaf leaf);
+profile_ref cct_add_counters(struct cct *cct, node_id node, struct leaf leaf);
 
 /* The ref of the counters, or 0 if there is no room for them. */
-ALWAYS_INLINE profile_ref tree_counters(struct tree *tree, tree_place place, struct leaf leaf)
+ALWAYS_INLINE profile_ref cct_counters(struct cct *cct, node_id node, struct leaf leaf)
 {
-	uint32_t found = tree_follow(tree, place, leaf_key(leaf));
+	uint32_t found = cct_follow(cct, node, leaf_key(leaf));
 
 	if (leaf.type == PROFILE_CHUNK_ALLOCATIONS)
-		found = tree->nodes[found].by_class[leaf_class(leaf) % TREE_SHELF_CLASSES];
-	return LIKELY(found != 0) ? found : tree_add_counters(tree, place, leaf);
+		found = cct->nodes[found].by_bucket[leaf_bucket(leaf) % CCT_BUCKETS_PER_NODE];
+	return LIKELY(found != 0) ? found : cct_add_counters(cct, node, leaf);
 }
 
 /* The same for the counters in which this thread books frees against another's `counters`. */
-profile_ref tree_frees_for(struct tree *tree, profile_ref counters);
+profile_ref cct_frees_for(struct cct *cct, profile_ref counters);

@@ -5,7 +5,7 @@
 #define FIRST_CHUNK_BYTES 1024U
 #define LARGEST_CHUNK_BYTES (256U << 10)
 
-bool writer_take_chunk(struct writer *writer, struct writer_target target, size_t room)
+bool writer_take_chunk(struct chunk_writer *writer, struct writer_target target, size_t room)
 {
 	const uint32_t step = writer->chunk == NULL
 				      ? FIRST_CHUNK_BYTES

@@ -6,7 +6,7 @@
 
 #include "writer/store.h"
 
-struct writer {
+struct chunk_writer {
 	struct profile_chunk *chunk;
 	profile_ref chunk_ref;
 };
@@ -17,7 +17,7 @@ struct writer_target {
 	profile_ref thread;
 };
 
-bool writer_take_chunk(struct writer *writer, struct writer_target target, size_t room);
+bool writer_take_chunk(struct chunk_writer *writer, struct writer_target target, size_t room);
 
 struct writer_room {
 	void *item; /* zeroed; NULL if there is no room */
@@ -27,11 +27,11 @@ struct writer_room {
 };
 
 /* Readers see the item after writer_publish. */
-ALWAYS_INLINE struct writer_room writer_reserve(struct writer *writer, struct writer_target target,
-						size_t size)
+ALWAYS_INLINE struct writer_room writer_reserve(struct chunk_writer *writer,
+						struct writer_target target, size_t size)
 {
 	struct profile_chunk *chunk = writer->chunk;
-	uint32_t used = chunk != NULL ? LOAD(chunk->used) : 0;
+	uint32_t used = chunk != NULL ? LOAD_ACQUIRE(chunk->used) : 0;
 
 	if (UNLIKELY(chunk == NULL || PROFILE_CHUNK_HEAD + used + size > chunk->size)) {
 		if (!writer_take_chunk(writer, target, size))
@@ -48,6 +48,6 @@ ALWAYS_INLINE struct writer_room writer_reserve(struct writer *writer, struct wr
 ALWAYS_INLINE void writer_publish(struct writer_room room, size_t size)
 {
 	/* If a signal handler has forked since, two processes write this item. It counts once. */
-	if (LIKELY(LOAD(room.chunk->used) == room.used_before))
-		PUBLISH(room.chunk->used, room.used_before + (uint32_t)size);
+	if (LIKELY(LOAD_ACQUIRE(room.chunk->used) == room.used_before))
+		STORE_RELEASE(room.chunk->used, room.used_before + (uint32_t)size);
 }

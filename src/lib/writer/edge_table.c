@@ -1,6 +1,6 @@
 #include "writer/edge_table.h"
 
-#include "os/syscall.h"
+#include "os/vm.h"
 
 #include "base/hit_path.h"
 
@@ -10,36 +10,36 @@
 
 static size_t bytes_of(size_t mask)
 {
-	return (mask + 1) * sizeof(struct link);
+	return (mask + 1) * sizeof(struct edge);
 }
 
 /* That link's entry, or the empty one where it belongs. */
-ALWAYS_INLINE struct link *search(struct link *entries, size_t mask, uint32_t from, uint32_t key)
+ALWAYS_INLINE struct edge *search(struct edge *entries, size_t mask, uint32_t from, uint32_t key)
 {
-	for (size_t i = hash_pair(from, key);; i++) {
-		struct link *entry = &entries[i & mask];
+	for (size_t i = hash32_pair(from, key);; i++) {
+		struct edge *entry = &entries[i & mask];
 
 		if (LIKELY(entry->from == from && entry->key == key) || entry->from == 0)
 			return entry;
 	}
 }
 
-uint32_t links_find(const struct links *links, uint32_t from, uint32_t key)
+uint32_t edge_table_find(const struct edge_table *table, uint32_t from, uint32_t key)
 {
-	if (links->entries == NULL)
+	if (table->entries == NULL)
 		return 0;
-	const struct link *entry = search(links->entries, links->mask, from, key);
+	const struct edge *entry = search(table->entries, table->mask, from, key);
 
 	return entry->from != 0 ? entry->value : 0;
 }
 
-RARE static bool grow(struct links *links)
+COLD static bool grow(struct edge_table *table)
 {
-	const struct links old = *links;
+	const struct edge_table old = *table;
 	const size_t factor = old.mask < SMALL_ENTRIES ? 4 : 2;
 	const size_t mask = MAX_OF((old.mask + 1) * factor, FIRST_ENTRIES) - 1;
-	struct link *entries =
-		mask < SIZE_MAX / 2 / sizeof(*entries) ? sys_map_dense(bytes_of(mask)) : NULL;
+	struct edge *entries =
+		mask < SIZE_MAX / 2 / sizeof(*entries) ? vm_map_dense(bytes_of(mask)) : NULL;
 
 	if (entries == NULL)
 		return false;
@@ -47,20 +47,20 @@ RARE static bool grow(struct links *links)
 		if (old.entries[i].from != 0)
 			*search(entries, mask, old.entries[i].from, old.entries[i].key) =
 				old.entries[i];
-	links->entries = entries;
+	table->entries = entries;
 	SIGNAL_FENCE();
-	links->mask = mask;
-	sys_unmap(old.entries, bytes_of(old.mask));
+	table->mask = mask;
+	vm_unmap(old.entries, bytes_of(old.mask));
 	return true;
 }
 
-bool links_set(struct links *links, uint32_t from, uint32_t key, uint32_t value)
+bool edge_table_set(struct edge_table *table, uint32_t from, uint32_t key, uint32_t value)
 {
-	if (links->count >= links->mask / (links->mask < SMALL_ENTRIES ? 4 : 2) && !grow(links))
+	if (table->count >= table->mask / (table->mask < SMALL_ENTRIES ? 4 : 2) && !grow(table))
 		return false;
-	struct link *entry = search(links->entries, links->mask, from, key);
+	struct edge *entry = search(table->entries, table->mask, from, key);
 
-	links->count += entry->from == 0;
+	table->count += entry->from == 0;
 	entry->key = key;
 	entry->value = value;
 	SIGNAL_FENCE();
@@ -68,16 +68,16 @@ bool links_set(struct links *links, uint32_t from, uint32_t key, uint32_t value)
 	return true;
 }
 
-void links_forget(struct links *links, uint32_t bit)
+void edge_table_forget(struct edge_table *table, uint32_t bit)
 {
-	for (size_t i = 0; links->count != 0 && i <= links->mask; i++)
-		if (links->entries[i].key & bit)
-			links->entries[i].value = 0;
+	for (size_t i = 0; table->count != 0 && i <= table->mask; i++)
+		if (table->entries[i].key & bit)
+			table->entries[i].value = 0;
 }
 
-void links_clear(struct links *links)
+void edge_table_clear(struct edge_table *table)
 {
-	if (links->count != 0)
-		sys_zero(links->entries, bytes_of(links->mask));
-	links->count = 0;
+	if (table->count != 0)
+		vm_zero(table->entries, bytes_of(table->mask));
+	table->count = 0;
 }

@@ -1,6 +1,7 @@
 #include "writer/shared_records.h"
 
 #include "os/syscall.h"
+#include "os/vm.h"
 #include "writer/chunk_writer.h"
 
 #include "base/hit_path.h"
@@ -10,7 +11,7 @@
 /* Nobody waits for one: when all are taken, an item gets a chunk of its own. */
 struct shared_writer {
 	bool taken;
-	struct writer writer;
+	struct chunk_writer writer;
 };
 
 /* A forked child finds this zeroed. */
@@ -41,7 +42,7 @@ static size_t text_size(const char *text)
 	return length + 1;
 }
 
-static profile_ref write_item(struct writer *writer, struct writer_target target,
+static profile_ref write_item(struct chunk_writer *writer, struct writer_target target,
 			      enum profile_record_type type, struct item item)
 {
 	size_t size = item.size;
@@ -70,8 +71,8 @@ static profile_ref write_item(struct writer *writer, struct writer_target target
 static profile_ref append(enum profile_chunk_type chunk, enum profile_record_type type,
 			  struct item item)
 {
-	const struct writer_target target = {.store = LOAD(record_store), .type = chunk};
-	struct writer spare = {0};
+	const struct writer_target target = {.store = LOAD_ACQUIRE(record_store), .type = chunk};
+	struct chunk_writer spare = {0};
 
 	if (target.store == NULL)
 		return 0;
@@ -82,12 +83,12 @@ static profile_ref append(enum profile_chunk_type chunk, enum profile_record_typ
 			continue;
 		/* On a copy: if a signal handler forks, the child finds the original wiped, and may
 		 * use it. */
-		struct writer writer = shared[i].writer;
+		struct chunk_writer writer = shared[i].writer;
 		const profile_ref ref = write_item(&writer, target, type, item);
 
-		if (writer.chunk != shared[i].writer.chunk && LOAD(shared[i].taken))
+		if (writer.chunk != shared[i].writer.chunk && LOAD_ACQUIRE(shared[i].taken))
 			shared[i].writer = writer;
-		PUBLISH(shared[i].taken, false);
+		STORE_RELEASE(shared[i].taken, false);
 		return ref;
 	}
 	return write_item(&spare, target, type, item);
@@ -135,14 +136,14 @@ static profile_ref add_process(bool forked)
 		spare->end_ns = spare->start_ns;
 		spare->state = PROFILE_PROCESS_ENDED;
 	}
-	return LOAD(own->record);
+	return LOAD_ACQUIRE(own->record);
 }
 
 profile_ref record_process(void)
 {
-	if (LOAD(record_store) == NULL)
+	if (LOAD_ACQUIRE(record_store) == NULL)
 		return 0;
-	return LOAD(own->record) != 0 ? own->record : add_process(true);
+	return LOAD_ACQUIRE(own->record) != 0 ? own->record : add_process(true);
 }
 
 /* Copied now, since programs write over their arguments. */
@@ -169,15 +170,15 @@ static void keep_command(char *const *argv)
 bool record_begin(struct store *store, char *const *argv)
 {
 	if (own == NULL)
-		own = sys_map_wiped_on_fork(sizeof(*own));
+		own = vm_map_wiped_on_fork(sizeof(*own));
 	if (own == NULL)
 		return false;
 	*own = (struct own_process){0};
 	keep_command(argv);
-	PUBLISH(record_store, store);
+	STORE_RELEASE(record_store, store);
 	if (add_process(false) != 0)
 		return true;
-	PUBLISH(record_store, NULL);
+	STORE_RELEASE(record_store, NULL);
 	return false;
 }
 
@@ -190,7 +191,7 @@ void record_note(enum profile_note_kind kind, const char *message)
 
 void record_loss(enum profile_loss loss, uint64_t count)
 {
-	struct store *store = LOAD(record_store);
+	struct store *store = LOAD_ACQUIRE(record_store);
 
 	if (store != NULL)
 		FETCH_ADD(store->header->lost[loss], count);
@@ -199,9 +200,9 @@ void record_loss(enum profile_loss loss, uint64_t count)
 uint64_t record_now_ns(void)
 {
 	const uint64_t now = sys_clock_ns(CLOCK_MONOTONIC);
-	struct store *store = LOAD(record_store);
+	struct store *store = LOAD_ACQUIRE(record_store);
 
 	if (store != NULL)
-		PUBLISH(store->header->latest_ns, now);
+		STORE_RELEASE(store->header->latest_ns, now);
 	return now;
 }

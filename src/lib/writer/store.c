@@ -9,6 +9,7 @@
 
 #include "format/profile_file.h"
 #include "os/syscall.h"
+#include "os/vm.h"
 
 #include "base/hit_path.h"
 
@@ -28,7 +29,7 @@ long store_reopen(const struct store *store, uint64_t *size)
 
 	if (sys_failed(fd))
 		return fd;
-#ifdef __x86_64__
+#ifndef SYS_fstatat64
 	const long result = SYS(newfstatat, fd, "", &status, AT_EMPTY_PATH);
 #else
 	const long result = SYS(fstatat64, fd, "", &status, AT_EMPTY_PATH);
@@ -62,11 +63,11 @@ static uint64_t largest_size(const struct store *store)
 void store_grow(struct store *store, uint64_t ahead)
 {
 	const uint64_t largest = largest_size(store);
-	const uint64_t wanted =
-		MIN_OF(ROUND_UP(LOAD(store->header->cursor) + ahead, PROFILE_WINDOW), largest);
+	const uint64_t wanted = MIN_OF(
+		ROUND_UP(LOAD_ACQUIRE(store->header->cursor) + ahead, PROFILE_WINDOW), largest);
 	uint64_t size = 0;
 
-	if (wanted <= LOAD(store->header->file_size))
+	if (wanted <= LOAD_ACQUIRE(store->header->file_size))
 		return;
 	const long fd = store_reopen(store, &size);
 
@@ -80,7 +81,7 @@ void store_grow(struct store *store, uint64_t ahead)
 /* Whether the file is long enough for a chunk that ends at `end`. */
 static bool make_room(struct store *store, uint64_t end)
 {
-	const uint64_t size = LOAD(store->header->file_size);
+	const uint64_t size = LOAD_ACQUIRE(store->header->file_size);
 	const uint32_t attempt = (uint32_t)(end / PROFILE_WINDOW) + 1;
 	const bool running_low = end + PROFILE_AHEAD / 2 > size && store->growth_tried != attempt;
 
@@ -88,14 +89,14 @@ static bool make_room(struct store *store, uint64_t end)
 		store->growth_tried = attempt;
 		store_grow(store, MAX_OF(PROFILE_AHEAD, end / 2));
 	}
-	return end + PROFILE_UNIT <= LOAD(store->header->file_size);
+	return end + PROFILE_UNIT <= LOAD_ACQUIRE(store->header->file_size);
 }
 
 /* Moves the cursor past `size` bytes of one window. Returns their offset, or 0. */
 static uint64_t claim(struct store *store, uint32_t size)
 {
 	for (;;) {
-		const uint64_t cursor = LOAD(store->header->cursor);
+		const uint64_t cursor = LOAD_ACQUIRE(store->header->cursor);
 		const bool fits = cursor % PROFILE_WINDOW + size <= WINDOW_ROOM;
 		const uint64_t offset = fits ? cursor : ROUND_UP(cursor, PROFILE_WINDOW);
 
@@ -114,7 +115,7 @@ static char *map_next_window(char *window)
 
 	if (sys_failed(copy))
 		return NULL;
-	sys_unmap((void *)copy, PAGE_BYTES);
+	vm_unmap((void *)copy, PAGE_BYTES);
 	return (char *)copy + PAGE_BYTES;
 }
 
@@ -123,7 +124,7 @@ static char *map_from_neighbour(struct store *store, size_t index)
 {
 	size_t known = index - 1;
 
-	while (LOAD(store->windows[known]) == NULL)
+	while (LOAD_ACQUIRE(store->windows[known]) == NULL)
 		known--;
 	char *window = map_next_window(store->windows[known]);
 
@@ -131,7 +132,7 @@ static char *map_from_neighbour(struct store *store, size_t index)
 		char *passed = window;
 
 		window = map_next_window(passed);
-		sys_unmap(passed, PROFILE_WINDOW);
+		vm_unmap(passed, PROFILE_WINDOW);
 	}
 	return window;
 }
@@ -144,8 +145,8 @@ static char *map_from_path(const struct store *store, size_t index)
 
 	if (sys_failed(fd))
 		return NULL;
-	char *window = sys_mmap(NULL, PROFILE_WINDOW, PROT_READ | PROT_WRITE, MAP_SHARED, (int)fd,
-				(uint64_t)index * PROFILE_WINDOW);
+	char *window = vm_mmap(NULL, PROFILE_WINDOW, PROT_READ | PROT_WRITE, MAP_SHARED, (int)fd,
+			       (uint64_t)index * PROFILE_WINDOW);
 
 	SYS(close, fd);
 	return window;
@@ -153,7 +154,7 @@ static char *map_from_path(const struct store *store, size_t index)
 
 static char *window_at(struct store *store, size_t index)
 {
-	char *window = LOAD(store->windows[index]);
+	char *window = LOAD_ACQUIRE(store->windows[index]);
 
 	if (window != NULL)
 		return window;
@@ -161,8 +162,8 @@ static char *window_at(struct store *store, size_t index)
 	if (window == NULL)
 		window = map_from_path(store, index);
 	if (window != NULL && !COMPARE_AND_SWAP(store->windows[index], NULL, window))
-		sys_unmap(window, PROFILE_WINDOW);
-	return LOAD(store->windows[index]);
+		vm_unmap(window, PROFILE_WINDOW);
+	return LOAD_ACQUIRE(store->windows[index]);
 }
 
 /* Has the kernel write into each page, since it gets EFAULT where we would get SIGBUS. */
@@ -185,7 +186,7 @@ static bool reserve_blocks(struct store *store, char *start, uint64_t offset, ui
 	const uint32_t last_page = (uint32_t)((offset + size - 1) / PAGE_BYTES);
 	const size_t into_page = (size_t)(offset % PAGE_BYTES);
 
-	if (first_page == last_page && first_page == LOAD(store->reserved_page))
+	if (first_page == last_page && first_page == LOAD_ACQUIRE(store->reserved_page))
 		return true;
 	if (!store->cannot_populate) {
 		const long result =
@@ -197,7 +198,7 @@ static bool reserve_blocks(struct store *store, char *start, uint64_t offset, ui
 	}
 	if (store->cannot_populate && !reserve_page_by_page(start, start + size))
 		return false;
-	PUBLISH(store->reserved_page, last_page);
+	STORE_RELEASE(store->reserved_page, last_page);
 	return true;
 }
 
@@ -208,8 +209,9 @@ static struct profile_chunk *take(struct store *store, uint32_t size, profile_re
 	if (offset == 0)
 		return NULL;
 	/* Checked after the claim: whoever closed the store keeps all that lay below the cursor. */
-	char *window =
-		LOAD(store->closed) ? NULL : window_at(store, (size_t)(offset / PROFILE_WINDOW));
+	char *window = LOAD_ACQUIRE(store->closed)
+			       ? NULL
+			       : window_at(store, (size_t)(offset / PROFILE_WINDOW));
 	const size_t within = (size_t)(offset % PROFILE_WINDOW);
 
 	if (window == NULL || !reserve_blocks(store, window + within, offset, size)) {
@@ -223,24 +225,24 @@ static struct profile_chunk *take(struct store *store, uint32_t size, profile_re
 /* On a full disk every hit with a new stack asks again. */
 static bool refused_lately(struct store *store, uint32_t size)
 {
-	return LOAD(store->refusals_left) > 0 && size >= store->refused_size &&
+	return LOAD_ACQUIRE(store->refusals_left) > 0 && size >= store->refused_size &&
 	       FETCH_ADD(store->refusals_left, -1) > 0;
 }
 
 struct profile_chunk *store_take_chunk(struct store *store, enum profile_chunk_type type,
 				       uint32_t size, profile_ref thread, profile_ref *ref)
 {
-	if (size > WINDOW_ROOM || LOAD(store->closed) || refused_lately(store, size))
+	if (size > WINDOW_ROOM || LOAD_ACQUIRE(store->closed) || refused_lately(store, size))
 		return NULL;
 	struct profile_chunk *chunk = take(store, size, ref);
 
 	if (chunk == NULL) {
 		store->refused_size = size;
-		PUBLISH(store->refusals_left, REFUSALS_AFTER_FAILURE);
+		STORE_RELEASE(store->refusals_left, REFUSALS_AFTER_FAILURE);
 		return NULL;
 	}
 	chunk->size = size;
 	chunk->thread = thread;
-	PUBLISH(chunk->type, type);
+	STORE_RELEASE(chunk->type, type);
 	return chunk;
 }

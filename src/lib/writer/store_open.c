@@ -10,6 +10,7 @@
 
 #include "format/profile_file.h"
 #include "os/syscall.h"
+#include "os/vm.h"
 #include "writer/store.h"
 
 #define LOCK_ATTEMPTS 2000
@@ -71,7 +72,7 @@ static int map_file(struct store *store, int fd, uint64_t run_id, struct error *
 	}
 	const size_t count = first_windows();
 	char *start =
-		sys_mmap(NULL, count * PROFILE_WINDOW, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+		vm_mmap(NULL, count * PROFILE_WINDOW, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 	if (start == NULL) {
 		fail(err,
@@ -111,7 +112,7 @@ bool store_init(struct store *store, const char *path, uint64_t run_id, struct e
 static uint64_t stop_giving(struct store *store)
 {
 	(void)EXCHANGE(store->closed, true);
-	return ROUND_UP(LOAD(store->header->cursor), PAGE_BYTES);
+	return ROUND_UP(LOAD_ACQUIRE(store->header->cursor), PAGE_BYTES);
 }
 
 /* Maps `fd` (or blank memory) over the windows, and unmaps what lies from `end` on. */
@@ -121,33 +122,33 @@ static bool replace_windows(struct store *store, uint64_t end, int flags, int fd
 	bool replaced = true;
 
 	for (size_t i = 0; i < STORE_WINDOWS; i++) {
-		char *window = LOAD(store->windows[i]);
+		char *window = LOAD_ACQUIRE(store->windows[i]);
 		const uint64_t offset = (uint64_t)i * PROFILE_WINDOW;
 		const size_t used = offset < end ? (size_t)MIN_OF(end - offset, PROFILE_WINDOW) : 0;
 
 		if (window == NULL)
 			continue;
 		if (used > 0)
-			replaced &= sys_mmap(window, used, PROT_READ | PROT_WRITE,
-					     flags | MAP_FIXED, fd, fd >= 0 ? offset : 0) != NULL;
+			replaced &= vm_mmap(window, used, PROT_READ | PROT_WRITE, flags | MAP_FIXED,
+					    fd, fd >= 0 ? offset : 0) != NULL;
 		if (used == 0)
-			PUBLISH(store->windows[i], NULL);
+			STORE_RELEASE(store->windows[i], NULL);
 		if (used == PROFILE_WINDOW)
 			continue;
 		if (window + used != spare_end) {
-			sys_unmap(spare, (size_t)(spare_end - spare));
+			vm_unmap(spare, (size_t)(spare_end - spare));
 			spare = window + used;
 		}
 		spare_end = window + PROFILE_WINDOW;
 	}
-	sys_unmap(spare, (size_t)(spare_end - spare));
+	vm_unmap(spare, (size_t)(spare_end - spare));
 	return replaced;
 }
 
 bool store_close(struct store *store)
 {
 	uint64_t size = 0;
-	const long fd = LOAD(store->closed) ? -EBADF : store_reopen(store, &size);
+	const long fd = LOAD_ACQUIRE(store->closed) ? -EBADF : store_reopen(store, &size);
 
 	if (sys_failed(fd))
 		return false;
@@ -160,7 +161,7 @@ bool store_close(struct store *store)
 
 void store_deinit(struct store *store)
 {
-	if (store->header != NULL && !LOAD(store->closed))
+	if (store->header != NULL && !LOAD_ACQUIRE(store->closed))
 		replace_windows(store, stop_giving(store),
 				MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
 }

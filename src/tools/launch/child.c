@@ -73,12 +73,12 @@ bool child_fork(struct child *child, const struct program *program, char *const 
 	return child->pid > 0;
 }
 
-int child_release(struct child *child, const struct profile_run *run)
+int child_release(struct child *child, const struct profile_id *run)
 {
 	char entry[PROFILE_RUN_ENTRY_BYTES];
 	int cause = 0;
 
-	profile_run_format(run, entry);
+	profile_id_format(run, entry);
 	(void)send(child->socket, entry, strlen(entry), MSG_NOSIGNAL);
 	if (recv(child->socket, &cause, sizeof(cause), 0) > 0)
 		child_cancel(child);

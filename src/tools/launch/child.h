@@ -19,7 +19,7 @@ bool child_fork(struct child *child, const struct program *program, char *const 
 		const char *preload_list, struct error *err);
 
 /* Returns 0 once the exec has happened, or its errno: the process is then gone. */
-int child_release(struct child *child, const struct profile_run *run);
+int child_release(struct child *child, const struct profile_id *run);
 
 /* Ends a child that was never released. */
 void child_cancel(struct child *child);

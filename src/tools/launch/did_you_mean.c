@@ -12,7 +12,7 @@
 #define LONGEST_TYPED 255
 #define SHORTEST_PART 3
 /* A name that merely contains the typed one ranks behind every slip of the fingers. */
-#define MOST_SLIPS 3
+#define MAX_SLIPS 3
 /* How much farther than the nearest a name may be, and still be worth showing. */
 #define SPREAD 1
 
@@ -25,7 +25,7 @@ void near_deinit(struct near_names *near)
 
 static size_t slips_between(struct span typed, struct span name)
 {
-	const size_t allowed = MIN_OF(1 + typed.length / 6, MOST_SLIPS);
+	const size_t allowed = MIN_OF(1 + typed.length / 6, MAX_SLIPS);
 
 	if (name.length > typed.length + allowed || typed.length > name.length + allowed)
 		return FAR;
@@ -50,7 +50,7 @@ static size_t distance_to(const char *typed, const char *name)
 	if (whole != FAR || unscoped != FAR)
 		return MIN_OF(whole, unscoped == FAR ? FAR : unscoped + 1);
 	if (strlen(typed) >= SHORTEST_PART && strcasestr(name, typed) != NULL)
-		return MOST_SLIPS + 2;
+		return MAX_SLIPS + 2;
 	return FAR;
 }
 

@@ -16,7 +16,7 @@
 
 /* The kernel's own limits. */
 #define FIRST_LINE_BYTES 256
-#define MOST_INTERPRETERS 5
+#define MAX_INTERPRETERS 5
 
 int program_failure(const char *name, int cause, struct error *err)
 {
@@ -183,7 +183,7 @@ static int inspect(struct program *program, const char *path, char interpreter[F
 
 int program_find(struct program *program, const char *name, struct error *err)
 {
-	char interpreters[MOST_INTERPRETERS + 1][FIRST_LINE_BYTES] = {""};
+	char interpreters[MAX_INTERPRETERS + 1][FIRST_LINE_BYTES] = {""};
 	const char *path = program->path;
 	int status = locate(program->path, name, err);
 

@@ -8,7 +8,7 @@
 #include "util/xalloc.h"
 
 #define TOP_CALLERS 3
-#define MOST_NOTES 8
+#define MAX_NOTES 8
 #define NAME_BYTES 100
 
 /* Where to cut a long name, so that no character is split. */
@@ -62,7 +62,7 @@ static void print_series(const struct profile *profile, const struct names *name
 
 static void print_note(size_t *count, const char *label, const char *text)
 {
-	if (++*count <= MOST_NOTES)
+	if (++*count <= MAX_NOTES)
 		say("%s%s", label, text);
 }
 
@@ -84,8 +84,8 @@ static void print_notes(const struct profile *profile, const struct names *names
 	for (size_t i = 0; i < names->warning_count; i++)
 		print_note(&count, "warning: ", names->warnings[i]);
 	print_notes_of_kind(profile, PROFILE_NOTE_HINT, "hint: ", &count);
-	if (count > MOST_NOTES)
-		say("and %zu more, which trapprof-report shows", count - MOST_NOTES);
+	if (count > MAX_NOTES)
+		say("and %zu more, which trapprof-report shows", count - MAX_NOTES);
 }
 
 void summary_print(const struct profile *profile, const struct names *names, const struct run *run)

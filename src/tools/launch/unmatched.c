@@ -8,7 +8,7 @@
 #include "util/xalloc.h"
 
 /* Each one takes a pass over every symbol. */
-#define MOST_EXPLAINED 8
+#define MAX_EXPLAINED 8
 
 static bool has_module(const struct profile *profile, const struct pattern *pattern)
 {
@@ -106,11 +106,11 @@ bool unmatched_check(const struct profile *profile, struct namer *namer)
 			    rule->shipped_set);
 			count++;
 		} else if (!rule->optional && !profile_rule_matched(profile, i) &&
-			   ++count <= MOST_EXPLAINED) {
+			   ++count <= MAX_EXPLAINED) {
 			explain(profile, namer, rule, label);
 		}
 	}
-	if (count > MOST_EXPLAINED)
-		say("%s%zu more patterns match nothing", label, count - MOST_EXPLAINED);
+	if (count > MAX_EXPLAINED)
+		say("%s%zu more patterns match nothing", label, count - MAX_EXPLAINED);
 	return count == 0 || is_unsure;
 }

@@ -7,8 +7,8 @@
 #include <string.h>
 
 #define FIRST_SLOTS 1024
-#define MOST_LABEL_BYTES ((size_t)64 << 20)
-#define MOST_LISTED 4
+#define MAX_LABEL_BYTES ((size_t)64 << 20)
+#define MAX_LISTED 4
 #define SHORT_LABEL 200
 
 static void add_node(struct builder *builder, struct node node)
@@ -84,7 +84,7 @@ uint32_t builder_function(struct builder *builder, const struct named_frame *fra
 static const char *label_with_line(struct builder *builder, const struct named_frame *frame)
 {
 	struct pool *texts = namer_texts(builder->selection->inputs->namer);
-	const int most = builder->label_bytes < MOST_LABEL_BYTES ? INT_MAX : SHORT_LABEL;
+	const int most = builder->label_bytes < MAX_LABEL_BYTES ? INT_MAX : SHORT_LABEL;
 	const char *label = pool_format(texts, "%.*s %.*s%s%.0u", most, frame->name, most,
 					frame->file, frame->line != 0 ? ":" : "", frame->line);
 
@@ -129,7 +129,7 @@ static uint32_t *find_slot(const struct builder *builder, uint32_t parent, uint3
 {
 	const struct node *nodes = builder->selection->nodes;
 
-	for (size_t at = hash_pair(parent, frame);; at++) {
+	for (size_t at = hash64_pair(parent, frame);; at++) {
 		uint32_t *slot = &builder->slots[at & (builder->slot_count - 1)];
 
 		if (*slot == ROOT_NODE ||
@@ -177,7 +177,7 @@ uint32_t builder_child(struct builder *builder, uint32_t parent, uint32_t frame)
 	     child = selection->nodes[child].next_sibling, listed++)
 		if (selection->nodes[child].frame == frame)
 			return child;
-	if (listed == MOST_LISTED)
+	if (listed == MAX_LISTED)
 		return hashed_child(builder, parent, frame);
 	selection->nodes[parent].first_child = fresh;
 	add_node(builder, (struct node){.parent = parent, .frame = frame, .next_sibling = first});

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_UNMATCHED 10
+#define MAX_UNMATCHED 10
 
 uint32_t input_series(const struct input *input, const struct series *series)
 {
@@ -151,7 +151,7 @@ static void note_unmatched(struct profile *profile, struct namer *namer)
 	for (size_t i = 0; !profile->running && i < profile->options.rule_count; i++) {
 		const struct rule *rule = &profile->options.rules[i];
 
-		if (rule->optional || profile_rule_matched(profile, i) || noted++ >= MOST_UNMATCHED)
+		if (rule->optional || profile_rule_matched(profile, i) || noted++ >= MAX_UNMATCHED)
 			continue;
 		profile_add_note(profile, PROFILE_NOTE_MISSING, "no function matched '%.200s'%s",
 				 rule->pattern.text,

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-#define MOST_RULES 10000
+#define MAX_RULES 10000
 
 /* Empty if the line is no rule. */
 static struct span pattern_of(struct span line)
@@ -33,9 +33,9 @@ bool suppressions_read(const char *path, struct pool *texts, struct suppression 
 		if (pattern.length == 0)
 			return fail(err, "%s:%zu: expected leak:PATTERN, found \"%.*s\"", path,
 				    number, SPAN_SHOWN(line));
-		if (*count == MOST_RULES)
+		if (*count == MAX_RULES)
 			return fail(err, "%s has more than %d rules; join some with *", path,
-				    MOST_RULES);
+				    MAX_RULES);
 		APPEND(*rules, *count) = (struct suppression){
 			.pattern = pool_format(texts, "%.*s", (int)pattern.length, pattern.start)};
 	}

@@ -42,7 +42,7 @@ static const struct profile_chunk *head_at(const struct profile_index *index, ui
 /* The first unit in [offset, end) that starts with a type, or `end`. */
 static uint64_t first_typed(const struct profile_index *index, uint64_t offset, uint64_t end)
 {
-	while (offset < end && LOAD(head_at(index, offset)->type) == 0)
+	while (offset < end && LOAD_ACQUIRE(head_at(index, offset)->type) == 0)
 		offset += PROFILE_UNIT;
 	return MIN_OF(offset, end);
 }
@@ -81,17 +81,18 @@ static void find_chunks_of(struct profile *profile, struct chunk_list *list)
 {
 	struct profile_index *index = profile->index;
 	const struct profile_header *header = (const struct profile_header *)index->bytes;
-	const uint64_t taken = LOAD(header->cursor);
+	const uint64_t taken = LOAD_ACQUIRE(header->cursor);
 	const uint64_t end = MIN_OF(taken, index->size - PROFILE_CHUNK_HEAD);
 	uint64_t offset = profile->header.first_chunk;
 
 	while ((offset = next_chunk(index, offset, end)) < end) {
 		const struct profile_chunk *shared = head_at(index, offset);
-		const struct profile_chunk head = {LOAD(shared->type), LOAD(shared->size),
-						   LOAD(shared->used), LOAD(shared->thread)};
+		const struct profile_chunk head = {
+			LOAD_ACQUIRE(shared->type), LOAD_ACQUIRE(shared->size),
+			LOAD_ACQUIRE(shared->used), LOAD_ACQUIRE(shared->thread)};
 
 		if (head.size == 0 || head.size % PROFILE_UNIT != 0 ||
-		    (offset + head.size > taken && taken == LOAD(header->cursor))) {
+		    (offset + head.size > taken && taken == LOAD_ACQUIRE(header->cursor))) {
 			index->damaged++;
 			offset += PROFILE_UNIT;
 			continue;

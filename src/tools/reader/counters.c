@@ -241,7 +241,7 @@ static bool read_entry(const struct profile *profile, const struct chunk *chunk,
 static bool read_tally(const struct profile *profile, size_t number, struct entry *entry)
 {
 	const struct probe *probe = &profile->probes[number / 2];
-	const struct profile_tally *tally = number % 2 ? &probe->dropped : &probe->interrupted;
+	const struct profile_hit_total *tally = number % 2 ? &probe->dropped : &probe->interrupted;
 
 	if (tally->count == 0)
 		return false;

@@ -59,7 +59,7 @@ struct probe {
 	enum profile_engine engine;
 	unsigned flags;   /* enum profile_probe_flag */
 	uint64_t address; /* for a timer, its period in ns */
-	struct profile_tally interrupted, dropped;
+	struct profile_hit_total interrupted, dropped;
 	int64_t hits;         /* exact, with both tallies */
 	int64_t stacked_hits; /* what its stacks add up to: an estimate if it is sampled */
 };

@@ -207,13 +207,13 @@ static Dwarf_Die *function_at(struct debug_unit *unit, uint64_t address)
 }
 
 /* Stores the function, then the inlined calls around `address`, outermost first. */
-static size_t find_scopes(Dwarf_Die scope, uint64_t address, Dwarf_Die scopes[MOST_INLINED])
+static size_t find_scopes(Dwarf_Die scope, uint64_t address, Dwarf_Die scopes[MAX_INLINED])
 {
 	size_t count = 0;
 	int status = 0;
 
 	scopes[count++] = scope;
-	for (status = dwarf_child(&scope, &scope); status == 0 && count < MOST_INLINED;) {
+	for (status = dwarf_child(&scope, &scope); status == 0 && count < MAX_INLINED;) {
 		const int tag = dwarf_tag(&scope);
 
 		if ((tag != DW_TAG_inlined_subroutine && tag != DW_TAG_lexical_block) ||
@@ -239,10 +239,10 @@ static const char *call_file_of(Dwarf_Die *die, struct debug_unit *unit)
 }
 
 size_t debug_info_frames(struct debug_info *info, uint64_t address,
-			 struct source_frame frames[MOST_INLINED])
+			 struct source_frame frames[MAX_INLINED])
 {
 	struct debug_unit *unit = unit_at(info, address);
-	Dwarf_Die scopes[MOST_INLINED];
+	Dwarf_Die scopes[MAX_INLINED];
 	int line = 0;
 
 	if (unit == NULL)

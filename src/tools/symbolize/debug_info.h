@@ -4,7 +4,7 @@
 #include "symbolize/elf_image.h"
 #include "symbolize/symbolizer.h"
 
-#define MOST_INLINED 64
+#define MAX_INLINED 64
 
 /* Texts are raw, last as long as the debug information, and may be NULL. */
 struct source_frame {
@@ -20,7 +20,7 @@ void debug_info_free(struct debug_info *info);
 
 /* Stores the frames at an address, innermost first, and returns how many: 0 if it is unknown. */
 size_t debug_info_frames(struct debug_info *info, uint64_t address,
-			 struct source_frame frames[MOST_INLINED]);
+			 struct source_frame frames[MAX_INLINED]);
 
 /*
  * Whether the function at `address` was also inlined somewhere: in any unit, which takes one walk

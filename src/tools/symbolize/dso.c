@@ -200,7 +200,7 @@ static const struct lookup *recall(const struct namer *namer, struct binary *bin
 }
 
 static size_t find_sources(const struct namer *namer, struct binary *binary, struct lookup *lookup,
-			   struct source_frame sources[MOST_INLINED])
+			   struct source_frame sources[MAX_INLINED])
 {
 	lookup->is_partial = leaves_debug_info(namer, binary);
 	struct debug_info *info = lookup->is_partial ? NULL : binary_debug_info(binary);
@@ -215,8 +215,8 @@ const struct lookup *binary_site(struct namer *namer, struct binary *binary, str
 {
 	struct lookup lookup = {LOOKUP_SITE,
 				.address = site.address - (site.kind == PROFILE_SITE_RETURN)};
-	struct source_frame sources[MOST_INLINED];
-	struct named_frame frames[MOST_INLINED];
+	struct source_frame sources[MAX_INLINED];
+	struct named_frame frames[MAX_INLINED];
 	uint64_t start = site.address;
 	bool settled = false;
 	const struct lookup *known = recall(namer, binary, lookup, &settled);
@@ -257,7 +257,7 @@ const struct lookup *binary_probe(struct namer *namer, struct binary *binary,
 				  const struct probe *probe)
 {
 	struct lookup lookup = {LOOKUP_PROBE, .address = probe->address};
-	struct source_frame sources[MOST_INLINED];
+	struct source_frame sources[MAX_INLINED];
 	bool settled = false;
 	const struct lookup *known = recall(namer, binary, lookup, &settled);
 	/* Whoever names a function is told of its inlined copies at once, whatever that takes. */

@@ -141,14 +141,14 @@ static uint32_t get_number(struct reader *reader, uint32_t least, uint32_t most)
 
 static void get_lookup(struct reader *reader, struct binary *binary)
 {
-	struct named_frame frames[MOST_INLINED];
+	struct named_frame frames[MAX_INLINED];
 	struct lookup lookup = {.frames = frames};
 
 	lookup.kind = get_number(reader, LOOKUP_SITE, LOOKUP_PROBE);
 	lookup.address = cursor_uleb(&reader->bytes);
 	lookup.is_partial = get_number(reader, 0, 1);
 	lookup.inlined = get_number(reader, INLINED_UNKNOWN, INLINED_SOME);
-	lookup.frame_count = get_number(reader, 1, MOST_INLINED);
+	lookup.frame_count = get_number(reader, 1, MAX_INLINED);
 	for (size_t i = 0; i < lookup.frame_count; i++) {
 		frames[i].name = get_text(reader);
 		frames[i].symbol = get_text(reader);

@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Assembly has labels inside functions: this many may lie between an address and its own. */
-#define MOST_NESTED 16
+#define MAX_NESTED 16
 
 static Elf_Scn *find_section(Elf *elf, uint32_t type, GElf_Shdr *header)
 {
@@ -100,7 +100,7 @@ const char *symbol_table_find(struct symbol_table *table, uint64_t address)
 		memory_sort(table->symbols, table->count, sizeof(*table->symbols), compare_starts);
 	table->sorted = true;
 	for (size_t i = memory_rank(table->symbols, table->count, sizeof(*best), address);
-	     i-- > 0 && passed < MOST_NESTED;) {
+	     i-- > 0 && passed < MAX_NESTED;) {
 		const struct function_symbol *symbol = &table->symbols[i];
 
 		if (best != NULL && best->size != 0 && symbol->start != best->start)

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_LISTED 3
+#define MAX_LISTED 3
 
 struct naming {
 	struct names *names;
@@ -71,7 +71,7 @@ static struct named_frame plain_frame(const struct naming *naming, const char *n
 static bool is_wrapper(struct naming *naming, const struct named_frame *frame,
 		       const struct binary *binary)
 {
-	const uint64_t key = hash_pair((uintptr_t)frame->file, (uintptr_t)binary);
+	const uint64_t key = hash64_pair((uintptr_t)frame->file, (uintptr_t)binary);
 	const uint32_t known = map_get(&naming->wrappers, (uintptr_t)frame->symbol, key);
 
 	if (known != MAP_ABSENT)
@@ -201,13 +201,13 @@ static void warn_of_inlined_copies(struct naming *naming)
 		if (probe->inlined != INLINED_SOME || naming->profile->probes[i].refused != NULL ||
 		    map_intern(&seen, (uintptr_t)probe->frame.name, 0, count) != count)
 			continue;
-		if (count++ < MOST_LISTED)
+		if (count++ < MAX_LISTED)
 			list = pool_format(texts, "%s%s%s", list, count > 1 ? ", " : "",
 					   probe->frame.name);
 	}
-	if (count > MOST_LISTED)
+	if (count > MAX_LISTED)
 		list = pool_format(texts, "%s and %u more (see --probes)", list,
-				   count - MOST_LISTED);
+				   count - MAX_LISTED);
 	if (count > 0)
 		warn(naming, pool_format(texts,
 					 "the compiler inlined copies of %s; calls of those copies "

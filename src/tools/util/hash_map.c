@@ -35,7 +35,7 @@ static const struct map_item *item_in(const struct map *map, uint32_t slot)
 /* The key's slot, or the empty one that it would take. */
 ALWAYS_INLINE uint32_t *find_slot(const struct map *map, uint64_t first, uint64_t second)
 {
-	const uint64_t hash = hash_pair(first, second);
+	const uint64_t hash = hash64_pair(first, second);
 
 	for (size_t at = hash;; at++) {
 		uint32_t *slot = &map->slots[at & number_mask(map)];
@@ -58,7 +58,7 @@ static uint32_t slot_for(const struct map *map, size_t number)
 {
 	const struct map_item *item = &map->items[number];
 
-	return tag_of(map, hash_pair(item->first, item->second)) | (uint32_t)(number + 1);
+	return tag_of(map, hash64_pair(item->first, item->second)) | (uint32_t)(number + 1);
 }
 
 static void grow(struct map *map)
@@ -97,11 +97,11 @@ static uint64_t hash_text(const char *text, size_t length)
 
 	for (; length >= sizeof(word); text += sizeof(word), length -= sizeof(word)) {
 		memcpy(&word, text, sizeof(word));
-		hash = hash_pair(hash, word);
+		hash = hash64_pair(hash, word);
 	}
 	for (word = 0; length > 0; length--)
 		word = word << 8 | (uint8_t)*text++;
-	return hash_pair(hash, word);
+	return hash64_pair(hash, word);
 }
 
 const char *pool_intern(struct pool *pool, const char *text)

@@ -1,15 +1,8 @@
 /* Hash tables for the two tools. A zeroed one is empty. */
 #pragma once
 
+#include "base/hash.h"
 #include "os/arena.h"
-
-static inline uint64_t hash_pair(uint64_t first, uint64_t second)
-{
-	uint64_t hash = (first * 0x9e3779b97f4a7c15U + second) * 0xd6e8feb86659fd93U;
-
-	hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93U;
-	return hash ^ hash >> 32;
-}
 
 /* From a pair of numbers (or interned texts) to an index. */
 struct map {

@@ -26,7 +26,7 @@ static void tick(int signal_number)
 
 	(void)signal_number;
 	put(CLEAR_LINE);
-	put(LOAD(current_stage));
+	put(LOAD_ACQUIRE(current_stage));
 	put(dots[(size_t)ticks % COUNT_OF(dots)]);
 	ticks = ticks + 1;
 	errno = saved;
@@ -43,7 +43,7 @@ void progress_start(void)
 
 void progress_stage(const char *stage)
 {
-	PUBLISH(current_stage, stage);
+	STORE_RELEASE(current_stage, stage);
 }
 
 void progress_stop(void)

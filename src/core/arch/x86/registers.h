@@ -41,3 +41,56 @@ static inline void registers_from_context(struct registers *registers, ucontext_
 	for (enum cpu_register i = 0; i < CPU_REGISTERS; i++)
 		registers->value[i] = (uintptr_t)*context_register(context, i);
 }
+
+/* The caller's registers, with an exact pc. They hold while the calling function runs. */
+ALWAYS_INLINE void registers_capture(struct registers *registers)
+{
+#ifdef __x86_64__
+	__asm__ volatile("mov %%rbx, 3*8(%0); mov %%rbp, 6*8(%0); mov %%rsp, 7*8(%0)\n"
+			 "mov %%r12, 12*8(%0); mov %%r13, 13*8(%0)\n"
+			 "mov %%r14, 14*8(%0); mov %%r15, 15*8(%0)\n"
+			 "1: lea 1b(%%rip), %%rax; mov %%rax, 16*8(%0)"
+			 :
+			 : "c"(registers->value)
+			 : "rax", "memory");
+#else
+	__asm__ volatile("mov %%ebx, 3*4(%0); mov %%esp, 4*4(%0); mov %%ebp, 5*4(%0)\n"
+			 "mov %%esi, 6*4(%0); mov %%edi, 7*4(%0)\n"
+			 "call 1f; 1: pop %%eax; mov %%eax, 8*4(%0)"
+			 :
+			 : "c"(registers->value)
+			 : "eax", "memory");
+#endif
+}
+
+/* Where the return address is when a function is entered. */
+ALWAYS_INLINE uintptr_t *registers_return_slot(const struct registers *at_entry)
+{
+	return (uintptr_t *)at_entry->value[CPU_SP];
+}
+
+/* How many integer arguments come in registers. The others follow the return address. */
+#ifdef __x86_64__
+#define CPU_REGISTER_ARGUMENTS 6
+#else
+#define CPU_REGISTER_ARGUMENTS 0
+#endif
+
+/* Sets `value` to integer argument `number`, from 1. False if that one is on the stack. */
+ALWAYS_INLINE bool registers_argument(const struct registers *at_entry, size_t number,
+				      uintptr_t *value)
+{
+#ifdef __x86_64__
+	static const uint8_t order[CPU_REGISTER_ARGUMENTS] = {CPU_DI, CPU_SI, CPU_DX,
+							      CPU_CX, CPU_R8, CPU_R9};
+
+	if (LIKELY(number - 1 < CPU_REGISTER_ARGUMENTS)) {
+		*value = at_entry->value[order[number - 1]];
+		return true;
+	}
+#endif
+	(void)at_entry;
+	(void)number;
+	*value = 0;
+	return false;
+}

@@ -35,13 +35,13 @@ static bool has_xsave(void)
 	} xsave;
 
 	/* Asked once: a virtual machine makes cpuid slow. */
-	if (LOAD(xsave) == UNKNOWN) {
+	if (LOAD_ACQUIRE(xsave) == UNKNOWN) {
 		unsigned a, b, c, d;
 
 		__cpuid(1, a, b, c, d);
-		PUBLISH(xsave, c & bit_OSXSAVE ? PRESENT : ABSENT);
+		STORE_RELEASE(xsave, c & bit_OSXSAVE ? PRESENT : ABSENT);
 	}
-	return LOAD(xsave) == PRESENT;
+	return LOAD_ACQUIRE(xsave) == PRESENT;
 }
 
 static void call_forwards(void (*work)(void *context), void *context)

@@ -146,38 +146,38 @@ end_function \name
 	mov	-16(%rsp), %rsi
 .endm
 
-/* recorder_at_hand and calls_count, in three registers. Anything unusual goes the general way. */
+/* thread_current_fast and calls_count, in three registers. Anything unusual goes the general way. */
 function hit_entry_stackless
 	.cfi_def_cfa_offset 16
 	mov	%rcx, -8(%rsp)
 	mov	%rsi, -16(%rsp)
 	mov	%rax, -24(%rsp)
-	mov	TARGET_COUNTED_ACTION(%rax), %rcx
+	mov	PROBE_COUNTED_ACTION(%rax), %rcx
 	lahf
 	seto	%al
 	mov	%rax, -32(%rsp)
 	mov	this_thread@gottpoff(%rip), %rsi
-	mov	run + RUN_PAGE(%rip), %rax
+	mov	session + SESSION_PAGE(%rip), %rax
 	mov	(%rax), %eax
-	xor	%fs:THREAD_TOKEN(%rsi), %eax
-	or	run + RUN_PAUSED(%rip), %eax
+	xor	%fs:THREAD_GENERATION(%rsi), %eax
+	or	session + SESSION_PAUSED(%rip), %eax
 	jnz	1f
 	mov	%fs:THREAD_READY(%rsi), %rsi
 	test	%rsi, %rsi
 	jz	1f
-	cmpq	$0, RECORDER_BUSY(%rsi)
+	cmpq	$0, STATE_ENTERED_AT(%rsi)
 	jne	1f
-	cmp	RECORDER_ACTION_CAPACITY(%rsi), %rcx
+	cmp	STATE_ACTION_CAPACITY(%rsi), %rcx
 	jae	1f
-	shl	$ACTION_SHARE_SHIFT, %rcx
-	add	RECORDER_ACTIONS(%rsi), %rcx
+	shl	$ACTION_LOCAL_SHIFT, %rcx
+	add	STATE_ACTIONS(%rsi), %rcx
 	mov	(%rcx), %rcx
 	test	%rcx, %rcx
 	jz	1f
-	subq	$1, RECORDER_UNTIL_CHORES(%rsi)
+	subq	$1, STATE_TICKER(%rsi)
 	js	1f
 	addq	$1, CALLS_COUNT(%rcx)
-	addq	$1, RECORDER_CALLS(%rsi)
+	addq	$1, STATE_CALLS(%rsi)
 	mov	-24(%rsp), %rax
 	mov	PROBE_RESUME(%rax), %rax
 	mov	%rax, -24(%rsp)
@@ -216,7 +216,7 @@ function hit_entry_\name
 	pop	%rax
 	.cfi_def_cfa_offset 8
 .if \allocates
-	/* Unless returns_to_wrapper: a watched allocator passed the call on, as realloc(NULL) does. */
+	/* Unless returns_to_interceptor: a watched allocator passed the call on, as realloc(NULL) does. */
 	lea	__stop_awaits_allocator(%rip), %r8
 	cmp	%r8, (%rsp)
 	jae	wrapper_\name

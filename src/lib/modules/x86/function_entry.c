@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "arch/x86/registers.h"
+#include "arch/cpu.h"
 
 enum {
 	CFA_NOP = 0x00,

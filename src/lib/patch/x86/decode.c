@@ -3,6 +3,7 @@
 #include <capstone.h>
 #include <stdlib.h>
 
+#include "arch/cpu.h"
 #include "patch/x86/shape.h"
 
 /*

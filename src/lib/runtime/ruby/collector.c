@@ -1,6 +1,7 @@
 #include "runtime/ruby/collector.h"
 
 #include "runtime/ruby/libruby.h"
+#include "thread/ignore.h"
 #include "writer/shared_records.h"
 
 uint32_t ruby_generation;
@@ -22,7 +23,7 @@ static struct {
 
 static void count_collection(void)
 {
-	const struct store *store = LOAD(record_store);
+	const struct store *store = LOAD_ACQUIRE(record_store);
 	const struct profile_counter counter = {0};
 
 	if (store == NULL || is_settling)
@@ -40,11 +41,11 @@ static void count_collection(void)
 /* Objects move in the step that ends the marking, with no event of their own. */
 static void check_for_moves(void)
 {
-	hit_ignore_begin();
+	thread_ignore_begin();
 
 	const size_t count = ruby.rb_gc_stat(compact_count_key);
 
-	hit_ignore_end();
+	thread_ignore_end();
 	if (count != compactions)
 		script_void_live_figures();
 	compactions = count;
@@ -55,7 +56,7 @@ static void on_event(ruby_value data, struct ruby_trace *trace)
 	(void)data;
 	switch (ruby.rb_tracearg_event_flag(trace)) {
 	case RUBY_GC_ENTER:
-		PUBLISH(is_running, true);
+		STORE_RELEASE(is_running, true);
 		is_collecting_here = true;
 		script_complete_names();
 		break;
@@ -77,7 +78,7 @@ static void on_event(ruby_value data, struct ruby_trace *trace)
 		}
 		has_marked = false;
 		is_collecting_here = false;
-		PUBLISH(is_running, false);
+		STORE_RELEASE(is_running, false);
 	}
 }
 
@@ -105,7 +106,7 @@ enum ruby_pseudo_frame ruby_collector_phase(void)
 
 bool ruby_collector_is_running(void)
 {
-	return LOAD(is_running);
+	return LOAD_ACQUIRE(is_running);
 }
 
 void ruby_collector_settle(void)

@@ -2,6 +2,7 @@
 
 #include "runtime/ruby/collector.h"
 #include "runtime/ruby/libruby.h"
+#include "thread/ignore.h"
 #include "writer/shared_records.h"
 
 #define FIXED_SLOT_BYTES (5 * WORD_BYTES)
@@ -74,9 +75,9 @@ void ruby_events_watch(const struct options *options)
 static void check_that_calls_are_heard(void)
 {
 	hears_calls = false;
-	hit_ignore_begin();
+	thread_ignore_begin();
 	(void)ruby_call(ruby_from_int(0), "itself");
-	hit_ignore_end();
+	thread_ignore_end();
 	if (!hears_calls)
 		record_note(
 			PROFILE_NOTE_MISSING,

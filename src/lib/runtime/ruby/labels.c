@@ -106,7 +106,7 @@ static void append_hex(struct script_name *name, uintptr_t value)
 	append(name, digits);
 }
 
-void ruby_sketch_frame(uintptr_t frame, struct script_name *name)
+void ruby_name_provisionally(uintptr_t frame, struct script_name *name)
 {
 	const struct ruby_method_entry *entry = method_entry_of(frame);
 

@@ -20,7 +20,7 @@ void ruby_names_init(void);
 void ruby_name_frame(uintptr_t frame, struct script_name *name);
 
 /* Reads the frame alone, so it needs no lock. */
-void ruby_sketch_frame(uintptr_t frame, struct script_name *name);
+void ruby_name_provisionally(uintptr_t frame, struct script_name *name);
 
 /* `method` is the class that defines it, and its symbol. */
 void ruby_name_method(struct script_id method, uintptr_t own_frame, struct script_name *name);

@@ -1,6 +1,7 @@
 /* The part of Ruby's C API that we use, and the little that we assume of its objects. */
 #pragma once
 
+#include "arch/cpu.h"
 #include "modules/module.h"
 
 typedef uintptr_t ruby_value;

@@ -12,6 +12,7 @@
 #include "runtime/ruby/ractors.h"
 #include "runtime/ruby/samples.h"
 #include "sampler/timer.h"
+#include "thread/ignore.h"
 #include "writer/shared_records.h"
 
 static struct script_language language = {
@@ -19,7 +20,7 @@ static struct script_language language = {
 	.read_stack = ruby_read_stack,
 	.read_stack_in_hook = ruby_frames_read,
 	.name_frame = ruby_name_frame,
-	.sketch_frame = ruby_sketch_frame,
+	.name_provisionally = ruby_name_provisionally,
 	.name_method = ruby_name_method,
 	.name_type = ruby_name_type,
 };
@@ -64,11 +65,11 @@ static void before_ractor(void)
 {
 	if (!has_hooks)
 		return;
-	hit_ignore_begin();
+	thread_ignore_begin();
 	note_ractor();
 	script_void_live_figures();
 	remove_hooks();
-	hit_ignore_end();
+	thread_ignore_end();
 }
 
 static void on_script_end(ruby_value unused)
@@ -107,7 +108,7 @@ void ruby_begin_recording(void)
 {
 	if (wanted == NULL)
 		return;
-	hit_ignore_begin();
+	thread_ignore_begin();
 	/* Left by a run that was stopped from C, where no hook can be removed. */
 	if (has_hooks)
 		remove_hooks();
@@ -115,7 +116,7 @@ void ruby_begin_recording(void)
 		add_hooks();
 	else
 		note_ractor();
-	hit_ignore_end();
+	thread_ignore_end();
 }
 
 static void on_script_start(const struct registers *at_entry)

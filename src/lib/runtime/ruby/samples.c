@@ -1,7 +1,9 @@
 #include "runtime/ruby/samples.h"
 
+#include "hit/sample.h"
 #include "runtime/ruby/collector.h"
 #include "runtime/ruby/libruby.h"
+#include "thread/ignore.h"
 
 /* --cpu and --wall. */
 #define TIMERS 2
@@ -47,7 +49,7 @@ static void take_waiting(void *unused)
 			const uint32_t weight = EXCHANGE(timer->weights[phase], 0);
 
 			phase_to_show = phase;
-			if (weight != 0 && timer->run == LOAD(run_number) &&
+			if (weight != 0 && timer->run == LOAD_ACQUIRE(run_number) &&
 			    !script_sample(timer->probe, weight))
 				hit_sample(timer->probe, NULL, weight);
 		}
@@ -59,17 +61,17 @@ static void take_waiting(void *unused)
 static bool postpone(profile_ref probe, uint64_t weight)
 {
 	for (struct waiting *timer = waiting; timer < waiting + TIMERS; timer++) {
-		if (timer->run != LOAD(run_number))
-			*timer = (struct waiting){.run = LOAD(run_number), .probe = probe};
+		if (timer->run != LOAD_ACQUIRE(run_number))
+			*timer = (struct waiting){.run = LOAD_ACQUIRE(run_number), .probe = probe};
 		if (timer->probe != probe)
 			continue;
-		hit_ignore_begin();
+		thread_ignore_begin();
 
 		const bool is_asked =
 			ruby.ruby_native_thread_p() &&
 			ruby.rb_postponed_job_register_one(0, take_waiting, NULL) != 0;
 
-		hit_ignore_end();
+		thread_ignore_end();
 		if (is_asked)
 			timer->weights[ruby_collector_phase()] += (uint32_t)weight;
 		return is_asked;

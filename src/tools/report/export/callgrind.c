@@ -11,7 +11,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define MOST_EVENTS (2 * METRIC_LIMIT)
+#define MAX_EVENTS (2 * METRIC_LIMIT)
 #define ROOT_NAME "[all]"
 
 struct event {
@@ -24,13 +24,13 @@ struct cost {
 	uint32_t function, line;
 	uint32_t callee; /* NO_INDEX for the line's own cost */
 	int64_t calls;
-	int64_t values[MOST_EVENTS];
+	int64_t values[MAX_EVENTS];
 };
 
 struct callgrind {
 	const struct selection *selection;
 	FILE *out;
-	struct event events[MOST_EVENTS];
+	struct event events[MAX_EVENTS];
 	size_t event_count;
 	struct cost *costs;
 	size_t cost_count;
@@ -212,7 +212,7 @@ static void write_values(const struct callgrind *callgrind, const int64_t *value
 static void write_header(const struct callgrind *callgrind)
 {
 	const struct selection *selection = callgrind->selection;
-	int64_t totals[MOST_EVENTS] = {0};
+	int64_t totals[MAX_EVENTS] = {0};
 	FILE *out = callgrind->out;
 
 	fputs("# callgrind format\nversion: 1\ncreator: trapprof-report\n", out);

@@ -12,9 +12,9 @@
 #include <string.h>
 
 /* Boxes in each flame graph of all threads; and what single threads share, with a floor. */
-#define MOST_BOXES 8000
+#define MAX_BOXES 8000
 #define FEWEST_THREAD_BOXES 500
-#define MOST_THREADS 32
+#define MAX_THREADS 32
 #define TIMELINE_STEPS 100
 
 struct writer {
@@ -249,7 +249,7 @@ static size_t write_single_threads(struct page *page, const struct selection *al
 	for (size_t i = 0; i < all->inputs->count; i++)
 		add_choices(&choices, &page->texts, all, &all->inputs->files[i].profile);
 	memory_sort(choices.items, choices.count, sizeof(*choices.items), by_weight);
-	size_t shown = MIN_OF(choices.count, MOST_THREADS);
+	size_t shown = MIN_OF(choices.count, MAX_THREADS);
 
 	for (size_t i = 0; i < shown && shown > 1; i++) {
 		struct filter filter = all->filter;
@@ -261,7 +261,7 @@ static size_t write_single_threads(struct page *page, const struct selection *al
 			continue;
 		if (selection.stack_count != 0)
 			write_thread(page, &selection, choices.items[i].name,
-				     MAX_OF(MOST_BOXES / shown, FEWEST_THREAD_BOXES));
+				     MAX_OF(MAX_BOXES / shown, FEWEST_THREAD_BOXES));
 		selection_deinit(&selection);
 	}
 	free(choices.items);
@@ -308,7 +308,7 @@ void page_write_series(struct page *page, const struct selection *selection)
 	write_steps(json, "steps", selection, false);
 	write_steps(json, "baseSteps", selection, true);
 	json_open_array(json, "threads");
-	write_thread(page, selection, has_thread ? "as filtered" : "all", MOST_BOXES);
+	write_thread(page, selection, has_thread ? "as filtered" : "all", MAX_BOXES);
 	size_t left_out = has_thread ? 0 : write_single_threads(page, selection);
 
 	json_close_array(json);

@@ -5,7 +5,7 @@
 #include "util/xalloc.h"
 
 #define DEFAULT_ROWS 20
-#define MOST_ROWS 1000
+#define MAX_ROWS 1000
 
 struct timeline {
 	struct terminal terminal;
@@ -108,8 +108,8 @@ static bool write_timeline(const struct view_call *call, struct error *err)
 	size_t count = call->settings.rows != 0 ? call->settings.rows : DEFAULT_ROWS;
 	uint64_t span_ns = MAX_OF(steps_span(selection, false), steps_span(selection, true));
 
-	if (count > MOST_ROWS)
-		return fail(err, "--timeline takes at most %d rows", MOST_ROWS);
+	if (count > MAX_ROWS)
+		return fail(err, "--timeline takes at most %d rows", MAX_ROWS);
 	if (span_ns == 0)
 		return fail(err, "--timeline: the heap %s has no history in these processes",
 			    selection->series->name);

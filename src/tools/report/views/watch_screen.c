@@ -12,7 +12,7 @@
 
 #define COLUMN 10
 #define SHARE_COLUMN 7
-#define MOST_WARNINGS 2
+#define MAX_WARNINGS 2
 #define KEYS "q quit  m metric  s sort  p pause  n series  arrows scroll"
 
 bool watch_screen_init(struct watch_screen *screen, struct error *err)
@@ -126,7 +126,7 @@ static int draw_summary(const struct watch_picture *picture)
 		    inputs->has_base ? ", less the base" : "");
 	if (picture->problem.text[0] != '\0' && start_line(line++))
 		put(A_BOLD, "%s", picture->problem.text);
-	for (size_t i = 0, shown = 0; i < inputs->warning_count && shown < MOST_WARNINGS; i++) {
+	for (size_t i = 0, shown = 0; i < inputs->warning_count && shown < MAX_WARNINGS; i++) {
 		/* The first line says that. */
 		if (inputs->warnings[i].kind == PROFILE_NOTE_RUNNING)
 			continue;

@@ -1,0 +1,98 @@
+#include "os/vm.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "os/syscall.h"
+
+#include "base/hit_path.h"
+
+void *vm_mmap(void *address, size_t size, int protection, int flags, int fd, uint64_t offset)
+{
+#ifndef SYS_mmap2
+	const long result = SYS(mmap, address, size, protection, flags, fd, offset);
+#else
+	const long result = SYS(mmap2, address, size, protection, flags, fd, offset / PAGE_BYTES);
+#endif
+	return sys_failed(result) ? NULL : (void *)result;
+}
+
+void *vm_map(size_t size)
+{
+	return vm_mmap(NULL, size, PROT_READ | PROT_WRITE,
+		       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+}
+
+static char *map_wiped_on_fork(size_t size)
+{
+	char *memory = vm_map(size);
+
+	if (memory != NULL && sys_failed(SYS(madvise, memory, size, MADV_WIPEONFORK))) {
+		vm_unmap(memory, size);
+		return NULL;
+	}
+	return memory;
+}
+
+void *vm_map_dense(size_t size)
+{
+	if (size < HUGE_PAGE_BYTES)
+		return vm_map(size);
+	/* Older kernels do not align it by themselves. */
+	char *wide = vm_map(size + HUGE_PAGE_BYTES);
+
+	if (wide == NULL)
+		return NULL;
+	const size_t skipped = -(uintptr_t)wide % HUGE_PAGE_BYTES;
+	char *memory = wide + skipped;
+
+	if (skipped != 0)
+		vm_unmap(wide, skipped);
+	vm_unmap(memory + ROUND_UP(size, PAGE_BYTES), HUGE_PAGE_BYTES - skipped);
+	SYS(madvise, memory, size, MADV_HUGEPAGE);
+	return memory;
+}
+
+void *vm_map_staggered(size_t size)
+{
+	static uint32_t count;
+	const size_t offset = (FETCH_ADD(count, 1) % 8 * 7 + 4) * CACHE_LINE_BYTES;
+	char *memory = vm_map(offset + size);
+
+	return memory != NULL ? memory + offset : NULL;
+}
+
+void vm_zero(void *memory, size_t size)
+{
+	if (sys_failed(SYS(madvise, memory, size, MADV_DONTNEED)))
+		__builtin_memset(memory, 0, size);
+}
+
+void *vm_map_wiped_on_fork(size_t size)
+{
+	static char *spare; /* the unused end of the latest page */
+	char *memory = EXCHANGE(spare, NULL);
+
+	size = ROUND_UP(size, CACHE_LINE_BYTES);
+	if (size > -(uintptr_t)memory % PAGE_BYTES)
+		memory = map_wiped_on_fork(size);
+	if (memory != NULL)
+		STORE_RELEASE(spare, memory + size);
+	return memory;
+}
+
+void vm_unmap(void *address, size_t size)
+{
+	const size_t offset = (uintptr_t)address % PAGE_BYTES;
+
+	if (address != NULL)
+		SYS(munmap, (char *)address - offset, offset + size);
+}
+
+bool vm_is_readable(uintptr_t address)
+{
+	/* The kernel copies the mask in before it rejects `how`, so this changes nothing. */
+	const uintptr_t aligned = ROUND_DOWN(address, sizeof(uint64_t));
+
+	return aligned != 0 && SYS(rt_sigprocmask, -1, aligned, NULL, sizeof(uint64_t)) == -EINVAL;
+}
