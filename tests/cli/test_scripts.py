@@ -14,23 +14,57 @@ from bench.runner import Case, Result  # noqa: E402
 from bench.tables import goal_cells  # noqa: E402
 
 
+HEADERS = ["core/format/layout.h", "core/arch/x86/cycles.h", "lib/hit/entry.h", "lib/writer/store.h"]
+SOUND_TREE = {
+    "lib/hit/a.c": '#include "writer/store.h"\n#include "format/layout.h"\n#include <stdio.h>',
+    "lib/hit/b.c": '/* __x86_64__ */ __asm__(".hidden f"); void g(void) __asm__("h");',
+    "lib/hit/c.c": 'void f(void) { __asm__ volatile("" : : : "memory"); } struct s { int a; };',
+    "lib/hit/x86/entry.c": '#include "hit/entry.h"\n#ifdef __i386__\n__asm__("nop");\n#endif',
+    "tools/report/data.S": '.macro text name\n\\name: .incbin "a;b"\n.endm\ntext page',
+    "tools/report/main.c": "struct s { int a; };",
+    "tools/launch/main.c": "",
+}
+
+
 @pytest.mark.parametrize(
-    "includes, fault",
+    "files, fault",
     [
-        ({"hit": "record/store.h", "record": "common/sys.h"}, None),
-        ({"record": "hit/hit.h"}, "src/record must not include hit/hit.h"),
-        ({"launch": "record/store.h"}, "src/launch must not include record/store.h"),
-        ({"probe": "common/profile_format.h"}, "src/probe must not include"),
-        ({"common": "../hit/hit.h"}, "from src/"),
-        ({"hit": "signals/timer.h", "signals": "hit/hit.h"}, "include each other"),
-        ({"novel": "common/sys.h"}, "not in any layer"),
+        (SOUND_TREE, None),
+        ({"lib/writer/a.c": '#include "hit/entry.h"'}, "a.c:1: writer must not include hit/entry.h"),
+        ({"tools/launch/a.c": '#include "writer/store.h"'}, "launch must not include"),
+        ({"core/base/a.c": '#include "format/layout.h"'}, "base must not include"),
+        ({"lib/patch/a.c": '#include "format/layout.h"'}, "patch must not reach format"),
+        (
+            {
+                "lib/patch/a.c": '#include "modules/b.h"',
+                "lib/modules/b.h": '#include "format/layout.h"',
+            },
+            "patch must not reach format by modules/b.h",
+        ),
+        ({"lib/writer/a.c": '#include "../hit/entry.h"'}, "from src/lib"),
+        ({"lib/hit/a.c": '#include "entry.h"'}, "from src/lib"),
+        ({"lib/novel/a.c": ""}, "src/lib/novel: needs a row"),
+        (
+            {"lib/hit/x86/entry.c": '#include "hit/a.h"', "lib/hit/a.h": '#include "hit/entry.h"'},
+            "include each other: lib/hit/a, lib/hit/entry",
+        ),
+        ({"tools/util/store.h": ""}, "the file name store.h is repeated"),
+        ({"core/os/a.h": "struct s {};", "lib/hit/b.c": "struct s\n{};"}, "tag s in lib"),
+        ({"lib/hit/a.c": "/* a\n b */\n#if defined(__x86_64__)"}, "a.c:3: a test for the processor"),
+        ({"lib/hit/a.c": '__asm__ volatile(".p2align 4\\n" "1: pause");'}, "with instructions"),
+        ({"lib/hit/a.c": 'if (a) __asm__(".byte 0x90" : "+a"(p));'}, "with instructions"),
+        ({"lib/hit/a.S": ".text\nf: ret"}, "with instructions"),
+        ({"lib/hit/a.c": "__builtin_ia32_pause();"}, "an x86 builtin"),
+        ({"lib/hit/a.c": "#include <cpuid.h>"}, "cpuid"),
+        ({"lib/hit/a.c": "gregs[REG_RIP]"}, "a named register"),
+        ({"lib/hit/a.c": 'register long r __asm__("r10");'}, "a register variable"),
+        ({"lib/hit/a.c": '#include "arch/x86/cycles.h"'}, "arch/cpu.h"),
     ],
 )
-def test_direction_of_includes(tmp_path, includes, fault):
-    for directory in {"common", "hit", "record", *includes}:
-        (tmp_path / directory).mkdir()
-    for directory, header in includes.items():
-        (tmp_path / directory / "file.c").write_text(f'#include "{header}"\n')
+def test_shape_of_the_sources(tmp_path, files, fault):
+    for name, text in (dict.fromkeys(HEADERS, "") | files).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
     command = [sys.executable, ROOT / "scripts" / "check_includes.py", tmp_path]
     assert (fault or "") in run(command, status=1 if fault else 0).stderr
 
