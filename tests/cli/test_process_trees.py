@@ -28,7 +28,7 @@ def record_target(directory, launched, *command, engine="auto", **more):
 
 
 def counted(bits=64):
-    return build("lifetimes/counted.c", *CFLAGS, bits=bits)
+    return build("lifetime/counted.c", *CFLAGS, bits=bits)
 
 
 @launched_or_preloaded
@@ -77,7 +77,7 @@ def test_hazard_without_the_launcher(tmp_path, name, engine):
 def test_daemon_outlives_its_starter(tmp_path, launched):
     for name in ("go", "done"):
         os.mkfifo(tmp_path / name)
-    profile = record_target(tmp_path, launched, build("lifetimes/daemon.c", *CFLAGS))
+    profile = record_target(tmp_path, launched, build("lifetime/daemon.c", *CFLAGS))
     so_far = Findings(profile)
     assert (so_far.calls("target"), so_far.summary["complete"]) == (100, False)
 
@@ -116,7 +116,7 @@ def kill_after(command, seconds, **options):
 
 @pytest.mark.parametrize("engine, kills", [("jump", 150), ("trap", 50)])
 def test_killed_at_random_moments(tmp_path, engine, kills):
-    program = build("lifetimes/busy.c", *CFLAGS)
+    program = build("lifetime/busy.c", *CFLAGS)
     env = preloading(f"--func=target --objects --engine={engine} -o killed.tprof")
     moments = random.Random(kills)
     for _ in range(kills):

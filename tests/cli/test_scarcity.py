@@ -8,7 +8,7 @@ from hazard import CFLAGS, Findings
 
 
 def many_stacks(bits=64):
-    return build("lifetimes/many_stacks.c", *CFLAGS, bits=bits)
+    return build("lifetime/fills_profile.c", *CFLAGS, bits=bits)
 
 
 def run_traced(directory, call, command, variables, *more):
