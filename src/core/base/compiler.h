@@ -1,4 +1,4 @@
-/* Small conveniences that C lacks. Safe on the hit path. */
+/* Macros for compiler attributes, arithmetic and atomics. Safe on the hit path. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,11 +11,11 @@
 #define NOINLINE __attribute__((noinline))
 #define COLD __attribute__((noinline, cold))
 #define EXPORTED __attribute__((visibility("default")))
-/* On a declaration, this lets other files reach a variable without the GOT. */
+/* On a declaration, this lets other files address the symbol directly, not through the GOT. */
 #define HIDDEN __attribute__((visibility("hidden")))
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 #define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
-/* Not run by longjmp: keep it out of frames that call the program's code. */
+/* Calls `deinit` at scope exit. longjmp skips it: never use it around the program's code. */
 #define AUTO(deinit) __attribute__((cleanup(deinit)))
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -32,7 +32,7 @@
 #define EXCHANGE(place, value) __atomic_exchange_n(&(place), (value), __ATOMIC_SEQ_CST)
 #define COMPARE_AND_SWAP(place, expected, value)                                                   \
 	__sync_bool_compare_and_swap(&(place), (expected), (value))
-/* Keeps the order of accesses as a signal handler in this thread sees them. */
+/* A compiler barrier: a signal handler in this thread sees the accesses in program order. */
 #define SIGNAL_FENCE() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
 #define WORD_BYTES sizeof(uintptr_t)

@@ -1,6 +1,6 @@
 /*
  * Bounded reading of untrusted little-endian bytes. A read past the end yields zero and sets
- * `failed` for good, so a caller may check once after several reads. Safe on the hit path.
+ * `failed`, which stays set, so a caller may check once after several reads. Safe on the hit path.
  */
 #pragma once
 

@@ -1,5 +1,5 @@
 /*
- * What a symbol says: its C++ or Rust name, and the suffixes that compilers add.
+ * Demangles C++ and Rust symbols, and strips the suffixes that compilers give to clones.
  * Works before libc is initialised. Not for the hit path: demangling a long name takes up to
  * 200 KiB of stack. Only a Rust name in Punycode makes libiberty call malloc.
  */
@@ -7,7 +7,7 @@
 
 #include "base/compiler.h"
 
-/* Room for all but the most monstrous names. */
+/* The buffer size for demangle(). A longer name is shown mangled. */
 #define DEMANGLE_BYTES 8192
 
 enum demangle_style {
@@ -17,7 +17,7 @@ enum demangle_style {
 	DEMANGLE_BARE,       /* ns::f, with no template arguments or ABI tags */
 };
 
-/* In rising order of how far a copy is from the function that it is named after. */
+/* How a compiler-made clone differs from its function, from least to most. */
 enum clone_kind {
 	CLONE_NONE,
 	CLONE_RENAMED,  /* .lto_priv.0, .llvm.123: the same function */
@@ -34,7 +34,8 @@ static inline bool symbol_is_mangled(const char *symbol)
 size_t symbol_stem(const char *symbol, enum clone_kind *kind);
 
 /*
- * Writes the name of the symbol's stem. False if it is not mangled, or is damaged or too long: show
- * the symbol itself then. The result is as untrusted as the symbol.
+ * Demangles the symbol's stem into `name`. Returns false if the symbol is not mangled, is invalid
+ * or is too long; callers then show it as it is.
+ * The result is as untrusted as the symbol.
  */
 bool demangle(const char *symbol, enum demangle_style style, char *name, size_t capacity);

@@ -1,4 +1,4 @@
-/* One message that names the cause of a failure and what to do. Not for the hit path. */
+/* An error message, which names the cause and what to do about it. Not for the hit path. */
 #pragma once
 
 #include "base/compiler.h"
@@ -10,8 +10,8 @@ struct error {
 /* Sets the message and returns false, for `return fail(err, ...)`. */
 bool fail(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Puts "CONTEXT: " before the message that is there, and returns false. */
+/* Prefixes the current message with the formatted text and ": ". Returns false. */
 bool fail_within(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* As strerror, without the locale machinery, which allocates. */
+/* As strerror, but untranslated: gettext would call malloc. */
 const char *errno_text(int number);

@@ -1,4 +1,4 @@
-/* A range of addresses, without its end. Safe on the hit path. */
+/* A half-open range of addresses, [start, end). Safe on the hit path. */
 #pragma once
 
 #include "base/compiler.h"

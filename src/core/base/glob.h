@@ -1,9 +1,9 @@
-/* Shell globs on bytes, as fnmatch without flags, which needs the locale and may allocate. */
+/* Shell globs on bytes. Replaces fnmatch, which needs the locale and may call malloc. */
 #pragma once
 
 #include "base/span.h"
 
-/* Knows *, ?, [a-z], [!a-z] and backslash. A '[' that is never closed stands for itself. */
+/* Supports *, ?, [a-z], [!a-z] and backslash. An unclosed '[' is a literal character. */
 bool glob_matches(const char *glob, struct span text);
 
 /* The length of the [...] at `glob`, or 0 if there is none. */

@@ -1,6 +1,7 @@
 /*
- * Included last by every file that runs during a hit. Such code may interrupt anything, so it
- * calls nothing outside the library, waits for nothing and touches no vector register.
+ * Included last by every file that runs during a hit, that is, when the program reaches a probe.
+ * The program may be anywhere then, even inside malloc or a signal handler. So such code calls
+ * nothing outside the library, never blocks and leaves the vector registers untouched.
  */
 #pragma once
 

@@ -1,4 +1,6 @@
-/* A piece of a text, not ended by a NUL, and the words and numbers in it. Uses no heap or locale.
+/*
+ * A string slice, without a NUL, and a tokenizer over it. The span_take functions consume what
+ * they parse from the front of the span. Uses no heap or locale.
  */
 #pragma once
 
@@ -9,7 +11,7 @@ struct span {
 	size_t length;
 };
 
-/* For "%.*s" in a message, which must have room left for its advice. */
+/* Arguments for "%.*s". Cut at 200 bytes, so that the rest of an error message still fits. */
 #define SPAN_SHOWN(span) (int)MIN_OF((span).length, 200), (span).start
 
 struct span span_of(const char *text);
@@ -40,5 +42,5 @@ bool span_to_number(struct span span, uint64_t *value);
 /* Reads a whole span such as 4096, 512K, 1.5MiB or "2 gb". The units are powers of 1024. */
 bool span_to_size(struct span span, uint64_t *bytes);
 
-/* How many characters must be added, dropped, changed or swapped to make `a` into `b`. */
+/* The edit distance, with a swap of neighbours as one edit. For "did you mean" suggestions. */
 size_t span_distance(struct span a, struct span b);

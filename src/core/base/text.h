@@ -1,5 +1,5 @@
 /*
- * The one place that cleans names from the target, a profile or the user before they are shown.
+ * Escapes untrusted strings, from the target, a profile or the user, before they are shown.
  * A clean text is valid UTF-8 with no control character: bytes of C0, DEL, C1, line separators,
  * bidirectional overrides and invalid sequences become \xNN. Cleaning twice changes nothing.
  * Formats still quote their own special characters. Uses no heap or locale.
@@ -8,7 +8,7 @@
 
 #include "base/compiler.h"
 
-/* The most that cleaning can make of `length` bytes, with the NUL. */
+/* The largest output of text_clean for `length` bytes of input, with the NUL. */
 #define TEXT_CLEAN_BYTES(length) (4 * (length) + 1)
 
 bool text_is_clean(const char *text);

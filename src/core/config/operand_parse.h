@@ -1,4 +1,4 @@
-/* The values of a SPEC: arguments, registers, constants, and sums of their products. */
+/* Parses the values in a SPEC: arguments, registers, constants, and sums of their products. */
 #pragma once
 
 #include "base/error.h"
@@ -7,6 +7,6 @@
 
 #define OPERAND_MAX_ARGUMENT 32
 
-/* Each reads the whole of `text`. */
+/* Both fail if any of `text` is left over. */
 bool operand_parse(struct operand *operand, struct span text, struct error *err);
 bool expression_parse(struct expression *expression, struct span text, struct error *err);

@@ -2,7 +2,7 @@
 
 #include <signal.h>
 
-#include "format/profile_format.h"
+#include "config/size_limits.h"
 
 #define FIELD(name) offsetof(struct options, name)
 

@@ -1,6 +1,6 @@
 /*
- * Every option of the launcher, once. The parser, --help and the encoding in a profile all go by
- * this table. `trapprof --help` prints each entry, so tests can hold other lists to it.
+ * The table of the launcher's options. It drives the parser, --help and the options' encoding in a
+ * profile. Tests compare the man page and the completions with `trapprof --help`.
  */
 #pragma once
 
@@ -43,7 +43,7 @@ struct option_info {
 	uint64_t lowest, highest;
 };
 
-/* One use of an option that adds rules, kept for options_encode. */
+/* One occurrence of an option that adds rules, as typed. options_encode stores these. */
 struct rule_source {
 	struct rule_source *next;
 	const struct option_info *option;
@@ -57,15 +57,15 @@ extern const size_t option_count;
 /* NULL if there is none. */
 const struct option_info *option_named(struct span name);
 
-/* Sets an option from its value, which is NULL if none was given. The message names no option. */
+/* Sets an option from its value, which is NULL if none was given. The caller names it in errors. */
 bool option_set(struct options *options, const struct option_info *option, const char *value,
 		struct error *err);
 
-/* As option_set for an option that adds rules, but with a patch file's text given, not read. */
+/* As option_set for an option that adds rules, but the caller supplies a patch file's text. */
 bool option_add_rules(struct options *options, const struct option_info *option, const char *value,
 		      const char *file_text, struct error *err);
 
-/* The field of an option of a type before OPTION_PATH, as a number; and the reverse. */
+/* Read and write an option's field as a number. Only for the types before OPTION_PATH. */
 uint64_t option_load(const struct options *options, const struct option_info *option);
 bool option_store(struct options *options, const struct option_info *option, uint64_t value,
 		  struct error *err);

@@ -23,7 +23,7 @@ static size_t field_bytes(const struct option_info *option)
 									   : sizeof(uint32_t);
 }
 
-/* x86 is little-endian, so a narrower field is the start of the number. */
+/* Assumes a little-endian CPU, where a narrower field is a prefix of the number. */
 uint64_t option_load(const struct options *options, const struct option_info *option)
 {
 	uint64_t value = 0;

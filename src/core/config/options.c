@@ -1,9 +1,7 @@
-/* The options' defaults, and what they imply or forbid together. */
+/* The options' defaults and lifetime. */
 #include "config/options.h"
 
-#include "config/patch_set.h"
-#include "config/spec.h"
-#include "format/profile_format.h"
+#include "config/size_limits.h"
 
 #define DEFAULT_FREQUENCY 100
 #define DEFAULT_DEPTH 256
@@ -29,107 +27,4 @@ bool options_have_rule(const struct options *options, enum rule_kind kind)
 		if (options->rules[i].kind == kind)
 			return true;
 	return false;
-}
-
-static bool counts_calls(const struct options *options)
-{
-	return options->calls || options_have_rule(options, RULE_FUNC);
-}
-
-static bool has_heap_rule(const struct options *options)
-{
-	for (size_t i = 0; i < options->rule_count; i++)
-		if (rule_has_heap(options->rules[i].kind))
-			return true;
-	return false;
-}
-
-bool options_ask_for_something(const struct options *options)
-{
-	return options->objects || options_use_timers(options) || counts_calls(options) ||
-	       has_heap_rule(options);
-}
-
-static bool add_object_rules(struct options *options, struct error *err)
-{
-	static const char names[][12] = {"malloc", "jemalloc", "tcmalloc", "mimalloc"};
-
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (!rules_add_shipped(options, shipped_set_named(span_of(names[i])), err))
-			return false;
-	return true;
-}
-
-/* A free or a reset that can never meet a block is a mistake in the SPECs. */
-static bool check_heaps(const struct options *options, struct error *err)
-{
-	bool allocates[OPTIONS_MAX_HEAPS] = {false};
-	bool has_pools[OPTIONS_MAX_HEAPS] = {false};
-
-	for (size_t i = 0; i < options->rule_count; i++) {
-		const struct rule *rule = &options->rules[i];
-
-		if (rule->kind == RULE_ALLOC || rule->kind == RULE_REALLOC) {
-			allocates[rule->heap] = true;
-			has_pools[rule->heap] |= rule->pool.kind != OPERAND_NONE;
-		}
-	}
-	for (size_t i = 0; i < options->rule_count; i++) {
-		const struct rule *rule = &options->rules[i];
-		const char *heap = options->heaps[rule->heap].name;
-
-		if (rule_has_heap(rule->kind) && !allocates[rule->heap])
-			return fail(
-				err,
-				"%.200s frees blocks of the heap '%s', where nothing allocates: "
-				"add --alloc, or choose another heap with heap=",
-				rule->pattern.text, heap);
-		if (rule->kind == RULE_RESET && rule->pool.kind != OPERAND_NONE &&
-		    !has_pools[rule->heap])
-			return fail(err,
-				    "%.200s resets a pool, but no allocator of the heap '%s' names "
-				    "one: add pool= there, or drop it here to reset the whole heap",
-				    rule->pattern.text, heap);
-	}
-	return true;
-}
-
-static bool check_sampling(const struct options *options, struct error *err)
-{
-	const char *sampler = options->every != 0 ? "--every" : "--sample-bytes";
-
-	if (options->every == 0 && options->sample_bytes == 0)
-		return true;
-	if (options->every != 0 && options->sample_bytes != 0)
-		return fail(err, "--every and --sample-bytes cannot combine: choose one");
-	if (options->no_stacks)
-		return fail(err,
-			    "%s chooses which stacks to take, so it cannot combine with "
-			    "--no-stacks",
-			    sampler);
-	if (options->sample_bytes != 0 && !has_heap_rule(options))
-		return fail(err, "--sample-bytes needs --objects or an allocator; "
-				 "to sample calls, use --every");
-	if (!has_heap_rule(options) && !counts_calls(options))
-		return fail(err, "--every needs calls or allocations to sample; "
-				 "for --cpu and --wall, use --frequency");
-	return true;
-}
-
-bool options_finish(struct options *options, struct error *err)
-{
-	if (!options_ask_for_something(options))
-		options->objects = true;
-	if (options->objects && !add_object_rules(options, err))
-		return false;
-	if (options_have_rule(options, RULE_START_AT))
-		options->paused = true;
-	if (options->time && !counts_calls(options))
-		return fail(err, "--time needs --func or --calls to say what to time; "
-				 "for samples of time, use --cpu or --wall");
-	if (options->frequency_given && !options_use_timers(options))
-		return fail(err, "--frequency needs --cpu or --wall");
-	if (options->every == 1)
-		options->every = 0;
-	return check_sampling(options, err) && check_heaps(options, err);
 }

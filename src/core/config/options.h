@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "config/rule.h"
+#include "config/runtime_names.h"
 #include "os/arena.h"
 
 #define OPTIONS_MAX_HEAPS 16
@@ -21,18 +22,12 @@ enum engine_choice {
 	ENGINE_LEAPFROG,
 };
 
-enum runtime_choice {
-	RUNTIME_AUTO,
-	RUNTIME_RUBY,
-	RUNTIME_NONE,
-};
-
 struct heap_options {
 	const char *name;
-	bool collected;
+	bool collected; /* a garbage collector frees its blocks, with no call that we could probe */
 };
 
-/* What the launcher is to do in place of a run. */
+/* What the launcher prints instead of running a program. */
 enum options_request {
 	REQUEST_NONE,
 	REQUEST_HELP,
@@ -52,7 +47,7 @@ struct options {
 	enum runtime_choice runtime;
 	bool objects, calls, cpu, wall;
 	bool time, no_stacks, paused, list, quiet;
-	bool check_stacks; /* compare each fast walk with the plain one */
+	bool check_stacks; /* compare each fast stack walk with the DWARF walk */
 	int signal;        /* 0 for none */
 	uint32_t frequency;
 	uint32_t depth;
@@ -61,9 +56,9 @@ struct options {
 	uint64_t max_size;            /* of the profile */
 	enum options_request request;
 
-	/* The parser's own. */
+	/* Private to the parser. */
 	size_t rule_capacity;
-	uint64_t sets_taken; /* a bit for each shipped patch set */
+	uint64_t sets_taken; /* a bit for each shipped patch set that has been added */
 	struct rule_source *first_source, *last_source;
 	bool frequency_given;
 };
@@ -72,26 +67,27 @@ struct options {
 void options_init(struct options *options);
 void options_deinit(struct options *options);
 
-/* Reads options up to the first other word or "--", and stores how many words that took. */
+/* Parses options up to the first non-option or "--". Sets `taken` to the words consumed. */
 bool options_parse_words(struct options *options, char *const *words, size_t count, size_t *taken,
 			 struct error *err);
 
-/* The same for a text quoted as in a shell, which holds nothing but options. */
+/* The same for one string, split and quoted as in a shell. Every word must be an option. */
 bool options_parse_text(struct options *options, const char *text, struct error *err);
 
-/* The entry and value of a variable that is set to something other than nothing or 0; or NULL. */
+/* The entry of `envp` for `name`, and its value. NULL if it is unset, empty or "0". */
 char **options_find_variable(char **envp, const char *name, const char **value);
 
 /*
- * Reads the CPUPROFILE variables and TRAPPROF_OPTIONS. `trigger` is one that was set, or NULL.
- * CPUPROFILE_FREQUENCY is never the trigger: alone, it is meant for a later ProfilerStart.
+ * Reads the CPUPROFILE variables and TRAPPROF_OPTIONS. `trigger` becomes the entry of one that asks
+ * for a recording, or NULL. CPUPROFILE_FREQUENCY alone asks for none: it is meant for a later
+ * ProfilerStart.
  */
 bool options_parse_environment(struct options *options, char **envp, char ***trigger,
 			       struct error *err);
 
 /*
  * Implies --objects if nothing is to be recorded, and --paused for --start-at; adds the rules of
- * --objects; refuses options that cannot combine. Harmless to repeat.
+ * --objects; refuses options that cannot combine. Idempotent.
  */
 bool options_finish(struct options *options, struct error *err);
 
@@ -106,8 +102,8 @@ static inline bool options_use_timers(const struct options *options)
 /* Whether anything is to be recorded, without the --objects that options_finish implies. */
 bool options_ask_for_something(const struct options *options);
 
-/* Finished options as bytes for the profile's header, with the user's patch files included. */
+/* Serialises finished options for the profile's header, including the user's patch files. */
 bool options_encode(struct options *options, const char **bytes, size_t *size, struct error *err);
 
-/* The reverse, into initialised options, which come out finished. The bytes are not trusted. */
+/* Deserialises untrusted bytes into initialised options, and calls options_finish. */
 bool options_decode(struct options *options, const char *bytes, size_t size, struct error *err);

@@ -12,7 +12,7 @@ struct shipped_set {
 	const char *text; /* without comments */
 };
 
-/* Made from patches/ by the build. There are at most 64. */
+/* Generated from patches/ by embed_patch_sets.sh. There are at most 64. */
 extern const struct shipped_set shipped_sets[];
 extern const size_t shipped_set_count;
 
@@ -23,8 +23,8 @@ const struct shipped_set *shipped_set_named(struct span name);
 struct span shipped_set_about(const struct shipped_set *set);
 
 /*
- * Takes the next `suggest` line's PATTERN from `rest`, which starts as span_of(set->text). A run
- * that loads a match would gain by the set.
+ * Takes the next `suggest` line's PATTERN from `rest`, which starts as span_of(set->text). The
+ * summary suggests the set if the program has a function that matches.
  */
 bool shipped_set_next_suggestion(struct span *rest, struct span *pattern);
 

@@ -148,7 +148,7 @@ static enum match match_text(const char *typed, struct span name)
 	return glob_matches(typed, name) ? MATCH_GLOB : MATCH_NONE;
 }
 
-/* Apart, so that its buffer is on the stack only when there is something to demangle. */
+/* Not inlined, so that its buffer is on the stack only when there is something to demangle. */
 static NOINLINE enum match match_demangled(const char *typed, const char *symbol)
 {
 	static const enum demangle_style styles[] = {DEMANGLE_NAME, DEMANGLE_BARE,
@@ -211,7 +211,7 @@ static const char *base_name(const char *path)
 	return slash != NULL ? slash + 1 : path;
 }
 
-/* libglib-2.0.so.0.7400 also goes by libglib-2.0.so.0, libglib-2.0.so, libglib-2.0 and libglib. */
+/* libglib-2.0.so.0.7400 also matches libglib-2.0.so.0, libglib-2.0.so, libglib-2.0 and libglib. */
 static bool may_end_at(const char *at, const char *extension)
 {
 	if (*at == '\0')

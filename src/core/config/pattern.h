@@ -5,7 +5,7 @@
  * To search a module quickly, go by `pattern->kind`. A PATTERN_SYMBOL (nearly every rule of a
  * shipped set) matches just the symbols whose symbol_stem, or whole name, equals `name`: put those
  * in a hash table. Call pattern_match_symbol for a PATTERN_GENERAL; it demangles only the symbols
- * that hold the pattern's `clue`.
+ * that contain the pattern's `clue`.
  */
 #pragma once
 
@@ -18,7 +18,7 @@
 #define PATTERN_MAX_BYTES ((size_t)64 << 10)
 
 /*
- * Names are taken literally first: where some symbol of a module gives MATCH_LITERAL, drop that
+ * A literal match wins: if any symbol of a module gives MATCH_LITERAL, the caller drops that
  * pattern's MATCH_GLOB results there. So f(char*) does not also mean f(char**).
  */
 enum match {

@@ -1,9 +1,9 @@
-/* What the user asked to have patched: a PATTERN, and for an allocator the rest of its SPEC. */
+/* A rule: the parsed form of an option such as --func or --alloc, or of a patch set's line. */
 #pragma once
 
 #include "base/compiler.h"
 
-/* What a NAME can match, so that most symbols are passed over cheaply: see pattern.h. */
+/* What a NAME can match, so that the search can skip most symbols cheaply: see pattern.h. */
 enum pattern_kind {
 	PATTERN_GENERAL,
 	PATTERN_SYMBOL, /* only a symbol whose stem equals `name`: look it up, never demangle */
@@ -18,7 +18,7 @@ struct pattern {
 	const char *module; /* NULL for any */
 	uint64_t address;
 	enum pattern_kind kind;
-	const char *clue; /* part of every symbol that matches, mangled or not; NULL if unknown */
+	const char *clue; /* a substring of every matching symbol, mangled or not; or NULL */
 };
 
 enum operand_kind {
@@ -28,7 +28,7 @@ enum operand_kind {
 	OPERAND_REGISTER, /* `value` is an enum cpu_register of this process */
 	OPERAND_FOREIGN,  /* a register that this word size lacks: the probe is refused */
 	OPERAND_RESULT,   /* in a size, the new block; as a result, a returned size */
-	OPERAND_UNKNOWN,  /* as a pointer: blocks die that no argument names */
+	OPERAND_UNKNOWN,  /* ptr=unknown: the call frees blocks that no argument names */
 };
 
 enum operand_width {
@@ -40,8 +40,8 @@ enum operand_width {
 struct operand {
 	enum operand_kind kind;
 	enum operand_width width;
-	bool is_strlen; /* the length of the string that it points to */
-	bool starts_term;
+	bool is_strlen;   /* the length of the string that it points to */
+	bool starts_term; /* it follows a '+' or is first; otherwise it follows a '*' */
 	uint64_t value;
 };
 
@@ -60,7 +60,7 @@ enum rule_kind {
 	RULE_REALLOC,
 	RULE_FREE,
 	RULE_RESET,
-	RULE_WRAPPER, /* for the report alone */
+	RULE_WRAPPER, /* patches nothing: the report charges its allocations to its caller */
 	RULE_WITHIN,
 	RULE_START_AT,
 };
@@ -75,7 +75,7 @@ ALWAYS_INLINE bool rule_allocates(enum rule_kind kind)
 	return kind == RULE_ALLOC || kind == RULE_REALLOC;
 }
 
-/* Whether it ends blocks: without such a rule, a heap's blocks are not tracked. */
+/* Whether it frees blocks: without such a rule, a heap's blocks are not tracked. */
 ALWAYS_INLINE bool rule_frees(enum rule_kind kind)
 {
 	return kind == RULE_REALLOC || kind == RULE_FREE || kind == RULE_RESET;
@@ -97,10 +97,11 @@ struct rule {
 	struct pattern pattern;
 	const char *shipped_set; /* the shipped patch set that it came from, or NULL */
 	bool optional;           /* matching nothing is no error */
+	bool is_disabled;        /* set in the target, by a runtime that records this itself */
 	size_t heap;             /* index into the options' heaps */
 	struct expression size;
 	struct operand pointer;
-	struct operand next; /* where each block of a freed list has the next one's address */
+	struct operand next; /* in each block of a freed list, the offset of the link */
 	struct operand pool;
-	struct operand result; /* where the block's address is stored, if the call returns 0 */
+	struct operand result; /* an out-parameter for the block; valid if the call returns 0 */
 };

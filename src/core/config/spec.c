@@ -174,7 +174,7 @@ static bool is_argument(const struct operand *operand, uint64_t number)
 	return operand->kind == OPERAND_ARGUMENT && operand->value == number && !operand->is_strlen;
 }
 
-/* A default must not fall on an argument that the SPEC gives another meaning. */
+/* A default must not use an argument to which the SPEC gives another meaning. */
 static bool set_default(struct rule *rule, struct operand *operand, enum key key, uint64_t number,
 			struct error *err)
 {

@@ -10,5 +10,5 @@
 bool spec_parse(struct rule *rule, struct span *heap, struct span text, struct arena *arena,
 		struct error *err);
 
-/* The word that starts such a line of a patch set, which is also the option's name. */
+/* The kind's keyword in a patch set, which is also the name of its option. */
 const char *rule_kind_name(enum rule_kind kind);

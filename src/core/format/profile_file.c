@@ -249,7 +249,7 @@ static struct profile_header *map_header(int fd)
 	return header != MAP_FAILED ? header : NULL;
 }
 
-/* The head goes last, so that no reader meets half a chunk. */
+/* The head is written last, so that a concurrent reader never sees a partial chunk. */
 static bool write_chunk(int fd, const struct profile_chunk *chunk, const void *items,
 			uint64_t offset)
 {
@@ -332,7 +332,7 @@ bool profile_trim(int fd)
 		return false;
 	const bool trimmed = flock(fd, LOCK_EX | LOCK_NB) == 0 && cut_to_cursor(fd, header);
 
-	/* Even a failed attempt gives the shared lock up. */
+	/* Even a failed conversion releases the shared lock. */
 	(void)flock(fd, LOCK_SH | LOCK_NB);
 	munmap(header, sizeof(*header));
 	return trimmed;
@@ -342,7 +342,7 @@ bool profile_has_writers(int fd)
 {
 	const bool is_held = flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 
-	/* Our own lock would pass for a process that is still recording. */
+	/* Our own lock would look like a process that is still recording. */
 	(void)flock(fd, LOCK_UN);
 	return is_held;
 }

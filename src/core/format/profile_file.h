@@ -2,8 +2,8 @@
  * A profile as a file: creating, appending to and trimming it, for the launcher and the
  * library alike. Uses no heap, getenv or stdio stream. Not for the hit path.
  *
- * While a profile has writers it is longer than its contents, and each of them holds a shared
- * flock on it. It shrinks only under an exclusive one.
+ * Writers map the file, and would get SIGBUS if it shrank. So each holds a shared flock on it, and
+ * the unused tail is truncated only under an exclusive one.
  */
 #pragma once
 
@@ -11,10 +11,10 @@
 #include "format/profile_format.h"
 #include "format/profile_id.h"
 
-/* The least that a file is grown beyond its cursor. */
+/* The file is grown to at least this many bytes past header.cursor. */
 #define PROFILE_AHEAD ((uint64_t)64 << 20)
 
-/* Tells the writers that the file is at least this long. Hit path. */
+/* Publishes to all writers that the file is at least `size` long. Safe on the hit path. */
 static inline void profile_raise_file_size(struct profile_header *header, uint64_t size)
 {
 	uint64_t known = LOAD_ACQUIRE(header->file_size);
@@ -29,15 +29,16 @@ struct profile_file {
 };
 
 /*
- * Makes a profile with mode 0600 and a whole header, from finished options and a command that ends
- * with NULL. `flags` (enum profile_flag) adds to those that the options imply. An older regular
+ * Creates a profile with mode 0600 and a complete header, from finished options and a
+ * NULL-terminated command.
+ * `flags` (enum profile_flag) adds to those that the options imply. An older regular
  * file at `path` is replaced, and only on success; a link, device or directory is refused.
  * A failure also sets errno.
  */
 bool profile_file_create(struct profile_file *file, const char *path, struct options *options,
 			 char *const *command, uint32_t flags, struct error *err);
 
-/* Opens a profile that exists, of this version. */
+/* Opens an existing profile for writing. Fails unless it has PROFILE_VERSION. */
 bool profile_file_open(struct profile_file *file, const char *path, struct error *err);
 
 void profile_file_deinit(struct profile_file *file);
@@ -46,14 +47,14 @@ void profile_file_deinit(struct profile_file *file);
 bool profile_file_append(const struct profile_file *file, enum profile_chunk_type type,
 			 const void *items, size_t size, struct error *err);
 
-/* Keeps the file well ahead of its cursor, for writers that can no longer open it themselves. */
+/* Extends the file past its cursor, for writers that cannot reopen it after chroot or setuid. */
 void profile_file_grow(const struct profile_file *file);
 
 /*
- * Cuts the file down to its contents, unless it has another writer; returns whether it did.
+ * Truncates the file to its contents, unless it has another writer; returns whether it did.
  * It never waits for a writer, and a process may still join afterwards.
  */
 bool profile_trim(int fd);
 
-/* Whether some other descriptor holds a lock on the file. This one gives its own up. */
+/* Whether another descriptor holds a flock on the file. Releases the lock that `fd` holds. */
 bool profile_has_writers(int fd);

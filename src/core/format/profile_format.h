@@ -1,22 +1,22 @@
 /*
  * The layout of a profile. docs/profile-format.md explains it.
  *
- * A header is followed by chunks, which writers take from `cursor`. A chunk holds an array of one
- * kind of item, or records of mixed kinds. Items name each other by ref, which is valid in the
- * whole file, so a forked child goes on using its parent's modules, probes and sites.
+ * A header is followed by chunks, which writers allocate by advancing `cursor`. A chunk holds an
+ * array of one kind of item, or records of mixed kinds. Items refer to each other by file offset
+ * (profile_ref), so a forked child can go on using its parent's modules, probes and sites.
  * Every field is little-endian and lies at the same offset for 32- and 64-bit writers.
  */
 #pragma once
 
 #include <stdint.h>
 
+#include "config/size_limits.h"
+
 #define PROFILE_MAGIC "trapprof"
 #define PROFILE_VERSION 1
-#define PROFILE_DEFAULT_LIMIT ((uint64_t)4 << 30)
-#define PROFILE_LARGEST_LIMIT ((uint64_t)16 << 30)
-/* Chunks start and end on this grid. A reader steps over units that start with a zero type. */
+/* The alignment of chunks. A reader skips units that start with a zero type. */
 #define PROFILE_UNIT 512U
-/* No chunk that the library writes crosses a multiple of this. */
+/* The library maps the file in windows of this size, so none of its chunks crosses a multiple. */
 #define PROFILE_WINDOW ((uint32_t)4 << 20)
 
 /* An item's offset in the file, divided by PROFILE_REF_BYTES. Zero is none. */
@@ -28,14 +28,14 @@ typedef uint64_t profile_u64 __attribute__((aligned(8)));
 typedef int64_t profile_i64 __attribute__((aligned(8)));
 
 enum profile_flag {
-	PROFILE_LAUNCHED = 1 << 0,  /* made by the launcher, which names and trims it */
+	PROFILE_LAUNCHED = 1 << 0,  /* made by the launcher, which symbolizes and trims it */
 	PROFILE_WINDOWED = 1 << 1,  /* recording was paused at times, or limited by --within */
 	PROFILE_NO_STACKS = 1 << 2, /* --no-stacks */
 	PROFILE_TIMED = 1 << 3,     /* --time */
 	PROFILE_LISTED = 1 << 4,    /* --list: the probes were planned, and nothing ran */
 	PROFILE_NEVER_ON = 1 << 5,  /* it began paused or outside --within, and has stayed so */
 	/* The rest are for the writers alone. */
-	PROFILE_SIGNALLED_OFF = 1 << 29, /* how the last signal of --signal left recording */
+	PROFILE_SIGNALLED_OFF = 1 << 29, /* the state after the last --signal */
 	PROFILE_SIGNALLED_ON = 1 << 30,
 	PROFILE_NEVER_TRIM = 1U << 31, /* a writer could not take its flock */
 };
@@ -44,10 +44,9 @@ enum profile_flag {
 enum profile_loss {
 	PROFILE_LOST_RECORD,  /* a process, module, probe or note found no room */
 	PROFILE_LOST_BLOCK,   /* a counted block is not tracked, so it shows as live for ever */
-	PROFILE_LOST_FREE,    /* a free or a reset could not be booked */
+	PROFILE_LOST_FREE,    /* a free or a reset could not be recorded */
 	PROFILE_LOST_SAMPLES, /* timer periods that took no sample */
-	/* CPU time less the periods that its timers fired for. Signed, since their phase is random.
-	 */
+	/* CPU time minus the timer periods that fired. Signed, since their phase is random. */
 	PROFILE_LOST_CPU_NS,
 	PROFILE_LOSS_SLOTS = 8,
 };
@@ -63,7 +62,7 @@ struct profile_header {
 	profile_u64 limit;
 	profile_u64 start_epoch_ns; /* CLOCK_REALTIME; every other time is CLOCK_MONOTONIC */
 	profile_u64 start_ns;
-	profile_u64 latest_ns; /* the last sign of life, or the end */
+	profile_u64 latest_ns; /* the last time that a writer was active, or the end */
 	uint32_t flags;        /* enum profile_flag */
 	uint32_t depth;
 	profile_u64 every;        /* --every, or 0 */
@@ -81,7 +80,7 @@ enum profile_chunk_type {
 	PROFILE_CHUNK_CALLS,
 	PROFILE_CHUNK_TIMES,
 	PROFILE_CHUNK_ALLOCATIONS,
-	PROFILE_CHUNK_NAMES, /* appended by the tools: see names/ */
+	PROFILE_CHUNK_NAMES, /* the symbol cache, appended by the tools */
 };
 
 /* Items start PROFILE_CHUNK_HEAD bytes in, which keeps counters within cache lines. */
@@ -147,8 +146,7 @@ struct profile_times {
 };
 
 enum profile_allocations_flag {
-	/* Frees of another thread's blocks: `node` is the ref of the counters that they go against.
-	 */
+	/* Frees of another thread's blocks: `node` is the ref of that thread's counters. */
 	PROFILE_FREES_FOR_OTHER = 1 << 0,
 };
 
@@ -254,7 +252,7 @@ enum profile_probe_flag {
 	PROFILE_PROBE_COUNTS_LOOPS = 1 << 2, /* branches back to the entry count as calls */
 	PROFILE_PROBE_SCRIPT = 1 << 3, /* a script's method or type: `module` is a frame or 0 */
 	PROFILE_PROBE_NEVER_TIMED = 1 << 4,    /* its return must not be diverted */
-	PROFILE_PROBE_HEAP_COLLECTED = 1 << 5, /* its heap's blocks die without a call */
+	PROFILE_PROBE_HEAP_COLLECTED = 1 << 5, /* a garbage collector frees its heap's blocks */
 };
 
 /* Hits that have no counters of their own. */
@@ -264,7 +262,7 @@ struct profile_hit_total {
 };
 
 /*
- * One use of one function. Its hits are its counters plus the two tallies.
+ * One function in one role. Its hits are its counters plus `interrupted` and `dropped`.
  * Texts: symbol (mangled; empty if unnamed), heap (or empty), why it was refused (or empty).
  */
 struct profile_probe {
@@ -278,16 +276,17 @@ struct profile_probe {
 	struct profile_hit_total dropped;     /* no room for a stack, or the result was lost */
 };
 
+/* One snapshot of a heap's timeline. */
 struct profile_moment {
 	profile_u64 ns;
 	profile_u64 live;
-	profile_u64 highest_live; /* since the moment before */
+	profile_u64 highest_live; /* since the previous snapshot */
 	profile_u64 count, bytes; /* allocated so far */
 	profile_u64 rss;
 };
 
 enum profile_heap_flag {
-	PROFILE_HEAP_LIVE_VOID = 1 << 0, /* blocks moved unseen: live figures mean nothing */
+	PROFILE_HEAP_LIVE_VOID = 1 << 0, /* frees were missed: live figures are invalid */
 };
 
 #define PROFILE_MOMENTS 128
@@ -305,8 +304,8 @@ struct profile_heap {
 };
 
 enum profile_note_kind {
-	PROFILE_NOTE_WARNING, /* worth knowing; the counts stand */
-	PROFILE_NOTE_MISSING, /* hits were missed, and nobody knows how many */
+	PROFILE_NOTE_WARNING, /* the counts are still exact */
+	PROFILE_NOTE_MISSING, /* an unknown number of hits were missed */
 	PROFILE_NOTE_HINT,    /* only for the launcher's summary */
 	PROFILE_NOTE_MATCHED, /* the rule of options.h with index `number` matched something */
 	PROFILE_NOTE_RUNNING, /* never stored: the reader's warning that the run is in progress */

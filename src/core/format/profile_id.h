@@ -1,11 +1,11 @@
-/* What a run is called: in the environment, and on disk. Uses no heap. Not for the hit path. */
+/* A run's id and its profile's path, as child processes inherit them. Not for the hit path. */
 #pragma once
 
 #include <linux/limits.h>
 
 #include "base/error.h"
 
-/* A process that finds this variable joins the run that it names. */
+/* A process that starts with this variable set records into the profile that it names. */
 #define PROFILE_RUN_VARIABLE "TRAPPROF_RUN"
 #define PROFILE_RUN_ENTRY_BYTES (PATH_MAX + 32)
 
