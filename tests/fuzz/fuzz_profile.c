@@ -1,5 +1,6 @@
 /* A libFuzzer target: any bytes as a profile, through any view. tests/fuzz/run-profile runs it. */
 #include "launch/callers.h"
+#include "query/select.h"
 #include "report/budget.h"
 #include "report/view.h"
 

@@ -4,8 +4,9 @@
 #include "run_case.h"
 #include "symbolize/alloc_wrappers.h"
 #include "symbolize/dso.h"
+#include "symbolize/incremental.h"
 #include "symbolize/symbol_table.h"
-#include "util/hash_map.h"
+#include "util/string_table.h"
 #include "util/xalloc.h"
 
 START_TEST(figures_keep_three_digits)
@@ -26,18 +27,18 @@ END_TEST
 START_TEST(tables_keep_their_keys_as_they_grow)
 {
 	AUTO(map_deinit) struct map map = {0};
-	AUTO(pool_deinit) struct pool pool = {0};
-	const char *first = pool_intern(&pool, "name 0");
+	AUTO(string_table_deinit) struct string_table pool = {0};
+	const char *first = string_intern(&pool, "name 0");
 
 	for (uint32_t i = 0; i < 5000; i++) {
 		ck_assert_uint_eq(map_intern(&map, i % 2, i / 2, i), i);
-		pool_format(&pool, "name %u", i);
+		string_format(&pool, "name %u", i);
 	}
 	for (uint32_t i = 0; i < 5000; i++)
 		ck_assert_uint_eq(map_intern(&map, i % 2, i / 2, 9999), i);
 	ck_assert_uint_eq(map_get(&map, 2, 0), MAP_ABSENT);
 	ck_assert_uint_eq(pool.count, 5000);
-	ck_assert_ptr_eq(pool_clean(&pool, "name 0"), first);
+	ck_assert_ptr_eq(string_clean(&pool, "name 0"), first);
 }
 END_TEST
 
@@ -119,14 +120,14 @@ static void add_sites(size_t chunk, size_t count)
 }
 
 /* Returns how many steps it took, with no time for any. */
-static size_t advance_fully(struct namer *namer)
+static size_t step_until_done(struct incremental *progress, struct symbolizer *symbolizer)
 {
 	char path[] = "/tmp/trapprof-test-XXXXXX";
 	const int fd = mkstemp(path);
 	size_t steps = 1;
 
 	ck_assert_int_eq(write(fd, &running, sizeof(running)), sizeof(running));
-	while (namer_advance(namer, path, 0))
+	while (incremental_step(progress, symbolizer, path, 0))
 		steps++;
 	close(fd);
 	unlink(path);
@@ -135,7 +136,8 @@ static size_t advance_fully(struct namer *namer)
 
 START_TEST(a_running_profile_is_named_in_steps_and_once)
 {
-	struct namer *namer = namer_new(NAMING_QUICK, NULL);
+	struct symbolizer *symbolizer = symbolizer_new(SYMBOLIZE_QUICK, NULL);
+	AUTO(incremental_deinit) struct incremental progress = {0};
 	const uint32_t size = sizeof(running.module) + sizeof(running.texts);
 	struct stat self;
 
@@ -148,14 +150,14 @@ START_TEST(a_running_profile_is_named_in_steps_and_once)
 			(uint64_t)(self.st_mtim.tv_sec * 1000000000 + self.st_mtim.tv_nsec)};
 	add_sites(0, 3);
 	add_sites(1, 20);
-	ck_assert_uint_gt(advance_fully(namer), 1);
-	ck_assert_uint_eq(namer->binaries[0]->lookup_count, 23);
-	ck_assert_uint_eq(advance_fully(namer), 1);
+	ck_assert_uint_gt(step_until_done(&progress, symbolizer), 1);
+	ck_assert_uint_eq(symbolizer->dsos[0]->lookup_count, 23);
+	ck_assert_uint_eq(step_until_done(&progress, symbolizer), 1);
 	add_sites(0, 1);
 	add_sites(1, 2);
-	advance_fully(namer);
-	ck_assert_uint_eq(namer->binaries[0]->lookup_count, 26);
-	namer_free(namer);
+	step_until_done(&progress, symbolizer);
+	ck_assert_uint_eq(symbolizer->dsos[0]->lookup_count, 26);
+	symbolizer_free(symbolizer);
 }
 END_TEST
 

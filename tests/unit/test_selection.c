@@ -1,4 +1,5 @@
 /* Reads, names and selects a stored profile: whole, cut at every length, and damaged. */
+#include "query/select.h"
 #include "query/table.h"
 #include "run_case.h"
 #include "util/terminal.h"

@@ -31,33 +31,33 @@ static const char *charged_name(const struct profile *profile, const struct name
 					     : names->probes[entry->probe].frame.name;
 }
 
-struct tally {
+struct caller_totals {
 	struct caller *callers;
 	size_t count;
 	struct map by_name;
 };
 
-static void charge(struct tally *tally, const char *name, int64_t count, int64_t bytes)
+static void charge(struct caller_totals *totals, const char *name, int64_t count, int64_t bytes)
 {
-	const uint32_t fresh = (uint32_t)tally->count;
-	const uint32_t index = map_intern(&tally->by_name, (uintptr_t)name, 0, fresh);
+	const uint32_t fresh = (uint32_t)totals->count;
+	const uint32_t index = map_intern(&totals->by_name, (uintptr_t)name, 0, fresh);
 
 	if (index >= fresh)
-		APPEND(tally->callers, tally->count) = (struct caller){.name = name};
-	tally->callers[index].count = value_add(tally->callers[index].count, count);
-	tally->callers[index].bytes = value_add(tally->callers[index].bytes, bytes);
+		APPEND(totals->callers, totals->count) = (struct caller){.name = name};
+	totals->callers[index].count = value_add(totals->callers[index].count, count);
+	totals->callers[index].bytes = value_add(totals->callers[index].bytes, bytes);
 }
 
-static void charge_probes(struct tally *tally, const struct profile *profile,
+static void charge_probes(struct caller_totals *totals, const struct profile *profile,
 			  const struct names *names, size_t series)
 {
 	for (size_t i = 0; i < profile->probe_count; i++)
 		if (profile->probes[i].series == series && profile->probes[i].stacked_hits != 0)
-			charge(tally, names->probes[i].frame.name, profile->probes[i].stacked_hits,
+			charge(totals, names->probes[i].frame.name, profile->probes[i].stacked_hits,
 			       0);
 }
 
-static void charge_stacks(struct tally *tally, const struct profile *profile,
+static void charge_stacks(struct caller_totals *totals, const struct profile *profile,
 			  const struct names *names, size_t series)
 {
 	const bool pass_wrappers = profile->series[series].kind == SERIES_HEAP;
@@ -66,7 +66,7 @@ static void charge_stacks(struct tally *tally, const struct profile *profile,
 
 	while (profile_next_entry(profile, &cursor, &entry))
 		if (profile->probes[entry.probe].series == series && !entry.is_exact_total)
-			charge(tally, charged_name(profile, names, &entry, pass_wrappers),
+			charge(totals, charged_name(profile, names, &entry, pass_wrappers),
 			       entry.values[METRIC_COUNT], entry.values[METRIC_BYTES]);
 }
 
@@ -75,12 +75,12 @@ static bool ranks_before(const struct caller *a, const struct caller *b)
 	return a->count != b->count ? a->count > b->count : strcmp(a->name, b->name) < 0;
 }
 
-static size_t keep_best(const struct tally *tally, struct caller *best, size_t capacity)
+static size_t keep_best(const struct caller_totals *totals, struct caller *best, size_t capacity)
 {
 	size_t kept = 0;
 
-	for (size_t i = 0; i < tally->count; i++) {
-		const struct caller *caller = &tally->callers[i];
+	for (size_t i = 0; i < totals->count; i++) {
+		const struct caller *caller = &totals->callers[i];
 		size_t at = kept;
 
 		if (caller->count <= 0)
@@ -98,15 +98,15 @@ static size_t keep_best(const struct tally *tally, struct caller *best, size_t c
 size_t callers_top(const struct profile *profile, const struct names *names, size_t series,
 		   struct caller *callers, size_t capacity)
 {
-	struct tally tally = {0};
+	struct caller_totals totals = {0};
 
 	if (profile->series[series].every_function)
-		charge_probes(&tally, profile, names, series);
+		charge_probes(&totals, profile, names, series);
 	else
-		charge_stacks(&tally, profile, names, series);
-	const size_t count = keep_best(&tally, callers, capacity);
+		charge_stacks(&totals, profile, names, series);
+	const size_t count = keep_best(&totals, callers, capacity);
 
-	free(tally.callers);
-	map_deinit(&tally.by_name);
+	free(totals.callers);
+	map_deinit(&totals.by_name);
 	return count;
 }

@@ -1,7 +1,7 @@
 /* The first rows of --top, for the launcher's summary: at most one pass over the counters. */
 #pragma once
 
-#include "symbolize/symbolizer.h"
+#include "symbolize/names.h"
 
 struct caller {
 	const char *name;

@@ -1,6 +1,6 @@
 /*
- * The program's process. It is forked first and held, since the profile is named after its pid,
- * and then released to exec with the signal mask, dispositions and descriptors that we were given.
+ * The program's process. It is forked first and waits, since the profile is named after its pid.
+ * It then execs with the signal mask, dispositions and descriptors that the launcher inherited.
  */
 #pragma once
 
@@ -14,7 +14,7 @@ struct child {
 	int socket;
 };
 
-/* From here on the launcher has every signal blocked, for supervise to take. */
+/* From here on the launcher has every signal blocked, and supervise() waits for them. */
 bool child_fork(struct child *child, const struct program *program, char *const *command,
 		const char *preload_list, struct error *err);
 

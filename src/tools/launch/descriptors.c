@@ -11,7 +11,7 @@ void descriptors_fill_standard(void)
 			return;
 }
 
-void descriptors_let_go(int kept, int also_kept, bool keep_output)
+void descriptors_close_others(int kept, int also_kept, bool keep_output)
 {
 	const int null = open(_PATH_DEVNULL, O_RDWR);
 	const int last = MAX_OF(kept, also_kept);

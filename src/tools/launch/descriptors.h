@@ -1,4 +1,4 @@
-/* Keeps the launcher's descriptors out of the program's way. */
+/* Keeps the launcher's descriptors from changing what the program or its peers see. */
 #pragma once
 
 #include "base/compiler.h"
@@ -10,4 +10,4 @@ void descriptors_fill_standard(void);
  * Closes all but standard error and the two that are named, so that when the program closes a pipe,
  * the other end sees it.
  */
-void descriptors_let_go(int kept, int also_kept, bool keep_output);
+void descriptors_close_others(int kept, int also_kept, bool keep_output);

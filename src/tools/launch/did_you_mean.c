@@ -11,16 +11,16 @@
 #define FAR SIZE_MAX
 #define LONGEST_TYPED 255
 #define SHORTEST_PART 3
-/* A name that merely contains the typed one ranks behind every slip of the fingers. */
+/* A name that merely contains the typed one ranks behind every likely typo. */
 #define MAX_SLIPS 3
 /* How much farther than the nearest a name may be, and still be worth showing. */
 #define SPREAD 1
 
-void near_deinit(struct near_names *near)
+void did_you_mean_deinit(struct did_you_mean *nearest)
 {
-	for (size_t i = 0; i < near->count; i++)
-		free(near->best[i].text);
-	near->count = 0;
+	for (size_t i = 0; i < nearest->count; i++)
+		free(nearest->best[i].text);
+	nearest->count = 0;
 }
 
 static size_t slips_between(struct span typed, struct span name)
@@ -54,28 +54,28 @@ static size_t distance_to(const char *typed, const char *name)
 	return FAR;
 }
 
-static bool ranks_before(size_t distance, const char *text, const struct near_name *other)
+static bool ranks_before(size_t distance, const char *text, const struct suggestion *other)
 {
 	return distance != other->distance ? distance < other->distance
 					   : strlen(text) < strlen(other->text);
 }
 
-static void offer(struct near_names *near, const char *text, size_t distance)
+static void offer(struct did_you_mean *nearest, const char *text, size_t distance)
 {
 	size_t place = 0;
 
-	for (size_t i = 0; i < near->count; i++)
-		if (strcmp(near->best[i].text, text) == 0)
+	for (size_t i = 0; i < nearest->count; i++)
+		if (strcmp(nearest->best[i].text, text) == 0)
 			return;
-	while (place < near->count && !ranks_before(distance, text, &near->best[place]))
+	while (place < nearest->count && !ranks_before(distance, text, &nearest->best[place]))
 		place++;
-	if (place == NEAR_NAMES)
+	if (place == MAX_SUGGESTIONS)
 		return;
-	if (near->count == NEAR_NAMES)
-		free(near->best[--near->count].text);
-	memmove(&near->best[place + 1], &near->best[place],
-		(near->count++ - place) * sizeof(near->best[0]));
-	near->best[place] = (struct near_name){memory_format("%s", text), distance};
+	if (nearest->count == MAX_SUGGESTIONS)
+		free(nearest->best[--nearest->count].text);
+	memmove(&nearest->best[place + 1], &nearest->best[place],
+		(nearest->count++ - place) * sizeof(nearest->best[0]));
+	nearest->best[place] = (struct suggestion){memory_format("%s", text), distance};
 }
 
 /* The typed NAME without its parameters, and without the stars around it. */
@@ -91,12 +91,13 @@ static void plain_part(char plain[LONGEST_TYPED + 1], const char *typed)
 	plain[length] = '\0';
 }
 
-void near_consider_symbol(struct near_names *near, const char *symbol, const char *other_module)
+void did_you_mean_add_symbol(struct did_you_mean *nearest, const char *symbol,
+			     const char *other_module)
 {
 	char typed[LONGEST_TYPED + 1];
 	char name[DEMANGLE_BYTES];
 
-	plain_part(typed, near->pattern->name);
+	plain_part(typed, nearest->pattern->name);
 	if (symbol_is_mangled(typed) || !demangle(symbol, DEMANGLE_BARE, name, sizeof(name)))
 		(void)snprintf(name, sizeof(name), "%.*s", (int)symbol_stem(symbol, NULL), symbol);
 
@@ -104,7 +105,7 @@ void near_consider_symbol(struct near_names *near, const char *symbol, const cha
 
 	if (distance == FAR)
 		return;
-	if (strchr(near->pattern->name, '(') != NULL)
+	if (strchr(nearest->pattern->name, '(') != NULL)
 		(void)demangle(symbol, DEMANGLE_PARAMETERS, name, sizeof(name));
 
 	AUTO(memory_release)
@@ -112,34 +113,35 @@ void near_consider_symbol(struct near_names *near, const char *symbol, const cha
 				   other_module != NULL ? other_module : "");
 
 	/* A symbol that was passed over on purpose is no help. */
-	if (strcmp(text, near->pattern->name) != 0)
-		offer(near, text, distance);
+	if (strcmp(text, nearest->pattern->name) != 0)
+		offer(nearest, text, distance);
 }
 
-void near_consider_module(struct near_names *near, const char *name)
+void did_you_mean_add_module(struct did_you_mean *nearest, const char *name)
 {
 	char typed[LONGEST_TYPED + 1];
 
-	plain_part(typed, near->pattern->module);
+	plain_part(typed, nearest->pattern->module);
 
 	const struct span stem = {name, strcspn(name, ".")};
 	const size_t to_stem = slips_between((struct span){typed, strcspn(typed, ".")}, stem);
 	const size_t distance = MIN_OF(to_stem, distance_to(typed, name));
 
 	if (distance != FAR)
-		offer(near, name, distance);
+		offer(nearest, name, distance);
 }
 
-char *near_join(const struct near_names *near)
+char *did_you_mean_join(const struct did_you_mean *nearest)
 {
 	char *joined = NULL;
 	size_t count = 0;
 
-	while (count < near->count && near->best[count].distance <= near->best[0].distance + SPREAD)
+	while (count < nearest->count &&
+	       nearest->best[count].distance <= nearest->best[0].distance + SPREAD)
 		count++;
 	for (size_t i = 0; i < count; i++) {
 		AUTO(memory_release) char *before = joined;
-		AUTO(memory_release) char *word = shell_quoted(near->best[i].text);
+		AUTO(memory_release) char *word = shell_quoted(nearest->best[i].text);
 
 		joined = i == 0 ? memory_format("%s", word)
 				: memory_format("%s%s%s", before, i + 1 < count ? ", " : " or ",

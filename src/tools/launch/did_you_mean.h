@@ -1,27 +1,28 @@
-/* The few names that are nearest to a pattern that matched nothing. */
+/* Suggestions for a pattern that matched nothing: the nearest names by edit distance. */
 #pragma once
 
 #include "config/rule.h"
 
-#define NEAR_NAMES 4
+#define MAX_SUGGESTIONS 4
 
 /* Starts zeroed but for its pattern. */
-struct near_names {
+struct did_you_mean {
 	const struct pattern *pattern;
-	struct near_name {
+	struct suggestion {
 		char *text;
 		size_t distance;
-	} best[NEAR_NAMES]; /* the nearest first */
+	} best[MAX_SUGGESTIONS]; /* the nearest first */
 	size_t count;
 };
 
-void near_deinit(struct near_names *near);
+void did_you_mean_deinit(struct did_you_mean *nearest);
 
 /* Offers a function for the NAME. `other_module` is where it is, if MODULE rules that file out. */
-void near_consider_symbol(struct near_names *near, const char *symbol, const char *other_module);
+void did_you_mean_add_symbol(struct did_you_mean *nearest, const char *symbol,
+			     const char *other_module);
 
 /* Offers a file's base name for the MODULE. */
-void near_consider_module(struct near_names *near, const char *name);
+void did_you_mean_add_module(struct did_you_mean *nearest, const char *name);
 
 /* "a, b or c", quoted for a shell; NULL if nothing is near. Free it. */
-char *near_join(const struct near_names *near);
+char *did_you_mean_join(const struct did_you_mean *nearest);

@@ -8,6 +8,7 @@
 #include "launch/summary.h"
 #include "launch/unmatched.h"
 #include "os/syscall.h"
+#include "symbolize/symbol_cache.h"
 
 #define EXEC_WAIT_US 20000
 #define EXEC_WAITS 5
@@ -48,7 +49,7 @@ static bool read_settled(struct profile *profile, const struct profile_file *fil
 	}
 }
 
-/* The library misses an exit by a raw system call, as Go makes. True if that mended a record. */
+/* The library misses an exit by a raw system call, as Go makes. True if a record was updated. */
 static bool mark_exited(const struct profile *profile, int fd, pid_t pid)
 {
 	static const uint32_t ended = PROFILE_PROCESS_ENDED;
@@ -83,36 +84,38 @@ static bool check_joined(const struct profile *profile)
 {
 	if (profile->process_count > 0)
 		return true;
-	say("nothing was recorded: the program ended before trapprof's library started in it");
+	print_message(
+		"nothing was recorded: the program ended before trapprof's library started in it");
 	return false;
 }
 
 /* The process ends next, so nothing here is freed: that would only keep the user waiting. */
-bool finish_run(const struct run *run, struct namer *namer, pid_t exited)
+bool finish_run(const struct launch *launch, struct symbolizer *symbolizer, pid_t exited)
 {
 	static struct profile profile;
 	static struct names names;
 	struct error err;
 
-	if (!read_ended(&profile, &run->file, exited, &err)) {
-		say("%s", err.text);
+	if (!read_ended(&profile, &launch->file, exited, &err)) {
+		print_message("%s", err.text);
 		return false;
 	}
 	if (!check_joined(&profile))
 		return false;
-	names_init(&names, namer, &profile);
-	if (run->options->list) {
+	names_init(&names, symbolizer, &profile);
+	if (launch->options->list) {
 		const bool is_printed = list_print(&profile, &names);
 
-		return unmatched_check(&profile, namer) && is_printed;
+		return unmatched_check(&profile, symbolizer) && is_printed;
 	}
-	if (!names_store(namer, &profile, &err))
-		say("warning: %s; reports will need the program's files as they are now", err.text);
-	if (!run->options->quiet)
-		summary_print(&profile, &names, run);
+	if (!symbol_cache_store(symbolizer, &profile, &err))
+		print_message("warning: %s; reports will need the program's files as they are now",
+			      err.text);
+	if (!launch->options->quiet)
+		summary_print(&profile, &names, launch);
 
-	const bool all_matched = unmatched_check(&profile, namer);
+	const bool all_matched = unmatched_check(&profile, symbolizer);
 
-	(void)profile_trim(run->file.fd);
+	(void)profile_trim(launch->file.fd);
 	return all_matched;
 }

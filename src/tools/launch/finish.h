@@ -3,19 +3,12 @@
 
 #include <sys/types.h>
 
-#include "format/profile_file.h"
+#include "launch/launch.h"
 #include "symbolize/symbolizer.h"
-
-struct run {
-	const struct options *options;
-	struct profile_file file;
-	const char *output;         /* the profile's path, as the user knows it */
-	const char *report_command; /* how to call trapprof-report from the user's shell */
-};
 
 /*
  * Stores names in the profile, trims it and prints the summary; for --list, prints the probes.
  * `exited` is the program's id if it ended by itself, and 0 if a signal killed it.
- * False if the run did not record what was asked for, which it has then said.
+ * False if the run did not record what was asked for, after a message that says so.
  */
-bool finish_run(const struct run *run, struct namer *namer, pid_t exited);
+bool finish_run(const struct launch *launch, struct symbolizer *symbolizer, pid_t exited);

@@ -1,4 +1,4 @@
-/* What the launcher prints in place of a run. */
+/* --help, --version and the other options that print something and run no program. */
 #pragma once
 
 #include "config/options.h"

@@ -1,5 +1,4 @@
-/* Finds libtrapprof.so from where the launcher is, so that a build tree or a prefix can be moved.
- */
+/* Finds libtrapprof.so relative to the launcher, so that a build tree or a prefix can move. */
 #pragma once
 
 #include "base/error.h"

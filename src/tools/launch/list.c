@@ -52,12 +52,13 @@ bool list_print(const struct profile *profile, const struct names *names)
 	if (fflush(stdout) != 0 || ferror(stdout)) {
 		if (errno == EPIPE)
 			return true;
-		say("cannot write the list: %s", errno_text(errno));
+		print_message("cannot write the list: %s", errno_text(errno));
 		return false;
 	}
 	if (!profile->options.quiet)
-		say("%zu would be patched and %zu refused; libraries that are loaded later are not "
-		    "listed",
-		    patched, refused);
+		print_message("%zu would be patched and %zu refused; libraries that are loaded "
+			      "later are not "
+			      "listed",
+			      patched, refused);
 	return true;
 }

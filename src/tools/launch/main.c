@@ -16,7 +16,7 @@
 
 static _Noreturn void give_up(int status, const struct error *err)
 {
-	say("%s", err->text);
+	print_message("%s", err->text);
 	_exit(status);
 }
 
@@ -79,7 +79,8 @@ static bool is_same_file(const char *first, const char *second)
 }
 
 /* Forks the child and makes its profile, or ends the launcher. */
-static void prepare(struct child *child, struct run *run, struct options *options, char **command)
+static void prepare(struct child *child, struct launch *launch, struct options *options,
+		    char **command)
 {
 	struct program program;
 	struct error err;
@@ -97,8 +98,8 @@ static void prepare(struct child *child, struct run *run, struct options *option
 
 	if (preload_list == NULL || !child_fork(child, &program, command, preload_list, &err))
 		give_up(STATUS_FAILED, &err);
-	run->output = output_path(options, command[0], child->pid);
-	if (!profile_file_create(&run->file, run->output, options, command, PROFILE_LAUNCHED,
+	launch->output = output_path(options, command[0], child->pid);
+	if (!profile_file_create(&launch->file, launch->output, options, command, PROFILE_LAUNCHED,
 				 &err)) {
 		child_cancel(child);
 		give_up(STATUS_FAILED, &err);
@@ -108,7 +109,7 @@ static void prepare(struct child *child, struct run *run, struct options *option
 int main(int argc, char **argv)
 {
 	struct options options;
-	struct run run = {.options = &options};
+	struct launch launch = {.options = &options};
 	struct worker worker;
 	struct child child = {0};
 	struct error err;
@@ -118,25 +119,25 @@ int main(int argc, char **argv)
 
 	char **command = read_arguments(&options, argc, argv);
 
-	run.report_command = report_command(argv[0]);
-	prepare(&child, &run, &options, command);
+	launch.report_command = report_command(argv[0]);
+	prepare(&child, &launch, &options, command);
 	/* Before the program runs, since its first act may be to signal its group. */
-	worker_start(&worker, &run, child.pid, argv);
+	worker_start(&worker, &launch, child.pid, argv);
 
-	const int cause = child_release(&child, &run.file.run);
+	const int cause = child_release(&child, &launch.file.run);
 
 	if (cause != 0) {
 		worker_cancel(&worker);
-		(void)unlink(run.file.run.path);
+		(void)unlink(launch.file.run.path);
 		give_up(program_failure(command[0], cause, &err), &err);
 	}
-	descriptors_let_go(run.file.fd, worker.socket, options.list);
+	descriptors_close_others(launch.file.fd, worker.socket, options.list);
 
 	const int status = supervise(child.pid, &worker);
-	const bool is_recorded = worker_finish(&worker, &run, WIFEXITED(status) ? child.pid : 0);
+	const bool is_recorded = worker_finish(&worker, &launch, WIFEXITED(status) ? child.pid : 0);
 
 	if (options.list)
-		(void)unlink(run.file.run.path);
+		(void)unlink(launch.file.run.path);
 	if (!is_recorded && WIFEXITED(status) && WEXITSTATUS(status) == EXIT_SUCCESS)
 		_exit(STATUS_FAILED);
 	supervise_end_as(status);

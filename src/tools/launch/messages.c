@@ -18,7 +18,7 @@ static PRINTF_LIKE(2, 0) void say_line(const char *prefix, const char *format, v
 	(void)fprintf(stderr, "%s%s\n", prefix, clean);
 }
 
-void say(const char *format, ...)
+void print_message(const char *format, ...)
 {
 	va_list arguments;
 
@@ -27,7 +27,7 @@ void say(const char *format, ...)
 	va_end(arguments);
 }
 
-void say_more(const char *format, ...)
+void print_continuation(const char *format, ...)
 {
 	va_list arguments;
 

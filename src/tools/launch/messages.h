@@ -11,10 +11,10 @@ enum launch_status {
 };
 
 /* Prints "trapprof: TEXT" as one cleaned line, in one write. */
-void say(const char *format, ...) PRINTF_LIKE(1, 2);
+void print_message(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* The same without the prefix, for a line that continues the last. */
-void say_more(const char *format, ...) PRINTF_LIKE(1, 2);
+void print_continuation(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* A word as it must be typed in a shell. Free the result. */
 char *shell_quoted(const char *word);

@@ -64,8 +64,8 @@ void suggest_patch_sets(const struct profile *profile)
 					     : find_reason(profile, set);
 
 		if (module != NULL)
-			say("hint: %s has an allocator of its own; to see inside it, add "
-			    "--patches=%s",
-			    module, set->name);
+			print_message("hint: %s has an allocator of its own; to see inside it, add "
+				      "--patches=%s",
+				      module, set->name);
 	}
 }

@@ -1,5 +1,4 @@
-/* Names the shipped patch sets that cover something that the run loaded, and that it went without.
- */
+/* Suggests shipped patch sets that would cover a loaded module, but were not asked for. */
 #pragma once
 
 #include "reader/profile.h"

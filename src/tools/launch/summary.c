@@ -36,10 +36,10 @@ static void print_callers(const struct profile *profile, const struct names *nam
 		AUTO(memory_release)
 		char *bytes = memory_format("%s%s", about, figure_bytes(caller->bytes).text);
 
-		say_more("%13s %6s%*s  %.*s%s", hits,
-			 figure_percent(caller->count, series->totals[METRIC_COUNT]).text,
-			 is_heap ? 10 : 0, is_heap ? bytes : "", length, caller->name,
-			 caller->name[length] != '\0' ? "..." : "");
+		print_continuation("%13s %6s%*s  %.*s%s", hits,
+				   figure_percent(caller->count, series->totals[METRIC_COUNT]).text,
+				   is_heap ? 10 : 0, is_heap ? bytes : "", length, caller->name,
+				   caller->name[length] != '\0' ? "..." : "");
 	}
 }
 
@@ -51,19 +51,20 @@ static void print_series(const struct profile *profile, const struct names *name
 		const struct series *series = &profile->series[i];
 		AUTO(memory_release) char *totals = series_describe(series);
 
-		say("%s%s: %s", series->kind == SERIES_HEAP ? "heap " : "", series->name, totals);
+		print_message("%s%s: %s", series->kind == SERIES_HEAP ? "heap " : "", series->name,
+			      totals);
 		if (i == 0 && has_callers)
 			print_callers(profile, names, i);
 	}
 	for (size_t i = 0; i < profile->count_count; i++)
-		say("%s: %s", profile->counts[i].name,
-		    figure_grouped(profile->counts[i].value).text);
+		print_message("%s: %s", profile->counts[i].name,
+			      figure_grouped(profile->counts[i].value).text);
 }
 
 static void print_note(size_t *count, const char *label, const char *text)
 {
 	if (++*count <= MAX_NOTES)
-		say("%s%s", label, text);
+		print_message("%s%s", label, text);
 }
 
 static void print_notes_of_kind(const struct profile *profile, enum profile_note_kind kind,
@@ -85,18 +86,20 @@ static void print_notes(const struct profile *profile, const struct names *names
 		print_note(&count, "warning: ", names->warnings[i]);
 	print_notes_of_kind(profile, PROFILE_NOTE_HINT, "hint: ", &count);
 	if (count > MAX_NOTES)
-		say("and %zu more, which trapprof-report shows", count - MAX_NOTES);
+		print_message("and %zu more, which trapprof-report shows", count - MAX_NOTES);
 }
 
-void summary_print(const struct profile *profile, const struct names *names, const struct run *run)
+void summary_print(const struct profile *profile, const struct names *names,
+		   const struct launch *launch)
 {
-	AUTO(memory_release) char *output = shell_quoted(run->output);
+	AUTO(memory_release) char *output = shell_quoted(launch->output);
 
 	print_series(profile, names);
 	print_notes(profile, names);
 	if (profile->options.wall)
-		say("note: the signal of --wall may have cut the program's sleeps short");
+		print_message("note: the signal of --wall may have cut the program's sleeps short");
 	suggest_patch_sets(profile);
-	say("%s %s; next, type:", profile->running ? "still writing" : "wrote", output);
-	say_more("%s --top %s%s", run->report_command, output[0] == '-' ? "./" : "", output);
+	print_message("%s %s; next, type:", profile->running ? "still writing" : "wrote", output);
+	print_continuation("%s --top %s%s", launch->report_command, output[0] == '-' ? "./" : "",
+			   output);
 }

@@ -1,7 +1,8 @@
-/* The few lines at the end of a run: totals, top callers, what was missed, and what to type next.
- */
+/* The summary at the end of a run: totals, top callers, losses, and the command to type next. */
 #pragma once
 
-#include "launch/finish.h"
+#include "launch/launch.h"
+#include "symbolize/names.h"
 
-void summary_print(const struct profile *profile, const struct names *names, const struct run *run);
+void summary_print(const struct profile *profile, const struct names *names,
+		   const struct launch *launch);

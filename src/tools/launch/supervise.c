@@ -52,7 +52,7 @@ int supervise(pid_t program, const struct worker *worker)
 
 	(void)sigfillset(&all);
 	for (;;) {
-		/* Signals first: a pending SIGCONT makes the news of a stop stale. */
+		/* Signals first: a pending SIGCONT means that the stop is already over. */
 		while (sigtimedwait(&all, &info, &now) > 0)
 			pass_on(&info, program, worker);
 		if (waitpid(program, &status, WNOHANG | WUNTRACED) == 0) {

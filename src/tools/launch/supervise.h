@@ -1,6 +1,6 @@
 /*
- * Stands in for the program: signals for the launcher reach the program once, the launcher stops
- * when the program stops, and it ends as the program did.
+ * Makes the launcher transparent to its parent: it forwards signals to the program, once each,
+ * stops when the program stops, and ends as the program did.
  */
 #pragma once
 

@@ -18,48 +18,50 @@ static bool has_module(const struct profile *profile, const struct pattern *patt
 	return false;
 }
 
-static bool find_near_function(const char *symbol, const struct loaded_file *module, void *context)
+static bool offer_function(const char *symbol, const struct loaded_file *module, void *context)
 {
-	struct near_names *near = context;
+	struct did_you_mean *nearest = context;
 
-	near_consider_symbol(near, symbol,
-			     loaded_file_matches(module, near->pattern) ? NULL : module->name);
+	did_you_mean_add_symbol(nearest, symbol,
+				loaded_file_matches(module, nearest->pattern) ? NULL
+									      : module->name);
 	return true;
 }
 
-static void explain(const struct profile *profile, struct namer *namer, const struct rule *rule,
-		    const char *label)
+static void explain(const struct profile *profile, struct symbolizer *symbolizer,
+		    const struct rule *rule, const char *label)
 {
 	const struct pattern *pattern = &rule->pattern;
-	AUTO(near_deinit) struct near_names near = {.pattern = pattern};
+	AUTO(did_you_mean_deinit) struct did_you_mean nearest = {.pattern = pattern};
 	const char *advice = "it may be inlined, or stripped: install the debug symbols, "
 			     "or name it as 0xADDRESS@MODULE";
 
 	if (!has_module(profile, pattern)) {
-		say("%sno loaded module matches '%s'%s%s", label, pattern->module,
-		    rule->kind == RULE_CALLS ? "" : " in ",
-		    rule->kind == RULE_CALLS ? "" : pattern->text);
+		print_message("%sno loaded module matches '%s'%s%s", label, pattern->module,
+			      rule->kind == RULE_CALLS ? "" : " in ",
+			      rule->kind == RULE_CALLS ? "" : pattern->text);
 		for (size_t i = 0; i < profile->module_count; i++)
-			near_consider_module(&near, profile->modules[i].name);
+			did_you_mean_add_module(&nearest, profile->modules[i].name);
 		advice = "MODULE is the base name of the program or of a library, such as libc";
 	} else if (pattern->kind == PATTERN_ADDRESS) {
-		say("%sno function starts at %s", label, pattern->text);
+		print_message("%sno function starts at %s", label, pattern->text);
 		advice = "give the address of its first instruction, as objdump prints it";
-	} else if (namer_finds_inlined(namer, profile, pattern)) {
-		say("%sno function matches '%s': the compiler inlined it wherever it is called",
-		    label, pattern->text);
+	} else if (symbolizer_finds_inlined(symbolizer, profile, pattern)) {
+		print_message(
+			"%sno function matches '%s': the compiler inlined it wherever it is called",
+			label, pattern->text);
 		advice =
 			"name a function that calls it, or build it with __attribute__((noinline))";
 	} else {
-		say("%sno function matches '%s'", label, pattern->text);
-		(void)namer_each_function(namer, profile, find_near_function, &near);
+		print_message("%sno function matches '%s'", label, pattern->text);
+		(void)symbolizer_each_function(symbolizer, profile, offer_function, &nearest);
 	}
 
-	AUTO(memory_release) char *names = near_join(&near);
+	AUTO(memory_release) char *names = did_you_mean_join(&nearest);
 
 	if (names != NULL)
-		say_more("did you mean %s?", names);
-	say_more("%s", advice);
+		print_continuation("did you mean %s?", names);
+	print_continuation("%s", advice);
 }
 
 static bool is_first_of_set(const struct options *options, size_t index)
@@ -91,7 +93,7 @@ static bool is_idle_set(const struct profile *profile, size_t index)
 	return true;
 }
 
-bool unmatched_check(const struct profile *profile, struct namer *namer)
+bool unmatched_check(const struct profile *profile, struct symbolizer *symbolizer)
 {
 	/* Then the note that a rule matched may be among what was lost. */
 	const bool is_unsure = profile->running || profile->header.lost[PROFILE_LOST_RECORD] > 0;
@@ -102,15 +104,15 @@ bool unmatched_check(const struct profile *profile, struct namer *namer)
 		const struct rule *rule = &profile->options.rules[i];
 
 		if (is_idle_set(profile, i)) {
-			say("%sno function of the patch set '%s' is in this program", label,
-			    rule->shipped_set);
+			print_message("%sno function of the patch set '%s' is in this program",
+				      label, rule->shipped_set);
 			count++;
 		} else if (!rule->optional && !profile_rule_matched(profile, i) &&
 			   ++count <= MAX_EXPLAINED) {
-			explain(profile, namer, rule, label);
+			explain(profile, symbolizer, rule, label);
 		}
 	}
 	if (count > MAX_EXPLAINED)
-		say("%s%zu more patterns match nothing", label, count - MAX_EXPLAINED);
+		print_message("%s%zu more patterns match nothing", label, count - MAX_EXPLAINED);
 	return count == 0 || is_unsure;
 }

@@ -4,7 +4,7 @@
 #include "symbolize/symbolizer.h"
 
 /*
- * Reports each, with near names, and returns whether there was none. While a process is still
+ * Reports each, with similar names, and returns whether there was none. While a process is still
  * recording they may yet match, so they are only warnings.
  */
-bool unmatched_check(const struct profile *profile, struct namer *namer);
+bool unmatched_check(const struct profile *profile, struct symbolizer *symbolizer);

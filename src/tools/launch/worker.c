@@ -14,8 +14,10 @@
 
 #include "launch/child.h"
 #include "launch/descriptors.h"
+#include "launch/finish.h"
 #include "launch/messages.h"
 #include "os/syscall.h"
+#include "symbolize/incremental.h"
 
 #define MILLISECOND ((uint64_t)1000000)
 #define SECOND (1000 * MILLISECOND)
@@ -33,7 +35,7 @@ enum message {
 	MESSAGE_EXITED = -3, /* rather than killed */
 };
 
-struct post {
+struct worker_state {
 	int socket;
 	pid_t launcher, program;
 	pid_t exited; /* the program, once it has */
@@ -83,81 +85,84 @@ static bool take_pending(int number, pid_t ignored)
 }
 
 /* The launcher's next message says that it is running again. */
-static void watch_stopped_program(const struct post *post)
+static void watch_stopped_program(const struct worker_state *self)
 {
-	struct pollfd next = {.fd = post->socket, .events = POLLIN};
+	struct pollfd next = {.fd = self->socket, .events = POLLIN};
 
 	while (poll(&next, 1, STOPPED_POLL_MS) == 0)
-		if (is_stopped(post->launcher) && !is_stopped(post->program))
-			(void)kill(post->launcher, SIGCONT);
+		if (is_stopped(self->launcher) && !is_stopped(self->program))
+			(void)kill(self->launcher, SIGCONT);
 }
 
 static void *answer_launcher(void *opaque)
 {
-	struct post *post = opaque;
+	struct worker_state *self = opaque;
 	int message;
 
-	while (recv(post->socket, &message, sizeof(message), 0) > 0 && message != MESSAGE_FINISH) {
+	while (recv(self->socket, &message, sizeof(message), 0) > 0 && message != MESSAGE_FINISH) {
 		if (message == MESSAGE_EXITED) {
-			post->exited = post->program;
+			self->exited = self->program;
 			continue;
 		}
 		if (message == MESSAGE_STOPPED) {
-			watch_stopped_program(post);
+			watch_stopped_program(self);
 			continue;
 		}
 
-		const bool saw = take_pending(message, post->launcher);
+		const bool saw = take_pending(message, self->launcher);
 
-		(void)send(post->socket, &saw, sizeof(saw), MSG_NOSIGNAL);
+		(void)send(self->socket, &saw, sizeof(saw), MSG_NOSIGNAL);
 	}
-	(void)sem_post(&post->program_ended);
+	(void)sem_post(&self->program_ended);
 	return NULL;
 }
 
-/* Rests, and says whether the program has ended. */
-static bool has_ended(struct post *post, uint64_t rest_ns)
+/* Sleeps, and returns whether the program has ended. */
+static bool has_ended(struct worker_state *self, uint64_t rest_ns)
 {
 	const uint64_t until = sys_clock_ns(CLOCK_MONOTONIC) + rest_ns;
 	const struct timespec deadline = {(time_t)(until / SECOND), (long)(until % SECOND)};
 
-	if (sem_clockwait(&post->program_ended, CLOCK_MONOTONIC, &deadline) != 0)
+	if (sem_clockwait(&self->program_ended, CLOCK_MONOTONIC, &deadline) != 0)
 		return false;
-	(void)sem_post(&post->program_ended);
+	(void)sem_post(&self->program_ended);
 	return true;
 }
 
 /* Not before the library has its handler: a script that read the line would kill the program. */
-static void announce_signal(struct post *post, const struct options *options)
+static void announce_signal(struct worker_state *self, const struct options *options)
 {
 	const char *name = sigabbrev_np(options->signal);
 	char number[16];
 
 	for (uint64_t waited = 0; waited < HANDLER_WAIT_NS; waited += MILLISECOND)
-		if (catches(post->program, options->signal) || has_ended(post, MILLISECOND))
+		if (catches(self->program, options->signal) || has_ended(self, MILLISECOND))
 			break;
 	(void)snprintf(number, sizeof(number), "%d", options->signal);
-	say("recording is %s; turn it on and off with: kill -%s %d", options->paused ? "off" : "on",
-	    name != NULL ? name : number, post->program);
+	print_message("recording is %s; turn it on and off with: kill -%s %d",
+		      options->paused ? "off" : "on", name != NULL ? name : number, self->program);
 }
 
 /*
  * Naming gets rarer as the run goes on, so that a long one costs next to nothing. The file is grown
  * often, for a server that has dropped the right to do so itself.
  */
-static void tend_profile(struct post *post, struct namer *namer, const struct profile_file *file)
+static void maintain_profile(struct worker_state *self, struct symbolizer *symbolizer,
+			     const struct profile_file *file)
 {
 	const uint64_t start_ns = sys_clock_ns(CLOCK_MONOTONIC);
 	uint64_t rest_ns = SHORTEST_REST_NS;
+	AUTO(incremental_deinit) struct incremental progress = {0};
 
 	for (;;) {
 		const uint64_t nap_ns = MIN_OF(rest_ns, GROWING_PERIOD_NS);
 
-		if (has_ended(post, nap_ns))
+		if (has_ended(self, nap_ns))
 			return;
 		profile_file_grow(file);
 		rest_ns -= nap_ns;
-		if (rest_ns > 0 || namer_advance(namer, file->run.path, NAMING_STEP_NS))
+		if (rest_ns > 0 ||
+		    incremental_step(&progress, symbolizer, file->run.path, NAMING_STEP_NS))
 			continue;
 
 		const uint64_t elapsed_ns = sys_clock_ns(CLOCK_MONOTONIC) - start_ns;
@@ -166,7 +171,7 @@ static void tend_profile(struct post *post, struct namer *namer, const struct pr
 	}
 }
 
-/* Otherwise `pkill trapprof` would reach the witness too, and look like a signal to the group. */
+/* Otherwise `pkill trapprof` would reach the worker too, and look like a signal to the group. */
 static void change_name(char **argv)
 {
 	static const char name[] = "tprof-names";
@@ -178,30 +183,30 @@ static void change_name(char **argv)
 	memcpy(argv[0], name, MIN_OF(room, strlen(name)));
 }
 
-static _Noreturn void work(struct post *post, const struct run *run, char **argv)
+static _Noreturn void work(struct worker_state *self, const struct launch *launch, char **argv)
 {
-	struct namer *namer = namer_new(NAMING_QUICK, NULL);
+	struct symbolizer *symbolizer = symbolizer_new(SYMBOLIZE_QUICK, NULL);
 	pthread_t thread;
 
-	die_with_parent(post->launcher);
-	descriptors_let_go(run->file.fd, post->socket, run->options->list);
+	die_with_parent(self->launcher);
+	descriptors_close_others(launch->file.fd, self->socket, launch->options->list);
 	change_name(argv);
-	(void)sem_init(&post->program_ended, false, 0);
+	(void)sem_init(&self->program_ended, false, 0);
 
-	const bool has_thread = pthread_create(&thread, NULL, answer_launcher, post) == 0;
+	const bool has_thread = pthread_create(&thread, NULL, answer_launcher, self) == 0;
 
-	if (run->options->signal != 0)
-		announce_signal(post, run->options);
+	if (launch->options->signal != 0)
+		announce_signal(self, launch->options);
 	if (has_thread)
-		tend_profile(post, namer, &run->file);
+		maintain_profile(self, symbolizer, &launch->file);
 	else
-		(void)answer_launcher(post);
-	_exit(finish_run(run, namer, post->exited) ? EXIT_SUCCESS : EXIT_FAILURE);
+		(void)answer_launcher(self);
+	_exit(finish_run(launch, symbolizer, self->exited) ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
-void worker_start(struct worker *worker, const struct run *run, pid_t program, char **argv)
+void worker_start(struct worker *worker, const struct launch *launch, pid_t program, char **argv)
 {
-	struct post post = {.launcher = getpid(), .program = program};
+	struct worker_state self = {.launcher = getpid(), .program = program};
 	int ends[2];
 
 	*worker = (struct worker){.pid = -1, .socket = -1};
@@ -209,8 +214,8 @@ void worker_start(struct worker *worker, const struct run *run, pid_t program, c
 		return;
 	*worker = (struct worker){.pid = fork(), .socket = ends[0]};
 	if (worker->pid == 0) {
-		post.socket = ends[1];
-		work(&post, run, argv);
+		self.socket = ends[1];
+		work(&self, launch, argv);
 	}
 	close(ends[1]);
 }
@@ -252,14 +257,14 @@ void worker_watch_stopped_program(const struct worker *worker)
 	(void)tell(worker, MESSAGE_STOPPED);
 }
 
-bool worker_finish(const struct worker *worker, const struct run *run, pid_t exited)
+bool worker_finish(const struct worker *worker, const struct launch *launch, pid_t exited)
 {
 	static const int awaited[] = {SIGCHLD, SIGINT, SIGTERM, SIGQUIT};
 	int status = 0;
 	sigset_t set;
 
 	if (worker->pid < 0)
-		return finish_run(run, namer_new(NAMING_QUICK, NULL), exited);
+		return finish_run(launch, symbolizer_new(SYMBOLIZE_QUICK, NULL), exited);
 	(void)sigemptyset(&set);
 	for (size_t i = 0; i < COUNT_OF(awaited); i++) {
 		/* One that came with the program's end was meant for the program. */
@@ -279,6 +284,6 @@ bool worker_finish(const struct worker *worker, const struct run *run, pid_t exi
 	}
 	if (WIFEXITED(status) && WEXITSTATUS(status) <= EXIT_FAILURE)
 		return WEXITSTATUS(status) == EXIT_SUCCESS;
-	say("the summary was cut short; the counts are in %s", run->output);
+	print_message("the summary was cut short; the counts are in %s", launch->output);
 	return false;
 }

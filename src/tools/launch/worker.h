@@ -1,25 +1,25 @@
 /*
- * The launcher's second child. It names addresses while the program runs, and ends the profile.
- * Being a process of its own, it can neither delay a signal nor, by crashing on a damaged debug
- * file, take the program down.
+ * The launcher's second child. It symbolizes addresses while the program runs, and finishes the
+ * profile. As a separate process it cannot delay a signal, and a crash on a damaged debug file does
+ * not end the program.
  *
- * It is also a witness. Nothing in a signal says whether it was sent to the launcher or to the
- * whole process group, where the program has it already. The worker is in that group, with every
- * signal blocked, so it has the second kind pending too.
+ * It also tells the launcher which signals to forward. A siginfo does not say whether the signal
+ * was sent to the launcher alone or to the process group, in which case the program has it already.
+ * The worker is in that group with every signal blocked, so only the second kind is pending in it.
  */
 #pragma once
 
 #include <sys/types.h>
 
-#include "launch/finish.h"
+#include "launch/launch.h"
 
 struct worker {
 	pid_t pid; /* -1 if there is none */
 	int socket;
 };
 
-/* `argv` is the launcher's own. If no process can be made, the other functions do without. */
-void worker_start(struct worker *worker, const struct run *run, pid_t program, char **argv);
+/* `argv` is the launcher's own. If no process can be made, the other functions work without one. */
+void worker_start(struct worker *worker, const struct launch *launch, pid_t program, char **argv);
 
 /* Ends it at once. */
 void worker_cancel(const struct worker *worker);
@@ -30,5 +30,5 @@ bool worker_saw_signal(const struct worker *worker, int number);
 /* The launcher is about to stop: the worker continues it if the program goes on without it. */
 void worker_watch_stopped_program(const struct worker *worker);
 
-/* Has finish_run done, and returns its result. A signal that asks us to end cuts the wait short. */
-bool worker_finish(const struct worker *worker, const struct run *run, pid_t exited);
+/* Has the worker call finish_run, and returns the result. SIGINT, TERM or QUIT ends the wait. */
+bool worker_finish(const struct worker *worker, const struct launch *launch, pid_t exited);

@@ -11,23 +11,22 @@
 #define MAX_LISTED 4
 #define SHORT_LABEL 200
 
-static void add_node(struct builder *builder, struct node node)
+static void add_node(struct call_tree *tree, struct node node)
 {
-	struct selection *selection = builder->selection;
+	struct selection *selection = tree->selection;
 
-	builder->first_stack =
-		memory_grow(builder->first_stack, selection->node_count, sizeof(uint32_t));
-	builder->first_stack[selection->node_count] = NO_INDEX;
+	tree->first_stack = memory_grow(tree->first_stack, selection->node_count, sizeof(uint32_t));
+	tree->first_stack[selection->node_count] = NO_INDEX;
 	APPEND(selection->nodes, selection->node_count) = node;
 }
 
-void builder_start(struct builder *builder)
+void call_tree_start(struct call_tree *tree)
 {
-	struct selection *selection = builder->selection;
+	struct selection *selection = tree->selection;
 
-	add_node(builder, (struct node){.frame = NO_INDEX});
-	builder->slot_count = FIRST_SLOTS;
-	builder->slots = NEW_ARRAY(uint32_t, builder->slot_count);
+	add_node(tree, (struct node){.frame = NO_INDEX});
+	tree->slot_count = FIRST_SLOTS;
+	tree->slots = NEW_ARRAY(uint32_t, tree->slot_count);
 	for (enum metric metric = 0; metric < METRIC_LIMIT; metric++) {
 		if (series_lacks(selection->series, metric) != NULL)
 			continue;
@@ -39,10 +38,10 @@ void builder_start(struct builder *builder)
 		selection->times = NEW_ARRAY(struct call_times, 0);
 }
 
-void builder_finish(struct builder *builder)
+void call_tree_finish(struct call_tree *tree)
 {
-	struct selection *selection = builder->selection;
-	uint32_t *depths = builder->first_stack;
+	struct selection *selection = tree->selection;
+	uint32_t *depths = tree->first_stack;
 
 	depths[ROOT_NODE] = 0;
 	selection->nodes[ROOT_NODE].first_child = ROOT_NODE;
@@ -55,22 +54,22 @@ void builder_finish(struct builder *builder)
 		depths[i] = depths[node->parent] + 1;
 		selection->max_depth = MAX_OF(selection->max_depth, depths[i]);
 	}
-	map_deinit(&builder->functions);
-	map_deinit(&builder->frames);
-	map_deinit(&builder->further_stacks);
-	free(builder->slots);
-	free(builder->first_stack);
+	map_deinit(&tree->functions);
+	map_deinit(&tree->frames);
+	map_deinit(&tree->further_stacks);
+	free(tree->slots);
+	free(tree->first_stack);
 }
 
-uint32_t builder_function(struct builder *builder, const struct named_frame *frame,
-			  const char *module)
+uint32_t call_tree_function(struct call_tree *tree, const struct named_frame *frame,
+			    const char *module)
 {
-	struct selection *selection = builder->selection;
+	struct selection *selection = tree->selection;
 	const bool is_wrapper = frame->is_wrapper && selection->series->kind == SERIES_HEAP &&
 				!selection->filter.no_wrappers;
 	const uint32_t fresh = selection->function_count;
 	const uint32_t index =
-		map_intern(&builder->functions, (uintptr_t)frame->name, is_wrapper, fresh);
+		map_intern(&tree->functions, (uintptr_t)frame->name, is_wrapper, fresh);
 
 	if (index >= fresh)
 		APPEND(selection->functions, selection->function_count) = (struct function){
@@ -81,56 +80,57 @@ uint32_t builder_function(struct builder *builder, const struct named_frame *fra
 }
 
 /* Every line repeats its function's name, so huge names could make a small file fill the memory. */
-static const char *label_with_line(struct builder *builder, const struct named_frame *frame)
+static const char *label_with_line(struct call_tree *tree, const struct named_frame *frame)
 {
-	struct pool *texts = namer_texts(builder->selection->inputs->namer);
-	const int most = builder->label_bytes < MAX_LABEL_BYTES ? INT_MAX : SHORT_LABEL;
-	const char *label = pool_format(texts, "%.*s %.*s%s%.0u", most, frame->name, most,
-					frame->file, frame->line != 0 ? ":" : "", frame->line);
+	struct string_table *texts = symbolizer_strings(tree->selection->inputs->symbolizer);
+	const int most = tree->label_bytes < MAX_LABEL_BYTES ? INT_MAX : SHORT_LABEL;
+	const char *label = string_format(texts, "%.*s %.*s%s%.0u", most, frame->name, most,
+					  frame->file, frame->line != 0 ? ":" : "", frame->line);
 
-	builder->label_bytes += strlen(label);
+	tree->label_bytes += strlen(label);
 	return label;
 }
 
-uint32_t builder_frame(struct builder *builder, const struct named_frame *frame, const char *module)
+uint32_t call_tree_frame(struct call_tree *tree, const struct named_frame *frame,
+			 const char *module)
 {
-	struct selection *selection = builder->selection;
+	struct selection *selection = tree->selection;
 	const bool by_line = selection->filter.lines && frame->file[0] != '\0';
 	struct frame added = {
 		.label = frame->name,
 		.file = frame->file,
 		.line = by_line ? frame->line : 0,
-		.function = builder_function(builder, frame, module),
+		.function = call_tree_function(tree, frame, module),
 	};
 	const uint32_t fresh = selection->frame_count;
 	const uint32_t index =
-		map_intern(&builder->frames, (uint64_t)added.function << 32 | added.line,
+		map_intern(&tree->frames, (uint64_t)added.function << 32 | added.line,
 			   by_line ? (uintptr_t)frame->file : 0, fresh);
 
 	if (index != fresh)
 		return index;
 	if (by_line)
-		added.label = label_with_line(builder, frame);
+		added.label = label_with_line(tree, frame);
 	APPEND(selection->frames, selection->frame_count) = added;
 	return index;
 }
 
-uint32_t builder_mark(struct builder *builder, const char *name)
+uint32_t call_tree_mark(struct call_tree *tree, const char *name)
 {
-	struct selection *selection = builder->selection;
+	struct selection *selection = tree->selection;
 	const uint32_t frame =
-		builder_frame(builder, &(struct named_frame){name, name, "", 0, false}, "");
+		call_tree_frame(tree, &(struct named_frame){name, name, "", 0, false}, "");
 
 	selection->functions[selection->frames[frame].function].is_mark = true;
 	return frame;
 }
 
-static uint32_t *find_slot(const struct builder *builder, uint32_t parent, uint32_t frame)
+static uint32_t *find_slot(const struct call_tree *tree, uint32_t parent, uint32_t frame)
 {
-	const struct node *nodes = builder->selection->nodes;
+	const struct node *nodes = tree->selection->nodes;
 
 	for (size_t at = hash64_pair(parent, frame);; at++) {
-		uint32_t *slot = &builder->slots[at & (builder->slot_count - 1)];
+		uint32_t *slot = &tree->slots[at & (tree->slot_count - 1)];
 
 		if (*slot == ROOT_NODE ||
 		    (nodes[*slot].parent == parent && nodes[*slot].frame == frame))
@@ -138,37 +138,37 @@ static uint32_t *find_slot(const struct builder *builder, uint32_t parent, uint3
 	}
 }
 
-static void grow_slots(struct builder *builder)
+static void grow_slots(struct call_tree *tree)
 {
-	const struct node *nodes = builder->selection->nodes;
-	AUTO(memory_release) uint32_t *old = builder->slots;
-	const size_t old_count = builder->slot_count;
+	const struct node *nodes = tree->selection->nodes;
+	AUTO(memory_release) uint32_t *old = tree->slots;
+	const size_t old_count = tree->slot_count;
 
-	builder->slot_count *= 4;
-	builder->slots = NEW_ARRAY(uint32_t, builder->slot_count);
+	tree->slot_count *= 4;
+	tree->slots = NEW_ARRAY(uint32_t, tree->slot_count);
 	for (size_t i = 0; i < old_count; i++)
 		if (old[i] != ROOT_NODE)
-			*find_slot(builder, nodes[old[i]].parent, nodes[old[i]].frame) = old[i];
+			*find_slot(tree, nodes[old[i]].parent, nodes[old[i]].frame) = old[i];
 }
 
-static uint32_t hashed_child(struct builder *builder, uint32_t parent, uint32_t frame)
+static uint32_t hashed_child(struct call_tree *tree, uint32_t parent, uint32_t frame)
 {
-	if (2 * builder->slots_used >= builder->slot_count)
-		grow_slots(builder);
-	uint32_t *slot = find_slot(builder, parent, frame);
+	if (2 * tree->slots_used >= tree->slot_count)
+		grow_slots(tree);
+	uint32_t *slot = find_slot(tree, parent, frame);
 
 	if (*slot == ROOT_NODE) {
-		*slot = builder->selection->node_count;
-		builder->slots_used++;
-		add_node(builder, (struct node){.parent = parent, .frame = frame});
+		*slot = tree->selection->node_count;
+		tree->slots_used++;
+		add_node(tree, (struct node){.parent = parent, .frame = frame});
 	}
 	return *slot;
 }
 
 /* Most nodes have few children, which lie near them in memory, as a hash table's slots do not. */
-uint32_t builder_child(struct builder *builder, uint32_t parent, uint32_t frame)
+uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t frame)
 {
-	struct selection *selection = builder->selection;
+	struct selection *selection = tree->selection;
 	const uint32_t first = selection->nodes[parent].first_child;
 	const uint32_t fresh = selection->node_count;
 	size_t listed = 0;
@@ -178,9 +178,9 @@ uint32_t builder_child(struct builder *builder, uint32_t parent, uint32_t frame)
 		if (selection->nodes[child].frame == frame)
 			return child;
 	if (listed == MAX_LISTED)
-		return hashed_child(builder, parent, frame);
+		return hashed_child(tree, parent, frame);
 	selection->nodes[parent].first_child = fresh;
-	add_node(builder, (struct node){.parent = parent, .frame = frame, .next_sibling = first});
+	add_node(tree, (struct node){.parent = parent, .frame = frame, .next_sibling = first});
 	return fresh;
 }
 
@@ -229,17 +229,17 @@ static void add_stack(struct selection *selection, struct stack stack)
 	APPEND(selection->stacks, selection->stack_count) = stack;
 }
 
-uint32_t builder_stack(struct builder *builder, uint32_t caller, uint32_t leaf, uint32_t probe)
+uint32_t call_tree_stack(struct call_tree *tree, uint32_t caller, uint32_t leaf, uint32_t probe)
 {
-	struct selection *selection = builder->selection;
+	struct selection *selection = tree->selection;
 	const uint32_t fresh = selection->stack_count;
-	uint32_t index = builder->first_stack[leaf];
+	uint32_t index = tree->first_stack[leaf];
 
 	/* Only hidden probes share a leaf. */
 	if (index == NO_INDEX)
-		index = builder->first_stack[leaf] = fresh;
+		index = tree->first_stack[leaf] = fresh;
 	else if (selection->stacks[index].probe != probe)
-		index = map_intern(&builder->further_stacks, leaf, probe, fresh);
+		index = map_intern(&tree->further_stacks, leaf, probe, fresh);
 	if (index == fresh)
 		add_stack(selection,
 			  (struct stack){{charged_node(selection, caller, leaf), leaf}, probe});

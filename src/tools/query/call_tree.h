@@ -1,10 +1,10 @@
-/* Grows a selection: each function, frame, node and stack is added once. */
+/* Builds a selection's call tree. Each call returns an item's index, and adds the item if new. */
 #pragma once
 
 #include "query/selection.h"
 
-/* Set `selection`, whose series and filter are chosen, then call builder_start. */
-struct builder {
+/* Set `selection`, whose series and filter are chosen, then call call_tree_start. */
+struct call_tree {
 	struct selection *selection;
 	struct map functions, frames, further_stacks;
 	uint32_t *slots; /* a hash table of the nodes that are not among a parent's first few */
@@ -12,18 +12,18 @@ struct builder {
 	uint32_t *first_stack; /* by node */
 };
 
-void builder_start(struct builder *builder);
-void builder_finish(struct builder *builder);
+void call_tree_start(struct call_tree *tree);
+void call_tree_finish(struct call_tree *tree);
 
-uint32_t builder_function(struct builder *builder, const struct named_frame *frame,
-			  const char *module);
-uint32_t builder_frame(struct builder *builder, const struct named_frame *frame,
-		       const char *module);
+uint32_t call_tree_function(struct call_tree *tree, const struct named_frame *frame,
+			    const char *module);
+uint32_t call_tree_frame(struct call_tree *tree, const struct named_frame *frame,
+			 const char *module);
 
-/* The frame for an interned text such as [cut]. */
-uint32_t builder_mark(struct builder *builder, const char *name);
+/* The frame for a label that is no function, such as [cut]. `name` must be interned. */
+uint32_t call_tree_mark(struct call_tree *tree, const char *name);
 
-uint32_t builder_child(struct builder *builder, uint32_t parent, uint32_t frame);
+uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t frame);
 
 /* `leaf` is `caller` itself if the stack has no frame for its probed function. */
-uint32_t builder_stack(struct builder *builder, uint32_t caller, uint32_t leaf, uint32_t probe);
+uint32_t call_tree_stack(struct call_tree *tree, uint32_t caller, uint32_t leaf, uint32_t probe);

@@ -9,13 +9,13 @@ static bool is_under(const struct selection *selection, uint32_t node, uint32_t 
 	return group == ROOT_NODE || node == group;
 }
 
-struct called *called_by_frame(const struct selection *selection, uint32_t group)
+struct callee_totals *callee_totals_by_frame(const struct selection *selection, uint32_t group)
 {
-	struct called *frames = NEW_ARRAY(struct called, selection->frame_count);
+	struct callee_totals *frames = NEW_ARRAY(struct callee_totals, selection->frame_count);
 
 	for (size_t i = 0; i < selection->stack_count; i++) {
 		const uint32_t leaf = selection->stacks[i].end[END_AT_PROBE];
-		struct called *called = &frames[selection->nodes[leaf].frame];
+		struct callee_totals *called = &frames[selection->nodes[leaf].frame];
 
 		if (!stack_shows_probe(selection, &selection->stacks[i]) ||
 		    !is_under(selection, leaf, group))

@@ -73,8 +73,8 @@ const char *filter_describe(const struct filter *filter, const struct inputs *in
 
 	for (size_t i = 0; i < COUNT_OF(options); i++)
 		if (options[i][1] != NULL)
-			text = pool_format(namer_texts(inputs->namer), "%s%s--%s=%s", text,
-					   *text ? " " : "", options[i][0], options[i][1]);
+			text = string_format(symbolizer_strings(inputs->symbolizer), "%s%s--%s=%s",
+					     text, *text ? " " : "", options[i][0], options[i][1]);
 	return text;
 }
 
@@ -143,13 +143,13 @@ static bool is_allowed(const struct filter *filter, const struct series *series)
 static bool fail_for_series(const struct filter *filter, const struct inputs *inputs,
 			    struct error *err)
 {
-	struct pool *texts = namer_texts(inputs->namer);
+	struct string_table *texts = symbolizer_strings(inputs->symbolizer);
 	const char *recorded = inputs->has_series ? "" : "nothing";
 
 	for (size_t i = 0; inputs->has_series && i < MIN_OF(inputs->series_count, 20); i++)
-		recorded = pool_format(texts, "%s%s%s%s", recorded, i > 0 ? ", " : "",
-				       inputs->series[i].kind == SERIES_HEAP ? "the heap " : "",
-				       inputs->series[i].name);
+		recorded = string_format(texts, "%s%s%s%s", recorded, i > 0 ? ", " : "",
+					 inputs->series[i].kind == SERIES_HEAP ? "the heap " : "",
+					 inputs->series[i].name);
 	if (filter->heap != NULL)
 		return fail(err, "there is no heap named %s; the profile has %s", filter->heap,
 			    recorded);

@@ -25,12 +25,12 @@ struct filter {
 	bool wants_heap; /* pass over series that are no heap */
 };
 
-/* Whether --process, --thread and --probe let this one through. */
+/* Whether --process, --thread or --probe selects this one. */
 bool filter_keeps_process(const struct filter *filter, const struct process *process);
 bool filter_keeps_thread(const struct filter *filter, const struct thread *thread);
 bool filter_keeps_probe(const struct filter *filter, const struct input *input, size_t probe);
 
-/* Whether it looks at the frames of a stack. */
+/* Whether it has --focus, --ignore, --hide, --show or --suppressions. */
 bool filter_reads_stacks(const struct filter *filter);
 
 /* The filters in force, as on a command line, cleaned; empty if there are none. */

@@ -4,63 +4,68 @@
 
 #include <string.h>
 
-bool sieve_init(struct sieve *sieve, const struct selection *selection, struct error *err)
+bool frame_filter_init(struct frame_filter *frame_filter, const struct selection *selection,
+		       struct error *err)
 {
 	const struct filter *filter = &selection->filter;
 
-	*sieve = (struct sieve){
+	*frame_filter = (struct frame_filter){
 		.rules = selection->suppressions,
 		.rule_count = selection->suppression_count,
 		.active = filter_reads_stacks(filter),
 	};
-	return matcher_init(&sieve->focus, "focus", filter->focus, err) &&
-	       matcher_init(&sieve->ignore, "ignore", filter->ignore, err) &&
-	       matcher_init(&sieve->hide, "hide", filter->hide, err) &&
-	       matcher_init(&sieve->show, "show", filter->show, err);
+	return matcher_init(&frame_filter->focus, "focus", filter->focus, err) &&
+	       matcher_init(&frame_filter->ignore, "ignore", filter->ignore, err) &&
+	       matcher_init(&frame_filter->hide, "hide", filter->hide, err) &&
+	       matcher_init(&frame_filter->show, "show", filter->show, err);
 }
 
-void sieve_deinit(struct sieve *sieve)
+void frame_filter_deinit(struct frame_filter *frame_filter)
 {
-	matcher_deinit(&sieve->focus);
-	matcher_deinit(&sieve->ignore);
-	matcher_deinit(&sieve->hide);
-	matcher_deinit(&sieve->show);
-	map_deinit(&sieve->by_text);
+	matcher_deinit(&frame_filter->focus);
+	matcher_deinit(&frame_filter->ignore);
+	matcher_deinit(&frame_filter->hide);
+	matcher_deinit(&frame_filter->show);
+	map_deinit(&frame_filter->by_text);
 }
 
 /* Expressions see a module's base name, so that its directory cannot match by chance. */
-static verdict judge_text(struct sieve *sieve, const char *text, bool is_module)
+static match_flags match_text(struct frame_filter *frame_filter, const char *text, bool is_module)
 {
-	verdict found = text[0] != '\0' ? map_get(&sieve->by_text, (uintptr_t)text, is_module) : 0;
+	match_flags found =
+		text[0] != '\0' ? map_get(&frame_filter->by_text, (uintptr_t)text, is_module) : 0;
 
 	if (found != MAP_ABSENT)
 		return found;
 	const char *name = is_module ? basename(text) : text;
 
-	found = (matcher_matches(&sieve->focus, name) ? VERDICT_FOCUS : 0U) |
-		(matcher_matches(&sieve->ignore, name) ? VERDICT_IGNORE : 0U) |
-		(matcher_matches(&sieve->hide, name) ? VERDICT_HIDE : 0U) |
-		(matcher_matches(&sieve->show, name) ? VERDICT_SHOW : 0U);
-	for (uint32_t i = 0; i < sieve->rule_count && verdict_rule(found) == 0; i++)
-		if (suppression_matches(sieve->rules[i].pattern, text) ||
-		    (is_module && suppression_matches(sieve->rules[i].pattern, name)))
-			found |= (i + 1) << VERDICT_FLAG_BITS;
-	return map_intern(&sieve->by_text, (uintptr_t)text, is_module, found);
+	found = (matcher_matches(&frame_filter->focus, name) ? MATCHED_FOCUS : 0U) |
+		(matcher_matches(&frame_filter->ignore, name) ? MATCHED_IGNORE : 0U) |
+		(matcher_matches(&frame_filter->hide, name) ? MATCHED_HIDE : 0U) |
+		(matcher_matches(&frame_filter->show, name) ? MATCHED_SHOW : 0U);
+	for (uint32_t i = 0; i < frame_filter->rule_count && match_flags_rule(found) == 0; i++)
+		if (suppression_matches(frame_filter->rules[i].pattern, text) ||
+		    (is_module && suppression_matches(frame_filter->rules[i].pattern, name)))
+			found |= (i + 1) << MATCH_FLAG_BITS;
+	return map_intern(&frame_filter->by_text, (uintptr_t)text, is_module, found);
 }
 
-verdict sieve_judge(struct sieve *sieve, const struct named_frame *frame, const char *module)
+match_flags frame_filter_match(struct frame_filter *frame_filter, const struct named_frame *frame,
+			       const char *module)
 {
-	if (!sieve->active)
+	if (!frame_filter->active)
 		return 0;
-	return verdict_join(judge_text(sieve, frame->name, false),
-			    verdict_join(judge_text(sieve, frame->file, false),
-					 judge_text(sieve, module, true)));
+	return match_flags_join(match_text(frame_filter, frame->name, false),
+				match_flags_join(match_text(frame_filter, frame->file, false),
+						 match_text(frame_filter, module, true)));
 }
 
-verdict sieve_judge_top(struct sieve *sieve, enum stack_top top)
+match_flags frame_filter_match_top(struct frame_filter *frame_filter, enum stack_top top)
 {
 	const char *name = stack_top_name(top);
-	const verdict partial = top != TOP_WHOLE ? VERDICT_PARTIAL : 0;
+	const match_flags partial = top != TOP_WHOLE ? MATCHED_PARTIAL : 0;
 
-	return name != NULL && sieve->active ? partial | judge_text(sieve, name, false) : partial;
+	return name != NULL && frame_filter->active
+		       ? partial | match_text(frame_filter, name, false)
+		       : partial;
 }

@@ -1,54 +1,57 @@
-/* What the filters that read stacks make of a frame, and of a whole stack. */
+/* Matches frames against --focus, --ignore, --hide, --show and --suppressions. */
 #pragma once
 
 #include "query/matcher.h"
 #include "query/selection.h"
 
-/* Flags, and above them the number, from 1, of the first suppression that matches. */
-typedef uint32_t verdict;
+/* enum match_flag, and above that the number, from 1, of the first suppression that matches. */
+typedef uint32_t match_flags;
 
-enum verdict_flag {
-	VERDICT_FOCUS = 1 << 0,
-	VERDICT_IGNORE = 1 << 1,
-	VERDICT_HIDE = 1 << 2,
-	VERDICT_SHOW = 1 << 3,
-	VERDICT_PARTIAL = 1 << 4, /* the stack's outer frames are unknown */
-	VERDICT_PROBED = 1 << 5,  /* a function that --probe selects */
-	VERDICT_FLAG_BITS = 8,
+enum match_flag {
+	MATCHED_FOCUS = 1 << 0,
+	MATCHED_IGNORE = 1 << 1,
+	MATCHED_HIDE = 1 << 2,
+	MATCHED_SHOW = 1 << 3,
+	MATCHED_PARTIAL = 1 << 4, /* the stack's outer frames are unknown */
+	MATCHED_PROBED = 1 << 5,  /* a function that --probe selects */
+	MATCH_FLAG_BITS = 8,
 };
 
-struct sieve {
+struct frame_filter {
 	struct matcher focus, ignore, hide, show;
 	const struct suppression *rules;
 	size_t rule_count;
-	bool active;
+	bool active; /* else nothing matches */
 	struct map by_text;
 };
 
-bool sieve_init(struct sieve *sieve, const struct selection *selection, struct error *err);
-void sieve_deinit(struct sieve *sieve);
+bool frame_filter_init(struct frame_filter *frame_filter, const struct selection *selection,
+		       struct error *err);
+void frame_filter_deinit(struct frame_filter *frame_filter);
 
-/* By the frame's function, source file and module. */
-verdict sieve_judge(struct sieve *sieve, const struct named_frame *frame, const char *module);
+/* Matches the frame's function, source file and module. */
+match_flags frame_filter_match(struct frame_filter *frame_filter, const struct named_frame *frame,
+			       const char *module);
 
-/* By the top's name, such as [cut]. */
-verdict sieve_judge_top(struct sieve *sieve, enum stack_top top);
+/* Matches the name of a stack's root, such as [cut]. */
+match_flags frame_filter_match_top(struct frame_filter *frame_filter, enum stack_top top);
 
 /* Whether --hide or --show removes a frame. */
-static inline bool sieve_hides(const struct sieve *sieve, verdict frame)
+static inline bool frame_filter_hides(const struct frame_filter *frame_filter, match_flags frame)
 {
-	return (frame & VERDICT_HIDE) || (sieve->show.text != NULL && !(frame & VERDICT_SHOW));
+	return (frame & MATCHED_HIDE) ||
+	       (frame_filter->show.text != NULL && !(frame & MATCHED_SHOW));
 }
 
-static inline uint32_t verdict_rule(verdict given)
+static inline uint32_t match_flags_rule(match_flags flags)
 {
-	return given >> VERDICT_FLAG_BITS;
+	return flags >> MATCH_FLAG_BITS;
 }
 
-/* The verdict on a stack is those on its frames, joined. */
-static inline verdict verdict_join(verdict a, verdict b)
+/* A stack's flags are those of its frames, joined. The earliest suppression wins. */
+static inline match_flags match_flags_join(match_flags a, match_flags b)
 {
-	const uint32_t rule = MIN_OF(verdict_rule(a) - 1, verdict_rule(b) - 1) + 1;
+	const uint32_t rule = MIN_OF(match_flags_rule(a) - 1, match_flags_rule(b) - 1) + 1;
 
-	return ((a | b) & ((1U << VERDICT_FLAG_BITS) - 1)) | rule << VERDICT_FLAG_BITS;
+	return ((a | b) & ((1U << MATCH_FLAG_BITS) - 1)) | rule << MATCH_FLAG_BITS;
 }

@@ -46,7 +46,8 @@ static void sum_series(struct inputs *inputs)
 			struct series series = profile->series[j];
 			const uint32_t fresh = (uint32_t)inputs->series_count;
 
-			series.name = pool_intern(namer_texts(inputs->namer), series.name);
+			series.name =
+				string_intern(symbolizer_strings(inputs->symbolizer), series.name);
 			const uint32_t index =
 				map_intern(&seen, series.kind, (uintptr_t)series.name, fresh);
 
@@ -66,16 +67,16 @@ static void sum_series(struct inputs *inputs)
 static void add_warning(struct inputs *inputs, struct map *seen, const struct input *input,
 			enum profile_note_kind kind, const char *text)
 {
-	struct pool *texts = namer_texts(inputs->namer);
+	struct string_table *texts = symbolizer_strings(inputs->symbolizer);
 	const uint32_t fresh = (uint32_t)inputs->warning_count;
 
-	text = inputs->count > 1 ? pool_format(texts, "%s: %s", input->profile.path, text)
-				 : pool_intern(texts, text);
+	text = inputs->count > 1 ? string_format(texts, "%s: %s", input->profile.path, text)
+				 : string_intern(texts, text);
 	if (map_intern(seen, (uintptr_t)text, 0, fresh) == fresh)
 		APPEND(inputs->warnings, inputs->warning_count) = (struct note){kind, text};
 }
 
-static void gather_warnings(struct inputs *inputs)
+static void collect_warnings(struct inputs *inputs)
 {
 	AUTO(map_deinit) struct map seen = {0};
 
@@ -97,7 +98,8 @@ static void gather_warnings(struct inputs *inputs)
 static void add_counts(struct inputs *inputs, struct map *seen, const struct profile *profile)
 {
 	for (size_t i = 0; i < profile->count_count; i++) {
-		const char *name = pool_intern(namer_texts(inputs->namer), profile->counts[i].name);
+		const char *name = string_intern(symbolizer_strings(inputs->symbolizer),
+						 profile->counts[i].name);
 		const uint32_t fresh = (uint32_t)inputs->count_count;
 		const uint32_t index = map_intern(seen, (uintptr_t)name, 0, fresh);
 
@@ -128,7 +130,7 @@ static void sum_files(struct inputs *inputs)
 		add_counts(inputs, &counts, profile);
 	}
 	sum_series(inputs);
-	gather_warnings(inputs);
+	collect_warnings(inputs);
 }
 
 static void free_files(struct inputs *inputs)
@@ -144,7 +146,7 @@ static void free_files(struct inputs *inputs)
 }
 
 /* The launcher has said so in its own way, but there may have been none. */
-static void note_unmatched(struct profile *profile, struct namer *namer)
+static void note_unmatched(struct profile *profile, struct symbolizer *symbolizer)
 {
 	size_t noted = 0;
 
@@ -155,7 +157,7 @@ static void note_unmatched(struct profile *profile, struct namer *namer)
 			continue;
 		profile_add_note(profile, PROFILE_NOTE_MISSING, "no function matched '%.200s'%s",
 				 rule->pattern.text,
-				 namer_finds_inlined(namer, profile, &rule->pattern)
+				 symbolizer_finds_inlined(symbolizer, profile, &rule->pattern)
 					 ? ": the compiler inlined it wherever it is called"
 					 : "");
 	}
@@ -165,7 +167,7 @@ static void note_unmatched(struct profile *profile, struct namer *namer)
 static bool load(struct inputs *inputs, const char *const *paths, size_t count, struct error *err)
 {
 	struct inputs loaded = {
-		.namer = inputs->namer,
+		.symbolizer = inputs->symbolizer,
 		.files = NEW_ARRAY(struct input, count),
 		.count = count,
 		.has_base = inputs->has_base,
@@ -179,9 +181,9 @@ static bool load(struct inputs *inputs, const char *const *paths, size_t count, 
 			free_files(&loaded);
 			return false;
 		}
-		note_unmatched(&input->profile, loaded.namer);
+		note_unmatched(&input->profile, loaded.symbolizer);
 		progress_stage("naming functions");
-		names_init(&input->names, loaded.namer, &input->profile);
+		names_init(&input->names, loaded.symbolizer, &input->profile);
 		input->is_base = loaded.has_base && i == count - 1;
 	}
 	sum_files(&loaded);
@@ -195,8 +197,8 @@ bool inputs_init(struct inputs *inputs, const char *const *paths, size_t count, 
 {
 	AUTO(memory_release) const char **all = NEW_ARRAY(const char *, count + 1);
 
-	*inputs =
-		(struct inputs){.namer = namer_new(NAMING_FULL, sysroot), .has_base = base != NULL};
+	*inputs = (struct inputs){.symbolizer = symbolizer_new(SYMBOLIZE_FULL, sysroot),
+				  .has_base = base != NULL};
 	memcpy((void *)all, (const void *)paths, count * sizeof(*paths));
 	all[count] = base;
 	return load(inputs, all, count + inputs->has_base, err);
@@ -214,6 +216,6 @@ bool inputs_reload(struct inputs *inputs, struct error *err)
 void inputs_deinit(struct inputs *inputs)
 {
 	free_files(inputs);
-	namer_free(inputs->namer);
+	symbolizer_free(inputs->symbolizer);
 	*inputs = (struct inputs){0};
 }

@@ -1,7 +1,7 @@
-/* The profiles of one report, read and named. */
+/* The profiles of one report, read and symbolized. */
 #pragma once
 
-#include "symbolize/symbolizer.h"
+#include "symbolize/names.h"
 
 struct input {
 	struct profile profile;
@@ -10,7 +10,7 @@ struct input {
 };
 
 struct inputs {
-	struct namer *namer;
+	struct symbolizer *symbolizer;
 	struct input *files; /* the base, if any, is last */
 	size_t count;
 	bool has_base;
@@ -18,7 +18,7 @@ struct inputs {
 	/* Over all files but the base, with summed totals, in order of preference; never empty. */
 	struct series *series;
 	size_t series_count;
-	struct note *warnings; /* all that is missing or doubtful, each once */
+	struct note *warnings; /* all that is missing or uncertain, each once */
 	size_t warning_count;
 	const char *command; /* of the first file */
 	uint64_t duration_ns;

@@ -19,18 +19,19 @@ static bool in_named_series(const struct selection *selection, const struct inpu
 		       : series->kind == SERIES_CALLS && probe->role <= PROFILE_ROLE_CALLS;
 }
 
-static struct listed_probe describe(struct pool *texts, const struct input *input, size_t index)
+static struct listed_probe describe(struct string_table *texts, const struct input *input,
+				    size_t index)
 {
 	const struct probe *probe = &input->profile.probes[index];
 	const struct named_probe *named = &input->names.probes[index];
 
 	return (struct listed_probe){
 		.function = named->frame.name,
-		.module = pool_intern(texts, basename(named->module)),
+		.module = string_intern(texts, basename(named->module)),
 		.engine = probe_engine_name(probe->engine),
 		.role = probe_role_name(probe->role),
-		.heap = pool_intern(texts, probe->heap),
-		.refused = probe->refused != NULL ? pool_intern(texts, probe->refused) : NULL,
+		.heap = string_intern(texts, probe->heap),
+		.refused = probe->refused != NULL ? string_intern(texts, probe->refused) : NULL,
 		.inlined = named->inlined,
 		.is_timed = probe->series != NO_INDEX && input->profile.series[probe->series].timed,
 	};
@@ -40,7 +41,7 @@ static void add_input(struct probe_list *list, struct map *seen, const struct se
 		      size_t file)
 {
 	const struct input *input = &selection->inputs->files[file];
-	struct pool *texts = namer_texts(selection->inputs->namer);
+	struct string_table *texts = symbolizer_strings(selection->inputs->symbolizer);
 
 	for (size_t i = 0; i < input->profile.probe_count; i++) {
 		const struct probe *probe = &input->profile.probes[i];
@@ -50,9 +51,10 @@ static void add_input(struct probe_list *list, struct map *seen, const struct se
 		    !filter_keeps_probe(&selection->filter, input, i))
 			continue;
 		const struct listed_probe listed = describe(texts, input, i);
-		const char *key = pool_format(texts, "%p %p %s %s %p", (const void *)listed.module,
-					      (const void *)listed.heap, listed.engine, listed.role,
-					      (const void *)listed.refused);
+		const char *key =
+			string_format(texts, "%p %p %s %s %p", (const void *)listed.module,
+				      (const void *)listed.heap, listed.engine, listed.role,
+				      (const void *)listed.refused);
 		const uint32_t fresh = (uint32_t)list->count;
 		const uint32_t index =
 			map_intern(seen, (uintptr_t)listed.function, (uintptr_t)key, fresh);

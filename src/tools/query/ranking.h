@@ -1,4 +1,4 @@
-/* Things put in order of size: the largest magnitude first, then by label. */
+/* The order of rows in a report: the largest magnitude first, then by label. */
 #pragma once
 
 #include "base/compiler.h"

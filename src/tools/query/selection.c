@@ -1,79 +1,8 @@
 #include "query/selection.h"
 
-#include "query/aggregate.h"
-#include "query/suppressions.h"
-#include "util/progress.h"
 #include "util/xalloc.h"
 
 #include <stdlib.h>
-
-static void subtract_base(struct selection *selection)
-{
-	const struct input *base = &selection->inputs->files[selection->inputs->count - 1];
-	const struct series *series = &base->profile.series[input_series(base, selection->series)];
-
-	selection->estimated |= series->estimated;
-	for (enum metric metric = 0; metric < METRIC_LIMIT; metric++) {
-		int64_t *values = selection->values[metric];
-
-		selection->whole[metric] = series->totals[metric];
-		selection->totals[metric] =
-			value_subtract(selection->totals[metric], selection->base_totals[metric]);
-		for (size_t i = 0; values != NULL && i < selection->stack_count; i++)
-			values[i] = value_subtract(values[i], selection->base_values[metric][i]);
-	}
-}
-
-static void build(struct selection *selection, struct sieve *sieve)
-{
-	const struct inputs *inputs = selection->inputs;
-	struct builder builder = {.selection = selection};
-
-	progress_stage("merging stacks");
-	selection->file_count = inputs->count;
-	selection->probe_sums = NEW_ARRAY(struct probe_sums *, inputs->count);
-	builder_start(&builder);
-	for (size_t i = 0; i < inputs->count; i++) {
-		selection->probe_sums[i] =
-			NEW_ARRAY(struct probe_sums, inputs->files[i].profile.probe_count);
-		gather_input(&builder, sieve, &inputs->files[i], selection->probe_sums[i]);
-	}
-	builder_finish(&builder);
-}
-
-bool selection_init(struct selection *selection, const struct inputs *inputs,
-		    const struct filter *filter, struct error *err)
-{
-	AUTO(sieve_deinit) struct sieve sieve = {0};
-
-	*selection = (struct selection){.inputs = inputs, .filter = *filter};
-	if (!filter_choose(filter, inputs, &selection->series, &selection->metric, err) ||
-	    (filter->suppressions != NULL &&
-	     !suppressions_read(filter->suppressions, namer_texts(inputs->namer),
-				&selection->suppressions, &selection->suppression_count, err)) ||
-	    !sieve_init(&sieve, selection, err)) {
-		selection_deinit(selection);
-		return false;
-	}
-	build(selection, &sieve);
-	if (!inputs->has_stacks && selection->stack_count == 0 && filter->focus != NULL &&
-	    selection->doubtful[METRIC_COUNT] != 0) {
-		selection_deinit(selection);
-		return fail(err,
-			    "--focus=%s matches no probed function, and callers are unknown: "
-			    "record without --no-stacks",
-			    filter->focus);
-	}
-	selection->estimated = selection->series->estimated;
-	for (enum metric metric = 0; metric < METRIC_LIMIT; metric++)
-		selection->whole[metric] = selection->series->totals[metric];
-	if (inputs->has_base)
-		subtract_base(selection);
-	selection->totals_estimated = selection->estimated && sieve.active;
-	selection->narrowed = sieve.active || filter->probe != NULL || filter->thread != NULL ||
-			      filter->process != NULL;
-	return true;
-}
 
 void selection_deinit(struct selection *selection)
 {

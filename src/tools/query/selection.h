@@ -36,7 +36,7 @@ struct node {
 	uint32_t first_child, next_sibling; /* ROOT_NODE for none; in no useful order */
 };
 
-/* Where a view lets each stack end. */
+/* Which frame a view takes as the end of a stack. */
 enum stack_end {
 	END_AT_FLAT,  /* the frame that is charged: tables, graphs, pprof */
 	END_AT_PROBE, /* on through wrappers to the probed function: --folded, flame graphs */
@@ -65,7 +65,7 @@ struct selection {
 	enum metric metric;
 	bool estimated;        /* figures per stack come from sampling */
 	bool totals_estimated; /* so do the total count and bytes, since stacks were filtered */
-	bool narrowed;         /* a filter may have left stacks out */
+	bool narrowed;         /* a filter may have excluded stacks */
 
 	struct function *functions;
 	struct frame *frames;
@@ -86,9 +86,8 @@ struct selection {
 	int64_t sizes[SIZE_CLASSES][METRIC_LIMIT]; /* a heap's totals by size class */
 
 	/* The most that the totals lack because a stack, a thread or a free is unknown. */
-	int64_t doubtful[METRIC_LIMIT];
-	/* What they lack because a stack was left with no frame, unless --show plainly meant that.
-	 */
+	int64_t uncertain[METRIC_LIMIT];
+	/* What they lack because --hide or --show removed every frame of a stack. */
 	int64_t emptied[METRIC_LIMIT];
 	struct probe_sums **probe_sums; /* by file, then by probe of any series */
 	size_t file_count;
@@ -97,9 +96,6 @@ struct selection {
 	size_t suppression_count;
 };
 
-/* Fails, with the reason, on a bad filter or a metric that the data cannot support. */
-bool selection_init(struct selection *selection, const struct inputs *inputs,
-		    const struct filter *filter, struct error *err);
 void selection_deinit(struct selection *selection);
 
 /*

@@ -1,27 +1,27 @@
-/* Finds or makes the stack of a selection that each entry of one file belongs to. */
+/* Maps the stacks of one profile, made of addresses, to a selection's stacks of named frames. */
 #pragma once
 
 #include "query/call_tree.h"
 #include "query/frame_filter.h"
 
-struct placer {
-	struct builder *builder;
-	struct sieve *sieve;
+struct stack_mapper {
+	struct call_tree *tree;
+	struct frame_filter *frame_filter;
 	const struct input *input;
-	struct placed_probe *probes;
-	struct placed_site *sites;
+	struct mapped_probe *probes;
+	struct mapped_site *sites;
 	uint32_t *site_frames;
 	size_t site_frame_count;
 	uint32_t *groups;       /* by thread or probe: its node; ROOT_NODE until it is needed */
-	uint32_t *placed;       /* by the profile's node: the selection's, plus 1 */
-	uint32_t *placed_under; /* likewise, the group that it was placed in; NULL without --by */
+	uint32_t *mapped;       /* by the profile's node: the selection's, plus 1 */
+	uint32_t *mapped_under; /* likewise, the group that it was mapped in; NULL without --by */
 	struct pending_node *pending;
 	size_t pending_capacity;
 };
 
-void placer_init(struct placer *placer, struct builder *builder, struct sieve *sieve,
-		 const struct input *input);
-void placer_deinit(struct placer *placer);
+void stack_mapper_init(struct stack_mapper *mapper, struct call_tree *tree,
+		       struct frame_filter *frame_filter, const struct input *input);
+void stack_mapper_deinit(struct stack_mapper *mapper);
 
-/* NO_INDEX if --hide and --show leave it no frame. */
-uint32_t placer_place(struct placer *placer, const struct entry *entry);
+/* The index of the entry's stack; NO_INDEX if --hide and --show leave it no frame. */
+uint32_t stack_mapper_map(struct stack_mapper *mapper, const struct entry *entry);

@@ -15,7 +15,7 @@ static struct span pattern_of(struct span line)
 	return span_trim(line);
 }
 
-bool suppressions_read(const char *path, struct pool *texts, struct suppression **rules,
+bool suppressions_read(const char *path, struct string_table *texts, struct suppression **rules,
 		       size_t *count, struct error *err)
 {
 	AUTO(arena_deinit) struct arena arena = {0};
@@ -37,7 +37,8 @@ bool suppressions_read(const char *path, struct pool *texts, struct suppression 
 			return fail(err, "%s has more than %d rules; join some with *", path,
 				    MAX_RULES);
 		APPEND(*rules, *count) = (struct suppression){
-			.pattern = pool_format(texts, "%.*s", (int)pattern.length, pattern.start)};
+			.pattern =
+				string_format(texts, "%.*s", (int)pattern.length, pattern.start)};
 	}
 	return true;
 }

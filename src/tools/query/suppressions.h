@@ -4,7 +4,7 @@
 #include "query/selection.h"
 
 /* Appends the file's rules to the array. Their patterns are interned in `texts`. */
-bool suppressions_read(const char *path, struct pool *texts, struct suppression **rules,
+bool suppressions_read(const char *path, struct string_table *texts, struct suppression **rules,
 		       size_t *count, struct error *err);
 
 /* A pattern is a substring, with * for any run, and ^ and $ as anchors. */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* The moments of one heap in one process. */
+/* The snapshots of one heap in one process. */
 struct history {
 	const struct profile_moment *moments;
 	size_t count;
@@ -51,7 +51,7 @@ static uint64_t time_of(const struct history *history, size_t moment)
 	return since(history->origin_ns, history->moments[moment].ns);
 }
 
-uint64_t steps_span(const struct selection *selection, bool of_base)
+uint64_t timeline_span(const struct selection *selection, bool of_base)
 {
 	struct history_cursor cursor = {0};
 	struct history history;
@@ -73,7 +73,7 @@ static uint64_t between(uint64_t from, uint64_t to, uint64_t part, uint64_t whol
 			  : from - scaled(from - to, part, whole);
 }
 
-/* The state at `ns`, where `next` is the first moment after it. */
+/* The state at `ns`, where `next` is the first snapshot after it. */
 static struct profile_moment state_at(const struct history *history, size_t next, uint64_t ns)
 {
 	struct profile_moment from =
@@ -88,7 +88,7 @@ static struct profile_moment state_at(const struct history *history, size_t next
 	uint64_t part = ns - from_ns, whole = MAX_OF(time_of(history, next) - from_ns, 1);
 
 	return (struct profile_moment){
-		/* The first hit after a silence writes a moment: nothing changed before it. */
+		/* The first hit after an idle time takes a snapshot: nothing changed before. */
 		.live = from.live,
 		.rss = between(from.rss, to->rss, part, whole),
 		.count = between(from.count, to->count, part, whole),
@@ -96,38 +96,39 @@ static struct profile_moment state_at(const struct history *history, size_t next
 	};
 }
 
-static void add_history(struct step *steps, size_t count, const struct history *history)
+static void add_history(struct timeline_bucket *buckets, size_t count,
+			const struct history *history)
 {
 	struct profile_moment before = {0};
 	size_t next = 0;
 
-	for (struct step *step = steps; step < steps + count; step++) {
+	for (struct timeline_bucket *bucket = buckets; bucket < buckets + count; bucket++) {
 		uint64_t live = before.live, rss = before.rss;
 
-		for (; next < history->count && time_of(history, next) <= step->end_ns; next++) {
+		for (; next < history->count && time_of(history, next) <= bucket->end_ns; next++) {
 			const struct profile_moment *moment = &history->moments[next];
 
 			live = MAX_OF(live, MAX_OF(moment->live, moment->highest_live));
 			rss = MAX_OF(rss, moment->rss);
 		}
-		struct profile_moment after = state_at(history, next, step->end_ns);
+		struct profile_moment after = state_at(history, next, bucket->end_ns);
 
-		step->live = value_add(step->live, (int64_t)MAX_OF(live, after.live));
-		step->rss = value_add(step->rss, (int64_t)MAX_OF(rss, after.rss));
-		step->count = value_add(step->count, (int64_t)(after.count - before.count));
-		step->bytes = value_add(step->bytes, (int64_t)(after.bytes - before.bytes));
+		bucket->live = value_add(bucket->live, (int64_t)MAX_OF(live, after.live));
+		bucket->rss = value_add(bucket->rss, (int64_t)MAX_OF(rss, after.rss));
+		bucket->count = value_add(bucket->count, (int64_t)(after.count - before.count));
+		bucket->bytes = value_add(bucket->bytes, (int64_t)(after.bytes - before.bytes));
 		before = after;
 	}
 }
 
-void steps_fill(struct step *steps, size_t count, uint64_t span_ns,
-		const struct selection *selection, bool of_base)
+void timeline_fill(struct timeline_bucket *buckets, size_t count, uint64_t span_ns,
+		   const struct selection *selection, bool of_base)
 {
 	struct history_cursor cursor = {0};
 	struct history history;
 
 	for (size_t i = 0; i < count; i++)
-		steps[i] = (struct step){.end_ns = scaled(span_ns, i + 1, count)};
+		buckets[i] = (struct timeline_bucket){.end_ns = scaled(span_ns, i + 1, count)};
 	while (next_history(selection, of_base, &cursor, &history))
-		add_history(steps, count, &history);
+		add_history(buckets, count, &history);
 }

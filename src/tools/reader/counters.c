@@ -237,25 +237,26 @@ static bool read_entry(const struct profile *profile, const struct chunk *chunk,
 	return true;
 }
 
-/* Each probe has two tallies, which follow all counters. */
-static bool read_tally(const struct profile *profile, size_t number, struct entry *entry)
+/* After the counters come two entries for each probe: its interrupted and its dropped hits. */
+static bool read_stackless(const struct profile *profile, size_t number, struct entry *entry)
 {
 	const struct probe *probe = &profile->probes[number / 2];
-	const struct profile_hit_total *tally = number % 2 ? &probe->dropped : &probe->interrupted;
+	const struct profile_hit_total *stackless =
+		number % 2 ? &probe->dropped : &probe->interrupted;
 
-	if (tally->count == 0)
+	if (stackless->count == 0)
 		return false;
 	*entry = (struct entry){
 		.node = number % 2 ? TOP_DROPPED : TOP_INTERRUPTED,
 		.probe = (uint32_t)(number / 2),
 		.thread = NO_INDEX,
-		.hits = (int64_t)tally->count,
+		.hits = (int64_t)stackless->count,
 	};
 	if (probe_allocates(probe)) {
-		const uint64_t mean = tally->bytes / tally->count;
+		const uint64_t mean = stackless->bytes / stackless->count;
 
 		entry->values[METRIC_COUNT] = entry->hits;
-		entry->values[METRIC_BYTES] = (int64_t)tally->bytes;
+		entry->values[METRIC_BYTES] = (int64_t)stackless->bytes;
 		entry->size_class =
 			mean <= 1 ? (uint32_t)mean : 65U - (uint32_t)__builtin_clzll(mean - 1);
 	}
@@ -272,8 +273,8 @@ bool profile_next_entry(const struct profile *profile, struct entry_cursor *curs
 		while (cursor->item < list->chunks[cursor->chunk].item_count)
 			if (read_entry(profile, &list->chunks[cursor->chunk], cursor, entry))
 				return true;
-	while (cursor->tally < 2 * profile->probe_count)
-		if (read_tally(profile, cursor->tally++, entry))
+	while (cursor->stackless < 2 * profile->probe_count)
+		if (read_stackless(profile, cursor->stackless++, entry))
 			return true;
 	return false;
 }

@@ -42,7 +42,7 @@ struct figure figure_time(int64_t ns);       /* 80ns, 1.25ms */
 struct figure figure_of(enum metric metric, int64_t value);
 struct figure figure_percent(int64_t part, int64_t whole); /* 12.5% */
 
-/* A damaged profile holds any numbers: these wrap where plain arithmetic would be undefined. */
+/* A damaged profile may hold any number: these wrap where plain arithmetic would be undefined. */
 static inline int64_t value_add(int64_t a, int64_t b)
 {
 	return (int64_t)((uint64_t)a + (uint64_t)b);

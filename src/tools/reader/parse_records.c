@@ -16,7 +16,7 @@ union any_record {
 	struct profile_counter counter;
 };
 
-struct reading {
+struct record_parser {
 	struct profile *profile;
 	struct map threads, execs, counts;
 	size_t probe_room; /* how many probe records the first pass met */
@@ -25,14 +25,14 @@ struct reading {
 	struct cursor texts;
 };
 
-static const char *raw_text(struct reading *reading)
+static const char *raw_text(struct record_parser *parser)
 {
-	return pool_intern(&reading->profile->texts, cursor_text(&reading->texts));
+	return string_intern(&parser->profile->texts, cursor_text(&parser->texts));
 }
 
-static const char *clean_text(struct reading *reading)
+static const char *clean_text(struct record_parser *parser)
 {
-	return pool_clean(&reading->profile->texts, cursor_text(&reading->texts));
+	return string_clean(&parser->profile->texts, cursor_text(&parser->texts));
 }
 
 const char *records_command(struct profile *profile, struct cursor words)
@@ -44,7 +44,7 @@ const char *records_command(struct profile *profile, struct cursor words)
 		size--;
 	for (size_t i = 0; i < size; i++)
 		line[i] = (char)(words.at[i] != '\0' ? words.at[i] : ' ');
-	return pool_clean(&profile->texts, line);
+	return string_clean(&profile->texts, line);
 }
 
 void profile_add_note(struct profile *profile, enum profile_note_kind kind, const char *format, ...)
@@ -54,7 +54,7 @@ void profile_add_note(struct profile *profile, enum profile_note_kind kind, cons
 	va_start(arguments, format);
 	AUTO(memory_release) char *raw = memory_vformat(format, arguments);
 	va_end(arguments);
-	const char *text = pool_clean(&profile->texts, raw);
+	const char *text = string_clean(&profile->texts, raw);
 	const uint32_t fresh = (uint32_t)profile->note_count;
 
 	if (map_intern(&profile->index->notes_by_text, (uintptr_t)text, 0, fresh) == fresh)
@@ -63,12 +63,12 @@ void profile_add_note(struct profile *profile, enum profile_note_kind kind, cons
 
 /* Each of these returns the index under which other items find the record, or NO_INDEX. */
 
-static size_t read_process(struct reading *reading)
+static size_t read_process(struct record_parser *parser)
 {
-	struct profile *profile = reading->profile;
-	const struct profile_process *record = &reading->record.process;
+	struct profile *profile = parser->profile;
+	const struct profile_process *record = &parser->record.process;
 	struct process process = {
-		.ref = reading->ref,
+		.ref = parser->ref,
 		.pid = record->pid,
 		.parent_pid = record->parent_pid,
 		.start_ns = record->start_ns,
@@ -77,16 +77,16 @@ static size_t read_process(struct reading *reading)
 								 : PROFILE_PROCESS_RUNNING,
 	};
 
-	process.name = clean_text(reading);
-	process.command = clean_text(reading);
+	process.name = clean_text(parser);
+	process.command = clean_text(parser);
 	APPEND(profile->processes, profile->process_count) = process;
 	return profile->process_count - 1;
 }
 
-static size_t read_thread(struct reading *reading)
+static size_t read_thread(struct record_parser *parser)
 {
-	struct profile *profile = reading->profile;
-	const struct profile_thread *record = &reading->record.thread;
+	struct profile *profile = parser->profile;
+	const struct profile_thread *record = &parser->record.thread;
 	const uint32_t process =
 		record_index(profile->index, PROFILE_RECORD_PROCESS, record->process);
 	const uint32_t fresh = (uint32_t)profile->thread_count;
@@ -94,7 +94,7 @@ static size_t read_thread(struct reading *reading)
 
 	if (process == NO_INDEX)
 		return NO_INDEX;
-	const uint32_t index = map_intern(&reading->threads, (uint64_t)process << 32 | record->tid,
+	const uint32_t index = map_intern(&parser->threads, (uint64_t)process << 32 | record->tid,
 					  record->tid != 0 ? record->start_ns : 0, fresh);
 
 	if (index >= fresh)
@@ -104,30 +104,30 @@ static size_t read_thread(struct reading *reading)
 	if (record->tid == 0)
 		profile->threads[index].name = "[ended threads]";
 	else if (name[0] != '\0')
-		profile->threads[index].name = pool_clean(&profile->texts, name);
+		profile->threads[index].name = string_clean(&profile->texts, name);
 	return index;
 }
 
-static size_t read_module(struct reading *reading)
+static size_t read_module(struct record_parser *parser)
 {
-	struct profile *profile = reading->profile;
-	struct loaded_file module = {.record = reading->record.module};
+	struct profile *profile = parser->profile;
+	struct loaded_file module = {.record = parser->record.module};
 
 	module.record.build_id_size = MIN_OF(module.record.build_id_size, PROFILE_BUILD_ID_BYTES);
-	module.raw_path = raw_text(reading);
-	module.raw_loaded_as = raw_text(reading);
-	module.path = pool_clean(&profile->texts, module.raw_path);
+	module.raw_path = raw_text(parser);
+	module.raw_loaded_as = raw_text(parser);
+	module.path = string_clean(&profile->texts, module.raw_path);
 	module.name = basename(module.path);
 	APPEND(profile->modules, profile->module_count) = module;
 	return profile->module_count - 1;
 }
 
-static size_t read_probe(struct reading *reading)
+static size_t read_probe(struct record_parser *parser)
 {
-	struct profile *profile = reading->profile;
-	const struct profile_probe *record = &reading->record.probe;
+	struct profile *profile = parser->profile;
+	const struct profile_probe *record = &parser->record.probe;
 	struct probe probe = {
-		.ref = reading->ref,
+		.ref = parser->ref,
 		.module = record_index(profile->index, PROFILE_RECORD_MODULE, record->module),
 		.script_frame =
 			record_index(profile->index, PROFILE_RECORD_SCRIPT_FRAME, record->module),
@@ -140,23 +140,23 @@ static size_t read_probe(struct reading *reading)
 		.dropped = record->dropped,
 	};
 
-	if (record->role > PROFILE_ROLE_MANUAL || profile->probe_count == reading->probe_room) {
+	if (record->role > PROFILE_ROLE_MANUAL || profile->probe_count == parser->probe_room) {
 		profile->index->damaged++;
 		return NO_INDEX;
 	}
-	probe.raw_symbol = cursor_text(&reading->texts);
-	probe.heap = clean_text(reading);
-	probe.refused = clean_text(reading);
+	probe.raw_symbol = cursor_text(&parser->texts);
+	probe.heap = clean_text(parser);
+	probe.refused = clean_text(parser);
 	if (probe.refused[0] == '\0')
 		probe.refused = NULL;
 	profile->probes[profile->probe_count] = probe;
 	return profile->probe_count++;
 }
 
-static size_t read_heap(struct reading *reading)
+static size_t read_heap(struct record_parser *parser)
 {
-	struct profile *profile = reading->profile;
-	struct process_heap heap = {.name = clean_text(reading), .record = reading->record.heap};
+	struct profile *profile = parser->profile;
+	struct process_heap heap = {.name = clean_text(parser), .record = parser->record.heap};
 
 	heap.process = record_index(profile->index, PROFILE_RECORD_PROCESS, heap.record.process);
 	heap.record.moment_count = MIN_OF(heap.record.moment_count, PROFILE_MOMENTS);
@@ -168,26 +168,26 @@ static size_t read_heap(struct reading *reading)
 	return NO_INDEX;
 }
 
-static size_t read_note(struct reading *reading)
+static size_t read_note(struct record_parser *parser)
 {
-	const struct profile_note *note = &reading->record.note;
+	const struct profile_note *note = &parser->record.note;
 
 	if (note->kind == PROFILE_NOTE_MATCHED)
-		map_intern(&reading->profile->index->matched_rules, note->number, 0, 0);
+		map_intern(&parser->profile->index->matched_rules, note->number, 0, 0);
 	else
-		profile_add_note(reading->profile,
+		profile_add_note(parser->profile,
 				 note->kind <= PROFILE_NOTE_HINT ? note->kind
 								 : PROFILE_NOTE_WARNING,
-				 "%s", cursor_text(&reading->texts));
+				 "%s", cursor_text(&parser->texts));
 	return NO_INDEX;
 }
 
-static size_t read_exec(struct reading *reading)
+static size_t read_exec(struct record_parser *parser)
 {
-	struct profile_index *index = reading->profile->index;
-	const struct exec_attempt exec = {clean_text(reading), reading->record.exec};
+	struct profile_index *index = parser->profile->index;
+	const struct exec_attempt exec = {clean_text(parser), parser->record.exec};
 	const uint32_t fresh = (uint32_t)index->exec_count;
-	const uint32_t known = map_intern(&reading->execs, exec.record.pid, 0, fresh);
+	const uint32_t known = map_intern(&parser->execs, exec.record.pid, 0, fresh);
 
 	if (known >= fresh)
 		APPEND(index->execs, index->exec_count) = exec;
@@ -196,37 +196,37 @@ static size_t read_exec(struct reading *reading)
 	return NO_INDEX;
 }
 
-static size_t read_script_frame(struct reading *reading)
+static size_t read_script_frame(struct record_parser *parser)
 {
-	struct profile *profile = reading->profile;
+	struct profile *profile = parser->profile;
 	struct script_frame frame = {
-		.first_line = reading->record.script_frame.first_line,
-		.renamed = reading->record.script_frame.renamed,
+		.first_line = parser->record.script_frame.first_line,
+		.renamed = parser->record.script_frame.renamed,
 	};
 
-	frame.name = clean_text(reading);
-	frame.file = clean_text(reading);
+	frame.name = clean_text(parser);
+	frame.file = clean_text(parser);
 	APPEND(profile->script_frames, profile->script_frame_count) = frame;
 	return profile->script_frame_count - 1;
 }
 
-static size_t read_counter(struct reading *reading)
+static size_t read_counter(struct record_parser *parser)
 {
-	struct profile *profile = reading->profile;
-	const char *name = clean_text(reading);
+	struct profile *profile = parser->profile;
+	const char *name = clean_text(parser);
 	const uint32_t fresh = (uint32_t)profile->count_count;
-	const uint32_t index = map_intern(&reading->counts, (uintptr_t)name, 0, fresh);
+	const uint32_t index = map_intern(&parser->counts, (uintptr_t)name, 0, fresh);
 
 	if (index >= fresh)
 		APPEND(profile->counts, profile->count_count) = (struct named_count){name, 0};
 	profile->counts[index].value =
-		value_add(profile->counts[index].value, (int64_t)reading->record.counter.value);
+		value_add(profile->counts[index].value, (int64_t)parser->record.counter.value);
 	return NO_INDEX;
 }
 
 static const struct record_kind {
 	size_t size;
-	size_t (*read)(struct reading *reading);
+	size_t (*read)(struct record_parser *parser);
 	bool refers; /* to other records, which may lie later in the file */
 } kinds[] = {
 	[PROFILE_RECORD_PROCESS] = {sizeof(struct profile_process), read_process, false},
@@ -241,25 +241,25 @@ static const struct record_kind {
 	[PROFILE_RECORD_COUNTER] = {sizeof(struct profile_counter), read_counter, false},
 };
 
-static void read_record(struct reading *reading, uint32_t type, struct cursor bytes)
+static void read_record(struct record_parser *parser, uint32_t type, struct cursor bytes)
 {
-	struct profile_index *index = reading->profile->index;
+	struct profile_index *index = parser->profile->index;
 	const void *fields = cursor_take(&bytes, kinds[type].size);
 
 	if (fields != NULL) {
-		memcpy(&reading->record, fields, kinds[type].size);
-		reading->texts = bytes;
-		const size_t number = kinds[type].read(reading);
+		memcpy(&parser->record, fields, kinds[type].size);
+		parser->texts = bytes;
+		const size_t number = kinds[type].read(parser);
 
 		if (number != NO_INDEX)
-			map_intern(&index->records_by_ref, type, reading->ref, (uint32_t)number);
+			map_intern(&index->records_by_ref, type, parser->ref, (uint32_t)number);
 	}
-	index->damaged += fields == NULL || reading->texts.failed;
+	index->damaged += fields == NULL || parser->texts.failed;
 }
 
-static void read_chunk(struct reading *reading, const struct chunk *chunk, bool referring)
+static void read_chunk(struct record_parser *parser, const struct chunk *chunk, bool referring)
 {
-	struct profile_index *index = reading->profile->index;
+	struct profile_index *index = parser->profile->index;
 	struct cursor rest = chunk_cursor(index, chunk);
 
 	while (cursor_left(&rest) > 0) {
@@ -271,14 +271,14 @@ static void read_chunk(struct reading *reading, const struct chunk *chunk, bool 
 			index->damaged++;
 			return;
 		}
-		reading->ref = (profile_ref)((size_t)(rest.at - index->bytes) / PROFILE_REF_BYTES);
+		parser->ref = (profile_ref)((size_t)(rest.at - index->bytes) / PROFILE_REF_BYTES);
 		const struct cursor record = cursor_split(&rest, size);
 
-		reading->probe_room += !referring && type == PROFILE_RECORD_PROBE &&
-				       size >= sizeof(struct profile_probe);
+		parser->probe_room += !referring && type == PROFILE_RECORD_PROBE &&
+				      size >= sizeof(struct profile_probe);
 		if (type < COUNT_OF(kinds) && kinds[type].read != NULL &&
 		    kinds[type].refers == referring)
-			read_record(reading, type, record);
+			read_record(parser, type, record);
 	}
 }
 
@@ -297,15 +297,20 @@ static void take_full_names(struct profile *profile)
 void records_read(struct profile *profile)
 {
 	const struct chunk_list *list = &profile->index->records;
-	struct reading reading = {.profile = profile};
+	struct record_parser parser = {.profile = profile};
 
 	for (size_t i = 0; i < list->count; i++)
-		read_chunk(&reading, &list->chunks[i], false);
-	profile->probes = NEW_ARRAY(struct probe, reading.probe_room);
+		read_chunk(&parser, &list->chunks[i], false);
+	profile->probes = NEW_ARRAY(struct probe, parser.probe_room);
 	for (size_t i = 0; i < list->count; i++)
-		read_chunk(&reading, &list->chunks[i], true);
+		read_chunk(&parser, &list->chunks[i], true);
 	take_full_names(profile);
-	map_deinit(&reading.threads);
-	map_deinit(&reading.execs);
-	map_deinit(&reading.counts);
+	map_deinit(&parser.threads);
+	map_deinit(&parser.execs);
+	map_deinit(&parser.counts);
+}
+
+bool profile_rule_matched(const struct profile *profile, size_t rule)
+{
+	return map_get(&profile->index->matched_rules, rule, 0) != MAP_ABSENT;
 }

@@ -1,7 +1,7 @@
 /*
  * A profile, read. The file may be in use, cut or damaged: what is whole is kept, and `notes`
  * say what is not. Items name each other by index, and every index given out is valid.
- * Texts are clean (see pool_clean) unless they are called raw.
+ * Strings are clean (see string_clean) unless their field is named raw_*.
  *
  * Stacks and counters stay in the mapped file, since there may be tens of millions of them.
  */
@@ -10,7 +10,7 @@
 #include "config/options.h"
 #include "format/profile_format.h"
 #include "reader/metric.h"
-#include "util/hash_map.h"
+#include "util/string_table.h"
 
 #define NO_INDEX UINT32_MAX
 #define SIZE_CLASSES 66 /* see profile_allocations.size_class */
@@ -54,13 +54,13 @@ struct probe {
 	const char *refused;    /* NULL, or the reason */
 	uint32_t module;        /* or NO_INDEX */
 	uint32_t script_frame;  /* or NO_INDEX */
-	uint32_t series;        /* NO_INDEX for a window, or when refused */
+	uint32_t series;        /* NO_INDEX for --within and the like, or if refused */
 	enum profile_role role;
 	enum profile_engine engine;
 	unsigned flags;   /* enum profile_probe_flag */
 	uint64_t address; /* for a timer, its period in ns */
 	struct profile_hit_total interrupted, dropped;
-	int64_t hits;         /* exact, with both tallies */
+	int64_t hits;         /* exact, with `interrupted` and `dropped` */
 	int64_t stacked_hits; /* what its stacks add up to: an estimate if it is sampled */
 };
 
@@ -74,12 +74,12 @@ static inline bool probe_is_sampler(const struct probe *probe)
 	return probe->role >= PROFILE_ROLE_CPU;
 }
 
-/* One heap in one process. Its moments are in order of time, on the clock of header.start_ns. */
+/* One heap in one process. Its snapshots are in time order, on header.start_ns's clock. */
 struct process_heap {
 	const char *name;
 	uint32_t process;
-	int64_t live; /* bytes */
-	bool peak_is_now;
+	int64_t live;     /* bytes */
+	bool peak_is_now; /* `live` is above the recorded peak */
 	struct profile_heap record;
 };
 
@@ -97,8 +97,8 @@ struct series {
 	bool every_function; /* --calls */
 	bool timed;          /* --time */
 	bool has_free;       /* a function that frees is probed */
-	bool collected;      /* blocks die without a call */
-	bool live_void;      /* blocks moved unseen */
+	bool collected;      /* a garbage collector frees blocks, unseen */
+	bool live_void;      /* blocks moved unseen, so live figures are invalid */
 	uint32_t processes;  /* how many peaks its peak sums */
 	uint64_t peak_slack; /* the true peak is at most this much higher */
 	uint64_t period_ns;  /* of a timer */
@@ -143,13 +143,13 @@ struct profile {
 	size_t heap_count, series_count, note_count, count_count;
 	uint32_t site_count, node_count;
 
-	struct pool texts;
-	struct profile_index *index; /* the reader's own */
+	struct string_table texts;
+	struct profile_index *index; /* private to the reader */
 };
 
 /*
- * A failed profile, like a zeroed one, may be passed to profile_deinit. A shared flock on the file,
- * even the caller's own, is taken for a writer.
+ * A failed profile, like a zeroed one, may be passed to profile_deinit. Any shared flock on the
+ * file, even the caller's own, counts as a process that is still writing.
  */
 bool profile_init(struct profile *profile, const char *path, struct error *err);
 
@@ -193,7 +193,7 @@ struct site {
 
 struct site profile_site(const struct profile *profile, uint32_t index);
 
-/* The first nodes are the tops of stacks. They have no parent and no site. */
+/* The first nodes are roots, which say how a stack ends. They have no parent and no site. */
 enum stack_top {
 	TOP_WHOLE,
 	TOP_CUT,
@@ -240,9 +240,9 @@ struct entry {
 /* Adds an entry to totals: the exact count and bytes, and estimates only for the rest. */
 void entry_add_to_totals(const struct entry *entry, int64_t totals[METRIC_LIMIT]);
 
-/* Starts zeroed. */
+/* The position of profile_next_entry. Starts zeroed. */
 struct entry_cursor {
-	size_t chunk, item, tally, damaged;
+	size_t chunk, item, stackless, damaged;
 	uint32_t thread;
 	int64_t remainders[METRIC_LIMIT]; /* estimates are rounded so that their sum stays right */
 	int64_t timed_remainder;

@@ -1,10 +1,10 @@
-/* What the files of the profile's reader share. Nothing outside src/names includes this. */
+/* Private to the reader: where the chunks of a mapped profile are, and lookup tables over them. */
 #pragma once
 
 #include "base/cursor.h"
 #include "reader/profile.h"
 
-/* The whole items of one chunk. */
+/* The complete items of one chunk: a cut file may end in a partial one. */
 struct chunk {
 	enum profile_chunk_type type;
 	uint64_t offset; /* of the first item */
@@ -17,7 +17,7 @@ struct chunk {
 struct chunk_list {
 	struct chunk *chunks;
 	size_t count;
-	uint32_t *strides; /* the chunk of every so-many-th site or node */
+	uint32_t *strides; /* the chunk that holds site or node number i * STRIDE */
 };
 
 /* What other threads freed of one set of counters. */
@@ -77,7 +77,7 @@ static inline void chunk_read(const struct profile_index *index, const struct ch
 	__builtin_memcpy(copy, index->bytes + chunk->offset + item * chunk->item_size, size);
 }
 
-/* records.c */
+/* parse_records.c */
 void records_read(struct profile *profile);
 /* Joins NUL-terminated words into a clean command line. */
 const char *records_command(struct profile *profile, struct cursor words);
@@ -89,11 +89,11 @@ static inline uint32_t record_index(const struct profile_index *index,
 	return map_get(&index->records_by_ref, type, ref);
 }
 
-/* series.c: one lists them, the other sums every counter into them. */
+/* series.c: series_find lists the series, and series_sum adds every counter to their totals. */
 void series_find(struct profile *profile);
 void series_sum(struct profile *profile);
 
-/* entries.c: settles peaks and frees across threads, before the first profile_next_entry. */
+/* counters.c: resolves peaks and cross-thread frees. Must precede profile_next_entry. */
 void entries_prepare(struct profile *profile);
 
 /* losses.c: decides what is complete, and adds a note for all that is not. */

@@ -93,7 +93,7 @@ void series_find(struct profile *profile)
 
 		if (series.name != NULL &&
 		    map_intern(&seen, series.kind,
-			       (uintptr_t)pool_intern(&profile->texts, series.name),
+			       (uintptr_t)string_intern(&profile->texts, series.name),
 			       fresh) == fresh)
 			APPEND(profile->series, profile->series_count) = series;
 	}

@@ -1,6 +1,7 @@
 #include "report/budget.h"
 
 #include "base/span.h"
+#include "query/select.h"
 #include "report/budget_losses.h"
 #include "report/views/stacks.h"
 #include "util/terminal.h"
@@ -144,7 +145,7 @@ bool budget_check(const struct budget *budget, const struct inputs *inputs,
 	const int64_t total = value_add(selection.totals[budget->metric], base);
 	const int64_t limit = limit_of(budget, base);
 
-	if (total <= limit && !certainty_check(&selection, value_subtract(limit, total), &why))
+	if (total <= limit && !budget_check_losses(&selection, value_subtract(limit, total), &why))
 		return fail(err, "cannot check the budget %s: %.900s", budget->text, why.text);
 	write_verdict(out, budget, &selection, total, limit);
 	if (total <= limit)

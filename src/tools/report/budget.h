@@ -1,4 +1,4 @@
-/* --budget: holds a filtered total to a limit, and never passes when it cannot be sure. */
+/* --budget: compares a filtered total with a limit. It does not pass if losses make it unsure. */
 #pragma once
 
 #include "query/selection.h"
@@ -20,6 +20,6 @@ struct budget {
 
 bool budget_parse(struct budget *budget, const char *text, struct error *err);
 
-/* Writes the verdict, with the stacks that broke it. Fails if there can be no verdict. */
+/* Writes the result, with the stacks that exceeded the limit. Fails if it cannot be decided. */
 bool budget_check(const struct budget *budget, const struct inputs *inputs,
 		  const struct filter *filter, FILE *out, bool *exceeded, struct error *err);

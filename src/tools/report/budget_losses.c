@@ -29,7 +29,7 @@ static bool input_has_function(const struct inputs *inputs, const struct input *
 		for (size_t j = 0; j < input->names.sites[i].frame_count; j++)
 			if (matcher_matches(focus, input->names.sites[i].frames[j].name))
 				return true;
-	return namer_any_function(inputs->namer, &input->profile, names_function, focus);
+	return symbolizer_any_function(inputs->symbolizer, &input->profile, names_function, focus);
 }
 
 /* For --focus and --show, which leave nothing if they match nothing. */
@@ -62,31 +62,31 @@ static bool belongs_to(const struct probe *probe, const struct series *series)
 					    : probe_is_sampler(probe);
 }
 
-static bool can_count(const struct selection *selection, struct sieve *sieve,
+static bool can_count(const struct selection *selection, struct frame_filter *frame_filter,
 		      const struct input *input, size_t probe)
 {
 	const struct named_probe *named = &input->names.probes[probe];
-	const verdict given = sieve_judge(sieve, &named->frame, named->module);
+	const match_flags flags = frame_filter_match(frame_filter, &named->frame, named->module);
 
 	return belongs_to(&input->profile.probes[probe], selection->series) &&
-	       filter_keeps_probe(&selection->filter, input, probe) && !(given & VERDICT_IGNORE) &&
-	       verdict_rule(given) == 0;
+	       filter_keeps_probe(&selection->filter, input, probe) && !(flags & MATCHED_IGNORE) &&
+	       match_flags_rule(flags) == 0;
 }
 
 /* Fails if the filters would have left any run empty, whatever it did. */
 static bool check_counts_a_probe(const struct selection *selection, struct error *err)
 {
 	const struct inputs *inputs = selection->inputs;
-	AUTO(sieve_deinit) struct sieve sieve = {0};
+	AUTO(frame_filter_deinit) struct frame_filter frame_filter = {0};
 
 	if (selection->stack_count > 0 || !selection->narrowed)
 		return true;
-	if (!sieve_init(&sieve, selection, err))
+	if (!frame_filter_init(&frame_filter, selection, err))
 		return false;
 	for (const struct input *input = inputs->files; input < inputs->files + inputs->count;
 	     input++)
 		for (size_t i = 0; i < input->profile.probe_count; i++)
-			if (can_count(selection, &sieve, input, i))
+			if (can_count(selection, &frame_filter, input, i))
 				return true;
 	return fail(err,
 		    "--probe, --ignore or --suppressions leaves out every function that is counted "
@@ -145,11 +145,12 @@ static int64_t series_doubt(const struct selection *selection)
 	return (int64_t)(selection->metric == METRIC_TIME ? periods * series->period_ns : periods);
 }
 
-bool certainty_check(const struct selection *selection, int64_t room, struct error *err)
+bool budget_check_losses(const struct selection *selection, int64_t room, struct error *err)
 {
 	const struct inputs *inputs = selection->inputs;
 	const enum metric metric = selection->metric;
-	const int64_t doubt = value_add(selection->doubtful[metric], series_doubt(selection));
+	const int64_t uncertainty =
+		value_add(selection->uncertain[metric], series_doubt(selection));
 
 	if (!inputs->has_series)
 		return fail(err, "nothing was recorded");
@@ -161,13 +162,14 @@ bool certainty_check(const struct selection *selection, int64_t room, struct err
 		return fail(
 			err,
 			"this figure is an estimate; record without --every and --sample-bytes");
-	if (doubt > room)
+	if (uncertainty > room)
 		return fail(err,
 			    "losses could hide an excess: up to %s more may belong to it, in "
 			    "stacks that are cut, dropped or not recorded, in samples that were "
 			    "not taken, or in the peak's bound",
-			    figure_of(metric, doubt).text);
-	if (value_add(doubt, selection->emptied[metric]) > room || hides_everything(selection))
+			    figure_of(metric, uncertainty).text);
+	if (value_add(uncertainty, selection->emptied[metric]) > room ||
+	    hides_everything(selection))
 		return fail(err,
 			    "%s more are in stacks that --hide or --show left with no frame; to "
 			    "leave stacks out, use --ignore or --focus",

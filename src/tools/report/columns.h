@@ -7,7 +7,7 @@
 #define VALUE_COLUMNS 10
 #define PERCENT_COLUMNS 6
 
-/* Set `terminal`, and leave the rest zero. It serves again after line_end. */
+/* Set `terminal`, and leave the rest zero. It can be reused after line_end. */
 struct line {
 	const struct terminal *terminal;
 	size_t used;

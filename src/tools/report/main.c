@@ -1,5 +1,7 @@
 /* trapprof-report: read, name, filter, and write one view. */
 #include "config.h"
+#include "query/select.h"
+#include "symbolize/symbol_cache.h"
 
 #include "report/command.h"
 #include "report/newest.h"
@@ -19,7 +21,7 @@ enum status {
 	STATUS_FAILED,
 };
 
-static void say(const char *label, const char *text)
+static void print_message(const char *label, const char *text)
 {
 	AUTO(memory_release) char *clean = memory_clean(text, strlen(text));
 
@@ -60,16 +62,16 @@ static bool store_names(const struct inputs *inputs, struct error *err)
 	for (size_t i = 0; i < inputs->count - inputs->has_base; i++) {
 		const struct input *input = &inputs->files[i];
 
-		if (!names_store(inputs->namer, &input->profile, err))
+		if (!symbol_cache_store(inputs->symbolizer, &input->profile, err))
 			return false;
-		say(input->names.files_missing ? "stored the names that were found in "
-					       : "stored the names in ",
-		    input->profile.path);
+		print_message(input->names.files_missing ? "stored the names that were found in "
+							 : "stored the names in ",
+			      input->profile.path);
 	}
 	return true;
 }
 
-/* The verdicts are gathered first, so that a reader who leaves early cannot change the status. */
+/* Budgets are checked before any output, so that a closed pipe cannot change the exit status. */
 static bool check_budgets(const struct command *command, const struct inputs *inputs, FILE *out,
 			  bool *exceeded, struct error *err)
 {
@@ -99,14 +101,15 @@ static void warn(const struct command *command, const struct inputs *inputs,
 	if ((flags & VIEW_SCREEN) || ((flags & VIEW_WARNS) && output_is_standard_error(output)))
 		return;
 	for (size_t i = 0; i < inputs->warning_count; i++)
-		say("warning: ", inputs->warnings[i].text);
+		print_message("warning: ", inputs->warnings[i].text);
 }
 
 static bool write_view(const struct view *view, const struct view_call *call,
 		       const struct output *output, struct error *err)
 {
 	if (call->selection->estimated && !(view->flags & VIEW_WARNS))
-		say("note: ", "stacks were sampled, so the figures per stack are estimates");
+		print_message("note: ",
+			      "stacks were sampled, so the figures per stack are estimates");
 	/* Any other output may share the terminal, if only through a pager. */
 	if (output->path != NULL)
 		progress_start();
@@ -167,7 +170,7 @@ static bool run(struct command *command, bool *exceeded, struct error *err)
 		if (newest == NULL)
 			return fail(err, "there is no profile in this directory; name one, or "
 					 "record one with: trapprof PROGRAM");
-		say("reading ", newest);
+		print_message("reading ", newest);
 		APPEND(command->paths, command->path_count) = newest;
 	}
 	return report(command, exceeded, err);
@@ -186,6 +189,6 @@ int main(int argc, char **argv)
 	if (command_init(&command, argv + 1, (size_t)MAX_OF(argc, 1) - 1, &err) &&
 	    run(&command, &exceeded, &err))
 		return exceeded ? STATUS_OVER_BUDGET : STATUS_DONE;
-	say("", err.text);
+	print_message("", err.text);
 	return STATUS_FAILED;
 }

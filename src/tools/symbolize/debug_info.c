@@ -36,7 +36,7 @@ struct debug_info {
 	struct map inlined;
 	const char **inlined_symbols;
 	size_t inlined_count;
-	struct pool symbols;
+	struct string_table symbols;
 	bool all_copies_listed;
 };
 
@@ -72,7 +72,7 @@ static uint32_t find_range(const struct ranges *list, uint64_t address)
 								: NO_INDEX;
 }
 
-struct debug_info *debug_info_new(const struct image *image)
+struct debug_info *debug_info_new(const struct elf_image *image)
 {
 	Dwarf *dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
 	struct debug_unit unit = {0};
@@ -108,7 +108,7 @@ void debug_info_free(struct debug_info *info)
 	free(info->ranges.ranges);
 	free((void *)info->inlined_symbols);
 	map_deinit(&info->inlined);
-	pool_deinit(&info->symbols);
+	string_table_deinit(&info->symbols);
 	dwarf_end(info->dwarf);
 	free(info);
 }
@@ -275,7 +275,7 @@ static const char *interned_symbol(struct debug_info *info, Dwarf_Die *die)
 {
 	const char *symbol = symbol_of(die);
 
-	return pool_intern(&info->symbols, symbol != NULL ? symbol : "");
+	return string_intern(&info->symbols, symbol != NULL ? symbol : "");
 }
 
 static void add_copy(Dwarf_Die *die, void *context)

@@ -2,11 +2,9 @@
 #pragma once
 
 #include "symbolize/elf_image.h"
-#include "symbolize/symbolizer.h"
+#include "symbolize/named_frame.h"
 
-#define MAX_INLINED 64
-
-/* Texts are raw, last as long as the debug information, and may be NULL. */
+/* Strings are not cleaned, last as long as the debug information, and may be NULL. */
 struct source_frame {
 	const char *symbol;    /* mangled where the compiler says how */
 	const char *directory; /* what `file` is relative to, if it is */
@@ -15,7 +13,7 @@ struct source_frame {
 };
 
 /* NULL if the image has none that can be read. The image must outlive it. */
-struct debug_info *debug_info_new(const struct image *image);
+struct debug_info *debug_info_new(const struct elf_image *image);
 void debug_info_free(struct debug_info *info);
 
 /* Stores the frames at an address, innermost first, and returns how many: 0 if it is unknown. */

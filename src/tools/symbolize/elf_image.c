@@ -16,17 +16,17 @@
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
 
-void image_deinit(struct image *image)
+void image_deinit(struct elf_image *image)
 {
 	if (image->elf == NULL)
 		return;
 	elf_end(image->elf);
 	if (image->fd >= 0)
 		close(image->fd);
-	*image = (struct image){0};
+	*image = (struct elf_image){0};
 }
 
-enum debug_sections image_debug_sections(const struct image *image)
+enum debug_sections image_debug_sections(const struct elf_image *image)
 {
 	size_t names = 0;
 
@@ -48,7 +48,7 @@ enum debug_sections image_debug_sections(const struct image *image)
 }
 
 /* A profile may name any path, and merely opening a device or a pipe can act or wait. */
-static bool open_regular(struct image *image, const char *path, struct stat *status)
+static bool open_regular(struct elf_image *image, const char *path, struct stat *status)
 {
 	if (stat(path, status) != 0 || !S_ISREG(status->st_mode) || status->st_size == 0)
 		return false;
@@ -57,7 +57,7 @@ static bool open_regular(struct image *image, const char *path, struct stat *sta
 	if (fd < 0)
 		return false;
 	elf_version(EV_CURRENT);
-	*image = (struct image){elf_begin(fd, ELF_C_READ_MMAP, NULL), fd};
+	*image = (struct elf_image){elf_begin(fd, ELF_C_READ_MMAP, NULL), fd};
 	if (image->elf != NULL && image_debug_sections(image) != DEBUG_NONE)
 		return true;
 	if (image->elf != NULL)
@@ -67,7 +67,7 @@ static bool open_regular(struct image *image, const char *path, struct stat *sta
 	return image->elf != NULL;
 }
 
-static bool has_build_id(const struct image *image, const struct profile_module *record)
+static bool has_build_id(const struct elf_image *image, const struct profile_module *record)
 {
 	const void *id = NULL;
 	const ssize_t size = dwelf_elf_gnu_build_id(image->elf, &id);
@@ -76,7 +76,7 @@ static bool has_build_id(const struct image *image, const struct profile_module 
 	       memcmp(id, record->build_id, record->build_id_size) == 0;
 }
 
-static enum image_outcome open_same(struct image *image, const char *path,
+static enum image_outcome open_same(struct elf_image *image, const char *path,
 				    const struct profile_module *record, bool is_copy)
 {
 	struct stat status;
@@ -95,7 +95,7 @@ static enum image_outcome open_same(struct image *image, const char *path,
 }
 
 /* The vDSO is in no file, but ours is the same one under the same kernel. */
-static enum image_outcome open_vdso(struct image *image, const struct profile_module *record)
+static enum image_outcome open_vdso(struct elf_image *image, const struct profile_module *record)
 {
 	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
 
@@ -111,7 +111,7 @@ static enum image_outcome open_vdso(struct image *image, const struct profile_mo
 	return IMAGE_MISSING;
 }
 
-enum image_outcome image_open_module(struct image *image, const struct loaded_file *module,
+enum image_outcome image_open_module(struct elf_image *image, const struct loaded_file *module,
 				     const char *sysroot)
 {
 	enum image_outcome outcome = IMAGE_MISSING;
@@ -131,7 +131,7 @@ enum image_outcome image_open_module(struct image *image, const struct loaded_fi
 	return in_place == IMAGE_MISSING ? outcome : in_place;
 }
 
-static bool has_checksum(const struct image *image, uint32_t checksum)
+static bool has_checksum(const struct elf_image *image, uint32_t checksum)
 {
 	size_t size = 0;
 	const char *bytes = elf_rawfile(image->elf, &size);
@@ -140,7 +140,7 @@ static bool has_checksum(const struct image *image, uint32_t checksum)
 }
 
 /* Frees `path`. */
-static bool try_debug_file(struct image *image, char *path, const struct profile_module *record,
+static bool try_debug_file(struct elf_image *image, char *path, const struct profile_module *record,
 			   uint32_t checksum)
 {
 	struct stat status;
@@ -154,7 +154,7 @@ static bool try_debug_file(struct image *image, char *path, const struct profile
 	return false;
 }
 
-static bool open_by_build_id(struct image *image, const struct profile_module *record,
+static bool open_by_build_id(struct elf_image *image, const struct profile_module *record,
 			     const char *root)
 {
 	char hex[2 * PROFILE_BUILD_ID_BYTES + 1] = "";
@@ -169,8 +169,8 @@ static bool open_by_build_id(struct image *image, const struct profile_module *r
 		record, 0);
 }
 
-static bool open_by_link(struct image *image, const struct loaded_file *module,
-			 const struct image *main, const char *root)
+static bool open_by_link(struct elf_image *image, const struct loaded_file *module,
+			 const struct elf_image *main, const char *root)
 {
 	static const char *const places[][2] = {{"", ""}, {"", ".debug/"}, {DEBUG_DIRECTORY, ""}};
 	const int directory = (int)(basename(module->raw_path) - module->raw_path);
@@ -190,8 +190,8 @@ static bool open_by_link(struct image *image, const struct loaded_file *module,
 	return false;
 }
 
-bool image_open_debug(struct image *image, const struct loaded_file *module,
-		      const struct image *main, const char *sysroot)
+bool image_open_debug(struct elf_image *image, const struct loaded_file *module,
+		      const struct elf_image *main, const char *sysroot)
 {
 	const char *const roots[] = {sysroot, ""};
 
@@ -203,7 +203,7 @@ bool image_open_debug(struct image *image, const struct loaded_file *module,
 }
 
 /* The file's bytes from `address` to the end of its segment. */
-static struct cursor bytes_at(const struct image *image, uint64_t address)
+static struct cursor bytes_at(const struct elf_image *image, uint64_t address)
 {
 	size_t size = 0;
 	const char *bytes = elf_rawfile(image->elf, &size);
@@ -222,7 +222,7 @@ static struct cursor bytes_at(const struct image *image, uint64_t address)
 	return (struct cursor){.failed = true};
 }
 
-static uint64_t unwind_table_address(const struct image *image)
+static uint64_t unwind_table_address(const struct elf_image *image)
 {
 	GElf_Phdr segment;
 
@@ -239,7 +239,7 @@ static uint64_t table_address(struct cursor table, uint64_t header, size_t numbe
 	return header + (uint64_t)(int64_t)(int32_t)cursor_u32(&table);
 }
 
-bool image_unwind_start(const struct image *image, uint64_t address, uint64_t *start)
+bool image_unwind_start(const struct elf_image *image, uint64_t address, uint64_t *start)
 {
 	/* The version and the three encodings that every linker writes. */
 	const uint32_t usual = 1 | (DW_EH_PE_pcrel | DW_EH_PE_sdata4) << 8 | DW_EH_PE_udata4 << 16 |

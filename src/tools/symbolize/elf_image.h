@@ -6,7 +6,7 @@
 #include <gelf.h>
 
 /* A zeroed image is closed. */
-struct image {
+struct elf_image {
 	Elf *elf;
 	int fd; /* -1 unless libdw will need it */
 };
@@ -18,14 +18,14 @@ enum image_outcome {
 };
 
 /* Opens the file that was loaded, if it is still the same. `sysroot` may be NULL. */
-enum image_outcome image_open_module(struct image *image, const struct loaded_file *module,
+enum image_outcome image_open_module(struct elf_image *image, const struct loaded_file *module,
 				     const char *sysroot);
 
 /* Opens the module's separate debug file, by build id or by `main`'s link. `main` may be closed. */
-bool image_open_debug(struct image *image, const struct loaded_file *module,
-		      const struct image *main, const char *sysroot);
+bool image_open_debug(struct elf_image *image, const struct loaded_file *module,
+		      const struct elf_image *main, const char *sysroot);
 
-void image_deinit(struct image *image);
+void image_deinit(struct elf_image *image);
 
 enum debug_sections {
 	DEBUG_NONE,
@@ -33,7 +33,7 @@ enum debug_sections {
 	DEBUG_COMPRESSED,
 };
 
-enum debug_sections image_debug_sections(const struct image *image);
+enum debug_sections image_debug_sections(const struct elf_image *image);
 
 /* Finds the start of the function around `address` by its unwind information. */
-bool image_unwind_start(const struct image *image, uint64_t address, uint64_t *start);
+bool image_unwind_start(const struct elf_image *image, uint64_t address, uint64_t *start);

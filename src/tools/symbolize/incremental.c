@@ -1,6 +1,7 @@
-/* Names a profile's probes and sites in small steps, while its program runs. */
+#include "symbolize/incremental.h"
+
 #include "os/syscall.h"
-#include "symbolize/dso.h"
+#include "symbolize/lookup.h"
 #include "util/xalloc.h"
 
 #include <stdlib.h>
@@ -10,90 +11,76 @@
 /* Reading the clock takes as long as a quick lookup. */
 #define LOOKUPS_PER_CLOCK 16
 
-struct advance {
-	/* One reading of the file, kept until all that it holds is named. */
-	struct profile outline;
-	struct binary **binaries; /* NULL between readings */
-	size_t next;              /* the sites are numbered after the probes */
-
-	/* By unit of the file: how far it is named. A unit has one writer, who only appends. */
-	uint8_t *named;
-	size_t unit_count;
-};
-
-/* Says whether the item is met for the first time. */
-static bool take(struct advance *advance, profile_ref ref)
+/* Returns false if the item was marked already. */
+static bool mark_named(struct incremental *incremental, profile_ref ref)
 {
 	const size_t unit = ref / REFS_PER_UNIT;
-	const size_t known = advance->unit_count;
+	const size_t known = incremental->unit_count;
 
 	if (unit >= known) {
-		advance->unit_count = 2 * unit + 1;
-		advance->named = memory_resize(advance->named, advance->unit_count, 1);
-		memset(advance->named + known, 0, advance->unit_count - known);
+		incremental->unit_count = 2 * unit + 1;
+		incremental->named = memory_resize(incremental->named, incremental->unit_count, 1);
+		memset(incremental->named + known, 0, incremental->unit_count - known);
 	}
-	if (ref % REFS_PER_UNIT < advance->named[unit])
+	if (ref % REFS_PER_UNIT < incremental->named[unit])
 		return false;
-	advance->named[unit] = (uint8_t)(ref % REFS_PER_UNIT + 1);
+	incremental->named[unit] = (uint8_t)(ref % REFS_PER_UNIT + 1);
 	return true;
 }
 
 /* Returns whether there was anything to look up. */
-static bool name_next(struct namer *namer, struct advance *advance)
+static bool name_next(struct symbolizer *symbolizer, struct incremental *incremental)
 {
-	const struct profile *profile = &advance->outline;
-	const size_t number = advance->next++;
+	const struct profile *profile = &incremental->outline;
+	const size_t number = incremental->next++;
 
 	if (number < profile->probe_count) {
 		const struct probe *probe = &profile->probes[number];
 
 		if (probe->module == NO_INDEX || probe_is_sampler(probe) ||
-		    !take(advance, probe->ref))
+		    !mark_named(incremental, probe->ref))
 			return false;
-		binary_probe(namer, advance->binaries[probe->module], probe);
+		lookup_probe(symbolizer, incremental->dsos[probe->module], probe);
 		return true;
 	}
 	const struct site site = profile_site(profile, (uint32_t)(number - profile->probe_count));
 
-	if (site.kind == PROFILE_SITE_SCRIPT || site.owner == NO_INDEX || !take(advance, site.ref))
+	if (site.kind == PROFILE_SITE_SCRIPT || site.owner == NO_INDEX ||
+	    !mark_named(incremental, site.ref))
 		return false;
-	binary_site(namer, advance->binaries[site.owner], site);
+	lookup_site(symbolizer, incremental->dsos[site.owner], site);
 	return true;
 }
 
-static void end_reading(struct advance *advance)
+static void close_outline(struct incremental *incremental)
 {
-	profile_deinit(&advance->outline);
-	free((void *)advance->binaries);
-	advance->binaries = NULL;
-	advance->next = 0;
+	profile_deinit(&incremental->outline);
+	free((void *)incremental->dsos);
+	incremental->dsos = NULL;
+	incremental->next = 0;
 }
 
-bool namer_advance(struct namer *namer, const char *path, uint64_t budget_ns)
+bool incremental_step(struct incremental *incremental, struct symbolizer *symbolizer,
+		      const char *path, uint64_t budget_ns)
 {
 	const uint64_t deadline = sys_clock_ns(CLOCK_MONOTONIC) + budget_ns;
 	struct error ignored;
 
-	if (namer->advance == NULL)
-		namer->advance = NEW_ARRAY(struct advance, 1);
-	struct advance *advance = namer->advance;
-	const struct profile *outline = &advance->outline;
+	const struct profile *outline = &incremental->outline;
 
-	if (advance->binaries == NULL && profile_init_outline(&advance->outline, path, &ignored))
-		advance->binaries = namer_binaries(namer, outline);
-	for (size_t lookups = 0; advance->next < outline->probe_count + outline->site_count;)
-		if (name_next(namer, advance) && lookups++ % LOOKUPS_PER_CLOCK == 0 &&
+	if (incremental->dsos == NULL &&
+	    profile_init_outline(&incremental->outline, path, &ignored))
+		incremental->dsos = symbolizer_dsos(symbolizer, outline);
+	for (size_t lookups = 0; incremental->next < outline->probe_count + outline->site_count;)
+		if (name_next(symbolizer, incremental) && lookups++ % LOOKUPS_PER_CLOCK == 0 &&
 		    sys_clock_ns(CLOCK_MONOTONIC) >= deadline)
 			return true;
-	end_reading(advance);
+	close_outline(incremental);
 	return false;
 }
 
-void advance_free(struct advance *advance)
+void incremental_deinit(struct incremental *incremental)
 {
-	if (advance == NULL)
-		return;
-	end_reading(advance);
-	free(advance->named);
-	free(advance);
+	close_outline(incremental);
+	free(incremental->named);
 }

@@ -2,14 +2,16 @@
  * The names chunk. Numbers are ULEB128. A text is its number among the chunk's texts; the next
  * unused number is followed by the text itself and a NUL.
  *
- *   chunk:  version, binary count, binary...
- *   binary: key, size of symbols, symbols (each with a NUL), lookup count, lookup...
+ *   chunk:  version, dso count, dso...
+ *   dso:    key, size of symbols, symbols (each with a NUL), lookup count, lookup...
  *   lookup: kind, address, is partial, inlined copies, frame count, frame...
  *   frame:  name, symbol, file, line
  */
+#include "symbolize/symbol_cache.h"
+
 #include "format/profile_file.h"
 #include "reader/profile_index.h"
-#include "symbolize/dso.h"
+#include "symbolize/lookup.h"
 #include "util/xalloc.h"
 
 #include <stdio.h>
@@ -18,19 +20,19 @@
 
 #define NAMES_VERSION 1
 
-struct writer {
+struct cache_writer {
 	FILE *out;
 	struct map texts;
 };
 
-static void put_number(struct writer *writer, uint64_t number)
+static void put_number(struct cache_writer *writer, uint64_t number)
 {
 	for (; number >= 0x80; number >>= 7)
 		putc_unlocked((int)(number & 0x7f) | 0x80, writer->out);
 	putc_unlocked((int)number, writer->out);
 }
 
-static void put_text(struct writer *writer, const char *text)
+static void put_text(struct cache_writer *writer, const char *text)
 {
 	const uint32_t fresh = (uint32_t)writer->texts.count;
 	const uint32_t number = map_intern(&writer->texts, (uintptr_t)text, 0, fresh);
@@ -40,7 +42,7 @@ static void put_text(struct writer *writer, const char *text)
 		fwrite(text, 1, strlen(text) + 1, writer->out);
 }
 
-static void put_lookup(struct writer *writer, const struct lookup *lookup)
+static void put_lookup(struct cache_writer *writer, const struct lookup *lookup)
 {
 	put_number(writer, lookup->kind);
 	put_number(writer, lookup->address);
@@ -56,12 +58,13 @@ static void put_lookup(struct writer *writer, const struct lookup *lookup)
 }
 
 /* --budget must tell an idle function from a misspelt one, after a rebuild too. */
-static void put_symbols(struct writer *writer, const struct namer *namer, struct binary *binary)
+static void put_symbols(struct cache_writer *writer, const struct symbolizer *symbolizer,
+			struct dso *dso)
 {
-	const bool wanted = !binary_is_system(binary) && binary->stored_symbols == NULL &&
-			    binary_open(namer, binary);
-	const size_t count = wanted ? binary->symbols.count : 0;
-	const struct function_symbol *symbols = binary->symbols.symbols;
+	const bool wanted = !dso_is_system(dso) && dso->stored_symbols == NULL &&
+			    dso_open(dso, symbolizer->sysroot);
+	const size_t count = wanted ? dso->symbols.count : 0;
+	const struct function_symbol *symbols = dso->symbols.symbols;
 	size_t size = 0;
 
 	for (size_t i = 0; i < count; i++)
@@ -72,22 +75,22 @@ static void put_symbols(struct writer *writer, const struct namer *namer, struct
 }
 
 /* Free the result. */
-static char *encode(struct namer *namer, const struct profile *profile, size_t *size)
+static char *encode(struct symbolizer *symbolizer, const struct profile *profile, size_t *size)
 {
 	size_t count = 0;
 	AUTO(memory_release)
-	struct binary **binaries = namer_distinct_binaries(namer, profile, &count);
+	struct dso **dsos = symbolizer_distinct_dsos(symbolizer, profile, &count);
 	char *bytes = NULL;
-	struct writer writer = {.out = memory_checked(open_memstream(&bytes, size))};
+	struct cache_writer writer = {.out = memory_checked(open_memstream(&bytes, size))};
 
 	put_number(&writer, NAMES_VERSION);
 	put_number(&writer, count);
 	for (size_t i = 0; i < count; i++) {
-		put_text(&writer, binaries[i]->key);
-		put_symbols(&writer, namer, binaries[i]);
-		put_number(&writer, binaries[i]->lookup_count);
-		for (size_t j = 0; j < binaries[i]->lookup_count; j++)
-			put_lookup(&writer, &binaries[i]->lookups[j]);
+		put_text(&writer, dsos[i]->key);
+		put_symbols(&writer, symbolizer, dsos[i]);
+		put_number(&writer, dsos[i]->lookup_count);
+		for (size_t j = 0; j < dsos[i]->lookup_count; j++)
+			put_lookup(&writer, &dsos[i]->lookups[j]);
 	}
 	map_deinit(&writer.texts);
 	const bool whole = fclose(writer.out) == 0;
@@ -95,7 +98,8 @@ static char *encode(struct namer *namer, const struct profile *profile, size_t *
 	return memory_checked(whole ? bytes : NULL);
 }
 
-bool names_store(struct namer *namer, const struct profile *profile, struct error *err)
+bool symbol_cache_store(struct symbolizer *symbolizer, const struct profile *profile,
+			struct error *err)
 {
 	AUTO(profile_file_deinit) struct profile_file file = {.fd = -1};
 	size_t size = 0;
@@ -103,33 +107,33 @@ bool names_store(struct namer *namer, const struct profile *profile, struct erro
 	/* Appending would fill the gap with zeros, and so hide the loss. */
 	if (profile->index->missing_bytes > 0)
 		return fail(err, "cannot store names in %s: it is cut short", profile->path);
-	AUTO(memory_release) char *bytes = encode(namer, profile, &size);
+	AUTO(memory_release) char *bytes = encode(symbolizer, profile, &size);
 
 	return profile_file_open(&file, profile->raw_path, err) &&
 	       profile_file_append(&file, PROFILE_CHUNK_NAMES, bytes, size, err);
 }
 
-struct reader {
-	struct namer *namer;
+struct cache_reader {
+	struct symbolizer *symbolizer;
 	struct cursor bytes;
 	const char **texts;
 	size_t text_count;
 };
 
-static const char *get_text(struct reader *reader)
+static const char *get_text(struct cache_reader *reader)
 {
 	const uint64_t number = cursor_uleb(&reader->bytes);
 
 	if (number == reader->text_count)
 		APPEND(reader->texts, reader->text_count) =
-			pool_clean(&reader->namer->texts, cursor_text(&reader->bytes));
+			string_clean(&reader->symbolizer->strings, cursor_text(&reader->bytes));
 	if (number < reader->text_count)
 		return reader->texts[number];
 	cursor_fail(&reader->bytes);
 	return "";
 }
 
-static uint32_t get_number(struct reader *reader, uint32_t least, uint32_t most)
+static uint32_t get_number(struct cache_reader *reader, uint32_t least, uint32_t most)
 {
 	const uint64_t number = cursor_uleb(&reader->bytes);
 
@@ -139,7 +143,7 @@ static uint32_t get_number(struct reader *reader, uint32_t least, uint32_t most)
 	return least;
 }
 
-static void get_lookup(struct reader *reader, struct binary *binary)
+static void get_lookup(struct cache_reader *reader, struct dso *dso)
 {
 	struct named_frame frames[MAX_INLINED];
 	struct lookup lookup = {.frames = frames};
@@ -156,39 +160,39 @@ static void get_lookup(struct reader *reader, struct binary *binary)
 		frames[i].line = get_number(reader, 0, UINT32_MAX);
 		frames[i].is_wrapper = false;
 	}
-	if (binary != NULL && !reader->bytes.failed)
-		binary_remember(reader->namer, binary, lookup);
+	if (dso != NULL && !reader->bytes.failed)
+		lookup_cache_add(reader->symbolizer, dso, lookup);
 }
 
-static void get_binary(struct reader *reader)
+static void get_dso(struct cache_reader *reader)
 {
-	const struct namer *namer = reader->namer;
-	const uint32_t index = map_get(&namer->binaries_by_key, (uintptr_t)get_text(reader), 0);
-	struct binary *binary = index != MAP_ABSENT ? namer->binaries[index] : NULL;
+	const struct symbolizer *symbolizer = reader->symbolizer;
+	const uint32_t index = map_get(&symbolizer->dsos_by_key, (uintptr_t)get_text(reader), 0);
+	struct dso *dso = index != MAP_ABSENT ? symbolizer->dsos[index] : NULL;
 	const uint64_t size = cursor_uleb(&reader->bytes);
 	const void *symbols = cursor_take(&reader->bytes, size);
 
-	if (binary != NULL && binary->stored_symbols == NULL && symbols != NULL && size > 0) {
-		binary->stored_symbols = memcpy(NEW_ARRAY(char, size + 1), symbols, size);
-		binary->stored_symbols_size = size;
+	if (dso != NULL && dso->stored_symbols == NULL && symbols != NULL && size > 0) {
+		dso->stored_symbols = memcpy(NEW_ARRAY(char, size + 1), symbols, size);
+		dso->stored_symbols_size = size;
 	}
 	for (uint64_t left = cursor_uleb(&reader->bytes); left > 0 && !reader->bytes.failed; left--)
-		get_lookup(reader, binary);
+		get_lookup(reader, dso);
 }
 
-bool stored_names_load(struct namer *namer, const struct profile *profile)
+bool symbol_cache_load(struct symbolizer *symbolizer, const struct profile *profile)
 {
 	const struct chunk_list *list = &profile->index->names;
 	bool whole = true;
 
 	for (size_t i = 0; i < list->count; i++) {
-		struct reader reader = {namer, chunk_cursor(profile->index, &list->chunks[i]), NULL,
-					0};
+		struct cache_reader reader = {
+			symbolizer, chunk_cursor(profile->index, &list->chunks[i]), NULL, 0};
 
 		get_number(&reader, NAMES_VERSION, NAMES_VERSION);
 		for (uint64_t left = cursor_uleb(&reader.bytes); left > 0 && !reader.bytes.failed;
 		     left--)
-			get_binary(&reader);
+			get_dso(&reader);
 		whole &= !reader.bytes.failed;
 		free((void *)reader.texts);
 	}

@@ -30,7 +30,7 @@ static bool is_code(Elf *elf, const GElf_Sym *symbol)
 	       (section.sh_flags & SHF_EXECINSTR);
 }
 
-bool symbol_table_add(struct symbol_table *table, const struct image *image)
+bool symbol_table_add(struct symbol_table *table, const struct elf_image *image)
 {
 	GElf_Shdr header;
 	GElf_Sym symbol;
@@ -63,8 +63,8 @@ void symbol_table_deinit(struct symbol_table *table)
 	*table = (struct symbol_table){0};
 }
 
-/* Negative if `a` is the plainer of two aliases: malloc before __libc_malloc. */
-static int compare_plainness(const char *a, const char *b)
+/* Negative if `a` is the preferred one of two aliases: malloc before __libc_malloc. */
+static int compare_aliases(const char *a, const char *b)
 {
 	if (strspn(a, "_") != strspn(b, "_"))
 		return ORDER_OF(strspn(a, "_"), strspn(b, "_"));
@@ -88,7 +88,7 @@ static bool is_better(const struct function_symbol *a, const struct function_sym
 		return a->size != 0;
 	if (a->is_local != b->is_local && strspn(a->name, "_") == strspn(b->name, "_"))
 		return b->is_local;
-	return compare_plainness(a->name, b->name) < 0;
+	return compare_aliases(a->name, b->name) < 0;
 }
 
 const char *symbol_table_find(struct symbol_table *table, uint64_t address)

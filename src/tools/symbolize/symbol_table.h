@@ -17,8 +17,9 @@ struct symbol_table {
 };
 
 /* Adds the image's full symbol table, or else its exported one. Returns whether it was full. */
-bool symbol_table_add(struct symbol_table *table, const struct image *image);
+bool symbol_table_add(struct symbol_table *table, const struct elf_image *image);
 void symbol_table_deinit(struct symbol_table *table);
 
-/* The plainest name of the function that covers `address`, or of a label exactly there; or NULL. */
+/* The preferred alias of the function that covers `address`, or of a label exactly there; or NULL.
+ */
 const char *symbol_table_find(struct symbol_table *table, uint64_t address);

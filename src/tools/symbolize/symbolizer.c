@@ -1,256 +1,179 @@
-/* Names every site and probe of one profile. */
-#include "symbolize/alloc_wrappers.h"
+#include "symbolize/symbolizer.h"
+
+#include "config/pattern.h"
 #include "symbolize/dso.h"
 #include "util/xalloc.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define MAX_LISTED 3
+struct symbolizer *symbolizer_new(enum symbolize_effort effort, const char *sysroot)
+{
+	struct symbolizer *symbolizer = NEW_ARRAY(struct symbolizer, 1);
 
-struct naming {
-	struct names *names;
-	struct namer *namer;
-	const struct profile *profile;
-	struct binary **binaries;
-	struct map warned;
-	struct map wrappers;         /* (symbol and file, binary): whether it is one */
-	struct map marked_by_lookup; /* processes repeat each other's sites */
-	struct named_frame *scripts;
-	const char *empty;
+	symbolizer->effort = effort;
+	symbolizer->sysroot = sysroot != NULL ? string_intern(&symbolizer->strings, sysroot) : NULL;
+	return symbolizer;
+}
+
+void symbolizer_free(struct symbolizer *symbolizer)
+{
+	if (symbolizer == NULL)
+		return;
+	for (size_t i = 0; i < symbolizer->dso_count; i++)
+		dso_free(symbolizer->dsos[i]);
+	free((void *)symbolizer->dsos);
+	free((void *)symbolizer->demangled);
+	map_deinit(&symbolizer->dsos_by_key);
+	map_deinit(&symbolizer->demangled_by_symbol);
+	arena_deinit(&symbolizer->frames);
+	string_table_deinit(&symbolizer->strings);
+	free(symbolizer);
+}
+
+struct string_table *symbolizer_strings(struct symbolizer *symbolizer)
+{
+	return &symbolizer->strings;
+}
+
+static const char *key_of(struct symbolizer *symbolizer, const struct loaded_file *module)
+{
+	const struct profile_module *record = &module->record;
+	char build[2 * PROFILE_BUILD_ID_BYTES + 1];
+
+	snprintf(build, sizeof(build), "%" PRIu64 "-%" PRIu64, record->file_size,
+		 record->file_mtime_ns);
+	for (size_t i = 0; i < record->build_id_size; i++)
+		snprintf(build + 2 * i, 3, "%02x", record->build_id[i]);
+	return string_format(&symbolizer->strings, "%s %s", build, module->path);
+}
+
+static struct dso *dso_for(struct symbolizer *symbolizer, const struct loaded_file *module)
+{
+	const char *key = key_of(symbolizer, module);
+	const uint32_t fresh = (uint32_t)symbolizer->dso_count;
+	const uint32_t index = map_intern(&symbolizer->dsos_by_key, (uintptr_t)key, 0, fresh);
+
+	if (index != fresh)
+		return symbolizer->dsos[index];
+	struct dso *dso = NEW_ARRAY(struct dso, 1);
+
+	dso->key = key;
+	dso->module = (struct loaded_file){
+		.raw_path = string_intern(&symbolizer->strings, module->raw_path),
+		.raw_loaded_as = string_intern(&symbolizer->strings, module->raw_loaded_as),
+		.path = string_intern(&symbolizer->strings, module->path),
+		.name = string_intern(&symbolizer->strings, module->name),
+		.record = module->record,
+	};
+	APPEND(symbolizer->dsos, symbolizer->dso_count) = dso;
+	return dso;
+}
+
+struct dso **symbolizer_dsos(struct symbolizer *symbolizer, const struct profile *profile)
+{
+	struct dso **dsos = NEW_ARRAY(struct dso *, profile->module_count);
+
+	for (size_t i = 0; i < profile->module_count; i++)
+		dsos[i] = dso_for(symbolizer, &profile->modules[i]);
+	return dsos;
+}
+
+struct dso **symbolizer_distinct_dsos(struct symbolizer *symbolizer, const struct profile *profile,
+				      size_t *count)
+{
+	struct dso **dsos = symbolizer_dsos(symbolizer, profile);
+	AUTO(map_deinit) struct map seen = {0};
+
+	*count = 0;
+	for (size_t i = 0; i < profile->module_count; i++)
+		if (map_intern(&seen, (uintptr_t)dsos[i], 0, (uint32_t)*count) == *count)
+			dsos[(*count)++] = dsos[i];
+	return dsos;
+}
+
+static bool each_function(struct symbolizer *symbolizer, struct dso *dso, function_visitor *visit,
+			  void *context)
+{
+	if (!dso_open(dso, symbolizer->sysroot)) {
+		for (size_t at = 0; at < dso->stored_symbols_size;
+		     at += strlen(dso->stored_symbols + at) + 1)
+			if (!visit(dso->stored_symbols + at, &dso->module, context))
+				return false;
+	}
+	for (size_t i = 0; i < dso->symbols.count; i++)
+		if (!visit(dso->symbols.symbols[i].name, &dso->module, context))
+			return false;
+	return true;
+}
+
+bool symbolizer_each_function(struct symbolizer *symbolizer, const struct profile *profile,
+			      function_visitor *visit, void *context)
+{
+	size_t count = 0;
+	AUTO(memory_release)
+	struct dso **dsos = symbolizer_distinct_dsos(symbolizer, profile, &count);
+
+	for (size_t i = 0; i < count; i++)
+		if (!each_function(symbolizer, dsos[i], visit, context))
+			return false;
+	return true;
+}
+
+struct search {
+	symbol_test *test;
+	void *context;
 };
 
-static void warn(struct naming *naming, const char *text)
+static bool fails_test(const char *symbol, const struct loaded_file *module, void *context)
 {
-	struct names *names = naming->names;
-	const uint32_t fresh = (uint32_t)names->warning_count;
+	const struct search *search = context;
 
-	if (map_intern(&naming->warned, (uintptr_t)text, 0, fresh) == fresh)
-		APPEND(names->warnings, names->warning_count) = text;
+	(void)module;
+	return !search->test(symbol, search->context);
 }
 
-static void warn_of_file(struct naming *naming, const struct binary *binary)
+bool symbolizer_any_function(struct symbolizer *symbolizer, const struct profile *profile,
+			     symbol_test *test, void *context)
 {
-	if (binary->module.path[0] != '/')
-		return;
-	naming->names->files_missing = true;
-	warn(naming,
-	     pool_format(&naming->namer->texts,
-			 "%s %s, so its functions are shown as addresses; "
-			 "--sysroot=DIR says where the recorded files are",
-			 binary->module.path,
-			 binary->outcome == IMAGE_MISSING
-				 ? "cannot be read"
-				 : "has changed since it was recorded (another build id or file)"));
-}
+	size_t count = 0;
+	AUTO(memory_release)
+	struct dso **dsos = symbolizer_distinct_dsos(symbolizer, profile, &count);
 
-static struct named_frame *new_frames(struct naming *naming, size_t count)
-{
-	return memory_checked(
-		arena_alloc(&naming->names->arena, count * sizeof(struct named_frame)));
-}
+	if (!symbolizer_each_function(symbolizer, profile, fails_test,
+				      &(struct search){test, context}))
+		return true;
+	for (size_t i = 0; i < count; i++) {
+		struct debug_info *info = dso_debug_info(dsos[i]);
 
-static struct place single_frame(struct naming *naming, struct named_frame frame,
-				 const char *module)
-{
-	struct named_frame *copy = new_frames(naming, 1);
-
-	*copy = frame;
-	return (struct place){copy, 1, module};
-}
-
-static struct named_frame plain_frame(const struct naming *naming, const char *name,
-				      const char *file, uint32_t line)
-{
-	struct pool *texts = &naming->namer->texts;
-
-	name = pool_clean(texts, name[0] != '\0' ? name : "[unknown]");
-	return (struct named_frame){name, name, pool_intern(texts, file), line, false};
-}
-
-static bool is_wrapper(struct naming *naming, const struct named_frame *frame,
-		       const struct binary *binary)
-{
-	const uint64_t key = hash64_pair((uintptr_t)frame->file, (uintptr_t)binary);
-	const uint32_t known = map_get(&naming->wrappers, (uintptr_t)frame->symbol, key);
-
-	if (known != MAP_ABSENT)
-		return known;
-	return map_intern(&naming->wrappers, (uintptr_t)frame->symbol, key,
-			  frame_is_wrapper(frame, &binary->module, &naming->profile->options));
-}
-
-static struct place name_native_site(struct naming *naming, struct site site, uint32_t number)
-{
-	struct binary *binary = naming->binaries[site.owner];
-	const struct lookup *lookup = binary_site(naming->namer, binary, site);
-
-	if (lookup == NULL) {
-		warn_of_file(naming, binary);
-		return single_frame(
-			naming,
-			binary_frame(naming->namer, NULL, site.address, binary->module.name),
-			binary->module.path);
+		if (info != NULL && debug_info_any_inlined(info, test, context))
+			return true;
 	}
-	const uint32_t first =
-		map_intern(&naming->marked_by_lookup, (uintptr_t)lookup->frames, 0, number);
-
-	if (first != number)
-		return naming->names->sites[first];
-	struct named_frame *frames = new_frames(naming, lookup->frame_count);
-
-	for (size_t i = 0; i < lookup->frame_count; i++) {
-		frames[i] = lookup->frames[i];
-		frames[i].is_wrapper = is_wrapper(naming, &frames[i], binary);
-	}
-	return (struct place){frames, lookup->frame_count, binary->module.path};
+	return false;
 }
 
-static struct named_frame script_frame(struct naming *naming, uint32_t index)
+static bool matches_pattern(const char *symbol, void *pattern)
 {
-	const struct script_frame *script = &naming->profile->script_frames[index];
-
-	if (naming->scripts[index].name == NULL)
-		naming->scripts[index] =
-			plain_frame(naming, script->name, script->file, script->first_line);
-	return naming->scripts[index];
+	return pattern_match_symbol(pattern, symbol) != MATCH_NONE;
 }
 
-static struct place name_site(struct naming *naming, uint32_t number)
+bool symbolizer_finds_inlined(struct symbolizer *symbolizer, const struct profile *profile,
+			      const struct pattern *pattern)
 {
-	const struct site site = profile_site(naming->profile, number);
-	const bool is_script = site.kind == PROFILE_SITE_SCRIPT;
+	size_t count = 0;
+	AUTO(memory_release)
+	struct dso **dsos = symbolizer_distinct_dsos(symbolizer, profile, &count);
 
-	if (site.owner == NO_INDEX)
-		return single_frame(naming,
-				    plain_frame(naming, is_script ? "" : "[generated code]", "", 0),
-				    naming->empty);
-	if (!is_script)
-		return name_native_site(naming, site, number);
-	struct named_frame frame = script_frame(naming, site.owner);
-
-	frame.line = (uint32_t)site.address;
-	return single_frame(naming, frame, naming->empty);
-}
-
-static struct named_probe name_native_probe(struct naming *naming, const struct probe *probe)
-{
-	struct binary *binary = naming->binaries[probe->module];
-	const struct lookup *lookup = binary_probe(naming->namer, binary, probe);
-
-	if (lookup != NULL)
-		return (struct named_probe){lookup->frames[0], binary->module.path,
-					    lookup->inlined};
-	return (struct named_probe){
-		binary_frame(naming->namer, probe->raw_symbol, probe->address, binary->module.name),
-		binary->module.path, INLINED_UNKNOWN};
-}
-
-static struct named_probe name_probe(struct naming *naming, const struct probe *probe)
-{
-	static const char *const samplers[] = {"cpu", "wall", "manual"};
-	struct named_probe named = {.module = naming->empty, .inlined = INLINED_NONE};
-
-	if (probe_is_sampler(probe)) {
-		named.frame = plain_frame(naming, samplers[probe->role - PROFILE_ROLE_CPU], "", 0);
-	} else if (probe->module != NO_INDEX) {
-		named = name_native_probe(naming, probe);
-	} else if (probe->script_frame != NO_INDEX) {
-		named.frame = script_frame(naming, probe->script_frame);
-	} else {
-		named.frame = plain_frame(naming, probe->raw_symbol, "", 0);
-	}
-	return named;
-}
-
-static void warn_of_refusals(struct naming *naming)
-{
-	const struct profile *profile = naming->profile;
-	struct pool *texts = &naming->namer->texts;
-	AUTO(map_deinit) struct map seen = {0};
-	const char *name = NULL;
-	const char *reason = NULL;
-
-	for (size_t i = profile->probe_count; i-- > 0;) {
-		if (profile->probes[i].refused == NULL)
+	for (size_t i = 0; i < count; i++) {
+		if (!loaded_file_matches(&dsos[i]->module, pattern) ||
+		    !dso_open(dsos[i], symbolizer->sysroot))
 			continue;
-		name = naming->names->probes[i].frame.name;
-		reason = profile->probes[i].refused;
-		map_intern(&seen, (uintptr_t)name, 0, 0);
+		struct debug_info *info = dso_debug_info(dsos[i]);
+
+		if (info != NULL && debug_info_any_inlined(info, matches_pattern, (void *)pattern))
+			return true;
 	}
-	if (seen.count == 1)
-		warn(naming,
-		     pool_format(texts, "%s was refused, so it is not counted: %s", name, reason));
-	else if (seen.count > 1)
-		warn(naming, pool_format(texts,
-					 "%zu functions were refused, so they are not counted (see "
-					 "--probes), such as %s: %s",
-					 seen.count, name, reason));
-}
-
-static void warn_of_inlined_copies(struct naming *naming)
-{
-	struct pool *texts = &naming->namer->texts;
-	AUTO(map_deinit) struct map seen = {0};
-	const char *list = "";
-	uint32_t count = 0;
-
-	for (size_t i = 0; i < naming->profile->probe_count; i++) {
-		const struct named_probe *probe = &naming->names->probes[i];
-
-		if (probe->inlined != INLINED_SOME || naming->profile->probes[i].refused != NULL ||
-		    map_intern(&seen, (uintptr_t)probe->frame.name, 0, count) != count)
-			continue;
-		if (count++ < MAX_LISTED)
-			list = pool_format(texts, "%s%s%s", list, count > 1 ? ", " : "",
-					   probe->frame.name);
-	}
-	if (count > MAX_LISTED)
-		list = pool_format(texts, "%s and %u more (see --probes)", list,
-				   count - MAX_LISTED);
-	if (count > 0)
-		warn(naming, pool_format(texts,
-					 "the compiler inlined copies of %s; calls of those copies "
-					 "cannot be counted",
-					 list));
-}
-
-void names_init(struct names *names, struct namer *namer, const struct profile *profile)
-{
-	struct naming naming = {
-		.names = names,
-		.namer = namer,
-		.profile = profile,
-		.binaries = namer_binaries(namer, profile),
-		.scripts = NEW_ARRAY(struct named_frame, profile->script_frame_count),
-		.empty = pool_intern(&namer->texts, ""),
-	};
-
-	*names = (struct names){
-		.sites = NEW_ARRAY(struct place, profile->site_count),
-		.probes = NEW_ARRAY(struct named_probe, profile->probe_count),
-	};
-	if (!stored_names_load(namer, profile))
-		warn(&naming, "the names stored in the profile are damaged or cut; the recorded "
-			      "files were used for the rest");
-	for (size_t i = 0; i < profile->probe_count; i++)
-		names->probes[i] = name_probe(&naming, &profile->probes[i]);
-	warn_of_refusals(&naming);
-	for (uint32_t i = 0; i < profile->site_count; i++)
-		names->sites[i] = name_site(&naming, i);
-	warn_of_inlined_copies(&naming);
-	free((void *)naming.binaries);
-	free(naming.scripts);
-	map_deinit(&naming.warned);
-	map_deinit(&naming.wrappers);
-	map_deinit(&naming.marked_by_lookup);
-}
-
-void names_deinit(struct names *names)
-{
-	free(names->sites);
-	free(names->probes);
-	free((void *)names->warnings);
-	arena_deinit(&names->arena);
-	*names = (struct names){0};
+	return false;
 }

@@ -1,6 +1,5 @@
 #include "util/hash_map.h"
 
-#include "base/text.h"
 #include "util/xalloc.h"
 
 #include <stdlib.h>
@@ -89,61 +88,4 @@ void map_deinit(struct map *map)
 	free(map->items);
 	free(map->slots);
 	*map = (struct map){0};
-}
-
-static uint64_t hash_text(const char *text, size_t length)
-{
-	uint64_t hash = length, word;
-
-	for (; length >= sizeof(word); text += sizeof(word), length -= sizeof(word)) {
-		memcpy(&word, text, sizeof(word));
-		hash = hash64_pair(hash, word);
-	}
-	for (word = 0; length > 0; length--)
-		word = word << 8 | (uint8_t)*text++;
-	return hash64_pair(hash, word);
-}
-
-const char *pool_intern(struct pool *pool, const char *text)
-{
-	const size_t length = strlen(text);
-	const uint64_t hash = hash_text(text, length);
-	const uint32_t fresh = (uint32_t)pool->count;
-	uint32_t known;
-
-	for (size_t rival = 0; (known = map_intern(&pool->by_hash, hash, rival, fresh)) < fresh;
-	     rival++)
-		if (strcmp(pool->texts[known], text) == 0)
-			return pool->texts[known];
-	char *copy = memory_checked(arena_alloc(&pool->arena, length + 1));
-
-	APPEND(pool->texts, pool->count) = memcpy(copy, text, length + 1);
-	return copy;
-}
-
-const char *pool_clean(struct pool *pool, const char *text)
-{
-	if (text_is_clean(text))
-		return pool_intern(pool, text);
-	AUTO(memory_release) char *clean = memory_clean(text, strlen(text));
-
-	return pool_intern(pool, clean);
-}
-
-const char *pool_format(struct pool *pool, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	AUTO(memory_release) char *text = memory_vformat(format, arguments);
-	va_end(arguments);
-	return pool_clean(pool, text);
-}
-
-void pool_deinit(struct pool *pool)
-{
-	arena_deinit(&pool->arena);
-	map_deinit(&pool->by_hash);
-	free((void *)pool->texts);
-	*pool = (struct pool){0};
 }

@@ -34,7 +34,7 @@ struct callgrind {
 	size_t event_count;
 	struct cost *costs;
 	size_t cost_count;
-	struct pool texts;
+	struct string_table texts;
 	struct map objects, files, functions; /* the numbers given to names */
 };
 
@@ -185,7 +185,7 @@ static void gather_costs(struct callgrind *callgrind)
 static void write_name(struct callgrind *callgrind, const char *key, struct map *numbers,
 		       const char *name)
 {
-	const char *text = pool_intern(&callgrind->texts, name[0] != '\0' ? name : "???");
+	const char *text = string_intern(&callgrind->texts, name[0] != '\0' ? name : "???");
 	uint32_t fresh = (uint32_t)numbers->count + 1;
 	uint32_t number = map_intern(numbers, (uintptr_t)text, 0, fresh);
 
@@ -271,7 +271,7 @@ static bool write_callgrind(const struct view_call *call, struct error *err)
 	map_deinit(&callgrind.objects);
 	map_deinit(&callgrind.files);
 	map_deinit(&callgrind.functions);
-	pool_deinit(&callgrind.texts);
+	string_table_deinit(&callgrind.texts);
 	return true;
 }
 

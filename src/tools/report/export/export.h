@@ -1,4 +1,4 @@
-/* Words that the views for other programs share. */
+/* Titles and unit names that the export formats share. */
 #pragma once
 
 #include "report/view.h"

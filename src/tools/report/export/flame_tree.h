@@ -1,4 +1,4 @@
-/* The widest frames of a flame graph: as much of a tree of stacks as a page can carry. */
+/* The widest frames of a flame graph: a call tree, pruned to a number of boxes. */
 #pragma once
 
 #include "query/selection.h"
@@ -8,7 +8,7 @@ enum flame_direction {
 	FLAME_BOTTOM_UP, /* from the function that is charged, out through its callers */
 };
 
-/* With everything beneath it. */
+/* One box. Its figures include its descendants. */
 struct flame_box {
 	uint32_t parent;
 	uint32_t frame; /* NO_INDEX at the root */

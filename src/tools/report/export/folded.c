@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* A ; would split the frame, and a last word of digits would be read as a value. */
-static const char *folded_label(struct pool *texts, const char *label)
+static const char *folded_label(struct string_table *texts, const char *label)
 {
 	AUTO(memory_release) char *copy = memory_format("%s", label);
 	char *space = strrchr(copy, ' ');
@@ -15,7 +15,7 @@ static const char *folded_label(struct pool *texts, const char *label)
 		*at = ':';
 	if (space != NULL && space[1 + strspn(space + 1, "0123456789.")] == '\0')
 		*space = '_';
-	return pool_intern(texts, copy);
+	return string_intern(texts, copy);
 }
 
 static bool write_folded(const struct view_call *call, struct error *err)
@@ -29,8 +29,8 @@ static bool write_folded(const struct view_call *call, struct error *err)
 
 	(void)err;
 	for (size_t i = 0; i < selection->frame_count; i++)
-		labels[i] =
-			folded_label(namer_texts(call->inputs->namer), selection->frames[i].label);
+		labels[i] = folded_label(symbolizer_strings(call->inputs->symbolizer),
+					 selection->frames[i].label);
 	for (uint32_t node = 1; node < selection->node_count && !ferror(call->out); node++) {
 		const size_t depth = values[node] != 0 ? selection_path(selection, node, path) : 0;
 

@@ -39,7 +39,7 @@ static int by_score(const void *left, const void *right)
 				    : ORDER_OF(a->row.frame, b->row.frame);
 }
 
-/* Prefers frames where stacks end, meet or part to those that only pass them on. */
+/* Prefers leaves and frames with several callers or callees to the links of a plain chain. */
 static void choose_nodes(struct graph *graph, const struct selection *selection,
 			 const struct table *table, size_t limit)
 {

@@ -12,7 +12,7 @@ struct graph_edge {
 };
 
 struct graph {
-	struct row *nodes;        /* the most telling first */
+	struct row *nodes;        /* in order of importance */
 	struct graph_edge *edges; /* heaviest first; some are `removed` */
 	size_t node_count, edge_count;
 	size_t all_nodes;                /* before pruning */

@@ -36,7 +36,7 @@ static void write_times(struct json *json, const struct call_times *times)
 }
 
 static void write_function(struct json *json, const struct selection *selection, struct row row,
-			   const struct called *called)
+			   const struct callee_totals *called)
 {
 	const struct frame *frame = &selection->frames[row.frame];
 	const struct function *function = &selection->functions[frame->function];
@@ -60,8 +60,9 @@ static void write_functions(struct json *json, const struct view_call *call)
 {
 	const struct selection *selection = call->selection;
 	AUTO(memory_release)
-	struct called *called =
-		selection->series->every_function ? called_by_frame(selection, ROOT_NODE) : NULL;
+	struct callee_totals *called = selection->series->every_function
+					       ? callee_totals_by_frame(selection, ROOT_NODE)
+					       : NULL;
 	AUTO(table_deinit) struct table table = {0};
 
 	table_init(&table, selection,

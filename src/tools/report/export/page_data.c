@@ -1,6 +1,7 @@
 #include "report/export/page_data.h"
 
 #include "query/probe_list.h"
+#include "query/select.h"
 #include "util/terminal.h"
 #include "util/xalloc.h"
 
@@ -12,10 +13,10 @@
 const char *page_text(struct page *page, const char *text)
 {
 	if (strlen(text) <= LONGEST_TEXT_COLUMNS)
-		return pool_intern(&page->texts, text);
+		return string_intern(&page->texts, text);
 	AUTO(memory_release) char *shortened = terminal_shorten(text, LONGEST_TEXT_COLUMNS);
 
-	return pool_intern(&page->texts, shortened);
+	return string_intern(&page->texts, shortened);
 }
 
 static void write_remarks(struct page *page, const struct selection *selection)
@@ -26,13 +27,14 @@ static void write_remarks(struct page *page, const struct selection *selection)
 	json_open_array(json, "remarks");
 	for (size_t i = 0; i < inputs->count_count; i++)
 		json_text(json, NULL,
-			  pool_format(&page->texts, "%s: %s", inputs->counts[i].name,
-				      figure_grouped(inputs->counts[i].value).text));
+			  string_format(&page->texts, "%s: %s", inputs->counts[i].name,
+					figure_grouped(inputs->counts[i].value).text));
 	for (size_t i = 0; i < selection->suppression_count; i++) {
 		const struct suppression *rule = &selection->suppressions[i];
 
-		json_text(json, NULL,
-			  pool_format(&page->texts, "leak:%s hid %s", rule->pattern,
+		json_text(
+			json, NULL,
+			string_format(&page->texts, "leak:%s hid %s", rule->pattern,
 				      figure_of(selection->metric, rule->hidden[selection->metric])
 					      .text));
 	}
@@ -158,5 +160,5 @@ void page_write_data(const struct selection *selection, FILE *out)
 	json_close_object(&page.json);
 	free(page.names);
 	map_deinit(&page.known_names);
-	pool_deinit(&page.texts);
+	string_table_deinit(&page.texts);
 }

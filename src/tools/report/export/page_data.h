@@ -22,7 +22,7 @@ struct page_name {
 
 struct page {
 	struct json json;
-	struct pool texts;
+	struct string_table texts;
 	struct map known_names;
 	struct page_name *names;
 	size_t name_count;
@@ -33,5 +33,5 @@ void page_write_data(const struct selection *selection, FILE *out);
 /* For page_data.c: one item of `series`. */
 void page_write_series(struct page *page, const struct selection *selection);
 
-/* A copy in the page's pool, cut to a length that a browser can lay out. */
+/* A copy in the page's string table, cut to a length that a browser can lay out. */
 const char *page_text(struct page *page, const char *text);

@@ -1,5 +1,6 @@
 /* One series of the page's data: see page_data.h. */
 #include "query/callee_totals.h"
+#include "query/select.h"
 #include "query/table.h"
 #include "query/timeline_buckets.h"
 #include "report/export/export.h"
@@ -17,7 +18,7 @@
 #define MAX_THREADS 32
 #define TIMELINE_STEPS 100
 
-struct writer {
+struct series_writer {
 	struct page *page;
 	struct json *json;
 	const struct selection *selection;
@@ -29,7 +30,7 @@ static uint32_t add_name(struct page *page, const struct selection *selection,
 			 const struct frame *frame)
 {
 	const char *module = selection->functions[frame->function].module;
-	uintptr_t key = (uintptr_t)pool_intern(&page->texts, frame->label);
+	uintptr_t key = (uintptr_t)string_intern(&page->texts, frame->label);
 	uint32_t fresh = (uint32_t)page->name_count;
 	uint32_t index = map_intern(&page->known_names, key, 0, fresh);
 
@@ -44,7 +45,7 @@ static uint32_t add_name(struct page *page, const struct selection *selection,
 	return index;
 }
 
-static void write_name(const struct writer *writer, uint32_t frame)
+static void write_name(const struct series_writer *writer, uint32_t frame)
 {
 	if (frame != NO_INDEX && writer->names[frame] == 0)
 		writer->names[frame] = add_name(writer->page, writer->selection,
@@ -53,7 +54,7 @@ static void write_name(const struct writer *writer, uint32_t frame)
 }
 
 /* Rows of parent, name, now; with a base also base, width. */
-static void write_tree(const struct writer *writer, const char *key, enum metric metric,
+static void write_tree(const struct series_writer *writer, const char *key, enum metric metric,
 		       enum flame_direction direction)
 {
 	AUTO(flame_tree_deinit) struct flame_tree tree;
@@ -78,7 +79,7 @@ static void write_tree(const struct writer *writer, const char *key, enum metric
 }
 
 /* Rows of name, flat, cum; and of caller, callee, value, on to the probed function as in --peek. */
-static void write_table(const struct writer *writer, const char *key,
+static void write_table(const struct series_writer *writer, const char *key,
 			const struct selection *selection, enum metric metric)
 {
 	AUTO(table_deinit) struct table table;
@@ -107,9 +108,10 @@ static void write_table(const struct writer *writer, const char *key,
 }
 
 /* Rows of name, times called. */
-static void write_called(const struct writer *writer)
+static void write_called(const struct series_writer *writer)
 {
-	AUTO(memory_release) struct called *called = called_by_frame(writer->selection, ROOT_NODE);
+	AUTO(memory_release)
+	struct callee_totals *called = callee_totals_by_frame(writer->selection, ROOT_NODE);
 
 	json_open_array(writer->json, "called");
 	for (uint32_t frame = 0; frame < writer->selection->frame_count; frame++) {
@@ -125,8 +127,8 @@ static void write_metric(struct page *page, const struct selection *selection, e
 			 size_t most_boxes)
 {
 	AUTO(memory_release) uint32_t *names = NEW_ARRAY(uint32_t, selection->frame_count);
-	const struct writer *writer =
-		&(struct writer){page, &page->json, selection, names, most_boxes};
+	const struct series_writer *writer =
+		&(struct series_writer){page, &page->json, selection, names, most_boxes};
 	int64_t base = selection->base_totals[metric];
 	struct json *json = writer->json;
 
@@ -192,15 +194,15 @@ struct choices {
 };
 
 /* Against a base a thread goes by its name, since ids differ from run to run. */
-static void add_choice(struct choices *choices, struct pool *pool, const struct thread *thread,
-		       bool by_name, uint64_t weight)
+static void add_choice(struct choices *choices, struct string_table *strings,
+		       const struct thread *thread, bool by_name, uint64_t weight)
 {
 	struct choice choice = {.name = thread->name};
 
-	choice.filter = by_name ? pool_intern(pool, thread->name)
-				: pool_format(pool, "%" PRIu32, thread->tid);
+	choice.filter = by_name ? string_intern(strings, thread->name)
+				: string_format(strings, "%" PRIu32, thread->tid);
 	if (!by_name && thread->tid != 0)
-		choice.name = pool_format(pool, "%s (%s)", thread->name, choice.filter);
+		choice.name = string_format(strings, "%s (%s)", thread->name, choice.filter);
 	uint32_t fresh = (uint32_t)choices->count;
 	uint32_t index = map_intern(&choices->known, (uintptr_t)choice.filter, 0, fresh);
 
@@ -210,7 +212,7 @@ static void add_choice(struct choices *choices, struct pool *pool, const struct 
 	choices->items[index].weight += weight;
 }
 
-static void add_choices(struct choices *choices, struct pool *pool,
+static void add_choices(struct choices *choices, struct string_table *strings,
 			const struct selection *selection, const struct profile *profile)
 {
 	AUTO(memory_release) uint64_t *weights = NEW_ARRAY(uint64_t, profile->thread_count);
@@ -230,7 +232,8 @@ static void add_choices(struct choices *choices, struct pool *pool,
 
 		if (weights[i] != 0 &&
 		    filter_keeps_process(&selection->filter, &profile->processes[thread->process]))
-			add_choice(choices, pool, thread, selection->inputs->has_base, weights[i]);
+			add_choice(choices, strings, thread, selection->inputs->has_base,
+				   weights[i]);
 	}
 }
 
@@ -275,11 +278,11 @@ static size_t write_single_threads(struct page *page, const struct selection *al
 static void write_steps(struct json *json, const char *key, const struct selection *selection,
 			bool of_base)
 {
-	struct step steps[TIMELINE_STEPS];
-	uint64_t span_ns = steps_span(selection, of_base);
+	struct timeline_bucket steps[TIMELINE_STEPS];
+	uint64_t span_ns = timeline_span(selection, of_base);
 
 	json_open_array(json, key);
-	steps_fill(steps, TIMELINE_STEPS, span_ns, selection, of_base);
+	timeline_fill(steps, TIMELINE_STEPS, span_ns, selection, of_base);
 	for (size_t i = 0; i < TIMELINE_STEPS && span_ns != 0; i++) {
 		json_integer(json, NULL, (int64_t)steps[i].end_ns);
 		json_integer(json, NULL, steps[i].live);

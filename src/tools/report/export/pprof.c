@@ -62,7 +62,7 @@ struct pprof {
 	z_stream gzip;
 	/* The Profile's fields may come in any order, so it is written as it grows. */
 	struct protobuf top, field, inner;
-	struct pool texts;
+	struct string_table texts;
 	struct map strings, mappings, functions;
 	uint64_t *locations; /* by frame: its id, once it has been written */
 	uint64_t location_count;
@@ -86,7 +86,7 @@ static void flush(struct pprof *pprof, int mode)
 static uint32_t string_index(struct pprof *pprof, const char *text)
 {
 	uint32_t fresh = (uint32_t)pprof->strings.count;
-	uintptr_t key = (uintptr_t)pool_intern(&pprof->texts, text);
+	uintptr_t key = (uintptr_t)string_intern(&pprof->texts, text);
 	uint32_t index = map_intern(&pprof->strings, key, 0, fresh);
 
 	if (index == fresh)
@@ -145,7 +145,7 @@ static void write_description(struct pprof *pprof)
 	protobuf_number(&pprof->top, PPROF_TIME, inputs->files[0].profile.header.start_epoch_ns);
 	protobuf_number(&pprof->top, PPROF_DURATION, inputs->duration_ns);
 	add_string(pprof, &pprof->top, PPROF_COMMENT,
-		   pool_format(&pprof->texts, "trapprof: %s", inputs->command));
+		   string_format(&pprof->texts, "trapprof: %s", inputs->command));
 	if (selection->estimated)
 		add_string(pprof, &pprof->top, PPROF_COMMENT,
 			   "Figures are estimates from sampling.");
@@ -271,7 +271,7 @@ static void pprof_deinit(struct pprof *pprof)
 	map_deinit(&pprof->strings);
 	map_deinit(&pprof->mappings);
 	map_deinit(&pprof->functions);
-	pool_deinit(&pprof->texts);
+	string_table_deinit(&pprof->texts);
 	memory_release(&pprof->locations);
 }
 

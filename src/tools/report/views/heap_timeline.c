@@ -9,24 +9,24 @@
 
 struct timeline {
 	struct terminal terminal;
-	const struct step *steps, *base; /* `base` may be NULL */
+	const struct timeline_bucket *buckets, *base; /* `base` may be NULL */
 	size_t count;
 	bool has_live;
 	enum metric drawn; /* METRIC_COUNT, METRIC_BYTES or METRIC_LIVE */
 };
 
-static int64_t drawn_value(const struct timeline *timeline, const struct step *step)
+static int64_t drawn_value(const struct timeline *timeline, const struct timeline_bucket *bucket)
 {
 	if (timeline->drawn == METRIC_LIVE)
-		return step->live;
-	return timeline->drawn == METRIC_COUNT ? step->count : step->bytes;
+		return bucket->live;
+	return timeline->drawn == METRIC_COUNT ? bucket->count : bucket->bytes;
 }
 
 static int64_t bar_value(const struct timeline *timeline, size_t row)
 {
 	int64_t base = timeline->base != NULL ? drawn_value(timeline, &timeline->base[row]) : 0;
 
-	return value_subtract(drawn_value(timeline, &timeline->steps[row]), base);
+	return value_subtract(drawn_value(timeline, &timeline->buckets[row]), base);
 }
 
 static void write_titles(const struct timeline *timeline)
@@ -45,23 +45,23 @@ static void write_titles(const struct timeline *timeline)
 
 static int64_t per_second(const struct timeline *timeline, int64_t amount)
 {
-	uint64_t span_ns = timeline->steps[timeline->count - 1].end_ns;
+	uint64_t span_ns = timeline->buckets[timeline->count - 1].end_ns;
 
 	return (int64_t)((__int128)amount * 1000000000 * (int64_t)timeline->count / span_ns);
 }
 
 static void write_row(const struct timeline *timeline, size_t row, uint64_t largest)
 {
-	const struct step *step = &timeline->steps[row];
+	const struct timeline_bucket *bucket = &timeline->buckets[row];
 	int64_t value = bar_value(timeline, row);
 	struct line line = {.terminal = &timeline->terminal};
 
-	line_cell(&line, figure_time((int64_t)step->end_ns).text, VALUE_COLUMNS);
-	line_cell(&line, figure_count(per_second(timeline, step->count)).text, VALUE_COLUMNS);
-	line_cell(&line, figure_bytes(per_second(timeline, step->bytes)).text, VALUE_COLUMNS);
-	line_cell(&line, figure_bytes(step->rss).text, VALUE_COLUMNS);
+	line_cell(&line, figure_time((int64_t)bucket->end_ns).text, VALUE_COLUMNS);
+	line_cell(&line, figure_count(per_second(timeline, bucket->count)).text, VALUE_COLUMNS);
+	line_cell(&line, figure_bytes(per_second(timeline, bucket->bytes)).text, VALUE_COLUMNS);
+	line_cell(&line, figure_bytes(bucket->rss).text, VALUE_COLUMNS);
 	if (timeline->has_live)
-		line_cell(&line, figure_bytes(step->live).text, VALUE_COLUMNS);
+		line_cell(&line, figure_bytes(bucket->live).text, VALUE_COLUMNS);
 	if (timeline->base != NULL) {
 		int64_t change =
 			timeline->drawn == METRIC_LIVE ? value : per_second(timeline, value);
@@ -106,18 +106,20 @@ static bool write_timeline(const struct view_call *call, struct error *err)
 {
 	const struct selection *selection = call->selection;
 	size_t count = call->settings.rows != 0 ? call->settings.rows : DEFAULT_ROWS;
-	uint64_t span_ns = MAX_OF(steps_span(selection, false), steps_span(selection, true));
+	uint64_t span_ns = MAX_OF(timeline_span(selection, false), timeline_span(selection, true));
 
 	if (count > MAX_ROWS)
 		return fail(err, "--timeline takes at most %d rows", MAX_ROWS);
 	if (span_ns == 0)
 		return fail(err, "--timeline: the heap %s has no history in these processes",
 			    selection->series->name);
-	AUTO(memory_release) struct step *steps = NEW_ARRAY(struct step, count);
-	AUTO(memory_release) struct step *base = NEW_ARRAY(struct step, count);
+	AUTO(memory_release)
+	struct timeline_bucket *buckets = NEW_ARRAY(struct timeline_bucket, count);
+	AUTO(memory_release)
+	struct timeline_bucket *base = NEW_ARRAY(struct timeline_bucket, count);
 	struct timeline timeline = {
 		.terminal = terminal_of(call->out),
-		.steps = steps,
+		.buckets = buckets,
 		.base = call->inputs->has_base ? base : NULL,
 		.count = count,
 		.has_live = series_lacks(selection->series, METRIC_LIVE) == NULL,
@@ -126,8 +128,8 @@ static bool write_timeline(const struct view_call *call, struct error *err)
 
 	if (!choose_bars(&timeline, selection->filter.metric, err))
 		return false;
-	steps_fill(steps, count, span_ns, selection, false);
-	steps_fill(base, count, span_ns, selection, true);
+	timeline_fill(buckets, count, span_ns, selection, false);
+	timeline_fill(base, count, span_ns, selection, true);
 	for (size_t row = 0; row < count; row++)
 		largest = MAX_OF(largest, value_magnitude(bar_value(&timeline, row)));
 	heading_write(call);

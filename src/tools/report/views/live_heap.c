@@ -1,4 +1,5 @@
 /* --leaks, --peak and --temporary: the functions, then the heaviest stacks with their lines. */
+#include "query/select.h"
 #include "report/columns.h"
 #include "report/views/heading.h"
 #include "report/views/stacks.h"
@@ -17,7 +18,7 @@ static void write_moment(const struct terminal *terminal, const struct selection
 	for (size_t i = 0; i < profile->heap_count; i++) {
 		const struct process_heap *heap = &profile->heaps[i];
 
-		if (pool_intern(namer_texts(selection->inputs->namer), heap->name) !=
+		if (string_intern(symbolizer_strings(selection->inputs->symbolizer), heap->name) !=
 		    selection->series->name)
 			continue;
 		if (heap->peak_is_now)

@@ -1,5 +1,6 @@
 /* --list: the source of each matching function, with flat and cum beside its lines. */
 #include "query/matcher.h"
+#include "query/select.h"
 #include "query/table.h"
 #include "report/columns.h"
 #include "report/views/heading.h"
@@ -60,7 +61,7 @@ static void find_hits(struct listing *listing, const struct matcher *matcher)
 	const struct selection *by_line = listing->call->selection;
 	struct table_request request = {.metric = by_line->metric,
 					.by_cum = listing->call->settings.cum};
-	AUTO(pool_deinit) struct pool names = {0};
+	AUTO(string_table_deinit) struct string_table names = {0};
 	AUTO(map_deinit) struct map matching = {0};
 	AUTO(table_deinit) struct table lines;
 
@@ -70,11 +71,11 @@ static void find_hits(struct listing *listing, const struct matcher *matcher)
 		const char *name = name_of(&listing->by_function, &listing->functions.rows[i]);
 
 		if (matcher_matches(matcher, name))
-			map_intern(&matching, (uintptr_t)pool_intern(&names, name), 0, i);
+			map_intern(&matching, (uintptr_t)string_intern(&names, name), 0, i);
 	}
 	for (const struct row *row = lines.rows; row < lines.rows + lines.row_count; row++) {
 		const struct frame *frame = &by_line->frames[row->frame];
-		uintptr_t name = (uintptr_t)pool_intern(&names, name_of(by_line, row));
+		uintptr_t name = (uintptr_t)string_intern(&names, name_of(by_line, row));
 		uint32_t function = map_get(&matching, name, 0);
 
 		if (function != MAP_ABSENT)

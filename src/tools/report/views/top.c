@@ -66,7 +66,7 @@ static bool shows_calls_made(const struct selection *selection)
 	return !shows_times(selection) && selection->inputs->has_stacks;
 }
 
-static int64_t rank_of(const struct top *top, uint32_t frame, const struct called *called)
+static int64_t rank_of(const struct top *top, uint32_t frame, const struct callee_totals *called)
 {
 	if (shows_times(top->selection) && top->selection->filter.metric != METRIC_COUNT)
 		return top->request.by_cum ? called->times.outermost_ns : called->times.self_ns;
@@ -90,7 +90,7 @@ static void write_called_titles(const struct top *top, struct line *line)
 }
 
 static void write_called_row(const struct top *top, struct line *line, uint32_t frame,
-			     const struct called *called)
+			     const struct callee_totals *called)
 {
 	const struct selection *selection = top->selection;
 	const struct row row = row_of(top, frame);
@@ -112,7 +112,8 @@ static void write_called_row(const struct top *top, struct line *line, uint32_t 
 static void write_called_table(const struct top *top)
 {
 	const struct selection *selection = top->selection;
-	AUTO(memory_release) struct called *called = called_by_frame(selection, top->request.under);
+	AUTO(memory_release)
+	struct callee_totals *called = callee_totals_by_frame(selection, top->request.under);
 	AUTO(memory_release) struct ranked *order = NULL;
 	struct line line = {.terminal = &top->terminal};
 	size_t count = 0;

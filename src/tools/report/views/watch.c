@@ -1,5 +1,6 @@
 /* --watch: reads a run in progress again and again, and shows what changes. */
 #include "os/syscall.h"
+#include "query/select.h"
 #include "query/table.h"
 #include "report/view.h"
 #include "report/views/watch_screen.h"
@@ -13,7 +14,7 @@
 #define REST_PER_READING 3
 
 /* Every metric's figures at one time, kept by name, which outlasts a reload. */
-struct reading {
+struct watch_snapshot {
 	int64_t at_ms;
 	int64_t totals[METRIC_LIMIT];
 	struct map index_of_name;
@@ -24,8 +25,8 @@ struct watch {
 	struct inputs *inputs;
 	struct filter filter;
 	struct selection selection;
-	struct pool names;
-	struct reading earlier, latest; /* `earlier` is zeroed until there have been two */
+	struct string_table names;
+	struct watch_snapshot earlier, latest; /* `earlier` is zeroed until there have been two */
 	struct watch_picture picture;
 	int64_t due_ms;
 };
@@ -35,39 +36,39 @@ static int64_t now_ms(void)
 	return (int64_t)(sys_clock_ns(CLOCK_MONOTONIC) / 1000000);
 }
 
-static void reading_deinit(struct reading *reading)
+static void snapshot_deinit(struct watch_snapshot *snapshot)
 {
-	map_deinit(&reading->index_of_name);
-	free(reading->flat);
-	*reading = (struct reading){0};
+	map_deinit(&snapshot->index_of_name);
+	free(snapshot->flat);
+	*snapshot = (struct watch_snapshot){0};
 }
 
 static void watch_deinit(struct watch *watch)
 {
 	selection_deinit(&watch->selection);
-	reading_deinit(&watch->earlier);
-	reading_deinit(&watch->latest);
-	pool_deinit(&watch->names);
+	snapshot_deinit(&watch->earlier);
+	snapshot_deinit(&watch->latest);
+	string_table_deinit(&watch->names);
 	free(watch->picture.rows);
 }
 
 static uintptr_t key_of(struct watch *watch, uint32_t frame)
 {
-	return (uintptr_t)pool_intern(&watch->names, watch->selection.frames[frame].label);
+	return (uintptr_t)string_intern(&watch->names, watch->selection.frames[frame].label);
 }
 
 static void take_reading(struct watch *watch, int64_t at_ms)
 {
 	const struct selection *selection = &watch->selection;
-	struct reading *reading = &watch->latest;
+	struct watch_snapshot *snapshot = &watch->latest;
 
-	reading_deinit(&watch->earlier);
-	watch->earlier = *reading;
-	*reading = (struct reading){.at_ms = at_ms};
-	memcpy(reading->totals, selection->totals, sizeof(reading->totals));
-	reading->flat = memory_new(selection->frame_count, sizeof(*reading->flat));
+	snapshot_deinit(&watch->earlier);
+	watch->earlier = *snapshot;
+	*snapshot = (struct watch_snapshot){.at_ms = at_ms};
+	memcpy(snapshot->totals, selection->totals, sizeof(snapshot->totals));
+	snapshot->flat = memory_new(selection->frame_count, sizeof(*snapshot->flat));
 	for (uint32_t frame = 0; frame < selection->frame_count; frame++)
-		map_intern(&reading->index_of_name, key_of(watch, frame), 0, frame);
+		map_intern(&snapshot->index_of_name, key_of(watch, frame), 0, frame);
 	for (enum metric metric = 0; metric < METRIC_LIMIT; metric++) {
 		const int64_t *values = selection->values[metric];
 
@@ -75,8 +76,8 @@ static void take_reading(struct watch *watch, int64_t at_ms)
 			uint32_t frame =
 				selection->nodes[selection->stacks[i].end[END_AT_FLAT]].frame;
 
-			reading->flat[frame][metric] =
-				value_add(reading->flat[frame][metric], values[i]);
+			snapshot->flat[frame][metric] =
+				value_add(snapshot->flat[frame][metric], values[i]);
 		}
 	}
 }
@@ -149,7 +150,7 @@ static bool reselect(struct watch *watch, const struct filter *filter, struct er
 
 static bool read_again(struct watch *watch, struct error *err)
 {
-	const char *series = pool_intern(&watch->names, watch->selection.series->name);
+	const char *series = string_intern(&watch->names, watch->selection.series->name);
 	int64_t start_ms = now_ms();
 
 	watch->picture.problem.text[0] = '\0';
@@ -159,7 +160,7 @@ static bool read_again(struct watch *watch, struct error *err)
 			return false;
 		/* The default series changes when a preferred one first appears. */
 		if (strcmp(series, watch->selection.series->name) != 0)
-			reading_deinit(&watch->latest);
+			snapshot_deinit(&watch->latest);
 		take_reading(watch, start_ms);
 		make_picture(watch);
 	}
@@ -168,14 +169,14 @@ static bool read_again(struct watch *watch, struct error *err)
 	return true;
 }
 
-/* Selects again from the same reading. */
+/* Selects again without reloading the profile. */
 static void change_filter(struct watch *watch, const struct filter *filter)
 {
 	int64_t at_ms = watch->latest.at_ms;
 
 	if (!reselect(watch, filter, &watch->picture.problem))
 		return;
-	reading_deinit(&watch->latest);
+	snapshot_deinit(&watch->latest);
 	take_reading(watch, at_ms);
 }
 
@@ -184,7 +185,7 @@ static void next_metric(struct watch *watch)
 	struct selection *selection = &watch->selection;
 	struct filter filter = watch->filter;
 
-	filter.series = pool_intern(&watch->names, selection->series->name);
+	filter.series = string_intern(&watch->names, selection->series->name);
 	filter.metric = selection->metric;
 	do
 		filter.metric = (filter.metric + 1) % METRIC_LIMIT;
@@ -204,7 +205,7 @@ static void next_series(struct watch *watch)
 	size_t next = (size_t)(watch->selection.series - inputs->series) + 1;
 	const char *name = inputs->series[next % inputs->series_count].name;
 	const struct filter filter =
-		filter_for_series(&watch->filter, pool_intern(&watch->names, name));
+		filter_for_series(&watch->filter, string_intern(&watch->names, name));
 
 	if (inputs->series_count > 1)
 		change_filter(watch, &filter);
@@ -233,7 +234,7 @@ static bool write_watch(const struct view_call *call, struct error *err)
 	watch.picture.order = call->settings.cum ? WATCH_BY_CUM : WATCH_BY_FLAT;
 	if (!reselect(&watch, &call->selection->filter, err) || !watch_screen_init(&screen, err))
 		return false;
-	/* Naming may have taken long, so the first rate comes from two later readings. */
+	/* Naming may have taken long, so the first rate comes from two later snapshots. */
 	make_picture(&watch);
 	for (;;) {
 		bool follows = watch.inputs->running && !watch.picture.paused;

@@ -1,0 +1,74 @@
+#include "query/select.h"
+
+#include "query/aggregate.h"
+#include "query/suppressions.h"
+#include "util/progress.h"
+#include "util/xalloc.h"
+
+static void subtract_base(struct selection *selection)
+{
+	const struct input *base = &selection->inputs->files[selection->inputs->count - 1];
+	const struct series *series = &base->profile.series[input_series(base, selection->series)];
+
+	selection->estimated |= series->estimated;
+	for (enum metric metric = 0; metric < METRIC_LIMIT; metric++) {
+		int64_t *values = selection->values[metric];
+
+		selection->whole[metric] = series->totals[metric];
+		selection->totals[metric] =
+			value_subtract(selection->totals[metric], selection->base_totals[metric]);
+		for (size_t i = 0; values != NULL && i < selection->stack_count; i++)
+			values[i] = value_subtract(values[i], selection->base_values[metric][i]);
+	}
+}
+
+static void build(struct selection *selection, struct frame_filter *frame_filter)
+{
+	const struct inputs *inputs = selection->inputs;
+	struct call_tree tree = {.selection = selection};
+
+	progress_stage("merging stacks");
+	selection->file_count = inputs->count;
+	selection->probe_sums = NEW_ARRAY(struct probe_sums *, inputs->count);
+	call_tree_start(&tree);
+	for (size_t i = 0; i < inputs->count; i++) {
+		selection->probe_sums[i] =
+			NEW_ARRAY(struct probe_sums, inputs->files[i].profile.probe_count);
+		aggregate_input(&tree, frame_filter, &inputs->files[i], selection->probe_sums[i]);
+	}
+	call_tree_finish(&tree);
+}
+
+bool selection_init(struct selection *selection, const struct inputs *inputs,
+		    const struct filter *filter, struct error *err)
+{
+	AUTO(frame_filter_deinit) struct frame_filter frame_filter = {0};
+
+	*selection = (struct selection){.inputs = inputs, .filter = *filter};
+	if (!filter_choose(filter, inputs, &selection->series, &selection->metric, err) ||
+	    (filter->suppressions != NULL &&
+	     !suppressions_read(filter->suppressions, symbolizer_strings(inputs->symbolizer),
+				&selection->suppressions, &selection->suppression_count, err)) ||
+	    !frame_filter_init(&frame_filter, selection, err)) {
+		selection_deinit(selection);
+		return false;
+	}
+	build(selection, &frame_filter);
+	if (!inputs->has_stacks && selection->stack_count == 0 && filter->focus != NULL &&
+	    selection->uncertain[METRIC_COUNT] != 0) {
+		selection_deinit(selection);
+		return fail(err,
+			    "--focus=%s matches no probed function, and callers are unknown: "
+			    "record without --no-stacks",
+			    filter->focus);
+	}
+	selection->estimated = selection->series->estimated;
+	for (enum metric metric = 0; metric < METRIC_LIMIT; metric++)
+		selection->whole[metric] = selection->series->totals[metric];
+	if (inputs->has_base)
+		subtract_base(selection);
+	selection->totals_estimated = selection->estimated && frame_filter.active;
+	selection->narrowed = frame_filter.active || filter->probe != NULL ||
+			      filter->thread != NULL || filter->process != NULL;
+	return true;
+}
