@@ -4,6 +4,7 @@ The status is 1 if a run failed or a count differs. A missed goal is only shown.
 """
 
 import argparse
+import contextlib
 import signal
 import sys
 import tempfile
@@ -14,6 +15,7 @@ from .goals import ROWS
 from .runner import Case, Runner
 from .tables import print_figures
 
+RESULTS = Path(__file__).parent / "results.md"
 JOB_NAMES = list(dict.fromkeys(case.job.name for row in ROWS.values() for case in row.cases))
 
 
@@ -25,6 +27,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--repeat", type=int, default=7, metavar="N", help="rounds (default: %(default)s)")
     add("--no-peers", action="store_true", help="run only trapprof and the bare jobs")
     add("--cpu", action="store_true", help="measure user and system time, for a busy machine")
+    add("--save", action="store_true", help=f"also write the figures to bench/{RESULTS.name}")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.rows if name not in ROWS]:
         parser.error(f"no row is named {unknown[0]}; there are {', '.join(ROWS)}")
@@ -52,7 +55,12 @@ def main() -> int:
         runner = Runner(Path(scratch), arguments.cpu)
         runner.run_all(cases, arguments.repeat)
     figures = Figures(runner.results, arguments.cpu)
-    print_figures(figures, [goal for row in rows for goal in row.goals], arguments.repeat)
+    goals = [goal for row in rows for goal in row.goals]
+    print_figures(figures, goals, arguments.repeat)
+    if arguments.save:
+        with RESULTS.open("w") as file, contextlib.redirect_stdout(file):
+            print("<!-- Generated: ./bootstrap bench --save -->\n")
+            print_figures(figures, goals, arguments.repeat)
     faults = figures.faults()
     print("\n".join(faults) or "Every run succeeded, and no counts disagree.")
     return 1 if faults else 0
