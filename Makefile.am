@@ -187,6 +187,11 @@ else
 	@echo "The tests need $(MISSING_FOR_TESTS). Then run configure again." >&2; exit 1
 endif
 
+# Under a minute: the unit tests, and each hazard under the jump engine in 64 bits.
+.PHONY: check-quick
+check-quick:
+	@$(MAKE) $(AM_MAKEFLAGS) check PYTEST_ARGS='tests/cli/test_hazards.py -k "64- and jump]"'
+
 clean-local:
 	rm -rf preload test-programs test-results
 
