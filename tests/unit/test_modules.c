@@ -148,11 +148,11 @@ START_TEST(a_piece_with_a_frame_is_no_entry)
 	struct fde fde;
 
 	ck_assert(eh_frame_find(program, (uintptr_t)&expect_extent, &fde));
-	ck_assert(entry_is_called(&fde));
+	ck_assert(function_entry_is_called(&fde));
 	ck_assert(eh_frame_find(program, (uintptr_t)pushed, &fde));
-	ck_assert(!entry_is_called(&fde));
+	ck_assert(!function_entry_is_called(&fde));
 	ck_assert(eh_frame_find(program, getauxval(AT_ENTRY), &fde));
-	ck_assert(!entry_is_called(&fde));
+	ck_assert(!function_entry_is_called(&fde));
 }
 END_TEST
 

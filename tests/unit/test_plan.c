@@ -172,7 +172,7 @@ static void expect_named(const struct row *row, enum engine_choice choice,
 START_TEST(plans_each_sequence)
 {
 	const struct row *row = &rows[_i];
-	const struct patch_set *set = &fixture.plan.set;
+	const struct patch_list *list = &fixture.plan.list;
 
 	expect_named(row, ENGINE_JUMP, PROFILE_ENGINE_JUMP, row->jump);
 	expect_named(row, ENGINE_TRAP, PROFILE_ENGINE_TRAP, row->trap);
@@ -183,10 +183,11 @@ START_TEST(plans_each_sequence)
 		expect(row, ENGINE_AUTO, PROFILE_ENGINE_TRAP, row->jump);
 	} else {
 		expect(row, ENGINE_AUTO, PROFILE_ENGINE_JUMP, REFUSE_NOTHING);
-		const struct extent moved = set->patches[0]->window.span;
+		const struct extent moved = list->patches[0]->displaced.span;
 
 		ck_assert_msg(moved.end - moved.start == row->moved, "%s: moved", row->name);
-		ck_assert_msg((set->count > 1 ? set->patches[1]->kind : PATCH_NONE) == row->helper,
+		ck_assert_msg((list->count > 1 ? list->patches[1]->kind : PATCH_NONE) ==
+				      row->helper,
 			      "%s: helper", row->name);
 	}
 }
@@ -216,13 +217,13 @@ START_TEST(only_its_own_parts_skip_the_probe)
 	struct function relatives[2] = {stranger, stranger};
 
 	plan_one(&stranger, ENGINE_AUTO);
-	ck_assert_uint_eq(fixture.plan.set.count, 1);
+	ck_assert_uint_eq(fixture.plan.list.count, 1);
 	relatives[0].cold = relatives[1].parent = other;
 	for (size_t i = 0; i < COUNT_OF(relatives); i++) {
 		load(code);
 		plan_one(&relatives[i], ENGINE_AUTO);
-		ck_assert_uint_eq(fixture.plan.set.count, 2);
-		ck_assert_int_eq(fixture.plan.set.patches[0]->kind, PATCH_RETARGET);
+		ck_assert_uint_eq(fixture.plan.list.count, 2);
+		ck_assert_int_eq(fixture.plan.list.patches[0]->kind, PATCH_RETARGET);
 	}
 }
 END_TEST
@@ -238,8 +239,8 @@ START_TEST(looks_for_pointers_among_the_data)
 
 		code->bias = bias;
 		code->regions[code->region_count++] =
-			(struct region){.span = {2 * BASE, 2 * BASE + WORD_BYTES},
-					.bytes = (const void *)&words[i % 4]};
+			(struct code_region){.span = {2 * BASE, 2 * BASE + WORD_BYTES},
+					     .bytes = (const void *)&words[i % 4]};
 		plan_one(&function, ENGINE_JUMP);
 		ck_assert_int_eq(request.refusal, i < 2 ? REFUSE_TABLE_INTO_PATCH : REFUSE_NOTHING);
 	}

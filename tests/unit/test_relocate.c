@@ -236,7 +236,7 @@ static struct probe_request patch(enum engine_choice choice)
 
 	plan_probe(&fixture.plan, &request, &function);
 	plan_finish(&fixture.plan);
-	arm_plan(&fixture.plan);
+	install_plan(&fixture.plan);
 	arena_deinit(&fixture.arena);
 	return request;
 }
@@ -298,7 +298,7 @@ static bool try_one(enum engine_choice choice, int round)
 			ck_abort_msg("round %d: a stub stands for the wrong place", round);
 	}
 	ck_assert(!request.counts_loops || choice == ENGINE_JUMP);
-	armed_forget_range((uintptr_t)page, (uintptr_t)page + PAGE_BYTES);
+	installed_forget_range((uintptr_t)page, (uintptr_t)page + PAGE_BYTES);
 	return request.engine != PROFILE_ENGINE_NONE;
 }
 

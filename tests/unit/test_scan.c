@@ -133,7 +133,7 @@ static bool finds_table(size_t at, uint8_t byte, uintptr_t value, uintptr_t base
 		put_32(TABLE + i * width, BASE + (i < HARMLESS_ENTRIES ? 10 + i % 50 : 4) - base);
 	fixture_begin(&fixture, (struct extent){BASE, BASE + sizeof(bytes)}, bytes);
 	found_count = 0;
-	ck_assert(tables_scan(&fixture.plan.code, &function, &scan));
+	ck_assert(jump_tables_scan(&fixture.plan.code, &function, &scan));
 	return found_count > 0 && found[0].target == BASE + 4;
 }
 

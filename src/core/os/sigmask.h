@@ -20,7 +20,7 @@ typedef void signal_handler(int number, siginfo_t *info, void *context);
 
 struct kernel_action {
 	union {
-		void (*plain)(int number);
+		void (*simple)(int number);
 		signal_handler *with_info;
 	} handler;
 	unsigned long flags;
@@ -36,7 +36,7 @@ static inline long kernel_sigaction(long number, const struct kernel_action *act
 
 static inline bool action_is_handler(const struct kernel_action *action)
 {
-	return action->handler.plain != SIG_DFL && action->handler.plain != SIG_IGN;
+	return action->handler.simple != SIG_DFL && action->handler.simple != SIG_IGN;
 }
 
 /* Not libc's, which we would have to ask a sigaction for that may be interposed. x86-64 only. */

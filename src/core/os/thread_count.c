@@ -18,7 +18,7 @@ bool process_has_other_threads(void)
 	return &__libc_single_threaded != NULL && !__libc_single_threaded;
 }
 
-bool threads_keep_running(void)
+bool process_keeps_other_threads(void)
 {
 	static const struct timespec step = {.tv_nsec = 1000000};
 

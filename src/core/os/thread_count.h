@@ -8,4 +8,4 @@ bool process_has_other_threads(void);
 
 /* As process_has_other_threads, but waits a moment: a thread is still listed just after its join.
  */
-bool threads_keep_running(void);
+bool process_keeps_other_threads(void);

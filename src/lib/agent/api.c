@@ -20,59 +20,60 @@
 #include "trapprof.h"
 #pragma GCC visibility pop
 
-static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t api_lock = PTHREAD_MUTEX_INITIALIZER;
 static uint32_t chosen_frequency;
 
 static struct error last_error;
 
-static void reset_turn(void)
+static void reset_api_lock(void)
 {
-	turn = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	api_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 }
 
 static void watch_forks(void)
 {
-	pthread_atfork(NULL, NULL, reset_turn);
+	pthread_atfork(NULL, NULL, reset_api_lock);
 }
 
 /* What a call must put back as the program had it. */
-struct visit {
+struct caller_state {
 	int errno_before;
 	int cancel_state;
 };
 
-static struct visit enter(void)
+static struct caller_state enter(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	thread_ignore_begin();
-	struct visit visit = {.errno_before = errno};
+	struct caller_state saved = {.errno_before = errno};
 
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &visit.cancel_state);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved.cancel_state);
 	pthread_once(&once, watch_forks);
-	pthread_mutex_lock(&turn);
-	return visit;
+	pthread_mutex_lock(&api_lock);
+	return saved;
 }
 
-static int leave(struct visit visit, int result)
+static int leave(struct caller_state saved, int result)
 {
-	pthread_mutex_unlock(&turn);
-	pthread_setcancelstate(visit.cancel_state, NULL);
-	errno = visit.errno_before;
+	pthread_mutex_unlock(&api_lock);
+	pthread_setcancelstate(saved.cancel_state, NULL);
+	errno = saved.errno_before;
 	thread_ignore_end();
 	return result;
 }
 
-static bool read_request(struct run *run, const struct start_request *request, struct error *err)
+static bool read_request(struct agent_state *agent, const struct start_request *request,
+			 struct error *err)
 {
-	struct options *options = &run->options;
+	struct options *options = &agent->options;
 
 	if (chosen_frequency != 0)
 		options->frequency = chosen_frequency;
 	if (request->options != NULL && !options_parse_text(options, request->options, err))
 		return false;
-	run->filter = request->filter;
-	run->filter_argument = request->filter_argument;
+	agent->filter = request->filter;
+	agent->filter_argument = request->filter_argument;
 	if (request->path != NULL) {
 		options->output = arena_text(&options->arena, request->path, strlen(request->path));
 		if (options->output == NULL)
@@ -87,40 +88,40 @@ static int start(const struct start_request *request, struct error *err)
 		fail(err, "a setuid or setgid process cannot be profiled");
 		return -EPERM;
 	}
-	if (run_current() != NULL) {
+	if (agent_current() != NULL) {
 		fail(err, "a run is recording already: stop it first");
 		return -EALREADY;
 	}
-	struct run *run = run_new();
+	struct agent_state *agent = agent_new();
 
-	if (run == NULL) {
+	if (agent == NULL) {
 		fail(err, "out of memory");
 		return -ENOMEM;
 	}
-	if (!read_request(run, request, err)) {
-		run_discard(run);
+	if (!read_request(agent, request, err)) {
+		agent_discard(agent);
 		return -EINVAL;
 	}
-	return run_create(run, err);
+	return agent_create(agent, err);
 }
 
 int api_start(const struct start_request *request)
 {
-	const struct visit visit = enter();
+	const struct caller_state saved = enter();
 	const int result = start(request, &last_error);
 
 	if (result == 0)
 		last_error.text[0] = '\0';
-	return leave(visit, result);
+	return leave(saved, result);
 }
 
 int api_stop(void)
 {
-	const struct visit visit = enter();
-	const int result = run_current() != NULL ? 0 : -ESRCH;
+	const struct caller_state saved = enter();
+	const int result = agent_current() != NULL ? 0 : -ESRCH;
 
-	run_stop();
-	return leave(visit, result);
+	agent_stop();
+	return leave(saved, result);
 }
 
 int trapprof_start(const char *path, const char *options)
@@ -140,12 +141,12 @@ int trapprof_stop(void)
 
 int trapprof_running(void)
 {
-	return run_current() != NULL;
+	return agent_current() != NULL;
 }
 
 int trapprof_pause(void)
 {
-	if (run_current() == NULL)
+	if (agent_current() == NULL)
 		return -ESRCH;
 	session_pause();
 	return 0;
@@ -153,7 +154,7 @@ int trapprof_pause(void)
 
 int trapprof_resume(void)
 {
-	if (run_current() == NULL)
+	if (agent_current() == NULL)
 		return -ESRCH;
 	session_resume();
 	return 0;
@@ -161,31 +162,31 @@ int trapprof_resume(void)
 
 int trapprof_flush(void)
 {
-	if (run_current() == NULL)
+	if (agent_current() == NULL)
 		return -ESRCH;
 	hit_flush();
 	record_now_ns();
 	return 0;
 }
 
-static profile_ref manual_probe(struct run *run)
+static profile_ref manual_probe(struct agent_state *agent)
 {
 	static const struct profile_probe probe = {.role = PROFILE_ROLE_MANUAL};
 	static const char *const texts[] = {"manual", "", "", NULL};
 
-	if (LOAD_ACQUIRE(run->manual_probe) == 0)
-		COMPARE_AND_SWAP(run->manual_probe, 0,
+	if (LOAD_ACQUIRE(agent->manual_probe) == 0)
+		COMPARE_AND_SWAP(agent->manual_probe, 0,
 				 record_add(PROFILE_RECORD_PROBE, &probe, sizeof(probe), texts));
-	return LOAD_ACQUIRE(run->manual_probe);
+	return LOAD_ACQUIRE(agent->manual_probe);
 }
 
 int trapprof_sample(void)
 {
-	struct run *run = run_current();
+	struct agent_state *agent = agent_current();
 
-	if (run == NULL)
+	if (agent == NULL)
 		return -ESRCH;
-	const profile_ref probe = manual_probe(run);
+	const profile_ref probe = manual_probe(agent);
 
 	if (probe == 0)
 		return -ENOSPC;
@@ -198,17 +199,17 @@ int trapprof_set_frequency(int hertz)
 {
 	if (hertz < 1 || hertz > OPTIONS_MAX_FREQUENCY)
 		return -EINVAL;
-	const struct visit visit = enter();
-	const struct run *run = run_current();
+	const struct caller_state saved = enter();
+	const struct agent_state *agent = agent_current();
 
 	chosen_frequency = (uint32_t)hertz;
 	timer_stop();
-	return leave(visit, run == NULL || threads_sample(run, chosen_frequency) ? 0 : -ENOMEM);
+	return leave(saved, agent == NULL || threads_sample(agent, chosen_frequency) ? 0 : -ENOMEM);
 }
 
 int trapprof_thread_counts(uint64_t *hits, uint64_t *bytes)
 {
-	const bool running = run_current() != NULL;
+	const bool running = agent_current() != NULL;
 	uint64_t hit_count = 0;
 	uint64_t byte_count = 0;
 

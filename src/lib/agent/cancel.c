@@ -27,7 +27,7 @@ static bool is_cancellation(struct dwarf_walk *walk, uintptr_t frame)
 }
 
 /* The walk knows which original instruction an interrupted one stands for. */
-static void mend_context(struct dwarf_walk *walk, uintptr_t frame)
+static void correct_context(struct dwarf_walk *walk, uintptr_t frame)
 {
 	ucontext_t *context = (ucontext_t *)(frame + CONTEXT_OFFSET);
 	greg_t *saved_sp = context_register(context, CPU_SP);
@@ -62,11 +62,11 @@ static void on_unwinder_wanted(const struct registers *at_entry)
 		is_cancelled |= is_signal && is_cancellation(&walk, frame);
 		result = dwarf_walk_step(&walk);
 		if (result == WALK_ON && is_signal && is_cancelled)
-			mend_context(&walk, frame);
+			correct_context(&walk, frame);
 	}
 }
 
 void cancel_watch(void)
 {
-	(void)attach_hook(NULL, "__libc_unwind_link_get", on_unwinder_wanted);
+	(void)instrument_hook(NULL, "__libc_unwind_link_get", on_unwinder_wanted);
 }

@@ -4,5 +4,5 @@
  */
 #pragma once
 
-/* Sets the hook that mends this. Call it before attach_start. */
+/* Sets the hook that mends this. Call it before instrument_start. */
 void cancel_watch(void);

@@ -66,7 +66,7 @@ EXPORTED void ProfilerStop(void)
 
 EXPORTED void ProfilerFlush(void)
 {
-	if (run_current() != NULL)
+	if (agent_current() != NULL)
 		hit_flush();
 }
 
@@ -85,22 +85,22 @@ EXPORTED void ProfilerRegisterThread(void)
 
 EXPORTED int ProfilingIsEnabledForAllThreads(void)
 {
-	return run_current() != NULL;
+	return agent_current() != NULL;
 }
 
 EXPORTED void ProfilerGetCurrentState(struct gperftools_state *state)
 {
-	const struct run *run = run_current();
+	const struct agent_state *agent = agent_current();
 
 	*state = (struct gperftools_state){0};
-	if (run == NULL)
+	if (agent == NULL)
 		return;
 	state->enabled = 1;
-	state->start_time = (time_t)(run->store.header->start_epoch_ns / 1000000000U);
+	state->start_time = (time_t)(agent->store.header->start_epoch_ns / 1000000000U);
 	state->samples_gathered = (int)MIN_OF(timer_samples(), INT32_MAX);
 	thread_ignore_begin();
 	(void)snprintf(state->profile_name, sizeof(state->profile_name), "%.1023s",
-		       run->options.output != NULL ? run->options.output : run->name.path);
+		       agent->options.output != NULL ? agent->options.output : agent->name.path);
 	thread_ignore_end();
 }
 
@@ -112,7 +112,7 @@ EXPORTED int ProfilerGetStackTrace(void **frames, int capacity, int skipped, con
 	struct dwarf_walk walk;
 	int count = 0;
 
-	if (run_current() == NULL && !attach_init(&err))
+	if (agent_current() == NULL && !instrument_init(&err))
 		return 0;
 	if (context != NULL)
 		registers_from_context(&registers, (ucontext_t *)context);

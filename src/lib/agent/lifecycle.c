@@ -17,28 +17,28 @@
 #include "session/toggle.h"
 #include "writer/shared_records.h"
 
-char *const *run_command;
-static struct run *current;
+char *const *agent_command;
+static struct agent_state *current;
 static struct sigaction action_before;
 
-struct run *run_current(void)
+struct agent_state *agent_current(void)
 {
 	return LOAD_ACQUIRE(current);
 }
 
-struct run *run_new(void)
+struct agent_state *agent_new(void)
 {
-	struct run *run = vm_map_staggered(sizeof(*run));
+	struct agent_state *agent = vm_map_staggered(sizeof(*agent));
 
-	if (run != NULL)
-		options_init(&run->options);
-	return run;
+	if (agent != NULL)
+		options_init(&agent->options);
+	return agent;
 }
 
-void run_discard(struct run *run)
+void agent_discard(struct agent_state *agent)
 {
-	options_deinit(&run->options);
-	vm_unmap(run, sizeof(*run));
+	options_deinit(&agent->options);
+	vm_unmap(agent, sizeof(*agent));
 }
 
 static void catch_signal(int number)
@@ -57,20 +57,20 @@ static void release_signal(int number)
 		sigaction(number, &action_before, NULL);
 }
 
-static int start_parts(struct run *run, struct error *err)
+static int start_parts(struct agent_state *agent, struct error *err)
 {
-	const struct options *options = &run->options;
+	const struct options *options = &agent->options;
 
 	if (options->list)
-		return attach_start(options, err);
+		return instrument_start(options, err);
 	toggle_begin();
 	if (options->signal != 0)
 		catch_signal(options->signal);
 	process_watch();
 	cancel_watch();
 	threads_watch(options);
-	runtime_start(&run->options);
-	const int result = attach_start(options, err);
+	runtime_start(&agent->options);
+	const int result = instrument_start(options, err);
 
 	if (result == -EBUSY && runtime_is_active())
 		record_note(PROFILE_NOTE_WARNING,
@@ -78,88 +78,90 @@ static int start_parts(struct run *run, struct error *err)
 			    "script's own objects and methods are recorded");
 	else if (result != 0)
 		return result;
-	if (!threads_sample(run, options->frequency)) {
+	if (!threads_sample(agent, options->frequency)) {
 		fail(err, "out of memory");
 		return -ENOMEM;
 	}
 	return 0;
 }
 
-static void stop_parts(struct run *run)
+static void stop_parts(struct agent_state *agent)
 {
 	timer_stop();
 	runtime_stop();
-	attach_stop();
+	instrument_stop();
 	hit_flush();
 	hit_stop();
-	if (run->options.signal != 0)
-		release_signal(run->options.signal);
+	if (agent->options.signal != 0)
+		release_signal(agent->options.signal);
 }
 
-static void leave(struct run *run)
+static void leave(struct agent_state *agent)
 {
 	process_mark(PROFILE_PROCESS_ENDED);
 	STORE_RELEASE(current, NULL);
 	STORE_RELEASE(record_store, NULL);
-	store_deinit(&run->store);
-	process_trim(&run->store);
+	store_deinit(&agent->store);
+	process_trim(&agent->store);
 }
 
-static int start(struct run *run, struct error *err)
+static int start(struct agent_state *agent, struct error *err)
 {
-	if (!attach_init(err)) {
-		store_deinit(&run->store);
+	if (!instrument_init(err)) {
+		store_deinit(&agent->store);
 		return -ENOMEM;
 	}
-	if (!record_begin(&run->store, run_command)) {
+	if (!record_begin(&agent->store, agent_command)) {
 		STORE_RELEASE(record_store, NULL);
-		store_deinit(&run->store);
-		fail(err, "no room in %s: check the free disk space and ulimit -f", run->name.path);
+		store_deinit(&agent->store);
+		fail(err, "no room in %s: check the free disk space and ulimit -f",
+		     agent->name.path);
 		return -ENOSPC;
 	}
-	STORE_RELEASE(current, run);
-	const bool recording = hit_start(&run->options, err);
-	const int result = recording ? start_parts(run, err) : -ENOMEM;
+	STORE_RELEASE(current, agent);
+	const bool recording = hit_start(&agent->options, err);
+	const int result = recording ? start_parts(agent, err) : -ENOMEM;
 
 	if (result != 0) {
 		record_note(PROFILE_NOTE_MISSING, err->text);
 		if (recording)
-			stop_parts(run);
-		leave(run);
+			stop_parts(agent);
+		leave(agent);
 	}
 	return result;
 }
 
-static int create_at(struct run *run, const char *path, struct error *err)
+static int create_at(struct agent_state *agent, const char *path, struct error *err)
 {
 	AUTO(profile_file_deinit) struct profile_file file = {.fd = -1};
 
-	if (!profile_file_create(&file, path, &run->options, run_command, 0, err))
+	if (!profile_file_create(&file, path, &agent->options, agent_command, 0, err))
 		return -errno;
-	run->name = file.run;
-	const int result =
-		store_init(&run->store, file.run.path, file.run.id, err) ? start(run, err) : -errno;
+	agent->name = file.run;
+	const int result = store_init(&agent->store, file.run.path, file.run.id, err)
+				   ? start(agent, err)
+				   : -errno;
 
 	if (result != 0)
 		unlink(file.run.path);
 	return result;
 }
 
-int run_create(struct run *run, struct error *err)
+int agent_create(struct agent_state *agent, struct error *err)
 {
-	const char *path = run->options.output;
+	const char *path = agent->options.output;
 	char default_name[NAME_MAX + 1];
 	char older[PATH_MAX + 32];
 
 	if (path == NULL) {
-		profile_default_name(default_name, run_command[0] != NULL ? run_command[0] : "",
+		profile_default_name(default_name, agent_command[0] != NULL ? agent_command[0] : "",
 				     getpid());
 		path = default_name;
 	}
 	/* A start that fails puts back the file that it replaced. */
 	(void)snprintf(older, sizeof(older), "%s.older.%d", path, getpid());
 	const bool kept = link(path, older) == 0;
-	const int result = create_at(run, path, err);
+	const int result = create_at(agent, path, err);
 
 	if (kept && result != 0)
 		(void)rename(older, path);
@@ -168,25 +170,26 @@ int run_create(struct run *run, struct error *err)
 	return result;
 }
 
-int run_join(struct run *run, struct error *err)
+int agent_join(struct agent_state *agent, struct error *err)
 {
-	if (!store_init(&run->store, run->name.path, run->name.id, err))
+	if (!store_init(&agent->store, agent->name.path, agent->name.id, err))
 		return errno == ENOMEM ? -ENOMEM : -ESTALE;
-	const struct profile_header *header = run->store.header;
+	const struct profile_header *header = agent->store.header;
 
-	if (!options_decode(&run->options, (const char *)(header + 1), header->options_size, err)) {
-		store_deinit(&run->store);
+	if (!options_decode(&agent->options, (const char *)(header + 1), header->options_size,
+			    err)) {
+		store_deinit(&agent->store);
 		return -EINVAL;
 	}
-	return start(run, err);
+	return start(agent, err);
 }
 
-void run_stop(void)
+void agent_stop(void)
 {
-	struct run *run = run_current();
+	struct agent_state *agent = agent_current();
 
-	if (run == NULL)
+	if (agent == NULL)
 		return;
-	stop_parts(run);
-	leave(run);
+	stop_parts(agent);
+	leave(agent);
 }

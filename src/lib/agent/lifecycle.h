@@ -8,7 +8,7 @@
 #include "writer/store.h"
 
 /* Never freed, since a hit in another thread may outlast the run. */
-struct run {
+struct agent_state {
 	struct options options;
 	struct store store;
 	struct profile_id name;
@@ -19,23 +19,23 @@ struct run {
 };
 
 /* The program's arguments, which the constructor sets. */
-extern HIDDEN char *const *run_command;
+extern HIDDEN char *const *agent_command;
 
 /* The run that is recording, or NULL. Safe anywhere. */
-struct run *run_current(void);
+struct agent_state *agent_current(void);
 
 /* A run with the default options, or NULL. */
-struct run *run_new(void);
+struct agent_state *agent_new(void);
 
-/* Frees a run that never reached run_create or run_join. */
-void run_discard(struct run *run);
+/* Frees a run that never reached agent_create or agent_join. */
+void agent_discard(struct agent_state *agent);
 
 /*
  * These start recording, and return 0 or a negative errno. One makes a new profile from the run's
  * finished options; the other joins the one that `name` gives, and takes its options from there.
  * The join gives -ESTALE if that profile has gone or is out of this process's reach.
  */
-int run_create(struct run *run, struct error *err);
-int run_join(struct run *run, struct error *err);
+int agent_create(struct agent_state *agent, struct error *err);
+int agent_join(struct agent_state *agent, struct error *err);
 
-void run_stop(void);
+void agent_stop(void);

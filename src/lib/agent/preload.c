@@ -28,7 +28,7 @@ static bool might_be_wanted(char **envp)
 	return false;
 }
 
-static void say(const char *message, const char *ending)
+static void print_error(const char *message, const char *ending)
 {
 	char clean[sizeof(struct error)];
 	char line[sizeof(clean) + 64];
@@ -38,32 +38,32 @@ static void say(const char *message, const char *ending)
 	SYS(write, STDERR_FILENO, line, strlen(line));
 }
 
-static int join(struct run *run, const char *value, struct error *err)
+static int join(struct agent_state *agent, const char *value, struct error *err)
 {
-	if (!profile_id_parse(&run->name, value, err))
+	if (!profile_id_parse(&agent->name, value, err))
 		return -EINVAL;
-	const int result = run_join(run, err);
+	const int result = agent_join(agent, err);
 
 	/* The report names a program that could not join; its own output stays as it was. */
 	return result == -ESTALE ? 0 : result;
 }
 
-static int create(struct run *run, char **envp, struct error *err)
+static int create(struct agent_state *agent, char **envp, struct error *err)
 {
 	/* Writable, since programs that set their title write over their environment. */
 	static char entry[PROFILE_RUN_ENTRY_BYTES];
 	char **trigger = NULL;
 
-	if (!options_parse_environment(&run->options, envp, &trigger, err))
+	if (!options_parse_environment(&agent->options, envp, &trigger, err))
 		return -EINVAL;
 	if (trigger == NULL)
 		return 0;
-	if (!options_finish(&run->options, err))
+	if (!options_finish(&agent->options, err))
 		return -EINVAL;
-	const int result = run_create(run, err);
+	const int result = agent_create(agent, err);
 
 	if (result == 0) {
-		profile_id_format(&run->name, entry);
+		profile_id_format(&agent->name, entry);
 		*trigger = entry;
 	}
 	return result;
@@ -75,23 +75,23 @@ static void begin(char **envp)
 	const bool came_late = environ != NULL;
 	const char *value = NULL;
 	const bool joins = options_find_variable(envp, PROFILE_RUN_VARIABLE, &value) != NULL;
-	struct run *run = run_new();
+	struct agent_state *agent = agent_new();
 	struct error err = {"out of memory"};
 
-	if (run == NULL) {
-		say(err.text, UNPROFILED);
+	if (agent == NULL) {
+		print_error(err.text, UNPROFILED);
 		return;
 	}
-	const int result = joins ? join(run, value, &err) : create(run, envp, &err);
-	const bool listing = run->options.list;
+	const int result = joins ? join(agent, value, &err) : create(agent, envp, &err);
+	const bool listing = agent->options.list;
 
 	if (result != 0)
-		say(err.text, listing ? "" : UNPROFILED);
+		print_error(err.text, listing ? "" : UNPROFILED);
 	if (listing) {
-		run_stop();
+		agent_stop();
 		_exit(result == 0 ? 0 : EXIT_OUR_FAILURE);
 	}
-	if (came_late && run_current() != NULL && run->options.rule_count > 0)
+	if (came_late && agent_current() != NULL && agent->options.rule_count > 0)
 		record_note(PROFILE_NOTE_WARNING,
 			    "another library was initialised before ours: what constructors "
 			    "allocated or called until then is missing");
@@ -102,7 +102,7 @@ __attribute__((constructor)) static void on_load(int argc, char **argv, char **e
 	const int errno_before = errno;
 
 	(void)argc;
-	run_command = argv;
+	agent_command = argv;
 	/* The environment of a setuid program is an attacker's. */
 	if (envp != NULL && might_be_wanted(envp) && getauxval(AT_SECURE) == 0) {
 		thread_ignore_begin();

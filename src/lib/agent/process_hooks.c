@@ -30,11 +30,11 @@ static bool exit_is_hooked;
 
 /* The last exec that was tried on this thread's stack, which a vfork child borrows. */
 static THREAD_LOCAL struct {
-	const struct run *run;
+	const struct agent_state *agent;
 	profile_ref record;
 } last_exec;
 
-static bool is_borrowed(void)
+static bool is_vfork_child(void)
 {
 	return owner != NULL && *owner != 0 && *owner != (pid_t)SYS(getpid);
 }
@@ -63,11 +63,11 @@ void process_trim(const struct store *store)
 }
 
 /* A process that is still here after trying an exec has failed in it. */
-static void settle_last_exec(const struct run *run)
+static void mark_last_exec_failed(const struct agent_state *agent)
 {
-	if (last_exec.run != run || last_exec.record == 0)
+	if (last_exec.agent != agent || last_exec.record == 0)
 		return;
-	struct profile_exec *exec = store_item(&run->store, last_exec.record);
+	struct profile_exec *exec = store_item(&agent->store, last_exec.record);
 
 	if (exec->pid == (uint32_t)SYS(getpid))
 		STORE_RELEASE(exec->failed, 1);
@@ -84,17 +84,17 @@ static bool could_run(int directory, const char *path)
 
 static void before_exec(const char *program)
 {
-	const struct run *run = run_current();
+	const struct agent_state *agent = agent_current();
 
-	if (run == NULL)
+	if (agent == NULL)
 		return;
 	const struct profile_exec exec = {.pid = (uint32_t)SYS(getpid), .ns = record_now_ns()};
 	const char *const texts[] = {program, NULL};
 
-	settle_last_exec(run);
-	last_exec.run = run;
+	mark_last_exec_failed(agent);
+	last_exec.agent = agent;
 	last_exec.record = record_add(PROFILE_RECORD_EXEC, &exec, sizeof(exec), texts);
-	if (is_borrowed())
+	if (is_vfork_child())
 		return;
 	timer_before_exec();
 	hit_flush();
@@ -150,39 +150,39 @@ static void note_if_signal_was_taken(int number)
 }
 
 /* Other threads go on recording into the chunks that they have, until the kernel ends them. */
-static void end(struct run *run, bool may_trim)
+static void end(struct agent_state *agent, bool may_trim)
 {
-	settle_last_exec(run);
-	if (is_borrowed())
+	mark_last_exec_failed(agent);
+	if (is_vfork_child())
 		return;
 	timer_stop();
-	note_if_signal_was_taken(run->options.signal);
+	note_if_signal_was_taken(agent->options.signal);
 	hit_flush();
 	process_mark(PROFILE_PROCESS_ENDED);
-	if (may_trim && (run->store.header->flags & PROFILE_LAUNCHED) == 0 &&
-	    store_close(&run->store))
-		process_trim(&run->store);
+	if (may_trim && (agent->store.header->flags & PROFILE_LAUNCHED) == 0 &&
+	    store_close(&agent->store))
+		process_trim(&agent->store);
 }
 
 /* Every exit handler and destructor has run by now. */
 static void on_exit_call(const struct registers *at_entry)
 {
-	struct run *run = run_current();
+	struct agent_state *agent = agent_current();
 
 	(void)at_entry;
-	if (run != NULL)
-		end(run, owner != NULL && *owner != 0);
+	if (agent != NULL)
+		end(agent, owner != NULL && *owner != 0);
 }
 
 /* The next best moment, where _exit could not be patched. Probes may still be hit after it. */
 __attribute__((destructor)) static void on_unload(void)
 {
-	struct run *run = run_current();
+	struct agent_state *agent = agent_current();
 
-	if (run == NULL || exit_is_hooked)
+	if (agent == NULL || exit_is_hooked)
 		return;
 	thread_ignore_begin();
-	end(run, run->options.rule_count == 0);
+	end(agent, agent->options.rule_count == 0);
 	thread_ignore_end();
 }
 
@@ -203,8 +203,8 @@ void process_watch(void)
 		*owner = (pid_t)SYS(getpid);
 	if (!watching_forks)
 		watching_forks = pthread_atfork(NULL, NULL, after_fork) == 0;
-	exit_is_hooked = attach_hook(NULL, "_exit", on_exit_call) == 0;
-	attach_hook(NULL, "execve", on_execve);
-	attach_hook(NULL, "execveat", on_execveat);
-	attach_hook(NULL, "fexecve", on_fexecve);
+	exit_is_hooked = instrument_hook(NULL, "_exit", on_exit_call) == 0;
+	instrument_hook(NULL, "execve", on_execve);
+	instrument_hook(NULL, "execveat", on_execveat);
+	instrument_hook(NULL, "fexecve", on_fexecve);
 }

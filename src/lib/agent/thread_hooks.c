@@ -20,7 +20,7 @@ static void on_thread_start(const struct registers *at_entry)
 static void on_thread_end(const struct registers *at_entry)
 {
 	(void)at_entry;
-	if (run_current() == NULL)
+	if (agent_current() == NULL)
 		return;
 	thread_refresh_name();
 	timer_thread_ending();
@@ -45,9 +45,9 @@ static void on_sigtimedwait(const struct registers *at_entry)
 /* Any thread may read the descriptor. */
 static void on_signalfd(const struct registers *at_entry)
 {
-	const struct run *run = run_current();
+	const struct agent_state *agent = agent_current();
 
-	if (run == NULL || !options_use_timers(&run->options) ||
+	if (agent == NULL || !options_use_timers(&agent->options) ||
 	    !has_timer_signal(hit_argument(at_entry, 2)))
 		return;
 	timer_stop();
@@ -58,24 +58,25 @@ static void on_signalfd(const struct registers *at_entry)
 void threads_watch(const struct options *options)
 {
 	/* glibc has no hooks for this, but each of its threads calls these two for itself. */
-	end_is_hooked = attach_hook(NULL, "__call_tls_dtors", on_thread_end) == 0;
+	end_is_hooked = instrument_hook(NULL, "__call_tls_dtors", on_thread_end) == 0;
 	if (!options_use_timers(options))
 		return;
-	start_is_hooked = attach_hook(NULL, "__ctype_init", on_thread_start) == 0;
+	start_is_hooked = instrument_hook(NULL, "__ctype_init", on_thread_start) == 0;
 	/* sigwait and sigwaitinfo lead here. */
-	attach_hook(NULL, WORD_BYTES == 4 ? "__sigtimedwait64" : "sigtimedwait", on_sigtimedwait);
-	attach_hook(NULL, "signalfd", on_signalfd);
+	instrument_hook(NULL, WORD_BYTES == 4 ? "__sigtimedwait64" : "sigtimedwait",
+			on_sigtimedwait);
+	instrument_hook(NULL, "signalfd", on_signalfd);
 }
 
-bool threads_sample(const struct run *run, uint32_t frequency)
+bool threads_sample(const struct agent_state *agent, uint32_t frequency)
 {
 	const struct timer_plan plan = {
-		.wanted = {[TIMER_CPU] = run->options.cpu, [TIMER_WALL] = run->options.wall},
+		.wanted = {[TIMER_CPU] = agent->options.cpu, [TIMER_WALL] = agent->options.wall},
 		.frequency = frequency,
 		.told_of_threads = start_is_hooked && end_is_hooked,
-		.filter = run->filter,
-		.filter_argument = run->filter_argument,
+		.filter = agent->filter,
+		.filter_argument = agent->filter_argument,
 	};
 
-	return !options_use_timers(&run->options) || timer_start(&plan);
+	return !options_use_timers(&agent->options) || timer_start(&plan);
 }

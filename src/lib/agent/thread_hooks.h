@@ -7,4 +7,4 @@
 void threads_watch(const struct options *options);
 
 /* Starts the run's timers, if it has any. False for want of memory. */
-bool threads_sample(const struct run *run, uint32_t frequency);
+bool threads_sample(const struct agent_state *agent, uint32_t frequency);

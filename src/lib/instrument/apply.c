@@ -12,11 +12,11 @@
 
 #define BUSY "other threads were running, so it could not be patched"
 
-struct arming {
-	struct run *run;
+struct application {
+	struct instrument_pass *pass;
 	const struct module *module;
-	struct target *targets;
-	size_t target_count;
+	struct probe_point *points;
+	size_t point_count;
 	struct probe_batch batch;
 	bool serves_rules; /* and not hooks alone */
 	bool is_busy;
@@ -25,19 +25,19 @@ struct arming {
 static size_t probe_count;
 static bool has_go_code;
 
-static bool is_listing(const struct run *run)
+static bool is_listing(const struct instrument_pass *pass)
 {
-	return run->options != NULL && run->options->list;
+	return pass->options != NULL && pass->options->list;
 }
 
-enum refusal arm_guard(const struct run *run)
+enum refusal apply_start_guard(const struct instrument_pass *pass)
 {
-	if (is_listing(run))
+	if (is_listing(pass))
 		return has_go_code ? REFUSE_RAW_SIGNAL_CALLS : REFUSE_NOTHING;
 	return guard_start(process_has_other_threads());
 }
 
-void arm_introduce(const struct module *module)
+void apply_note_loaded(const struct module *module)
 {
 	const enum refusal why = guard_add_module(module);
 
@@ -48,95 +48,99 @@ void arm_introduce(const struct module *module)
 			     module->path, refusal_text(why));
 }
 
-void arm_forget(const struct module *module)
+void apply_note_unloaded(const struct module *module)
 {
-	probe_count -= module->attachment->probe_count;
-	armed_forget_range(module->start, module->end);
+	probe_count -= module->state->probe_count;
+	installed_forget_range(module->start, module->end);
 }
 
 /* Returns whether any finding is left that needs the probe. */
-static bool judge(const struct arming *arming, const struct target *target, struct extent go_code)
+static bool check_matches(const struct application *application, const struct probe_point *point,
+			  struct extent go_code)
 {
-	const bool is_go = extent_holds(go_code, target->address);
+	const bool is_go = extent_holds(go_code, point->address);
 	bool is_wanted = false;
 
-	for (struct finding *finding = target->findings; finding; finding = finding->next) {
-		if (finding->refusal == NULL)
-			finding->refusal = is_go ? "Go code runs on stacks too small for a probe"
-						 : traits_refusal(target, finding->rule);
-		finding->traits = traits_of(arming->run, arming->module, target, finding->rule);
-		is_wanted |= finding->refusal == NULL;
+	for (struct rule_match *match = point->matches; match; match = match->next) {
+		if (match->refusal == NULL)
+			match->refusal = is_go ? "Go code runs on stacks too small for a probe"
+					       : traits_refusal(point, match->rule);
+		match->traits =
+			traits_of(application->pass, application->module, point, match->rule);
+		is_wanted |= match->refusal == NULL;
 	}
 	return is_wanted;
 }
 
-static struct probe_request request_for(const struct arming *arming, const struct target *target,
-					bool is_wanted)
+static struct probe_request request_for(const struct application *application,
+					const struct probe_point *point, bool is_wanted)
 {
-	const struct module *module = arming->module;
-	const enum engine_choice choice = is_wanted ? arming->run->options->engine : ENGINE_JUMP;
+	const struct module *module = application->module;
+	const enum engine_choice choice =
+		is_wanted ? application->pass->options->engine : ENGINE_JUMP;
 	struct probe_request request = {
-		.address = target->address,
-		.next_symbol = function_start_after(module, target->address),
-		.cold = target->cold,
-		.parent = target->parent,
-		.choice = target->has_hook && choice != ENGINE_AUTO ? ENGINE_JUMP : choice,
+		.address = point->address,
+		.next_symbol = function_start_after(module, point->address),
+		.cold = point->cold,
+		.parent = point->parent,
+		.choice = point->has_hook && choice != ENGINE_AUTO ? ENGINE_JUMP : choice,
 	};
 	struct extent function;
 
-	if (function_holding(module, target->address, &function))
-		request.size = function.end - target->address;
-	else if (target->address == image_first_initializer(module))
-		request.size = request.next_symbol - target->address;
+	if (function_holding(module, point->address, &function))
+		request.size = function.end - point->address;
+	else if (point->address == loaded_elf_first_initializer(module))
+		request.size = request.next_symbol - point->address;
 	return request;
 }
 
-static void make_requests(struct arming *arming)
+static void make_requests(struct application *application)
 {
-	const struct extent go_code = traits_go_code(arming->module);
-	struct probe_batch *batch = &arming->batch;
+	const struct extent go_code = traits_go_code(application->module);
+	struct probe_batch *batch = &application->batch;
 	size_t excess = 0;
 
-	for (size_t i = 0; i < arming->target_count; i++) {
-		struct target *target = &arming->targets[i];
-		const bool is_wanted = judge(arming, target, go_code);
+	for (size_t i = 0; i < application->point_count; i++) {
+		struct probe_point *point = &application->points[i];
+		const bool is_wanted = check_matches(application, point, go_code);
 
-		if (is_wanted && !target->has_hook &&
-		    probe_count - arming->module->attachment->probe_count + batch->count >=
+		if (is_wanted && !point->has_hook &&
+		    probe_count - application->module->state->probe_count + batch->count >=
 			    OPTIONS_MAX_PROBES) {
-			target->findings = NULL;
+			point->matches = NULL;
 			excess++;
-		} else if (is_wanted || target->has_hook) {
-			batch->requests[batch->count++] = request_for(arming, target, is_wanted);
-			arming->serves_rules |= is_wanted;
+		} else if (is_wanted || point->has_hook) {
+			batch->requests[batch->count++] =
+				request_for(application, point, is_wanted);
+			application->serves_rules |= is_wanted;
 		}
 	}
 	if (excess > 0)
 		records_note(PROFILE_NOTE_MISSING,
 			     "%zu functions of %s are not counted: the limit is %d probes", excess,
-			     arming->module->path, OPTIONS_MAX_PROBES);
+			     application->module->path, OPTIONS_MAX_PROBES);
 }
 
 static bool needs_patch(const struct probe_request *request)
 {
-	return request->engine != PROFILE_ENGINE_NONE && !request->was_armed;
+	return request->engine != PROFILE_ENGINE_NONE && !request->was_installed;
 }
 
-static bool must_wait_for_threads(const struct arming *arming)
+static bool must_wait_for_threads(const struct application *application)
 {
-	if (arming->module->attachment->is_idle)
+	if (application->module->state->is_idle)
 		return false;
-	for (size_t i = 0; i < arming->batch.count; i++)
-		if (needs_patch(&arming->batch.requests[i]))
-			return arming->serves_rules ? threads_keep_running()
-						    : process_has_other_threads();
+	for (size_t i = 0; i < application->batch.count; i++)
+		if (needs_patch(&application->batch.requests[i]))
+			return application->serves_rules ? process_keeps_other_threads()
+							 : process_has_other_threads();
 	return false;
 }
 
-static void make_probes(struct arming *arming)
+static void make_probes(struct application *application)
 {
-	for (size_t i = 0; i < arming->batch.count; i++) {
-		struct probe_request *request = &arming->batch.requests[i];
+	for (size_t i = 0; i < application->batch.count; i++) {
+		struct probe_request *request = &application->batch.requests[i];
 
 		if (!needs_patch(request))
 			continue;
@@ -146,41 +150,42 @@ static void make_probes(struct arming *arming)
 			request->refusal = REFUSE_NO_MEMORY;
 			continue;
 		}
-		arming->module->attachment->probe_count++;
+		application->module->state->probe_count++;
 		probe_count++;
 	}
 }
 
-static void patch(struct arming *arming)
+static void patch(struct application *application)
 {
-	struct probe_batch *batch = &arming->batch;
+	struct probe_batch *batch = &application->batch;
 
 	probe_batch_plan(batch);
-	arming->is_busy = must_wait_for_threads(arming);
-	if (arming->is_busy)
+	application->is_busy = must_wait_for_threads(application);
+	if (application->is_busy)
 		return;
 	if (probe_batch_needs_breakpoints(batch))
-		probe_batch_refuse_breakpoints(batch, arm_guard(arming->run));
-	if (is_listing(arming->run))
+		probe_batch_refuse_breakpoints(batch, apply_start_guard(application->pass));
+	if (is_listing(application->pass))
 		return;
-	make_probes(arming);
-	probe_batch_arm(batch);
+	make_probes(application);
+	probe_batch_install(batch);
 }
 
-static const char *refusal_of(const struct arming *arming, const struct probe_request *request)
+static const char *refusal_of(const struct application *application,
+			      const struct probe_request *request)
 {
 	if (request->engine == PROFILE_ENGINE_NONE)
 		return refusal_text(request->refusal);
-	return arming->is_busy && needs_patch(request) ? BUSY : NULL;
+	return application->is_busy && needs_patch(request) ? BUSY : NULL;
 }
 
-static void settle_hooks(const struct arming *arming, const struct probe_request *request)
+static void finish_hooks(const struct application *application, const struct probe_request *request)
 {
-	for (struct hook *hook = arming->module->attachment->hooks; hook; hook = hook->next) {
+	for (struct hook *hook = application->module->state->hooks; hook; hook = hook->next) {
 		if (hook->address != request->address || hook->state != HOOK_WANTED)
 			continue;
-		hook->failure = refusal_of(arming, request);
-		if (hook->failure == NULL && !is_listing(arming->run) &&
+		hook->failure = refusal_of(application, request);
+		if (hook->failure == NULL && !is_listing(application->pass) &&
 		    !hit_add_hook(request->probe, hook->function))
 			hook->failure = refusal_text(REFUSE_NO_MEMORY);
 		hook->state = hook->failure == NULL ? HOOK_SET : HOOK_FAILED;
@@ -190,76 +195,77 @@ static void settle_hooks(const struct arming *arming, const struct probe_request
 	}
 }
 
-static void remember(struct attachment *attachment, const struct use *use)
+static void remember(struct module_state *state, const struct applied_rule *applied)
 {
-	struct use *kept = arena_alloc(&attachment->uses_arena, sizeof(*kept));
+	struct applied_rule *kept = arena_alloc(&state->applied_arena, sizeof(*kept));
 
 	if (kept == NULL)
 		return;
-	*kept = *use;
-	kept->next = attachment->uses;
-	attachment->uses = kept;
+	*kept = *applied;
+	kept->next = state->applied_rules;
+	state->applied_rules = kept;
 }
 
-static void apply(const struct arming *arming, const struct target *target,
-		  const struct finding *finding, const struct probe_request *request)
+static void apply(const struct application *application, const struct probe_point *point,
+		  const struct rule_match *match, const struct probe_request *request)
 {
-	struct run *run = arming->run;
-	const char *refusal = finding->refusal ? finding->refusal : refusal_of(arming, request);
-	struct profile_probe fields = {.flags = hit_record_flags(finding->rule, finding->traits)};
-	struct use use = {.address = target->address, .rule = finding->rule};
+	struct instrument_pass *pass = application->pass;
+	const char *refusal = match->refusal ? match->refusal : refusal_of(application, request);
+	struct profile_probe fields = {.flags = hit_record_flags(match->rule, match->traits)};
+	struct applied_rule applied = {.address = point->address, .rule = match->rule};
 
 	if (refusal == NULL) {
 		fields.engine = (uint8_t)request->engine;
 		if (request->counts_loops)
 			fields.flags |= PROFILE_PROBE_COUNTS_LOOPS;
-		if (run->options->engine == ENGINE_LEAPFROG &&
+		if (pass->options->engine == ENGINE_LEAPFROG &&
 		    request->engine == PROFILE_ENGINE_TRAP)
 			fields.flags |= PROFILE_PROBE_BECAME_TRAP;
 	}
-	use.record = records_add_probe(run, arming->module, &use, &fields, target->name, refusal);
-	use.is_leapfrog = use.record != 0 && fields.engine == PROFILE_ENGINE_LEAPFROG;
-	remember(arming->module->attachment, &use);
-	if (refusal == NULL && use.record != 0 && !is_listing(run) &&
-	    !hit_add_action(request->probe, finding->rule, use.record, finding->traits))
-		run->lacked_memory = true;
+	applied.record = probe_records_add(pass, application->module, &applied, &fields,
+					   point->name, refusal);
+	applied.is_leapfrog = applied.record != 0 && fields.engine == PROFILE_ENGINE_LEAPFROG;
+	remember(application->module->state, &applied);
+	if (refusal == NULL && applied.record != 0 && !is_listing(pass) &&
+	    !hit_add_action(request->probe, match->rule, applied.record, match->traits))
+		pass->lacked_memory = true;
 }
 
-static void apply_all(const struct arming *arming)
+static void apply_all(const struct application *application)
 {
 	static const struct probe_request none;
 	size_t next = 0;
 
-	for (size_t i = 0; i < arming->target_count; i++) {
-		const struct target *target = &arming->targets[i];
+	for (size_t i = 0; i < application->point_count; i++) {
+		const struct probe_point *point = &application->points[i];
 		const struct probe_request *request = &none;
 
-		if (next < arming->batch.count &&
-		    arming->batch.requests[next].address == target->address)
-			request = &arming->batch.requests[next++];
-		if (target->has_hook)
-			settle_hooks(arming, request);
-		for (const struct finding *finding = target->findings; finding;
-		     finding = finding->next)
-			apply(arming, target, finding, request);
+		if (next < application->batch.count &&
+		    application->batch.requests[next].address == point->address)
+			request = &application->batch.requests[next++];
+		if (point->has_hook)
+			finish_hooks(application, request);
+		for (const struct rule_match *match = point->matches; match; match = match->next)
+			apply(application, point, match, request);
 	}
 }
 
-bool arm_module(struct run *run, const struct module *module)
+bool apply_to_module(struct instrument_pass *pass, const struct module *module)
 {
-	struct arming arming = {.run = run, .module = module, .batch.module = module};
+	struct application application = {.pass = pass, .module = module, .batch.module = module};
 
-	arming.target_count = targets_make(run, module, &arming.targets);
-	module->attachment->findings = NULL;
-	if (arming.target_count == 0)
+	application.point_count = probe_points_make(pass, module, &application.points);
+	module->state->matches = NULL;
+	if (application.point_count == 0)
 		return true;
-	arming.batch.requests = run_scratch(run, arming.target_count, sizeof(struct probe_request));
-	if (arming.batch.requests == NULL)
+	application.batch.requests =
+		pass_scratch(pass, application.point_count, sizeof(struct probe_request));
+	if (application.batch.requests == NULL)
 		return true;
-	make_requests(&arming);
-	if (arming.batch.count > 0)
-		patch(&arming);
-	apply_all(&arming);
-	probe_batch_deinit(&arming.batch);
-	return !(arming.is_busy && arming.serves_rules);
+	make_requests(&application);
+	if (application.batch.count > 0)
+		patch(&application);
+	apply_all(&application);
+	probe_batch_deinit(&application.batch);
+	return !(application.is_busy && application.serves_rules);
 }

@@ -7,27 +7,27 @@
 
 /* The findings of one hash, which holds a function together with its clones. */
 struct family {
-	struct finding *const *findings;
+	struct rule_match *const *matches;
 	const struct keyed *members;
 	size_t count;
 };
 
-static bool is_fragment(const struct finding *finding)
+static bool is_fragment(const struct rule_match *match)
 {
 	enum clone_kind kind = CLONE_NONE;
 
-	if (finding->name != NULL && !finding->is_dropped && strchr(finding->name, '.') != NULL)
-		symbol_stem(finding->name, &kind);
+	if (match->name != NULL && !match->is_dropped && strchr(match->name, '.') != NULL)
+		symbol_stem(match->name, &kind);
 	return kind == CLONE_FRAGMENT;
 }
 
-static struct finding *member(const struct family *family, size_t position)
+static struct rule_match *member(const struct family *family, size_t position)
 {
-	return family->findings[family->members[position].value];
+	return family->matches[family->members[position].value];
 }
 
-static void sort_out_cold(const struct module *module, const struct family *family,
-			  struct finding *cold, size_t parent_length)
+static void classify_cold(const struct module *module, const struct family *family,
+			  struct rule_match *cold, size_t parent_length)
 {
 	struct extent extent;
 	const bool has_extent = function_holding(module, cold->address, &extent);
@@ -35,7 +35,7 @@ static void sort_out_cold(const struct module *module, const struct family *fami
 	cold->is_dropped = cold->rule->pattern.name == NULL ||
 			   strcmp(cold->rule->pattern.name, cold->name) != 0;
 	for (size_t i = 0; has_extent && i < family->count; i++) {
-		struct finding *other = member(family, i);
+		struct rule_match *other = member(family, i);
 
 		if (strncmp(other->name, cold->name, parent_length) == 0 &&
 		    other->name[parent_length] == '\0')
@@ -52,8 +52,8 @@ static bool has_caller_outside(const struct module *module, struct extent parent
 }
 
 /* A part that calls a part has inlined the function's head: that is a new call. */
-static bool leads_to(const struct module *module, const struct finding *other,
-		     const struct finding *part, struct extent *extent)
+static bool leads_to(const struct module *module, const struct rule_match *other,
+		     const struct rule_match *part, struct extent *extent)
 {
 	const size_t stem = symbol_stem(part->name, NULL);
 
@@ -64,8 +64,8 @@ static bool leads_to(const struct module *module, const struct finding *other,
 	       scan_may_branch_to(*extent, part->address);
 }
 
-static void sort_out_part(const struct module *module, const struct family *family,
-			  struct finding *part)
+static void classify_part(const struct module *module, const struct family *family,
+			  struct rule_match *part)
 {
 	struct extent extent;
 
@@ -82,20 +82,19 @@ static void sort_out_part(const struct module *module, const struct family *fami
 		part->is_dropped = !has_caller_outside(module, part->parent, part->address);
 }
 
-static void sort_out_family(const struct module *module, const struct family *family)
+static void classify_family(const struct module *module, const struct family *family)
 {
 	for (size_t i = 0; i < family->count; i++) {
-		struct finding *finding = member(family, i);
+		struct rule_match *match = member(family, i);
 
-		if (!is_fragment(finding))
+		if (!is_fragment(match))
 			continue;
-		const char *cold =
-			strstr(finding->name + symbol_stem(finding->name, NULL), ".cold");
+		const char *cold = strstr(match->name + symbol_stem(match->name, NULL), ".cold");
 
 		if (cold != NULL)
-			sort_out_cold(module, family, finding, (size_t)(cold - finding->name));
+			classify_cold(module, family, match, (size_t)(cold - match->name));
 		else
-			sort_out_part(module, family, finding);
+			classify_part(module, family, match);
 	}
 }
 
@@ -108,33 +107,34 @@ static uint32_t hash_of_stem(const char *symbol)
 	return hash;
 }
 
-void fragments_sort_out(struct run *run, const struct module *module, struct finding *findings)
+void fragments_classify(struct instrument_pass *pass, const struct module *module,
+			struct rule_match *matches)
 {
 	size_t count = 0;
 	bool has_fragment = false;
 
-	for (const struct finding *finding = findings; finding; finding = finding->next) {
-		has_fragment = has_fragment || is_fragment(finding);
+	for (const struct rule_match *match = matches; match; match = match->next) {
+		has_fragment = has_fragment || is_fragment(match);
 		count++;
 	}
 	if (!has_fragment)
 		return;
-	struct finding **named = run_scratch(run, count, sizeof(struct finding *));
-	struct keyed *keys = run_scratch(run, 2 * count, sizeof(*keys));
+	struct rule_match **named = pass_scratch(pass, count, sizeof(struct rule_match *));
+	struct keyed *keys = pass_scratch(pass, 2 * count, sizeof(*keys));
 
 	count = 0;
-	for (struct finding *finding = findings; finding; finding = finding->next) {
+	for (struct rule_match *match = matches; match; match = match->next) {
 		if (named == NULL || keys == NULL) {
-			finding->is_dropped |= is_fragment(finding);
-		} else if (finding->name != NULL && !finding->is_dropped) {
-			keys[count] = (struct keyed){hash_of_stem(finding->name), (uint32_t)count};
-			named[count++] = finding;
+			match->is_dropped |= is_fragment(match);
+		} else if (match->name != NULL && !match->is_dropped) {
+			keys[count] = (struct keyed){hash_of_stem(match->name), (uint32_t)count};
+			named[count++] = match;
 		}
 	}
 	keys = radix_sort(keys, keys + count, count);
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && keys[end].key == keys[first].key)
 			end++;
-		sort_out_family(module, &(struct family){named, keys + first, end - first});
+		classify_family(module, &(struct family){named, keys + first, end - first});
 	}
 }

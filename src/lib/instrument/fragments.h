@@ -7,4 +7,5 @@
  * Drops each .cold part, and tells its function where it is. A .part is also entered from copies of
  * its function's head that were inlined elsewhere. It learns its parent, so that only those count.
  */
-void fragments_sort_out(struct run *run, const struct module *module, struct finding *findings);
+void fragments_classify(struct instrument_pass *pass, const struct module *module,
+			struct rule_match *matches);

@@ -17,18 +17,18 @@ static bool have_leapfrogs_ended;
 
 struct hook *hooks_want(const struct module *module, uintptr_t address, hit_hook *function)
 {
-	struct attachment *attachment = module->attachment;
-	struct hook *hook = attachment->hooks;
+	struct module_state *state = module->state;
+	struct hook *hook = state->hooks;
 
 	while (hook != NULL && (hook->address != address || hook->function != function))
 		hook = hook->next;
 	if (hook == NULL) {
-		hook = arena_alloc(&attachment->arena, sizeof(*hook));
+		hook = arena_alloc(&state->arena, sizeof(*hook));
 		if (hook == NULL)
 			return NULL;
 		*hook = (struct hook){
-			.next = attachment->hooks, .address = address, .function = function};
-		attachment->hooks = hook;
+			.next = state->hooks, .address = address, .function = function};
+		state->hooks = hook;
 	}
 	if (hook->state == HOOK_FAILED)
 		hook->state = HOOK_WANTED;
@@ -38,7 +38,7 @@ struct hook *hooks_want(const struct module *module, uintptr_t address, hit_hook
 int hooks_want_named(const struct module *module, const char *name, hit_hook *function,
 		     struct hook **hook)
 {
-	const uintptr_t address = module != NULL && module->attachment != NULL
+	const uintptr_t address = module != NULL && module->state != NULL
 					  ? symbols_exported_address(module, name)
 					  : 0;
 
@@ -57,15 +57,15 @@ static void end_leapfrogs(void *unused)
 {
 	(void)unused;
 	have_leapfrogs_ended = true;
-	if (!armed_end_leapfrogs())
+	if (!installed_end_leapfrogs())
 		return;
 	for (size_t i = 0; i < loaded_count(); i++) {
-		const struct attachment *attachment = loaded_get(i)->attachment;
+		const struct module_state *state = loaded_get(i)->state;
 
-		for (const struct use *use = attachment ? attachment->uses : NULL; use;
-		     use = use->next)
-			if (use->is_leapfrog)
-				records_mark_became_trap(use->record);
+		for (const struct applied_rule *applied = state ? state->applied_rules : NULL;
+		     applied; applied = applied->next)
+			if (applied->is_leapfrog)
+				probe_records_mark_became_trap(applied->record);
 	}
 }
 
@@ -73,7 +73,7 @@ static void on_new_thread(const struct registers *at_entry)
 {
 	(void)at_entry;
 	if (!have_leapfrogs_ended)
-		turn_take(end_leapfrogs, NULL);
+		with_instrument_lock(end_leapfrogs, NULL);
 }
 
 static void on_clone(const struct registers *at_entry)
@@ -107,7 +107,7 @@ static void watch_for_tail_calls(const struct module *module)
 	struct hook *hook;
 
 	for (size_t i = 0; i < COUNT_OF(names); i++)
-		hooks_want_named(module, names[i], returns_restore, &hook);
+		hooks_want_named(module, names[i], return_restore, &hook);
 }
 
 void hooks_want_own(const struct module *module, const struct options *options)

@@ -15,7 +15,7 @@
 #include "os/thread_count.h"
 
 /* The arguments and the result of a public function, on their way through a turn. */
-struct call {
+struct instrument_call {
 	const struct options *options;
 	const struct module *module;
 	const char *name;
@@ -23,8 +23,8 @@ struct call {
 	int result;
 };
 
-static struct run run;
-static struct arena attachments;
+static struct instrument_pass pass;
+static struct arena module_states;
 
 static void on_initializer(const struct registers *at_entry);
 
@@ -32,17 +32,17 @@ static void on_initializer(const struct registers *at_entry);
 
 static void forget(struct module *module)
 {
-	struct attachment *attachment = module->attachment;
+	struct module_state *state = module->state;
 
 	hit_forget_range(module->start, module->end);
-	if (attachment == NULL)
+	if (state == NULL)
 		return;
-	if (run.options != NULL && attachment->recorded_run == run.number)
-		records_end_module(module);
-	arm_forget(module);
-	arena_deinit(&attachment->arena);
-	arena_deinit(&attachment->uses_arena);
-	module->attachment = NULL;
+	if (pass.options != NULL && state->recorded_pass == pass.number)
+		probe_records_end_module(module);
+	apply_note_unloaded(module);
+	arena_deinit(&state->arena);
+	arena_deinit(&state->applied_arena);
+	module->state = NULL;
 }
 
 /* `are_new` says that the loader has only just mapped the modules that are not yet known. */
@@ -53,16 +53,16 @@ static bool list_modules(bool are_new)
 	for (size_t i = 0; i < loaded_count(); i++) {
 		struct module *module = loaded_get(i);
 
-		if (module->attachment != NULL || module->is_ours)
+		if (module->state != NULL || module->is_ours)
 			continue;
-		module->attachment = arena_alloc(&attachments, sizeof(struct attachment));
-		if (module->attachment == NULL) {
+		module->state = arena_alloc(&module_states, sizeof(struct module_state));
+		if (module->state == NULL) {
 			is_whole = false;
 			continue;
 		}
-		module->attachment->is_unrelocated = are_new;
-		module->attachment->is_idle = are_new;
-		arm_introduce(module);
+		module->state->is_unrelocated = are_new;
+		module->state->is_idle = are_new;
+		apply_note_loaded(module);
 	}
 	return is_whole;
 }
@@ -70,116 +70,113 @@ static bool list_modules(bool are_new)
 static void for_each_module(void (*step)(struct module *module))
 {
 	for (size_t i = 0; i < loaded_count(); i++)
-		if (loaded_get(i)->attachment != NULL)
+		if (loaded_get(i)->state != NULL)
 			step(loaded_get(i));
 }
 
 static void record(struct module *module)
 {
-	struct attachment *attachment = module->attachment;
+	struct module_state *state = module->state;
 
-	if (run.options == NULL || attachment->recorded_run == run.number)
+	if (pass.options == NULL || state->recorded_pass == pass.number)
 		return;
-	attachment->recorded_run = run.number;
-	records_add_module(module);
-	hooks_want_own(module, run.options);
+	state->recorded_pass = pass.number;
+	probe_records_add_module(module);
+	hooks_want_own(module, pass.options);
 }
 
 /* A resolver cannot run, and code that the loader will write to cannot be moved, before then. */
-static bool needs_relocation(const struct module *module, const struct finding *finding)
+static bool needs_relocation(const struct module *module, const struct rule_match *match)
 {
-	return module->attachment->is_unrelocated && !finding->is_dropped &&
-	       (finding->is_ifunc || module->has_text_relocations);
+	return module->state->is_unrelocated && !match->is_dropped &&
+	       (match->is_ifunc || module->has_text_relocations);
 }
 
-static bool put_off_until_relocated(const struct module *module, const struct finding *findings)
+static bool put_off_until_relocated(const struct module *module, const struct rule_match *matches)
 {
-	while (findings != NULL && !needs_relocation(module, findings))
-		findings = findings->next;
-	const uintptr_t initializer = findings != NULL ? image_first_initializer(module) : 0;
+	while (matches != NULL && !needs_relocation(module, matches))
+		matches = matches->next;
+	const uintptr_t initializer = matches != NULL ? loaded_elf_first_initializer(module) : 0;
 	const struct hook *hook =
 		initializer ? hooks_want(module, initializer, on_initializer) : NULL;
 
 	if (hook != NULL)
-		arm_module(&run, module);
+		apply_to_module(&pass, module);
 	return hook != NULL && hook->state == HOOK_SET;
 }
 
 /* An IFUNC may lead out of its module, as libc's gettimeofday does into the vdso. */
-static const struct module *resolve_ifunc(const struct module *module, struct finding *finding)
+static const struct module *resolve_ifunc(const struct module *module, struct rule_match *match)
 {
-	const uintptr_t chosen = ((uintptr_t(*)(void))finding->address)();
+	const uintptr_t chosen = ((uintptr_t(*)(void))match->address)();
 	const struct module *holder = module_at(chosen);
 
-	if (holder == NULL || holder->attachment == NULL ||
-	    module_code_at(holder, chosen) == NULL) {
-		finding->refusal = "its IFUNC resolver chose code that lies in no module";
+	if (holder == NULL || holder->state == NULL || module_code_at(holder, chosen) == NULL) {
+		match->refusal = "its IFUNC resolver chose code that lies in no module";
 		return module;
 	}
-	finding->address = chosen;
-	finding->cold = (struct extent){0};
+	match->address = chosen;
+	match->cold = (struct extent){0};
 	return holder;
 }
 
-static void hand_to_holder(const struct module *module, struct finding *finding)
+static void hand_to_holder(const struct module *module, struct rule_match *match)
 {
-	if (needs_relocation(module, finding))
-		finding->refusal =
-			"it can be patched only after relocation, and its library has no "
-			"initializer that tells when that is done";
-	else if (finding->is_ifunc)
-		module = resolve_ifunc(module, finding);
-	finding->next = module->attachment->findings;
-	module->attachment->findings = finding;
+	if (needs_relocation(module, match))
+		match->refusal = "it can be patched only after relocation, and its library has no "
+				 "initializer that tells when that is done";
+	else if (match->is_ifunc)
+		module = resolve_ifunc(module, match);
+	match->next = module->state->matches;
+	module->state->matches = match;
 }
 
 static void find_functions(struct module *module)
 {
-	struct attachment *attachment = module->attachment;
+	struct module_state *state = module->state;
 
-	if (run.options == NULL || attachment->matched_run == run.number ||
-	    attachment->awaits_initializer)
+	if (pass.options == NULL || state->matched_pass == pass.number || state->awaits_initializer)
 		return;
-	struct finding *findings = match_module(&run, module);
+	struct rule_match *matches = match_module(&pass, module);
 
-	attachment->awaits_initializer = put_off_until_relocated(module, findings);
-	if (attachment->awaits_initializer)
+	state->awaits_initializer = put_off_until_relocated(module, matches);
+	if (state->awaits_initializer)
 		return;
-	attachment->matched_run = run.number;
-	if (findings == NULL)
+	state->matched_pass = pass.number;
+	if (matches == NULL)
 		symbols_release(module);
-	fragments_sort_out(&run, module, findings);
-	for (struct finding *next; findings != NULL; findings = next) {
-		next = findings->next;
-		if (!findings->is_dropped)
-			hand_to_holder(module, findings);
+	fragments_classify(&pass, module, matches);
+	for (struct rule_match *next; matches != NULL; matches = next) {
+		next = matches->next;
+		if (!matches->is_dropped)
+			hand_to_holder(module, matches);
 	}
 }
 
-static void arm(struct module *module)
+static void apply_matches(struct module *module)
 {
-	run.was_busy |= !arm_module(&run, module);
+	pass.was_busy |= !apply_to_module(&pass, module);
 }
 
-static void let_go(struct module *module)
+static void finish_module(struct module *module)
 {
-	module->attachment->is_unrelocated = false;
-	module->attachment->is_idle = false;
+	module->state->is_unrelocated = false;
+	module->state->is_idle = false;
 	symbols_release(module);
 }
 
-static void attach_to_modules(void)
+static void instrument_modules(void)
 {
-	run.was_busy = false;
+	pass.was_busy = false;
 	for_each_module(record);
 	for_each_module(find_functions);
-	for_each_module(arm);
-	for_each_module(let_go);
-	arena_deinit(&run.scratch);
-	if (run.lacked_memory && run.options != NULL)
+	for_each_module(apply_matches);
+	for_each_module(finish_module);
+	arena_deinit(&pass.scratch);
+	if (pass.lacked_memory && pass.options != NULL)
 		records_note(PROFILE_NOTE_MISSING,
 			     "some functions were not patched: the process is out of memory");
-	run.lacked_memory = false;
+	pass.lacked_memory = false;
 }
 
 /* ---- Later loads and unloads ---- */
@@ -187,50 +184,50 @@ static void attach_to_modules(void)
 static void follow_loader(void *unused)
 {
 	(void)unused;
-	run.lacked_memory |= !list_modules(true);
-	attach_to_modules();
+	pass.lacked_memory |= !list_modules(true);
+	instrument_modules();
 }
 
 static void on_loader_change(const struct registers *at_entry)
 {
 	(void)at_entry;
-	turn_take(follow_loader, NULL);
+	with_instrument_lock(follow_loader, NULL);
 }
 
 /* The loader relocates all the modules of a dlopen before it runs the first initializer. */
 static void stop_waiting(struct module *module)
 {
-	module->attachment->is_idle = module->attachment->awaits_initializer;
-	module->attachment->awaits_initializer = false;
+	module->state->is_idle = module->state->awaits_initializer;
+	module->state->awaits_initializer = false;
 }
 
-static void attach_to_relocated(void *unused)
+static void instrument_relocated(void *unused)
 {
 	(void)unused;
 	for_each_module(stop_waiting);
-	attach_to_modules();
+	instrument_modules();
 }
 
 static void on_initializer(const struct registers *at_entry)
 {
 	(void)at_entry;
-	turn_take(attach_to_relocated, NULL);
+	with_instrument_lock(instrument_relocated, NULL);
 }
 
 /* ---- The public functions ---- */
 
 static void init(void *context)
 {
-	struct call *call = context;
+	struct instrument_call *call = context;
 
 	call->result = list_modules(false) ? 0 : -ENOMEM;
 }
 
-bool attach_init(struct error *err)
+bool instrument_init(struct error *err)
 {
-	struct call call = {0};
+	struct instrument_call call = {0};
 
-	turn_take_with_loader(init, &call);
+	with_loader_and_instrument_lock(init, &call);
 	return call.result == 0 || fail(err, "cannot list the loaded modules: out of memory");
 }
 
@@ -238,33 +235,33 @@ static void warn_if_unfollowed(const struct hook *hook)
 {
 	if (hook == NULL || hook->state != HOOK_SET)
 		records_note(
-			run.options->rule_count > 0 ? PROFILE_NOTE_MISSING : PROFILE_NOTE_WARNING,
+			pass.options->rule_count > 0 ? PROFILE_NOTE_MISSING : PROFILE_NOTE_WARNING,
 			"libraries that are loaded later are not followed, because the loader's "
 			"function for debuggers cannot be patched: %s",
 			hook != NULL && hook->failure != NULL ? hook->failure : "no memory");
 }
 
-static void forget_uses(struct module *module)
+static void forget_applied_rules(struct module *module)
 {
-	module->attachment->uses = NULL;
-	arena_deinit(&module->attachment->uses_arena);
+	module->state->applied_rules = NULL;
+	arena_deinit(&module->state->applied_arena);
 }
 
 static void stop(void *unused)
 {
 	(void)unused;
-	run.options = NULL;
-	for_each_module(forget_uses);
+	pass.options = NULL;
+	for_each_module(forget_applied_rules);
 }
 
 static void start(void *context)
 {
-	struct call *call = context;
+	struct instrument_call *call = context;
 	const enum engine_choice engine = call->options->engine;
 
-	arena_deinit(&run.arena);
-	run = (struct run){.options = call->options, .number = run.number + 1};
-	if (!list_modules(false) || !match_prepare(&run)) {
+	arena_deinit(&pass.arena);
+	pass = (struct instrument_pass){.options = call->options, .number = pass.number + 1};
+	if (!list_modules(false) || !match_prepare(&pass)) {
 		stop(NULL);
 		call->result = -ENOMEM;
 		return;
@@ -273,21 +270,21 @@ static void start(void *context)
 	const struct hook *hook = hooks_want(loader, loaded_notifier(), on_loader_change);
 
 	/* A library may come when threads run, and it is too late for the guard then. */
-	if ((engine == ENGINE_TRAP || engine == ENGINE_LEAPFROG) && run.options->rule_count > 0)
-		arm_guard(&run);
-	attach_to_modules();
+	if ((engine == ENGINE_TRAP || engine == ENGINE_LEAPFROG) && pass.options->rule_count > 0)
+		apply_start_guard(&pass);
+	instrument_modules();
 	warn_if_unfollowed(hook);
-	if (run.was_busy) {
+	if (pass.was_busy) {
 		stop(NULL);
 		call->result = -EBUSY;
 	}
 }
 
-int attach_start(const struct options *options, struct error *err)
+int instrument_start(const struct options *options, struct error *err)
 {
-	struct call call = {.options = options};
+	struct instrument_call call = {.options = options};
 
-	turn_take_with_loader(start, &call);
+	with_loader_and_instrument_lock(start, &call);
 	if (call.result == -EBUSY)
 		fail(err, "cannot patch functions while other threads run: start earlier, paused");
 	else if (call.result != 0)
@@ -295,35 +292,35 @@ int attach_start(const struct options *options, struct error *err)
 	return call.result;
 }
 
-void attach_stop(void)
+void instrument_stop(void)
 {
-	turn_take(stop, NULL);
+	with_instrument_lock(stop, NULL);
 }
 
 static void add_hook(void *context)
 {
-	struct call *call = context;
+	struct instrument_call *call = context;
 	const struct module *module = call->module != NULL ? call->module : loaded_libc();
 	struct hook *hook;
 
 	call->result = hooks_want_named(module, call->name, call->hook, &hook);
 	if (call->result != 0 || hook->state == HOOK_SET)
 		return;
-	const bool is_busy = !module->attachment->is_idle && process_has_other_threads();
+	const bool is_busy = !module->state->is_idle && process_has_other_threads();
 
 	/* Each batch scans the whole module, so the hook joins one that is on its way. */
-	if (!is_busy && run.options == NULL)
+	if (!is_busy && pass.options == NULL)
 		return;
 	hook->name = NULL;
-	arm_module(&run, module);
+	apply_to_module(&pass, module);
 	if (hook->state != HOOK_SET)
 		call->result = is_busy ? -EBUSY : -ENOTSUP;
 }
 
-int attach_hook(const struct module *module, const char *name, hit_hook *hook)
+int instrument_hook(const struct module *module, const char *name, hit_hook *hook)
 {
-	struct call call = {.module = module, .name = name, .hook = hook};
+	struct instrument_call call = {.module = module, .name = name, .hook = hook};
 
-	turn_take_with_loader(add_hook, &call);
+	with_loader_and_instrument_lock(add_hook, &call);
 	return call.result;
 }

@@ -3,7 +3,7 @@
  * them their actions and writes the module and probe records. It follows later loads and unloads
  * by itself. Any thread may call, also before libc is initialised. Not for the hit path.
  *
- * Start-up is: attach_init; record_begin; hit_start; any attach_hook; attach_start.
+ * Start-up is: instrument_init; record_begin; hit_start; any instrument_hook; instrument_start.
  */
 #pragma once
 
@@ -13,7 +13,7 @@
 #include "modules/module.h"
 
 /* Lists the loaded modules, so that module_at works. Patches nothing; harmless to repeat. */
-bool attach_init(struct error *err);
+bool instrument_init(struct error *err);
 
 /*
  * Attaches to all that is loaded, for the run that hit_start has begun. `options` must never be
@@ -21,10 +21,10 @@ bool attach_init(struct error *err);
  * changes no code. A refused probe is recorded, and is no failure.
  * Returns 0, -ENOMEM, or -EBUSY if new patches are needed while other threads run.
  */
-int attach_start(const struct options *options, struct error *err);
+int instrument_start(const struct options *options, struct error *err);
 
 /* Call it before hit_stop. Libraries that are loaded from now on wait for the next run. */
-void attach_stop(void);
+void instrument_stop(void);
 
 /*
  * Makes the exported function `name` of `module` (NULL for the program's libc) call `hook`, for
@@ -32,7 +32,7 @@ void attach_stop(void);
  * probe is shared. A repeated request changes nothing. Returns 0, -ENOENT, -EBUSY as above,
  * -ENOMEM, or -ENOTSUP if no jump can be made there. `name` must stay valid.
  *
- * Before attach_start, the hook is set together with the module's other probes,
+ * Before instrument_start, the hook is set together with the module's other probes,
  * which is much quicker. If that fails, the profile gets a warning.
  */
-int attach_hook(const struct module *module, const char *name, hit_hook *hook);
+int instrument_hook(const struct module *module, const char *name, hit_hook *hook);

@@ -83,7 +83,7 @@ static uint64_t signals_to_hold(void)
 	return held;
 }
 
-static void run_unnoticed(void (*run)(const struct job *job), const struct job *job)
+static void run_transparently(void (*run)(const struct job *job), const struct job *job)
 {
 	if (LOAD_ACQUIRE(owner) != 0 && LOAD_ACQUIRE(owner) == SYS(gettid)) {
 		job->work(job->context);
@@ -103,12 +103,12 @@ static void run_unnoticed(void (*run)(const struct job *job), const struct job *
 	SYS(rt_sigprocmask, SIG_UNBLOCK, &held, NULL, sizeof(held));
 }
 
-void turn_take(void (*work)(void *context), void *context)
+void with_instrument_lock(void (*work)(void *context), void *context)
 {
-	run_unnoticed(run_locked, &(struct job){work, context});
+	run_transparently(run_locked, &(struct job){work, context});
 }
 
-void turn_take_with_loader(void (*work)(void *context), void *context)
+void with_loader_and_instrument_lock(void (*work)(void *context), void *context)
 {
-	run_unnoticed(run_with_loader, &(struct job){work, context});
+	run_transparently(run_with_loader, &(struct job){work, context});
 }

@@ -8,7 +8,7 @@
  * kept. It runs on a stack of our own, since demangling takes more than a small thread has.
  * Turns nest.
  */
-void turn_take(void (*work)(void *context), void *context);
+void with_instrument_lock(void (*work)(void *context), void *context);
 
 /* The same for a caller that is not inside the loader: keeps modules from going meanwhile. */
-void turn_take_with_loader(void (*work)(void *context), void *context);
+void with_loader_and_instrument_lock(void (*work)(void *context), void *context);

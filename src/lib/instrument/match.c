@@ -15,8 +15,8 @@ struct rule_index {
 	bool starts_name[UINT8_MAX + 1];
 };
 
-struct search {
-	struct run *run;
+struct match_search {
+	struct instrument_pass *pass;
 	const struct module *module;
 	const struct rule *rule; /* that is being looked up */
 	bool *applies;           /* for each rule */
@@ -24,7 +24,7 @@ struct search {
 	const struct rule **general;
 	size_t general_count;
 	bool needs_full_table;
-	struct finding *findings;
+	struct rule_match *matches;
 };
 
 /* Stops at a dot or an at sign, so that clones and versions hash as their function does. */
@@ -37,24 +37,24 @@ static uint32_t hash_at_most(const char *symbol, size_t length)
 	return hash;
 }
 
-bool match_prepare(struct run *run)
+bool match_prepare(struct instrument_pass *pass)
 {
-	const size_t count = run->options->rule_count;
-	struct rule_index *index = arena_alloc(&run->arena, sizeof(*index));
+	const size_t count = pass->options->rule_count;
+	struct rule_index *index = arena_alloc(&pass->arena, sizeof(*index));
 	size_t bucket_count = 1;
 
 	while (bucket_count < 4 * count)
 		bucket_count *= 2;
-	size_t *links = arena_alloc(&run->arena, (bucket_count + count) * sizeof(*links));
+	size_t *links = arena_alloc(&pass->arena, (bucket_count + count) * sizeof(*links));
 
-	run->has_matched = arena_alloc(&run->arena, count * sizeof(bool));
-	if (index == NULL || links == NULL || run->has_matched == NULL)
+	pass->has_matched = arena_alloc(&pass->arena, count * sizeof(bool));
+	if (index == NULL || links == NULL || pass->has_matched == NULL)
 		return false;
 	index->mask = bucket_count - 1;
 	index->buckets = links;
 	index->chains = links + bucket_count;
 	for (size_t i = 0; i < count; i++) {
-		const struct pattern *pattern = &run->options->rules[i].pattern;
+		const struct pattern *pattern = &pass->options->rules[i].pattern;
 
 		if (pattern->kind != PATTERN_SYMBOL)
 			continue;
@@ -66,84 +66,85 @@ bool match_prepare(struct run *run)
 		index->longest_name = MAX_OF(index->longest_name, strlen(pattern->name));
 		index->starts_name[(uint8_t)pattern->name[0]] = true;
 	}
-	run->index = index;
+	pass->index = index;
 	return true;
 }
 
-static size_t number_of(const struct search *search, const struct rule *rule)
+static size_t number_of(const struct match_search *search, const struct rule *rule)
 {
-	return (size_t)(rule - search->run->options->rules);
+	return (size_t)(rule - search->pass->options->rules);
 }
 
-static struct finding *add(struct search *search, const struct rule *rule, uintptr_t address,
-			   enum match match)
+static struct rule_match *add(struct match_search *search, const struct rule *rule,
+			      uintptr_t address, enum match quality)
 {
-	struct finding *finding = run_scratch(search->run, 1, sizeof(*finding));
+	struct rule_match *match = pass_scratch(search->pass, 1, sizeof(*match));
 	enum match *best = &search->best[number_of(search, rule)];
 
-	if (finding == NULL)
+	if (match == NULL)
 		return NULL;
-	*finding = (struct finding){
-		.next = search->findings, .address = address, .rule = rule, .match = match};
-	search->findings = finding;
-	*best = MAX_OF(*best, match);
-	return finding;
+	*match = (struct rule_match){
+		.next = search->matches, .address = address, .rule = rule, .quality = quality};
+	search->matches = match;
+	*best = MAX_OF(*best, quality);
+	return match;
 }
 
 /* Code that is not entered by an ordinary call. Only its own name asks for it, and no glob. */
-static const char *const machinery[] = {"_start",
-					"__restore",
-					"__restore_rt",
-					"_dl_start_user",
-					"__start_context",
-					"__x86.get_pc_thunk.*",
-					"__i686.get_pc_thunk.*",
-					"__x86_*_thunk*",
-					"__llvm_retpoline*",
-					"_dl_runtime_*",
-					"_dl_tlsdesc_*",
-					"__kernel_*",
-					"__morestack*",
-					NULL};
+static const char *const not_functions[] = {"_start",
+					    "__restore",
+					    "__restore_rt",
+					    "_dl_start_user",
+					    "__start_context",
+					    "__x86.get_pc_thunk.*",
+					    "__i686.get_pc_thunk.*",
+					    "__x86_*_thunk*",
+					    "__llvm_retpoline*",
+					    "_dl_runtime_*",
+					    "_dl_tlsdesc_*",
+					    "__kernel_*",
+					    "__morestack*",
+					    NULL};
 
 /* A label may as well mark data among the code, or the middle of a function. */
 static bool is_fit_for_glob(const struct module *module, const struct symbol *symbol)
 {
 	struct fde fde;
 
-	if (!symbol_is_mangled(symbol->name) && name_is_listed(symbol->name, machinery))
+	if (!symbol_is_mangled(symbol->name) && name_is_listed(symbol->name, not_functions))
 		return false;
 	return symbol->kind != SYMBOL_LABEL ||
 	       (eh_frame_find(module, symbol->address, &fde) && fde.start == symbol->address &&
-		entry_is_called(&fde));
+		function_entry_is_called(&fde));
 }
 
-static void try_rule(struct search *search, const struct rule *rule, const struct symbol *symbol)
+static void try_rule(struct match_search *search, const struct rule *rule,
+		     const struct symbol *symbol)
 {
-	const enum match match = pattern_match_symbol(&rule->pattern, symbol->name);
+	const enum match quality = pattern_match_symbol(&rule->pattern, symbol->name);
 
-	if (match == MATCH_NONE || symbol->kind == SYMBOL_DATA ||
+	if (quality == MATCH_NONE || symbol->kind == SYMBOL_DATA ||
 	    module_code_at(search->module, symbol->address) == NULL ||
-	    (match == MATCH_GLOB && !is_fit_for_glob(search->module, symbol)))
+	    (quality == MATCH_GLOB && !is_fit_for_glob(search->module, symbol)))
 		return;
-	struct finding *finding = add(search, rule, symbol->address, match);
+	struct rule_match *match = add(search, rule, symbol->address, quality);
 
-	if (finding != NULL) {
-		finding->name = symbol->name;
-		finding->is_ifunc = symbol->kind == SYMBOL_IFUNC;
+	if (match != NULL) {
+		match->name = symbol->name;
+		match->is_ifunc = symbol->kind == SYMBOL_IFUNC;
 	}
 }
 
 static void try_looked_up(const struct symbol *symbol, void *context)
 {
-	struct search *search = context;
+	struct match_search *search = context;
 
 	try_rule(search, search->rule, symbol);
 }
 
-static void try_indexed_rules(struct search *search, const struct symbol *symbol)
+static void try_indexed_rules(struct match_search *search, const struct symbol *symbol)
 {
-	const struct rule_index *index = search->run->index;
+	const struct rule_index *index = search->pass->index;
 
 	if (!index->starts_name[(uint8_t)symbol->name[0]])
 		return;
@@ -152,10 +153,10 @@ static void try_indexed_rules(struct search *search, const struct symbol *symbol
 	for (size_t link = index->buckets[hash & index->mask]; link != 0;
 	     link = index->chains[link - 1])
 		if (search->applies[link - 1])
-			try_rule(search, &search->run->options->rules[link - 1], symbol);
+			try_rule(search, &search->pass->options->rules[link - 1], symbol);
 }
 
-static void scan_symbols(struct search *search)
+static void scan_symbols(struct match_search *search)
 {
 	const struct module *module = search->module;
 	const size_t count = symbols_count(module);
@@ -179,7 +180,7 @@ static bool lies_inside_function(const struct module *module, uintptr_t address)
 	return function_holding(module, address, &function) && function.start != address;
 }
 
-static void add_unnamed_functions(struct search *search, const struct rule *rule)
+static void add_unnamed_functions(struct match_search *search, const struct rule *rule)
 {
 	const struct module *module = search->module;
 	const size_t count = eh_frame_count(module);
@@ -191,13 +192,13 @@ static void add_unnamed_functions(struct search *search, const struct rule *rule
 		const struct extent *code = module_code_at(module, fde.start);
 
 		if (code != NULL && fde.start < fde.end && fde.end <= code->end &&
-		    entry_is_called(&fde) && !entry_is_helper(&fde) &&
+		    function_entry_is_called(&fde) && !function_entry_is_helper(&fde) &&
 		    !lies_inside_function(module, fde.start))
 			add(search, rule, fde.start, MATCH_GLOB);
 	}
 }
 
-static void add_by_address(struct search *search, const struct rule *rule)
+static void add_by_address(struct match_search *search, const struct rule *rule)
 {
 	const struct module *module = search->module;
 	const uintptr_t address = module->bias + (uintptr_t)rule->pattern.address;
@@ -205,11 +206,11 @@ static void add_by_address(struct search *search, const struct rule *rule)
 	if (rule->pattern.address != (uintptr_t)rule->pattern.address ||
 	    module_code_at(module, address) == NULL)
 		return;
-	struct finding *finding = add(search, rule, address, MATCH_LITERAL);
+	struct rule_match *match = add(search, rule, address, MATCH_LITERAL);
 
-	if (finding != NULL && !function_has_name(module, address) &&
+	if (match != NULL && !function_has_name(module, address) &&
 	    lies_inside_function(module, address))
-		finding->refusal = "the address is inside a function, not at its start";
+		match->refusal = "the address is inside a function, not at its start";
 }
 
 static bool rule_applies(const struct rule *rule, const struct module *module)
@@ -225,9 +226,9 @@ static bool rule_applies(const struct rule *rule, const struct module *module)
 	       pattern_match_module(pattern, module->soname);
 }
 
-static void choose_rules(struct search *search)
+static void choose_rules(struct match_search *search)
 {
-	const struct options *options = search->run->options;
+	const struct options *options = search->pass->options;
 	const struct module *module = search->module;
 	/* These hide no allocator, and their debug files would cost every start. */
 	const bool is_system = module->is_libc || module->is_loader || module->is_vdso;
@@ -245,7 +246,7 @@ static void choose_rules(struct search *search)
 	}
 }
 
-static void look_up(struct search *search, const struct rule *rule)
+static void look_up(struct match_search *search, const struct rule *rule)
 {
 	search->rule = rule;
 	if (rule->pattern.kind == PATTERN_SYMBOL)
@@ -256,30 +257,29 @@ static void look_up(struct search *search, const struct rule *rule)
 		add_unnamed_functions(search, rule);
 }
 
-static void conclude(struct search *search)
+static void conclude(struct match_search *search)
 {
-	struct run *run = search->run;
+	struct instrument_pass *pass = search->pass;
 
-	for (struct finding *finding = search->findings; finding; finding = finding->next)
-		finding->is_dropped =
-			finding->match < search->best[number_of(search, finding->rule)];
-	for (size_t i = 0; i < run->options->rule_count; i++) {
-		if (search->best[i] != MATCH_NONE && !run->has_matched[i]) {
-			run->has_matched[i] = true;
-			records_note_match(i);
+	for (struct rule_match *match = search->matches; match; match = match->next)
+		match->is_dropped = match->quality < search->best[number_of(search, match->rule)];
+	for (size_t i = 0; i < pass->options->rule_count; i++) {
+		if (search->best[i] != MATCH_NONE && !pass->has_matched[i]) {
+			pass->has_matched[i] = true;
+			probe_records_note_match(i);
 		}
 	}
 }
 
-struct finding *match_module(struct run *run, const struct module *module)
+struct rule_match *match_module(struct instrument_pass *pass, const struct module *module)
 {
-	const size_t count = run->options->rule_count;
-	struct search search = {
-		.run = run,
+	const size_t count = pass->options->rule_count;
+	struct match_search search = {
+		.pass = pass,
 		.module = module,
-		.applies = run_scratch(run, count, sizeof(bool)),
-		.best = run_scratch(run, count, sizeof(enum match)),
-		.general = run_scratch(run, count, sizeof(const struct rule *)),
+		.applies = pass_scratch(pass, count, sizeof(bool)),
+		.best = pass_scratch(pass, count, sizeof(enum match)),
+		.general = pass_scratch(pass, count, sizeof(const struct rule *)),
 	};
 
 	if (search.applies == NULL || search.best == NULL || search.general == NULL)
@@ -293,7 +293,7 @@ struct finding *match_module(struct run *run, const struct module *module)
 	scan_symbols(&search);
 	for (size_t i = 0; i < count; i++)
 		if (search.applies[i])
-			look_up(&search, &run->options->rules[i]);
+			look_up(&search, &pass->options->rules[i]);
 	conclude(&search);
-	return search.findings;
+	return search.matches;
 }

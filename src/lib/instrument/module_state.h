@@ -18,15 +18,15 @@
 #include "modules/functions.h"
 
 /* A function that a rule asks for. */
-struct finding {
-	struct finding *next;
+struct rule_match {
+	struct rule_match *next;
 	uintptr_t address;
 	const char *name; /* of the symbol that matched; NULL if it was found by address */
 	const struct rule *rule;
 	const char *refusal;  /* or NULL */
 	struct extent cold;   /* its .cold part, if one is known */
 	struct extent parent; /* for a .part, the function that goes on in it */
-	enum match match;
+	enum match quality;
 	unsigned traits; /* enum hit_trait */
 	bool is_ifunc;   /* `name` is an IFUNC's */
 	bool is_dropped; /* it gets no probe and no record */
@@ -46,22 +46,22 @@ struct hook {
 };
 
 /* A rule that has been applied to a function in this run. */
-struct use {
-	struct use *next;
+struct applied_rule {
+	struct applied_rule *next;
 	uintptr_t address;
 	const struct rule *rule;
 	profile_ref record;
 	bool is_leapfrog;
 };
 
-struct attachment {
+struct module_state {
 	struct arena arena; /* until the module goes */
 	struct hook *hooks;
-	struct arena uses_arena; /* or until the run ends */
-	struct use *uses;
+	struct arena applied_arena; /* or until the run ends */
+	struct applied_rule *applied_rules;
 	size_t probe_count;
-	struct finding *findings; /* those not yet armed, newest first */
-	unsigned recorded_run, matched_run;
+	struct rule_match *matches; /* those not yet armed, newest first */
+	unsigned recorded_pass, matched_pass;
 	long recording_process;
 	bool is_unrelocated;
 	bool is_idle; /* none of its code has run yet, so threads do not matter */
@@ -69,7 +69,7 @@ struct attachment {
 };
 
 /* One run of the profiler. */
-struct run {
+struct instrument_pass {
 	const struct options *options; /* NULL between runs */
 	unsigned number;
 	struct arena arena;       /* until the next run */
@@ -81,10 +81,10 @@ struct run {
 };
 
 /* Zeroed memory until the end of the turn, or NULL, which the run remembers. */
-static inline void *run_scratch(struct run *run, size_t count, size_t size)
+static inline void *pass_scratch(struct instrument_pass *pass, size_t count, size_t size)
 {
-	void *memory = arena_alloc(&run->scratch, count * size);
+	void *memory = arena_alloc(&pass->scratch, count * size);
 
-	run->lacked_memory |= memory == NULL;
+	pass->lacked_memory |= memory == NULL;
 	return memory;
 }

@@ -6,25 +6,25 @@
 
 /* The choice of a target's name. */
 struct naming {
-	const struct finding *findings;
+	const struct rule_match *matches;
 	struct symbol best;
 	size_t symbol_count, clone_count, static_count;
 };
 
 static bool was_asked_for(const struct naming *naming, const char *name)
 {
-	for (const struct finding *finding = naming->findings; finding; finding = finding->next)
-		if (finding->name != NULL && strcmp(finding->name, name) == 0)
+	for (const struct rule_match *match = naming->matches; match; match = match->next)
+		if (match->name != NULL && strcmp(match->name, name) == 0)
 			return true;
 	return false;
 }
 
 /* The lowest is the plainest: malloc before __libc_malloc, free before cfree. */
-static uint32_t oddness_of(const struct naming *naming, const struct symbol *symbol)
+static uint32_t rank_of(const struct naming *naming, const struct symbol *symbol)
 {
 	const size_t length = strlen(symbol->name);
 	const size_t underscores = symbol_is_mangled(symbol->name) ? 0 : strspn(symbol->name, "_");
-	const bool flaws[] = {
+	const bool penalties[] = {
 		symbol->kind == SYMBOL_LABEL,
 		symbol_stem(symbol->name, NULL) < length,
 		underscores > 1,
@@ -34,17 +34,18 @@ static uint32_t oddness_of(const struct naming *naming, const struct symbol *sym
 		symbol->is_old_version,
 		symbol->is_local,
 	};
-	uint32_t oddness = 0;
+	uint32_t rank = 0;
 
-	for (size_t i = 0; i < COUNT_OF(flaws); i++)
-		oddness = 2 * oddness + flaws[i];
-	return oddness << 16 | (uint32_t)MIN_OF(length, UINT16_MAX);
+	for (size_t i = 0; i < COUNT_OF(penalties); i++)
+		rank = 2 * rank + penalties[i];
+	return rank << 16 | (uint32_t)MIN_OF(length, UINT16_MAX);
 }
 
-static bool is_plainer(const struct naming *naming, const struct symbol *a, const struct symbol *b)
+static bool is_preferred(const struct naming *naming, const struct symbol *a,
+			 const struct symbol *b)
 {
-	const uint32_t of_a = oddness_of(naming, a);
-	const uint32_t of_b = oddness_of(naming, b);
+	const uint32_t of_a = rank_of(naming, a);
+	const uint32_t of_b = rank_of(naming, b);
 
 	return of_a != of_b ? of_a < of_b : strcmp(a->name, b->name) < 0;
 }
@@ -61,24 +62,23 @@ static void consider_symbol(const struct symbol *symbol, void *context)
 	naming->symbol_count++;
 	naming->clone_count += kind >= CLONE_CHANGED;
 	naming->static_count += symbol->is_static;
-	if (naming->symbol_count == 1 || is_plainer(naming, symbol, &naming->best))
+	if (naming->symbol_count == 1 || is_preferred(naming, symbol, &naming->best))
 		naming->best = *symbol;
 }
 
-static void choose_name(const struct module *module, struct target *target,
-			const struct finding *findings)
+static void choose_name(const struct module *module, struct probe_point *point,
+			const struct rule_match *matches)
 {
-	struct naming naming = {.findings = findings, .best.name = ""};
+	struct naming naming = {.matches = matches, .best.name = ""};
 
-	function_visit_names(module, target->address, consider_symbol, &naming);
-	for (const struct finding *finding = findings; finding; finding = finding->next)
-		if (finding->is_ifunc)
-			consider_symbol(
-				&(struct symbol){.name = finding->name, .is_exported = true},
-				&naming);
-	target->name = naming.best.name;
-	target->is_clone = naming.symbol_count > 0 && naming.clone_count == naming.symbol_count;
-	target->is_static = naming.symbol_count > 0 && naming.static_count == naming.symbol_count;
+	function_visit_names(module, point->address, consider_symbol, &naming);
+	for (const struct rule_match *match = matches; match; match = match->next)
+		if (match->is_ifunc)
+			consider_symbol(&(struct symbol){.name = match->name, .is_exported = true},
+					&naming);
+	point->name = naming.best.name;
+	point->is_clone = naming.symbol_count > 0 && naming.clone_count == naming.symbol_count;
+	point->is_static = naming.symbol_count > 0 && naming.static_count == naming.symbol_count;
 }
 
 static enum rule_kind role_of(const struct rule *rule)
@@ -98,89 +98,92 @@ static bool do_the_same(const struct rule *a, const struct rule *b)
 	return role_of(a) == role_of(b) && (!rule_has_heap(a->kind) || share_heap(a, b));
 }
 
-static unsigned precedence_of(const struct finding *finding)
+static unsigned precedence_of(const struct rule_match *match)
 {
-	return 4U * (finding->match == MATCH_LITERAL) + 2U * (finding->rule->shipped_set == NULL) +
-	       (finding->rule->kind != RULE_CALLS);
+	return 4U * (match->quality == MATCH_LITERAL) + 2U * (match->rule->shipped_set == NULL) +
+	       (match->rule->kind != RULE_CALLS);
 }
 
 /* A name overrides a glob, the user a shipped set, and an earlier rule a later one. */
-static bool overrides(const struct finding *a, const struct finding *b)
+static bool overrides(const struct rule_match *a, const struct rule_match *b)
 {
 	if (!do_the_same(a->rule, b->rule))
-		return share_heap(a->rule, b->rule) && a->match > b->match;
+		return share_heap(a->rule, b->rule) && a->quality > b->quality;
 	if (precedence_of(a) != precedence_of(b))
 		return precedence_of(a) > precedence_of(b);
 	return a->rule <= b->rule;
 }
 
-static void keep_unless_overridden(struct target *target, struct finding *finding)
+static void keep_unless_overridden(struct probe_point *point, struct rule_match *match)
 {
-	for (const struct finding *kept = target->findings; kept; kept = kept->next)
-		if (overrides(kept, finding))
+	for (const struct rule_match *kept = point->matches; kept; kept = kept->next)
+		if (overrides(kept, match))
 			return;
-	struct finding **link = &target->findings;
+	struct rule_match **link = &point->matches;
 
 	while (*link != NULL) {
-		if (overrides(finding, *link))
+		if (overrides(match, *link))
 			*link = (*link)->next;
 		else
 			link = &(*link)->next;
 	}
-	finding->next = NULL;
-	*link = finding;
+	match->next = NULL;
+	*link = match;
 }
 
 /* An IFUNC of a later library may lead to a function that has its actions already. */
-static bool is_in_use(const struct module *module, const struct finding *finding)
+static bool is_applied(const struct module *module, const struct rule_match *match)
 {
-	for (const struct use *use = module->attachment->uses; use; use = use->next)
-		if (use->address == finding->address && do_the_same(use->rule, finding->rule))
+	for (const struct applied_rule *applied = module->state->applied_rules; applied;
+	     applied = applied->next)
+		if (applied->address == match->address && do_the_same(applied->rule, match->rule))
 			return true;
 	return false;
 }
 
-static void merge(const struct module *module, struct target *target, struct finding *findings)
+static void merge(const struct module *module, struct probe_point *point,
+		  struct rule_match *matches)
 {
-	if (findings != NULL)
-		choose_name(module, target, findings);
-	while (findings != NULL) {
-		struct finding *finding = findings;
+	if (matches != NULL)
+		choose_name(module, point, matches);
+	while (matches != NULL) {
+		struct rule_match *match = matches;
 
-		findings = finding->next;
-		if (finding->cold.end != 0)
-			target->cold = finding->cold;
-		if (finding->parent.end != 0)
-			target->parent = finding->parent;
-		if (!is_in_use(module, finding))
-			keep_unless_overridden(target, finding);
+		matches = match->next;
+		if (match->cold.end != 0)
+			point->cold = match->cold;
+		if (match->parent.end != 0)
+			point->parent = match->parent;
+		if (!is_applied(module, match))
+			keep_unless_overridden(point, match);
 	}
 }
 
-static size_t count_wishes(const struct attachment *attachment)
+static size_t count_requests(const struct module_state *state)
 {
 	size_t count = 0;
 
-	for (const struct finding *finding = attachment->findings; finding; finding = finding->next)
-		count += !finding->is_dropped;
-	for (const struct hook *hook = attachment->hooks; hook; hook = hook->next)
+	for (const struct rule_match *match = state->matches; match; match = match->next)
+		count += !match->is_dropped;
+	for (const struct hook *hook = state->hooks; hook; hook = hook->next)
 		count += hook->state == HOOK_WANTED;
 	return count;
 }
 
 /* In `wishes`, NULL stands for a hook. */
-static void list_wishes(const struct module *module, struct finding **wishes, struct keyed *keys)
+static void list_requests(const struct module *module, struct rule_match **requests,
+			  struct keyed *keys)
 {
-	const struct attachment *attachment = module->attachment;
+	const struct module_state *state = module->state;
 	uint32_t count = 0;
 
-	for (struct finding *finding = attachment->findings; finding; finding = finding->next) {
-		if (finding->is_dropped)
+	for (struct rule_match *match = state->matches; match; match = match->next) {
+		if (match->is_dropped)
 			continue;
-		keys[count] = (struct keyed){(uint32_t)(finding->address - module->start), count};
-		wishes[count++] = finding;
+		keys[count] = (struct keyed){(uint32_t)(match->address - module->start), count};
+		requests[count++] = match;
 	}
-	for (const struct hook *hook = attachment->hooks; hook; hook = hook->next) {
+	for (const struct hook *hook = state->hooks; hook; hook = hook->next) {
 		if (hook->state != HOOK_WANTED)
 			continue;
 		keys[count] = (struct keyed){(uint32_t)(hook->address - module->start), count};
@@ -188,39 +191,41 @@ static void list_wishes(const struct module *module, struct finding **wishes, st
 	}
 }
 
-size_t targets_make(struct run *run, const struct module *module, struct target **targets)
+size_t probe_points_make(struct instrument_pass *pass, const struct module *module,
+			 struct probe_point **points)
 {
-	const size_t wish_count = count_wishes(module->attachment);
+	const size_t request_count = count_requests(module->state);
 
-	if (wish_count == 0)
+	if (request_count == 0)
 		return 0;
-	struct finding **wishes = run_scratch(run, wish_count, sizeof(struct finding *));
-	struct keyed *keys = run_scratch(run, 2 * wish_count, sizeof(*keys));
+	struct rule_match **requests =
+		pass_scratch(pass, request_count, sizeof(struct rule_match *));
+	struct keyed *keys = pass_scratch(pass, 2 * request_count, sizeof(*keys));
 	size_t count = 0;
 
-	*targets = run_scratch(run, wish_count, sizeof(**targets));
-	if (wishes == NULL || keys == NULL || *targets == NULL || !functions_prepare(module)) {
-		run->lacked_memory = true;
+	*points = pass_scratch(pass, request_count, sizeof(**points));
+	if (requests == NULL || keys == NULL || *points == NULL || !functions_prepare(module)) {
+		pass->lacked_memory = true;
 		return 0;
 	}
-	list_wishes(module, wishes, keys);
-	keys = radix_sort(keys, keys + wish_count, wish_count);
-	for (size_t i = 0; i < wish_count; count++) {
-		struct target *target = &(*targets)[count];
-		struct finding *here = NULL;
+	list_requests(module, requests, keys);
+	keys = radix_sort(keys, keys + request_count, request_count);
+	for (size_t i = 0; i < request_count; count++) {
+		struct probe_point *point = &(*points)[count];
+		struct rule_match *here = NULL;
 
-		*target = (struct target){.address = module->start + keys[i].key, .name = ""};
-		for (; i < wish_count && module->start + keys[i].key == target->address; i++) {
-			struct finding *finding = wishes[keys[i].value];
+		*point = (struct probe_point){.address = module->start + keys[i].key, .name = ""};
+		for (; i < request_count && module->start + keys[i].key == point->address; i++) {
+			struct rule_match *match = requests[keys[i].value];
 
-			if (finding == NULL) {
-				target->has_hook = true;
+			if (match == NULL) {
+				point->has_hook = true;
 				continue;
 			}
-			finding->next = here;
-			here = finding;
+			match->next = here;
+			here = match;
 		}
-		merge(module, target, here);
+		merge(module, point, here);
 	}
 	return count;
 }

@@ -3,11 +3,11 @@
 
 #include "instrument/module_state.h"
 
-struct target {
+struct probe_point {
 	uintptr_t address;
 	const char *name; /* the plainest of its aliases, or "" */
 	struct extent cold, parent;
-	struct finding *findings; /* at most one for each role and heap */
+	struct rule_match *matches; /* at most one for each role and heap */
 	bool has_hook;
 	bool is_clone;  /* a compiler made it, and may have moved its arguments */
 	bool is_static; /* under every one of its names */
@@ -17,4 +17,5 @@ struct target {
  * Takes over the module's findings, and adds the hooks that are still wanted. The targets come in
  * rising order of address. Returns how many there are.
  */
-size_t targets_make(struct run *run, const struct module *module, struct target **targets);
+size_t probe_points_make(struct instrument_pass *pass, const struct module *module,
+			 struct probe_point **points);

@@ -7,7 +7,7 @@
 #include "os/syscall.h"
 #include "writer/shared_records.h"
 
-void records_add_module(struct module *module)
+void probe_records_add_module(struct module *module)
 {
 	struct profile_module fields = {
 		.bias = module->bias,
@@ -21,25 +21,25 @@ void records_add_module(struct module *module)
 	};
 
 	memcpy(fields.build_id, module->build_id, sizeof(fields.build_id));
-	module->attachment->recording_process = SYS(getpid);
+	module->state->recording_process = SYS(getpid);
 	STORE_RELEASE(module->record,
 		      record_add(PROFILE_RECORD_MODULE, &fields, sizeof(fields),
 				 (const char *[]){module->path, module->loaded_name, NULL}));
 }
 
-void records_end_module(const struct module *module)
+void probe_records_end_module(const struct module *module)
 {
 	/* A forked child uses its parent's record, and the parent still has the module. */
-	if (module->record == 0 || module->attachment->recording_process != SYS(getpid))
+	if (module->record == 0 || module->state->recording_process != SYS(getpid))
 		return;
 	struct profile_module *fields = store_item(record_store, module->record);
 
 	fields->unload_ns = record_now_ns();
 }
 
-profile_ref records_add_probe(const struct run *run, const struct module *module,
-			      const struct use *use, struct profile_probe *fields, const char *name,
-			      const char *refusal)
+profile_ref probe_records_add(const struct instrument_pass *pass, const struct module *module,
+			      const struct applied_rule *applied, struct profile_probe *fields,
+			      const char *name, const char *refusal)
 {
 	static const uint8_t roles[] = {
 		[RULE_FUNC] = PROFILE_ROLE_FUNC,     [RULE_CALLS] = PROFILE_ROLE_CALLS,
@@ -47,24 +47,24 @@ profile_ref records_add_probe(const struct run *run, const struct module *module
 		[RULE_FREE] = PROFILE_ROLE_FREE,     [RULE_RESET] = PROFILE_ROLE_RESET,
 		[RULE_WITHIN] = PROFILE_ROLE_WINDOW, [RULE_START_AT] = PROFILE_ROLE_WINDOW,
 	};
-	const struct rule *rule = use->rule;
-	const char *heap = rule_has_heap(rule->kind) ? run->options->heaps[rule->heap].name : "";
+	const struct rule *rule = applied->rule;
+	const char *heap = rule_has_heap(rule->kind) ? pass->options->heaps[rule->heap].name : "";
 
 	fields->module = module->record;
 	fields->role = roles[rule->kind];
-	fields->address = use->address - module->bias;
+	fields->address = applied->address - module->bias;
 	return record_add(PROFILE_RECORD_PROBE, fields, sizeof(*fields),
 			  (const char *[]){name, heap, refusal != NULL ? refusal : "", NULL});
 }
 
-void records_mark_became_trap(profile_ref probe)
+void probe_records_mark_became_trap(profile_ref probe)
 {
 	struct profile_probe *fields = store_item(record_store, probe);
 
 	fields->flags |= PROFILE_PROBE_BECAME_TRAP;
 }
 
-void records_note_match(size_t rule)
+void probe_records_note_match(size_t rule)
 {
 	const struct profile_note fields = {.kind = PROFILE_NOTE_MATCHED, .number = (uint32_t)rule};
 

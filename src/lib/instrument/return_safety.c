@@ -25,43 +25,43 @@ struct load {
 };
 
 /* These read their return address, or return twice or on another stack. Less leading '_'. */
-static const char *const keepers[] = {"dlopen",
-				      "dlmopen",
-				      "dlsym",
-				      "dlvsym",
-				      "dl_iterate_phdr",
-				      "dl_mcount_*",
-				      "libc_dlopen*",
-				      "setjmp",
-				      "sigsetjmp",
-				      "sigjmp_save",
-				      "vfork",
-				      "libc_vfork",
-				      "clone",
-				      "clone3",
-				      "getcontext",
-				      "setcontext",
-				      "swapcontext",
-				      "mcount",
-				      "fentry__",
-				      "backtrace",
-				      "Unwind_*",
-				      "uw_init_*",
-				      "unw_*",
-				      "U*_getcontext",
-				      "x86.get_pc_thunk.*",
-				      "morestack*",
-				      NULL};
+static const char *const return_address_users[] = {"dlopen",
+						   "dlmopen",
+						   "dlsym",
+						   "dlvsym",
+						   "dl_iterate_phdr",
+						   "dl_mcount_*",
+						   "libc_dlopen*",
+						   "setjmp",
+						   "sigsetjmp",
+						   "sigjmp_save",
+						   "vfork",
+						   "libc_vfork",
+						   "clone",
+						   "clone3",
+						   "getcontext",
+						   "setcontext",
+						   "swapcontext",
+						   "mcount",
+						   "fentry__",
+						   "backtrace",
+						   "Unwind_*",
+						   "uw_init_*",
+						   "unw_*",
+						   "U*_getcontext",
+						   "x86.get_pc_thunk.*",
+						   "morestack*",
+						   NULL};
 
 static const char *const unwinders[] = {"libgcc_s.so*", "libunwind*", NULL};
 
-static void find_keeper(const struct symbol *symbol, void *is_found)
+static void find_return_address_user(const struct symbol *symbol, void *is_found)
 {
-	if (name_is_listed(symbol->name + strspn(symbol->name, "_"), keepers))
+	if (name_is_listed(symbol->name + strspn(symbol->name, "_"), return_address_users))
 		*(bool *)is_found = true;
 }
 
-bool returns_must_stay(const struct module *module, const struct target *target)
+bool return_must_stay(const struct module *module, const struct probe_point *point)
 {
 	bool is_found = false;
 	struct fde fde;
@@ -70,11 +70,11 @@ bool returns_must_stay(const struct module *module, const struct target *target)
 	    (!module->is_executable && name_is_listed(module->soname, unwinders)))
 		return true;
 	/* What lies on top of the stack here may be no return address at all. */
-	if (eh_frame_find(module, target->address, &fde) &&
-	    (fde.start != target->address || !entry_is_called(&fde)))
+	if (eh_frame_find(module, point->address, &fde) &&
+	    (fde.start != point->address || !function_entry_is_called(&fde)))
 		return true;
-	function_visit_names(module, target->address, find_keeper, &is_found);
-	return is_found || strstr(target->name, ".cold") != NULL;
+	function_visit_names(module, point->address, find_return_address_user, &is_found);
+	return is_found || strstr(point->name, ".cold") != NULL;
 }
 
 /* `operands` starts after the opcode. False unless it loads from the stack or the frame. */
@@ -94,7 +94,7 @@ static bool read_load(struct cursor operands, struct load *load)
 	return !operands.failed && (load->base == CPU_SP || load->offset == (int32_t)WORD_BYTES);
 }
 
-bool returns_are_read(const struct module *module, uintptr_t function)
+bool return_is_read(const struct module *module, uintptr_t function)
 {
 	struct cfi_row row = {0};
 	struct load load;
@@ -119,7 +119,7 @@ bool returns_are_read(const struct module *module, uintptr_t function)
 	return false;
 }
 
-void returns_restore(const struct registers *at_entry)
+void return_restore(const struct registers *at_entry)
 {
 	uintptr_t *slot = (uintptr_t *)at_entry->value[CPU_SP];
 

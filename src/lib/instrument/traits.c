@@ -9,7 +9,7 @@
 
 #define MAX_DECODED 400
 
-struct plainness {
+struct allocator_names {
 	bool is_named, is_exported;
 };
 
@@ -17,7 +17,7 @@ static const char *const allocator_libraries[] = {"libc.so.*",    "libstdc++.so.
 						  "libtcmalloc*", "libmimalloc*",   NULL};
 
 /* Each takes at most three integers. */
-static const char *const plain_allocators[] = {
+static const char *const standard_allocators[] = {
 	"malloc",      "calloc",         "realloc",        "reallocarray",  "free",
 	"valloc",      "aligned_alloc",  "posix_memalign", "memalign",      "pvalloc",
 	"free_sized",  "mallocx",        "rallocx",        "dallocx",       "sdallocx",
@@ -25,14 +25,14 @@ static const char *const plain_allocators[] = {
 	"mi_malloc",   "mi_zalloc",      "mi_calloc",      "mi_realloc",    "mi_free",
 	NULL};
 
-static void find_plain_allocator(const struct symbol *symbol, void *context)
+static void find_standard_allocator(const struct symbol *symbol, void *context)
 {
-	struct plainness *plainness = context;
+	struct allocator_names *allocator_names = context;
 
-	if (name_is_listed(symbol->name, plain_allocators) &&
+	if (name_is_listed(symbol->name, standard_allocators) &&
 	    strstr(symbol->name, "hot_cold") == NULL && strchr(symbol->name, '.') == NULL) {
-		plainness->is_named = true;
-		plainness->is_exported |= symbol->is_exported;
+		allocator_names->is_named = true;
+		allocator_names->is_exported |= symbol->is_exported;
 	}
 }
 
@@ -74,16 +74,16 @@ static bool calls_unknown_code(const struct module *module, uintptr_t address, s
 	return false;
 }
 
-static bool has_plain_calls(const struct module *module, const struct target *target)
+static bool has_standard_abi(const struct module *module, const struct probe_point *point)
 {
-	struct plainness plainness = {0};
+	struct allocator_names allocator_names = {0};
 	size_t budget = MAX_DECODED;
 
-	function_visit_names(module, target->address, find_plain_allocator, &plainness);
-	if (plainness.is_exported && !module->is_executable &&
+	function_visit_names(module, point->address, find_standard_allocator, &allocator_names);
+	if (allocator_names.is_exported && !module->is_executable &&
 	    name_is_listed(module->soname, allocator_libraries))
 		return true;
-	return plainness.is_named && calls_unknown_code(module, target->address, &budget);
+	return allocator_names.is_named && calls_unknown_code(module, point->address, &budget);
 }
 
 /* A rule of the shipped sets for malloc and the libraries that replace it. */
@@ -93,18 +93,18 @@ static bool rule_is_standard(const struct rule *rule, const struct options *opti
 	       strcmp(options->heaps[rule->heap].name, "malloc") == 0;
 }
 
-unsigned traits_of(const struct run *run, const struct module *module, const struct target *target,
-		   const struct rule *rule)
+unsigned traits_of(const struct instrument_pass *pass, const struct module *module,
+		   const struct probe_point *point, const struct rule *rule)
 {
 	const bool counts_calls = rule->kind == RULE_FUNC || rule->kind == RULE_CALLS;
 
-	if (counts_calls && !run->options->time)
+	if (counts_calls && !pass->options->time)
 		return 0;
 	/* An allocator that notes its caller is better off with a thunk than uncounted. */
-	if (returns_must_stay(module, target) || ((counts_calls || rule->kind == RULE_WITHIN) &&
-						  returns_are_read(module, target->address)))
+	if (return_must_stay(module, point) ||
+	    ((counts_calls || rule->kind == RULE_WITHIN) && return_is_read(module, point->address)))
 		return HIT_KEEP_RETURN;
-	return rule_is_standard(rule, run->options) && has_plain_calls(module, target)
+	return rule_is_standard(rule, pass->options) && has_standard_abi(module, point)
 		       ? HIT_STANDARD_ABI
 		       : 0;
 }
@@ -118,17 +118,17 @@ static bool has_operand(const struct rule *rule, enum operand_kind kind)
 	       rule->next.kind == kind;
 }
 
-const char *traits_refusal(const struct target *target, const struct rule *rule)
+const char *traits_refusal(const struct probe_point *point, const struct rule *rule)
 {
 	if (has_operand(rule, OPERAND_FOREIGN))
 		return WORD_BYTES == 8 ? "its SPEC names a register that a 64-bit process lacks"
 				       : "its SPEC names a register that a 32-bit process lacks";
 	if (!has_operand(rule, OPERAND_ARGUMENT))
 		return NULL;
-	if (target->is_clone)
+	if (point->is_clone)
 		return "the compiler may have moved this clone's arguments: name registers, not "
 		       "argN";
-	if (WORD_BYTES == 4 && target->is_static)
+	if (WORD_BYTES == 4 && point->is_static)
 		return "a static i386 function may take its arguments in registers: name those, "
 		       "not argN";
 	return NULL;

@@ -4,11 +4,11 @@
 #include "instrument/probe_points.h"
 
 /* Why `rule` must not be applied to the target, or NULL. */
-const char *traits_refusal(const struct target *target, const struct rule *rule);
+const char *traits_refusal(const struct probe_point *point, const struct rule *rule);
 
 /* The hit_trait flags for that use. Ask before patching: it reads the code. */
-unsigned traits_of(const struct run *run, const struct module *module, const struct target *target,
-		   const struct rule *rule);
+unsigned traits_of(const struct instrument_pass *pass, const struct module *module,
+		   const struct probe_point *point, const struct rule *rule);
 
 /* The code that Go's compiler made: none, or all of the module if no symbols tell. */
 struct extent traits_go_code(const struct module *module);

@@ -24,7 +24,7 @@ struct index_entry {
 	int32_t description;
 };
 
-struct index {
+struct fde_index {
 	const struct index_entry *entries;
 	size_t count;
 };
@@ -77,7 +77,7 @@ static struct cursor tables_from(const struct module *module, uintptr_t address)
 	return cursor_over((const void *)address, (uintptr_t)module->tables_end - address);
 }
 
-static struct index read_index(const struct module *module)
+static struct fde_index read_index(const struct module *module)
 {
 	struct cursor header = tables_from(module, (uintptr_t)module->eh_frame_hdr);
 	const uint8_t version = cursor_u8(&header);
@@ -90,8 +90,8 @@ static struct index read_index(const struct module *module)
 
 	if (header.failed || version != 1 || entry_encoding != (RELATIVE_TO_HEADER | FORMAT_I32) ||
 	    count > cursor_left(&header) / sizeof(struct index_entry))
-		return (struct index){NULL, 0};
-	return (struct index){(const void *)header.at, count};
+		return (struct fde_index){NULL, 0};
+	return (struct fde_index){(const void *)header.at, count};
 }
 
 static uintptr_t from_header(const struct module *module, int32_t offset)
@@ -151,7 +151,7 @@ size_t eh_frame_count(const struct module *module)
 
 bool eh_frame_get(const struct module *module, size_t index, struct fde *fde)
 {
-	const struct index all = read_index(module);
+	const struct fde_index all = read_index(module);
 	struct augmentation augmentation;
 
 	if (index >= all.count)
@@ -174,14 +174,14 @@ bool eh_frame_get(const struct module *module, size_t index, struct fde *fde)
 
 uintptr_t eh_frame_start(const struct module *module, size_t index)
 {
-	const struct index all = read_index(module);
+	const struct fde_index all = read_index(module);
 
 	return index < all.count ? from_header(module, all.entries[index].start) : UINTPTR_MAX;
 }
 
 size_t eh_frame_rank(const struct module *module, uintptr_t address)
 {
-	const struct index all = read_index(module);
+	const struct fde_index all = read_index(module);
 	size_t last = 0;
 
 	if (all.count == 0)

@@ -137,8 +137,8 @@ bool elf_file_has_build_id_of(const struct elf_file *file, const struct module *
 		if (section->sh_type != SHT_NOTE)
 			continue;
 		const struct cursor id =
-			image_find_note(elf_file_contents(file, section), section->sh_addralign,
-					"GNU", NT_GNU_BUILD_ID);
+			elf_find_note(elf_file_contents(file, section), section->sh_addralign,
+				      "GNU", NT_GNU_BUILD_ID);
 
 		if (!id.failed)
 			return MIN_OF(cursor_left(&id), sizeof(module->build_id)) ==

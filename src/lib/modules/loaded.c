@@ -20,20 +20,20 @@ struct name_space {
 	const struct name_space *next;
 };
 
-struct entry {
+struct loaded_entry {
 	struct module module;
 	struct symbols symbols;
 	bool is_listed;
 };
 
 static struct arena arena;
-static struct entry *entries[MODULE_TABLE_SLOTS];
+static struct loaded_entry *entries[MODULE_TABLE_SLOTS];
 static size_t count;
 
 static const struct name_space *main_space(void)
 {
 	/* A program that names _r_debug has a copy of it, which the loader leaves stale. */
-	const ElfW(Dyn) *entry = image_dynamic_entry(_r_debug.r_map->l_ld, DT_DEBUG);
+	const ElfW(Dyn) *entry = loaded_elf_dynamic_entry(_r_debug.r_map->l_ld, DT_DEBUG);
 
 	return (const struct name_space *)(entry != NULL && entry->d_un.d_ptr != 0
 						   ? entry->d_un.d_ptr
@@ -113,10 +113,11 @@ static bool find_names(struct module *module)
 
 static bool add(const struct name_space *space, const struct link_map *map)
 {
-	struct entry *entry =
+	struct loaded_entry *entry =
 		count < COUNT_OF(entries) ? arena_alloc(&arena, sizeof(*entry)) : NULL;
 
-	if (entry == NULL || !image_describe(&entry->module, map, map == main_space()->base.r_map))
+	if (entry == NULL ||
+	    !loaded_elf_describe(&entry->module, map, map == main_space()->base.r_map))
 		return false;
 	find_role(&entry->module, map);
 	if (!find_names(&entry->module))
@@ -137,10 +138,10 @@ static bool describes(const struct module *module, const struct link_map *map)
 }
 
 /* The two lists are mostly in the same order, so the search goes on from `*position`. */
-static struct entry *find(const struct link_map *map, size_t *position)
+static struct loaded_entry *find(const struct link_map *map, size_t *position)
 {
 	for (size_t tries = 0; tries < count; tries++) {
-		struct entry *entry = entries[(*position)++ % count];
+		struct loaded_entry *entry = entries[(*position)++ % count];
 
 		if (describes(&entry->module, map))
 			return entry;
@@ -156,7 +157,7 @@ static bool walk(bool may_add)
 
 	for (const struct name_space *space = main_space(); space; space = next_space(space)) {
 		for (const struct link_map *map = space->base.r_map; map; map = map->l_next) {
-			struct entry *entry = find(map, &position);
+			struct loaded_entry *entry = find(map, &position);
 
 			if (entry != NULL)
 				entry->is_listed = true;
@@ -173,7 +174,7 @@ static void drop_unlisted(void (*gone)(struct module *module))
 	size_t kept = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		struct entry *entry = entries[i];
+		struct loaded_entry *entry = entries[i];
 
 		if (entry->is_listed) {
 			entries[kept++] = entry;

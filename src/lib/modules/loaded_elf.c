@@ -9,7 +9,7 @@
 #define NOTE_GO_BUILD_ID 4
 #define FARTHEST_HEADER_PAGES ((size_t)1 << 19)
 
-const ElfW(Dyn) * image_dynamic_entry(const ElfW(Dyn) * dynamic, long tag)
+const ElfW(Dyn) * loaded_elf_dynamic_entry(const ElfW(Dyn) * dynamic, long tag)
 {
 	for (; dynamic->d_tag != DT_NULL; dynamic++)
 		if (dynamic->d_tag == tag)
@@ -23,14 +23,14 @@ static uintptr_t run_time_address(const struct module *module, uintptr_t address
 	return module_holds(module, address) ? address : address + module->bias;
 }
 
-uintptr_t image_dynamic_address(const struct module *module, long tag)
+uintptr_t loaded_elf_dynamic_address(const struct module *module, long tag)
 {
-	const ElfW(Dyn) *entry = image_dynamic_entry(module->dynamic, tag);
+	const ElfW(Dyn) *entry = loaded_elf_dynamic_entry(module->dynamic, tag);
 
 	return entry != NULL ? run_time_address(module, entry->d_un.d_ptr) : 0;
 }
 
-struct cursor image_bytes_from(const struct module *module, uintptr_t address)
+struct cursor loaded_elf_bytes_from(const struct module *module, uintptr_t address)
 {
 	for (size_t i = 0; i < module->segment_count; i++) {
 		const ElfW(Phdr) *segment = &module->segments[i];
@@ -43,8 +43,7 @@ struct cursor image_bytes_from(const struct module *module, uintptr_t address)
 	return (struct cursor){.failed = true};
 }
 
-struct cursor image_find_note(struct cursor notes, size_t alignment, const char *owner,
-			      uint32_t type)
+struct cursor elf_find_note(struct cursor notes, size_t alignment, const char *owner, uint32_t type)
 {
 	const uint64_t unit = alignment == 8 ? 8 : 4;
 	const uint64_t head = sizeof(ElfW(Nhdr));
@@ -106,7 +105,7 @@ static bool find_segments(struct module *module, bool is_executable)
 	return false;
 }
 
-int image_protection(const ElfW(Phdr) * segment)
+int elf_segment_protection(const ElfW(Phdr) * segment)
 {
 	return (segment->p_flags & PF_R ? PROT_READ : 0) |
 	       (segment->p_flags & PF_W ? PROT_WRITE : 0) |
@@ -129,15 +128,15 @@ static void read_load_segment(struct module *module, const ElfW(Phdr) * segment)
 
 static void read_notes(struct module *module, const ElfW(Phdr) * segment)
 {
-	struct cursor rest = image_bytes_from(module, module->bias + segment->p_vaddr);
+	struct cursor rest = loaded_elf_bytes_from(module, module->bias + segment->p_vaddr);
 	const struct cursor notes = cursor_split(&rest, segment->p_memsz);
-	const struct cursor id = image_find_note(notes, segment->p_align, "GNU", NT_GNU_BUILD_ID);
+	const struct cursor id = elf_find_note(notes, segment->p_align, "GNU", NT_GNU_BUILD_ID);
 
 	if (!id.failed) {
 		module->build_id_size = MIN_OF(cursor_left(&id), sizeof(module->build_id));
 		memcpy(module->build_id, id.at, module->build_id_size);
 	}
-	if (!image_find_note(notes, segment->p_align, "Go", NOTE_GO_BUILD_ID).failed)
+	if (!elf_find_note(notes, segment->p_align, "Go", NOTE_GO_BUILD_ID).failed)
 		module->is_go = true;
 }
 
@@ -157,21 +156,22 @@ static void locate_unwind_tables(struct module *module, const ElfW(Phdr) * heade
 
 static void read_dynamic_section(struct module *module)
 {
-	const ElfW(Dyn) *flags = image_dynamic_entry(module->dynamic, DT_FLAGS);
-	const ElfW(Dyn) *soname = image_dynamic_entry(module->dynamic, DT_SONAME);
+	const ElfW(Dyn) *flags = loaded_elf_dynamic_entry(module->dynamic, DT_FLAGS);
+	const ElfW(Dyn) *soname = loaded_elf_dynamic_entry(module->dynamic, DT_SONAME);
 
-	module->has_text_relocations = image_dynamic_entry(module->dynamic, DT_TEXTREL) != NULL ||
-				       (flags != NULL && (flags->d_un.d_val & DF_TEXTREL));
+	module->has_text_relocations =
+		loaded_elf_dynamic_entry(module->dynamic, DT_TEXTREL) != NULL ||
+		(flags != NULL && (flags->d_un.d_val & DF_TEXTREL));
 	module->soname = "";
 	if (soname != NULL) {
-		struct cursor text = image_bytes_from(
-			module, image_dynamic_address(module, DT_STRTAB) + soname->d_un.d_val);
+		struct cursor text = loaded_elf_bytes_from(
+			module, loaded_elf_dynamic_address(module, DT_STRTAB) + soname->d_un.d_val);
 
 		module->soname = cursor_text(&text);
 	}
 }
 
-bool image_describe(struct module *module, const struct link_map *map, bool is_executable)
+bool loaded_elf_describe(struct module *module, const struct link_map *map, bool is_executable)
 {
 	module->bias = map->l_addr;
 	module->dynamic = map->l_ld;
@@ -195,10 +195,11 @@ bool image_describe(struct module *module, const struct link_map *map, bool is_e
 /* What a pointer in the module's data holds once it is relocated, if it points into the module. */
 static uintptr_t relocated_pointer(const struct module *module, uintptr_t slot)
 {
-	const ElfW(Dyn) *size = image_dynamic_entry(module->dynamic, DT_RELASZ);
-	struct cursor rest = image_bytes_from(module, image_dynamic_address(module, DT_RELA));
+	const ElfW(Dyn) *size = loaded_elf_dynamic_entry(module->dynamic, DT_RELASZ);
+	struct cursor rest =
+		loaded_elf_bytes_from(module, loaded_elf_dynamic_address(module, DT_RELA));
 	struct cursor relocations = cursor_split(&rest, size != NULL ? size->d_un.d_val : 0);
-	struct cursor contents = image_bytes_from(module, slot);
+	struct cursor contents = loaded_elf_bytes_from(module, slot);
 
 	while (cursor_left(&relocations) > 0) {
 		const uintptr_t place = module->bias + cursor_word(&relocations);
@@ -211,12 +212,13 @@ static uintptr_t relocated_pointer(const struct module *module, uintptr_t slot)
 	return run_time_address(module, cursor_word(&contents));
 }
 
-uintptr_t image_first_initializer(const struct module *module)
+uintptr_t loaded_elf_first_initializer(const struct module *module)
 {
-	const ElfW(Dyn) *array_size = image_dynamic_entry(module->dynamic, DT_INIT_ARRAYSZ);
-	uintptr_t address = image_dynamic_address(module, DT_INIT);
+	const ElfW(Dyn) *array_size = loaded_elf_dynamic_entry(module->dynamic, DT_INIT_ARRAYSZ);
+	uintptr_t address = loaded_elf_dynamic_address(module, DT_INIT);
 
 	if (address == 0 && array_size != NULL && array_size->d_un.d_val != 0)
-		address = relocated_pointer(module, image_dynamic_address(module, DT_INIT_ARRAY));
+		address = relocated_pointer(module,
+					    loaded_elf_dynamic_address(module, DT_INIT_ARRAY));
 	return address != module->start && module_code_at(module, address) != NULL ? address : 0;
 }

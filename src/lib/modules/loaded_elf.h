@@ -5,23 +5,23 @@
 #include "modules/module.h"
 
 /* Fills in a zeroed module, but for its path and role. False if its headers cannot be found. */
-bool image_describe(struct module *module, const struct link_map *map, bool is_executable);
+bool loaded_elf_describe(struct module *module, const struct link_map *map, bool is_executable);
 
 /* The first entry with that tag in a dynamic section, or NULL. */
-const ElfW(Dyn) * image_dynamic_entry(const ElfW(Dyn) * dynamic, long tag);
+const ElfW(Dyn) * loaded_elf_dynamic_entry(const ElfW(Dyn) * dynamic, long tag);
 
 /* The run-time address that such an entry gives, or 0. */
-uintptr_t image_dynamic_address(const struct module *module, long tag);
+uintptr_t loaded_elf_dynamic_address(const struct module *module, long tag);
 
 /* The readable bytes from `address` to the end of its segment; failed if there are none. */
-struct cursor image_bytes_from(const struct module *module, uintptr_t address);
+struct cursor loaded_elf_bytes_from(const struct module *module, uintptr_t address);
 
 /* The contents of the note with that owner and type; failed if there is none. */
-struct cursor image_find_note(struct cursor notes, size_t alignment, const char *owner,
-			      uint32_t type);
+struct cursor elf_find_note(struct cursor notes, size_t alignment, const char *owner,
+			    uint32_t type);
 
 /* A segment's PROT_ flags. */
-int image_protection(const ElfW(Phdr) * segment);
+int elf_segment_protection(const ElfW(Phdr) * segment);
 
 /* The first of its functions that the loader calls once all is relocated, or 0 if it has none. */
-uintptr_t image_first_initializer(const struct module *module);
+uintptr_t loaded_elf_first_initializer(const struct module *module);

@@ -33,7 +33,7 @@ struct module {
 	bool in_main_namespace; /* not loaded by dlmopen, nor for an audit library */
 	bool is_unloaded;
 	profile_ref record; /* in the current profile; set by the code that attaches to it */
-	struct attachment *attachment; /* belongs to that code too */
+	struct module_state *state; /* belongs to that code too */
 };
 
 static inline bool module_holds(const struct module *module, uintptr_t address)

@@ -78,14 +78,15 @@ static struct symbol_table table_over(struct cursor entries, struct cursor names
 
 static struct cursor dynamic_bytes(const struct module *module, long tag)
 {
-	const uintptr_t address = image_dynamic_address(module, tag);
+	const uintptr_t address = loaded_elf_dynamic_address(module, tag);
 
-	return address != 0 ? image_bytes_from(module, address) : (struct cursor){.failed = true};
+	return address != 0 ? loaded_elf_bytes_from(module, address)
+			    : (struct cursor){.failed = true};
 }
 
 static void read_exported(const struct module *module, struct symbols *symbols)
 {
-	const ElfW(Dyn) *names_size = image_dynamic_entry(module->dynamic, DT_STRSZ);
+	const ElfW(Dyn) *names_size = loaded_elf_dynamic_entry(module->dynamic, DT_STRSZ);
 	struct cursor entries = dynamic_bytes(module, DT_SYMTAB);
 	struct cursor names = dynamic_bytes(module, DT_STRTAB);
 	struct cursor versions = dynamic_bytes(module, DT_VERSYM);

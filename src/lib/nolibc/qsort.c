@@ -4,13 +4,13 @@
 
 #include "base/compiler.h"
 
-struct heap {
+struct sort_heap {
 	char *items;
 	size_t size;
 	int (*compare)(const void *, const void *);
 };
 
-static char *item(const struct heap *heap, size_t index)
+static char *item(const struct sort_heap *heap, size_t index)
 {
 	return heap->items + index * heap->size;
 }
@@ -32,7 +32,7 @@ static void swap(char *a, char *b, size_t size)
 	}
 }
 
-static void sift_down(const struct heap *heap, size_t parent, size_t count)
+static void sift_down(const struct sort_heap *heap, size_t parent, size_t count)
 {
 	while (parent < count / 2) {
 		size_t child = 2 * parent + 1;
@@ -51,7 +51,7 @@ __asm__(".hidden qsort");
 
 void qsort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))
 {
-	const struct heap heap = {items, size, compare};
+	const struct sort_heap heap = {items, size, compare};
 
 	for (size_t parent = count / 2; parent-- > 0;)
 		sift_down(&heap, parent, count);

@@ -6,7 +6,7 @@
 #include "patch/text_memory.h"
 #include "patch/trap.h"
 
-static enum profile_engine engine_of(const struct site *site)
+static enum profile_engine engine_of(const struct patch_site *site)
 {
 	if (!site->is_breakpoint)
 		return PROFILE_ENGINE_JUMP;
@@ -18,13 +18,13 @@ static enum profile_engine engine_of(const struct site *site)
 static bool is_taken(const struct code *code, struct probe_request *request)
 {
 	const uintptr_t address = plan_site(code, request->address);
-	const struct site *site = pool_site_in((struct extent){address, address + 1});
+	const struct patch_site *site = patch_site_in((struct extent){address, address + 1});
 
 	if (site == NULL)
 		return false;
-	request->was_armed = site->probe != NULL && site->address == address;
-	request->refusal = request->was_armed ? REFUSE_NOTHING : REFUSE_INSIDE_PATCH;
-	if (request->was_armed) {
+	request->was_installed = site->probe != NULL && site->address == address;
+	request->refusal = request->was_installed ? REFUSE_NOTHING : REFUSE_INSIDE_PATCH;
+	if (request->was_installed) {
 		request->probe = site->probe;
 		request->engine = engine_of(site);
 	}
@@ -43,14 +43,14 @@ void probe_batch_plan(struct probe_batch *batch)
 {
 	if (batch->count == 0)
 		return;
-	if (memory_has_shadow_stack()) {
+	if (cpu_has_shadow_stack()) {
 		refuse_all(batch, REFUSE_SHADOW_STACK);
 		return;
 	}
 	struct plan *plan = arena_alloc(&batch->arena, sizeof(*plan));
 
 	refuse_all(batch, REFUSE_NO_MEMORY);
-	if (plan == NULL || !view_module(&plan->code, &batch->arena, batch->module))
+	if (plan == NULL || !code_snapshot_module(&plan->code, &batch->arena, batch->module))
 		return;
 	plan->arena = &batch->arena;
 	batch->plan = plan;
@@ -59,7 +59,7 @@ void probe_batch_plan(struct probe_batch *batch)
 
 		if (is_taken(&plan->code, request))
 			continue;
-		const struct function function = view_function(batch, i);
+		const struct function function = code_snapshot_function(batch, i);
 
 		if (request->choice == ENGINE_LEAPFROG && trap_leapfrogs_ended())
 			request->choice = ENGINE_TRAP;
@@ -70,8 +70,8 @@ void probe_batch_plan(struct probe_batch *batch)
 
 bool probe_batch_needs_breakpoints(const struct probe_batch *batch)
 {
-	for (size_t i = 0; batch->plan != NULL && i < batch->plan->set.count; i++)
-		if (patch_is_breakpoint(batch->plan->set.patches[i]))
+	for (size_t i = 0; batch->plan != NULL && i < batch->plan->list.count; i++)
+		if (patch_is_breakpoint(batch->plan->list.patches[i]))
 			return true;
 	return false;
 }
@@ -80,15 +80,15 @@ void probe_batch_refuse_breakpoints(struct probe_batch *batch, enum refusal why)
 {
 	if (why == REFUSE_NOTHING || batch->plan == NULL)
 		return;
-	for (size_t i = 0; i < batch->plan->set.count; i++)
-		if (patch_is_breakpoint(batch->plan->set.patches[i]))
-			plan_drop(batch->plan->set.patches[i], why);
+	for (size_t i = 0; i < batch->plan->list.count; i++)
+		if (patch_is_breakpoint(batch->plan->list.patches[i]))
+			plan_drop(batch->plan->list.patches[i], why);
 }
 
-void probe_batch_arm(struct probe_batch *batch)
+void probe_batch_install(struct probe_batch *batch)
 {
 	if (batch->plan != NULL)
-		arm_plan(batch->plan);
+		install_plan(batch->plan);
 }
 
 void probe_batch_deinit(struct probe_batch *batch)

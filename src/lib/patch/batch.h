@@ -5,7 +5,7 @@
  *	if (probe_batch_needs_breakpoints(&batch))
  *		probe_batch_refuse_breakpoints(&batch, guard_start(...));
  *	...give each request that has an engine its `probe`...
- *	probe_batch_arm(&batch);
+ *	probe_batch_install(&batch);
  *	probe_batch_deinit(&batch);
  *
  * Each batch scans all of the module's code, so put hooks and the user's probes in the same one.
@@ -34,7 +34,7 @@ struct probe_request {
 	enum profile_engine engine; /* NONE if refused */
 	enum refusal refusal;       /* with an engine: why ENGINE_AUTO took no jump, if so */
 	bool counts_loops;          /* PROFILE_PROBE_COUNTS_LOOPS */
-	bool was_armed;             /* it shares an earlier batch's probe, whatever its engine */
+	bool was_installed;         /* it shares an earlier batch's probe, whatever its engine */
 };
 
 struct probe_batch {
@@ -55,6 +55,6 @@ bool probe_batch_needs_breakpoints(const struct probe_batch *batch);
 void probe_batch_refuse_breakpoints(struct probe_batch *batch, enum refusal why);
 
 /* Sets each probe's `resume`, then patches. A request without a `probe` is passed over. */
-void probe_batch_arm(struct probe_batch *batch);
+void probe_batch_install(struct probe_batch *batch);
 
 void probe_batch_deinit(struct probe_batch *batch);

@@ -2,7 +2,7 @@
 
 #define MAX_PADDING_BYTES 64
 
-const struct region *code_region(const struct code *code, uintptr_t address)
+const struct code_region *code_region(const struct code *code, uintptr_t address)
 {
 	for (size_t i = 0; i < code->region_count; i++)
 		if (extent_holds(code->regions[i].span, address))
@@ -12,7 +12,7 @@ const struct region *code_region(const struct code *code, uintptr_t address)
 
 const uint8_t *code_bytes(const struct code *code, uintptr_t address, size_t *available)
 {
-	const struct region *region = code_region(code, address);
+	const struct code_region *region = code_region(code, address);
 
 	*available = region != NULL ? region->span.end - address : 0;
 	return region != NULL ? region->bytes + (address - region->span.start) : NULL;
@@ -20,7 +20,7 @@ const uint8_t *code_bytes(const struct code *code, uintptr_t address, size_t *av
 
 bool code_is_executable(const struct code *code, uintptr_t address)
 {
-	const struct region *region = code_region(code, address);
+	const struct code_region *region = code_region(code, address);
 
 	return region != NULL && region->is_code;
 }

@@ -9,7 +9,7 @@
 
 #define CODE_MAX_REGIONS 16
 
-struct region {
+struct code_region {
 	struct extent span;
 	const uint8_t *bytes;
 	bool is_code;
@@ -25,7 +25,7 @@ struct function {
 };
 
 struct code {
-	struct region regions[CODE_MAX_REGIONS];
+	struct code_region regions[CODE_MAX_REGIONS];
 	size_t region_count;
 	uintptr_t bias;
 	/* Sets `span` and `lsda` of the function that holds an address, if there is one. */
@@ -37,7 +37,7 @@ struct code {
 	struct extent swept; /* private: from a function's start to an instruction of it */
 };
 
-const struct region *code_region(const struct code *code, uintptr_t address);
+const struct code_region *code_region(const struct code *code, uintptr_t address);
 
 /* The bytes at `address` and how many there are from there on, or NULL and 0. */
 const uint8_t *code_bytes(const struct code *code, uintptr_t address, size_t *available);

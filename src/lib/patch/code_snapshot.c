@@ -29,29 +29,30 @@ static uintptr_t start_after(const struct code *code, uintptr_t address)
 	return function_start_after(code->context, address);
 }
 
-static bool undo_patches(struct region *region, struct arena *arena)
+static bool undo_patches(struct code_region *area, struct arena *arena)
 {
-	const size_t size = region->span.end - region->span.start;
+	const size_t size = area->span.end - area->span.start;
 	uint8_t *copy = NULL;
 
-	for (const struct pool *pool = pool_first(); pool != NULL; pool = pool->next) {
-		if (!extents_overlap(pool->patched, region->span))
+	for (const struct stub_region *region = stub_region_first(); region != NULL;
+	     region = region->next) {
+		if (!extents_overlap(region->patched, area->span))
 			continue;
 		if (copy == NULL) {
 			copy = arena_alloc(arena, size);
 			if (copy == NULL)
 				return false;
-			region->bytes = __builtin_memcpy(copy, region->bytes, size);
+			area->bytes = __builtin_memcpy(copy, area->bytes, size);
 		}
-		for (const struct site *site = pool->sites; site < pool->sites + pool->site_count;
-		     site++)
+		for (const struct patch_site *site = region->sites;
+		     site < region->sites + region->site_count; site++)
 			for (size_t i = 0; i < site->written; i++)
-				copy[site->address - region->span.start + i] = site->original[i];
+				copy[site->address - area->span.start + i] = site->original[i];
 	}
 	return true;
 }
 
-bool view_module(struct code *code, struct arena *arena, const struct module *module)
+bool code_snapshot_module(struct code *code, struct arena *arena, const struct module *module)
 {
 	*code = (struct code){.bias = module->bias,
 			      .function_at = function_at,
@@ -65,20 +66,20 @@ bool view_module(struct code *code, struct arena *arena, const struct module *mo
 			continue;
 		if (code->region_count == CODE_MAX_REGIONS)
 			return false;
-		struct region *region = &code->regions[code->region_count++];
+		struct code_region *area = &code->regions[code->region_count++];
 
 		/* The zeroed end of a segment can be huge, and holds nothing that was linked. */
-		*region = (struct region){.span = {start, start + segment->p_filesz},
-					  .bytes = (const uint8_t *)start,
-					  .is_code = (segment->p_flags & PF_X) != 0,
-					  .protection = image_protection(segment)};
-		if (!undo_patches(region, arena))
+		*area = (struct code_region){.span = {start, start + segment->p_filesz},
+					     .bytes = (const uint8_t *)start,
+					     .is_code = (segment->p_flags & PF_X) != 0,
+					     .protection = elf_segment_protection(segment)};
+		if (!undo_patches(area, arena))
 			return false;
 	}
 	return true;
 }
 
-struct function view_function(const struct probe_batch *batch, size_t index)
+struct function code_snapshot_function(const struct probe_batch *batch, size_t index)
 {
 	const struct probe_request *request = &batch->requests[index];
 	const size_t rank = eh_frame_rank(batch->module, request->address);

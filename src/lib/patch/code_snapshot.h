@@ -5,7 +5,7 @@
 #include "patch/code.h"
 
 /* False for want of memory. The view lasts as long as the arena and the module. */
-bool view_module(struct code *code, struct arena *arena, const struct module *module);
+bool code_snapshot_module(struct code *code, struct arena *arena, const struct module *module);
 
 /* What is known of the function of request `index`. */
-struct function view_function(const struct probe_batch *batch, size_t index);
+struct function code_snapshot_function(const struct probe_batch *batch, size_t index);

@@ -4,38 +4,39 @@
 #include "patch/x86/relocate.h"
 #include "patch/x86/scan.h"
 
-#define FILTER_BITS_PER_WINDOW 256
+#define FILTER_BITS_PER_RANGE 256
 #define FILTER_MIN_BITS ((size_t)1 << 16)
 
-struct moved_insn *window_insn_at(const struct window *window, uintptr_t address)
+struct moved_insn *displaced_insn_at(const struct displaced *displaced, uintptr_t address)
 {
-	for (size_t i = 0; i < window->count; i++)
-		if (window->insns[i].insn.address == address)
-			return &window->insns[i];
+	for (size_t i = 0; i < displaced->count; i++)
+		if (displaced->insns[i].insn.address == address)
+			return &displaced->insns[i];
 	return NULL;
 }
 
-static struct extent interior_of(const struct window *window)
+static struct extent interior_of(const struct displaced *displaced)
 {
-	return (struct extent){window->span.start + 1, window->span.end};
+	return (struct extent){displaced->span.start + 1, displaced->span.end};
 }
 
-static struct window refused(enum refusal refusal)
+static struct displaced refused(enum refusal refusal)
 {
-	return (struct window){.refusal = refusal};
+	return (struct displaced){.refusal = refusal};
 }
 
-static struct window keep(struct arena *arena, const struct insn *insns, size_t count)
+static struct displaced keep(struct arena *arena, const struct insn *insns, size_t count)
 {
-	const struct window window = {.span = {insns[0].address, insn_end(&insns[count - 1])},
-				      .insns = arena_alloc(arena, count * sizeof(*window.insns)),
-				      .count = count};
+	const struct displaced displaced = {
+		.span = {insns[0].address, insn_end(&insns[count - 1])},
+		.insns = arena_alloc(arena, count * sizeof(*displaced.insns)),
+		.count = count};
 
-	if (window.insns == NULL)
+	if (displaced.insns == NULL)
 		return refused(REFUSE_NO_MEMORY);
 	for (size_t i = 0; i < count; i++)
-		window.insns[i].insn = insns[i];
-	return window;
+		displaced.insns[i].insn = insns[i];
+	return displaced;
 }
 
 static enum refusal check_movable(const struct code *code, const struct insn *insn)
@@ -45,7 +46,7 @@ static enum refusal check_movable(const struct code *code, const struct insn *in
 	return relocate_is_possible(code, insn) ? REFUSE_NOTHING : REFUSE_UNMOVABLE;
 }
 
-struct window window_of_one(const struct code *code, struct arena *arena, uintptr_t address)
+struct displaced displace_one(const struct code *code, struct arena *arena, uintptr_t address)
 {
 	struct insn insn;
 
@@ -57,9 +58,9 @@ struct window window_of_one(const struct code *code, struct arena *arena, uintpt
 }
 
 static enum refusal check_covered(const struct code *code, const struct function *function,
-				  const struct insn *insn, struct window_wish wish)
+				  const struct insn *insn, struct displace_request request)
 {
-	const bool is_last = insn_end(insn) >= wish.least.end;
+	const bool is_last = insn_end(insn) >= request.least.end;
 
 	if (insn->address >= function->span.end)
 		return insn_is_padding(insn) && insn_end(insn) <= function->limit
@@ -70,27 +71,28 @@ static enum refusal check_covered(const struct code *code, const struct function
 	if (insn_is_call(insn) && !is_last)
 		return REFUSE_RETURN_INTO_PATCH;
 	/* A thread that is cancelled while it waits there could not be unwound from a stub. */
-	if (insn->kind == INSN_SYSTEM_CALL && insn->address != wish.system_call)
+	if (insn->kind == INSN_SYSTEM_CALL && insn->address != request.system_call)
 		return REFUSE_SYSTEM_CALL_IN_PATCH;
 	return check_movable(code, insn);
 }
 
-static struct window cover(const struct code *code, struct arena *arena,
-			   const struct function *function, struct window_wish wish)
+static struct displaced cover(const struct code *code, struct arena *arena,
+			      const struct function *function, struct displace_request request)
 {
-	struct insn insns[WINDOW_MAX_BYTES];
+	struct insn insns[DISPLACED_MAX_BYTES];
 	size_t count = 0;
 
-	wish.least.end = MAX_OF(wish.least.end, wish.least.start + JUMP_BYTES);
+	request.least.end = MAX_OF(request.least.end, request.least.start + JUMP_BYTES);
 	if (function->span.start == function->span.end)
 		return refused(REFUSE_UNKNOWN_SIZE);
-	if (wish.least.end - wish.least.start > WINDOW_MAX_BYTES)
+	if (request.least.end - request.least.start > DISPLACED_MAX_BYTES)
 		return refused(REFUSE_BRANCH_INTO_PATCH);
-	for (uintptr_t at = wish.least.start; at < wish.least.end; at += insns[count++].size) {
+	for (uintptr_t at = request.least.start; at < request.least.end;
+	     at += insns[count++].size) {
 		if (!code_decode(code, at, &insns[count]))
 			return refused(at < function->span.end ? REFUSE_UNDECODABLE
 							       : REFUSE_TOO_SHORT);
-		const enum refusal refusal = check_covered(code, function, &insns[count], wish);
+		const enum refusal refusal = check_covered(code, function, &insns[count], request);
 
 		if (refusal != REFUSE_NOTHING)
 			return refused(refusal);
@@ -98,85 +100,88 @@ static struct window cover(const struct code *code, struct arena *arena,
 	return count > 0 ? keep(arena, insns, count) : refused(REFUSE_TOO_SHORT);
 }
 
-struct inquiry {
+struct branch_check {
 	struct code *code;
-	struct window *window;
-	uintptr_t intruder;
+	struct displaced *displaced;
+	uintptr_t branch_end;
 };
 
-static void judge_branch(void *context, struct candidate candidate)
+static void check_branch(void *context, struct candidate candidate)
 {
-	struct inquiry *inquiry = context;
-	struct window *window = inquiry->window;
+	struct branch_check *branch_check = context;
+	struct displaced *displaced = branch_check->displaced;
 	struct insn insn;
 
-	if (extent_holds(window->span, candidate.opcode))
+	if (extent_holds(displaced->span, candidate.opcode))
 		return;
-	const enum verdict verdict = scan_confirm(inquiry->code, candidate, &insn);
+	const enum confirmation confirmation = scan_confirm(branch_check->code, candidate, &insn);
 
-	if (verdict == VERDICT_TRUE) {
-		window->refusal = REFUSE_BRANCH_INTO_PATCH;
-		inquiry->intruder = insn_end(&insn);
-	} else if (verdict == VERDICT_DOUBTFUL && window->refusal == REFUSE_NOTHING) {
-		window->refusal = REFUSE_DOUBTFUL_BRANCH;
+	if (confirmation == CANDIDATE_IS_BRANCH) {
+		displaced->refusal = REFUSE_BRANCH_INTO_PATCH;
+		branch_check->branch_end = insn_end(&insn);
+	} else if (confirmation == CANDIDATE_UNDECIDED && displaced->refusal == REFUSE_NOTHING) {
+		displaced->refusal = REFUSE_DOUBTFUL_BRANCH;
 	}
 }
 
-static void judge_table_entry(void *context, struct candidate candidate)
+static void check_table_entry(void *context, struct candidate candidate)
 {
-	struct window *window = context;
+	struct displaced *displaced = context;
 
-	if (candidate.target != window->span.start &&
-	    window_insn_at(window, candidate.target) != NULL)
-		window->refusal = REFUSE_TABLE_INTO_PATCH;
+	if (candidate.target != displaced->span.start &&
+	    displaced_insn_at(displaced, candidate.target) != NULL)
+		displaced->refusal = REFUSE_TABLE_INTO_PATCH;
 }
 
 /* Jumps within a window move with it, if they lead to an instruction. Addresses of it do not. */
-static bool leads_into_itself(const struct window *window)
+static bool leads_into_itself(const struct displaced *displaced)
 {
-	for (size_t i = 0; i < window->count; i++) {
-		const struct insn *insn = &window->insns[i].insn;
+	for (size_t i = 0; i < displaced->count; i++) {
+		const struct insn *insn = &displaced->insns[i].insn;
 
-		if (insn->relative_at != 0 && extent_holds(interior_of(window), insn->target) &&
-		    (!insn_is_direct_jump(insn) || window_insn_at(window, insn->target) == NULL))
+		if (insn->relative_at != 0 && extent_holds(interior_of(displaced), insn->target) &&
+		    (!insn_is_direct_jump(insn) ||
+		     displaced_insn_at(displaced, insn->target) == NULL))
 			return true;
 	}
 	return false;
 }
 
-struct window window_for_jump(struct code *code, struct arena *arena,
-			      const struct function *function, struct window_wish wish,
-			      uintptr_t *intruder)
+struct displaced displace_for_jump(struct code *code, struct arena *arena,
+				   const struct function *function, struct displace_request request,
+				   uintptr_t *branch_end)
 {
-	struct window window = cover(code, arena, function, wish);
-	struct inquiry inquiry = {.code = code, .window = &window};
-	const struct scan scan = {
-		.targets = interior_of(&window), .visit = judge_branch, .context = &inquiry};
+	struct displaced displaced = cover(code, arena, function, request);
+	struct branch_check branch_check = {.code = code, .displaced = &displaced};
+	const struct scan scan = {.targets = interior_of(&displaced),
+				  .visit = check_branch,
+				  .context = &branch_check};
 	const struct scan tables = {
-		.targets = scan.targets, .visit = judge_table_entry, .context = &window};
+		.targets = scan.targets, .visit = check_table_entry, .context = &displaced};
 
-	*intruder = 0;
-	if (window.refusal != REFUSE_NOTHING)
-		return window;
-	if (leads_into_itself(&window))
+	*branch_end = 0;
+	if (displaced.refusal != REFUSE_NOTHING)
+		return displaced;
+	if (leads_into_itself(&displaced))
 		return refused(REFUSE_BRANCH_INTO_PATCH);
-	if (tables_have_landing_pad(code, function, interior_of(&window)))
+	if (jump_tables_have_landing_pad(code, function, interior_of(&displaced)))
 		return refused(REFUSE_LANDING_PAD_IN_PATCH);
-	if (window.count > 1)
-		window.fears_pointers = tables_scan(code, function, &tables);
-	if (window.refusal == REFUSE_NOTHING)
+	if (displaced.count > 1)
+		displaced.has_indirect_jump = jump_tables_scan(code, function, &tables);
+	if (displaced.refusal == REFUSE_NOTHING)
 		scan_short(code, (struct extent){0, UINTPTR_MAX}, &scan);
-	*intruder = inquiry.intruder;
-	return window;
+	*branch_end = branch_check.branch_end;
+	return displaced;
 }
 
-struct window window_around(struct code *code, struct arena *arena, const struct insn *inner,
-			    struct extent free)
+struct displaced displace_around(struct code *code, struct arena *arena, const struct insn *inner,
+				 struct extent free)
 {
-	struct window_wish wish = {.least.end = insn_end(inner), .system_call = inner->address};
+	struct displace_request request = {.least.end = insn_end(inner),
+					   .system_call = inner->address};
 	struct function function = {0};
 	struct insn first;
-	uintptr_t intruder;
+	uintptr_t branch_end;
 
 	if (!code->function_at(code, inner->address, &function))
 		return refused(REFUSE_UNKNOWN_SIZE);
@@ -185,102 +190,103 @@ struct window window_around(struct code *code, struct arena *arena, const struct
 	     at <= inner->address && code_insn_holding(code, at, &first); at = insn_end(&first)) {
 		if (first.address < free.start)
 			continue;
-		wish.least.start = first.address;
+		request.least.start = first.address;
 		function.limit = MIN_OF(free.end, code->start_after(code, first.address));
-		const struct window window =
-			window_for_jump(code, arena, &function, wish, &intruder);
+		const struct displaced displaced =
+			displace_for_jump(code, arena, &function, request, &branch_end);
 
-		if (window.refusal == REFUSE_NOTHING)
-			return window;
+		if (displaced.refusal == REFUSE_NOTHING)
+			return displaced;
 	}
 	return refused(REFUSE_TOO_SHORT);
 }
 
-struct module_inquiry {
+struct module_check {
 	struct code *code;
-	struct window *const *windows;
+	struct displaced *const *ranges;
 	size_t count;
 };
 
-static struct window *window_near(const struct module_inquiry *all, uintptr_t address)
+static struct displaced *range_near(const struct module_check *all, uintptr_t address)
 {
 	size_t low = 0, high = all->count;
 
 	while (high - low > 1) {
 		const size_t middle = low + (high - low) / 2;
 
-		if (all->windows[middle]->span.start <= address)
+		if (all->ranges[middle]->span.start <= address)
 			low = middle;
 		else
 			high = middle;
 	}
-	return all->windows[low];
+	return all->ranges[low];
 }
 
-static void judge_pointer(void *context, struct candidate candidate)
+static void check_pointer(void *context, struct candidate candidate)
 {
-	struct window *window = window_near(context, candidate.target);
+	struct displaced *displaced = range_near(context, candidate.target);
 
-	if (window->fears_pointers)
-		judge_table_entry(window, candidate);
+	if (displaced->has_indirect_jump)
+		check_table_entry(displaced, candidate);
 }
 
-static void judge_long_branch(void *context, struct candidate candidate)
+static void check_long_branch(void *context, struct candidate candidate)
 {
-	const struct module_inquiry *all = context;
-	struct inquiry inquiry = {.code = all->code, .window = window_near(all, candidate.target)};
+	const struct module_check *all = context;
+	struct branch_check branch_check = {.code = all->code,
+					    .displaced = range_near(all, candidate.target)};
 
-	if (extent_holds(interior_of(inquiry.window), candidate.target))
-		judge_branch(&inquiry, candidate);
+	if (extent_holds(interior_of(branch_check.displaced), candidate.target))
+		check_branch(&branch_check, candidate);
 }
 
 /* From the first window that fears pointers to the last one. */
-static struct extent span_fearing_pointers(const struct module_inquiry *all)
+static struct extent span_with_indirect_jumps(const struct module_check *all)
 {
 	struct extent span = {0};
 
 	for (size_t i = 0; i < all->count; i++)
-		if (all->windows[i]->fears_pointers)
+		if (all->ranges[i]->has_indirect_jump)
 			span = (struct extent){span.end != 0 ? span.start
-							     : all->windows[i]->span.start,
-					       all->windows[i]->span.end};
+							     : all->ranges[i]->span.start,
+					       all->ranges[i]->span.end};
 	return span;
 }
 
 /* Without memory for it, the scan is only slower. */
-static void add_filter(struct scan *scan, struct arena *arena, const struct module_inquiry *all)
+static void add_filter(struct scan *scan, struct arena *arena, const struct module_check *all)
 {
 	size_t bits = FILTER_MIN_BITS;
 
-	while (bits / FILTER_BITS_PER_WINDOW < all->count)
+	while (bits / FILTER_BITS_PER_RANGE < all->count)
 		bits *= 2;
 	uint8_t *filter = arena_alloc(arena, bits / 8);
 
 	scan->filter = filter;
 	scan->filter_mask = bits - 1;
 	for (size_t i = 0; filter != NULL && i < all->count; i++) {
-		const struct extent interior = interior_of(all->windows[i]);
+		const struct extent interior = interior_of(all->ranges[i]);
 
 		for (uintptr_t at = interior.start; at < interior.end; at++)
 			filter[(at & scan->filter_mask) / 8] |= (uint8_t)(1U << at % 8);
 	}
 }
 
-void windows_check_module(struct code *code, struct arena *arena, struct window *const *windows,
-			  size_t count)
+void displaced_check_module(struct code *code, struct arena *arena, struct displaced *const *ranges,
+			    size_t count)
 {
-	struct module_inquiry inquiry = {.code = code, .windows = windows, .count = count};
-	struct scan scan = {.visit = judge_long_branch, .context = &inquiry};
+	struct module_check branch_check = {.code = code, .ranges = ranges, .count = count};
+	struct scan scan = {.visit = check_long_branch, .context = &branch_check};
 
 	if (count == 0)
 		return;
-	scan.targets = (struct extent){windows[0]->span.start, windows[count - 1]->span.end};
-	add_filter(&scan, arena, &inquiry);
+	scan.targets = (struct extent){ranges[0]->span.start, ranges[count - 1]->span.end};
+	add_filter(&scan, arena, &branch_check);
 	for (size_t i = 0; i < code->region_count; i++)
 		if (code->regions[i].is_code)
 			scan_long(code, code->regions[i].span, &scan);
-	scan.targets = span_fearing_pointers(&inquiry);
-	scan.visit = judge_pointer;
+	scan.targets = span_with_indirect_jumps(&branch_check);
+	scan.visit = check_pointer;
 	for (size_t i = 0; scan.targets.end != 0 && i < code->region_count; i++)
 		if (!code->regions[i].is_code)
 			scan_words(code, &code->regions[i], &scan);

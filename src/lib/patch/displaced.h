@@ -9,7 +9,7 @@
 #include "patch/refusal.h"
 
 #define JUMP_BYTES 5
-#define WINDOW_MAX_BYTES 64
+#define DISPLACED_MAX_BYTES 64
 
 struct moved_insn {
 	struct insn insn;
@@ -17,40 +17,40 @@ struct moved_insn {
 	uintptr_t offset;    /* of its copy among the stubs, once they are laid out */
 };
 
-struct window {
+struct displaced {
 	struct extent span;
 	struct moved_insn *insns;
 	size_t count;
-	bool fears_pointers;  /* its function has an indirect jump */
-	enum refusal refusal; /* why it cannot be moved, or why no jump may replace it */
+	bool has_indirect_jump; /* its function has an indirect jump */
+	enum refusal refusal;   /* why it cannot be moved, or why no jump may replace it */
 };
 
-struct window_wish {
+struct displace_request {
 	struct extent least;   /* starts where the window does */
 	uintptr_t system_call; /* one that may be moved, or 0 */
 };
 
 /* Exactly one instruction, for a breakpoint. */
-struct window window_of_one(const struct code *code, struct arena *arena, uintptr_t address);
+struct displaced displace_one(const struct code *code, struct arena *arena, uintptr_t address);
 
 /*
  * The shortest window that covers the wish and has room for a jump, checked against its function's
  * tables and all short branches. If one of these refuses it, `intruder` is that branch's end.
  */
-struct window window_for_jump(struct code *code, struct arena *arena,
-			      const struct function *function, struct window_wish wish,
-			      uintptr_t *intruder);
+struct displaced displace_for_jump(struct code *code, struct arena *arena,
+				   const struct function *function, struct displace_request request,
+				   uintptr_t *branch_end);
 
 /*
  * A window as above that holds the instruction `inner` and lies within `free`, or a refused one.
  * It tries the earliest starts first.
  */
-struct window window_around(struct code *code, struct arena *arena, const struct insn *inner,
-			    struct extent free);
+struct displaced displace_around(struct code *code, struct arena *arena, const struct insn *inner,
+				 struct extent free);
 
 /* Refuses those that a long branch or a pointer leads into. They are in order and apart. */
-void windows_check_module(struct code *code, struct arena *arena, struct window *const *windows,
-			  size_t count);
+void displaced_check_module(struct code *code, struct arena *arena, struct displaced *const *ranges,
+			    size_t count);
 
 /* Its instruction that starts at `address`, or NULL. */
-struct moved_insn *window_insn_at(const struct window *window, uintptr_t address);
+struct moved_insn *displaced_insn_at(const struct displaced *displaced, uintptr_t address);

@@ -7,4 +7,4 @@
 #include "patch/plan.h"
 
 /* Arms the plan's patches where its code lies, and drops those that cannot be armed. */
-void arm_plan(struct plan *plan);
+void install_plan(struct plan *plan);

@@ -6,78 +6,83 @@
 #include "patch/text_memory.h"
 #include "patch/trap.h"
 
-void armed_unmap(const struct pool *pool)
+void installed_unmap(const struct stub_region *region)
 {
-	vm_unmap((void *)pool->mapping.start, pool->mapping.end - pool->mapping.start);
+	vm_unmap((void *)region->mapping.start, region->mapping.end - region->mapping.start);
 }
 
-bool armed_open_pages(const struct pool *pool)
+bool installed_open_pages(const struct stub_region *region)
 {
-	return memory_protect(pool->patched, pool->protection | PROT_WRITE);
+	return text_protect(region->patched, region->protection | PROT_WRITE);
 }
 
-void armed_close_pages(const struct pool *pool)
+void installed_close_pages(const struct stub_region *region)
 {
-	const struct extent pages = memory_pages_of(pool->patched);
+	const struct extent pages = text_pages_of(region->patched);
 
 	for (uintptr_t at = pages.start; at < pages.end;) {
 		struct extent open = {pages.end, pages.end};
 
-		for (const struct pool *other = pool_first(); other != NULL; other = other->next) {
-			const struct extent its = memory_pages_of(other->patched);
+		for (const struct stub_region *other = stub_region_first(); other != NULL;
+		     other = other->next) {
+			const struct extent its = text_pages_of(other->patched);
 
 			if (other->stays_writable && its.end > at && its.start < open.start)
 				open = its;
 		}
 		if (open.start > at)
-			memory_protect((struct extent){at, open.start}, pool->protection);
+			text_protect((struct extent){at, open.start}, region->protection);
 		at = open.end;
 	}
 }
 
-bool armed_end_leapfrogs(void)
+bool installed_end_leapfrogs(void)
 {
 	bool was_any = false;
 
 	trap_end_leapfrogs();
-	for (struct pool *pool = pool_first(); pool != NULL; pool = pool->next) {
-		if (!pool->stays_writable)
+	for (struct stub_region *region = stub_region_first(); region != NULL;
+	     region = region->next) {
+		if (!region->stays_writable)
 			continue;
-		pool->stays_writable = false;
-		armed_close_pages(pool);
+		region->stays_writable = false;
+		installed_close_pages(region);
 		was_any = true;
 	}
 	return was_any;
 }
 
-bool armed_remove_breakpoints(void)
+bool installed_remove_breakpoints(void)
 {
 	bool was_any = false;
 
-	armed_end_leapfrogs();
-	for (struct pool *pool = pool_first(); pool != NULL; pool = pool->next) {
+	installed_end_leapfrogs();
+	for (struct stub_region *region = stub_region_first(); region != NULL;
+	     region = region->next) {
 		bool is_open = false;
 
-		for (size_t i = 0; i < pool->site_count; i++) {
-			const struct site *site = &pool->sites[i];
+		for (size_t i = 0; i < region->site_count; i++) {
+			const struct patch_site *site = &region->sites[i];
 
-			if (!site->is_breakpoint || !(is_open = is_open || armed_open_pages(pool)))
+			if (!site->is_breakpoint ||
+			    !(is_open = is_open || installed_open_pages(region)))
 				continue;
 			*(volatile uint8_t *)site->address = site->original[0];
 			was_any |= site->probe != NULL;
 		}
 		if (is_open)
-			armed_close_pages(pool);
+			installed_close_pages(region);
 	}
 	return was_any;
 }
 
-void armed_forget_range(uintptr_t start, uintptr_t end)
+void installed_forget_range(uintptr_t start, uintptr_t end)
 {
-	for (struct pool *pool = pool_first(); pool != NULL; pool = pool->next) {
-		if (!extents_overlap(pool->patched, (struct extent){start, end}))
+	for (struct stub_region *region = stub_region_first(); region != NULL;
+	     region = region->next) {
+		if (!extents_overlap(region->patched, (struct extent){start, end}))
 			continue;
-		pool_remove(pool);
-		armed_unmap(pool);
+		stub_region_remove(region);
+		installed_unmap(region);
 	}
 }

@@ -12,7 +12,7 @@ static void note_short_loop(void *context, struct candidate candidate)
 	struct last_loop *last = context;
 	struct insn insn;
 
-	if (scan_confirm(last->code, candidate, &insn) == VERDICT_TRUE)
+	if (scan_confirm(last->code, candidate, &insn) == CANDIDATE_IS_BRANCH)
 		last->end = insn_end(&insn);
 }
 
@@ -28,7 +28,7 @@ uintptr_t loops_end_of_last_short(struct code *code, const struct function *func
 	return last.end;
 }
 
-struct hunt {
+struct loop_search {
 	struct plan *plan;
 	struct entry_patch *entry;
 	bool takes_calls;
@@ -36,11 +36,11 @@ struct hunt {
 
 static void use_breakpoint(struct plan *plan, struct patch *patch, uintptr_t branch)
 {
-	patch->window = window_of_one(&plan->code, plan->arena, branch);
+	patch->displaced = displace_one(&plan->code, plan->arena, branch);
 	patch->kind = PATCH_BREAKPOINT;
-	if (patch->window.refusal == REFUSE_NOTHING)
-		patch->window.insns[0].skips = patch->serves;
-	if (patch->window.refusal != REFUSE_NOTHING ||
+	if (patch->displaced.refusal == REFUSE_NOTHING)
+		patch->displaced.insns[0].skips = patch->serves;
+	if (patch->displaced.refusal != REFUSE_NOTHING ||
 	    patch->serves->request->choice == ENGINE_JUMP)
 		plan_drop(patch, REFUSE_NOTHING);
 }
@@ -49,27 +49,27 @@ static void use_breakpoint(struct plan *plan, struct patch *patch, uintptr_t bra
 static void move_short_branch(struct plan *plan, struct patch *patch, const struct insn *branch,
 			      struct extent free)
 {
-	patch->window = window_around(&plan->code, plan->arena, branch, free);
-	if (patch->window.refusal != REFUSE_NOTHING) {
+	patch->displaced = displace_around(&plan->code, plan->arena, branch, free);
+	if (patch->displaced.refusal != REFUSE_NOTHING) {
 		use_breakpoint(plan, patch, branch->address);
 		return;
 	}
 	patch->kind = PATCH_JUMP;
-	window_insn_at(&patch->window, branch->address)->skips = patch->serves;
+	displaced_insn_at(&patch->displaced, branch->address)->skips = patch->serves;
 }
 
 /* False if the branch goes on counting. */
 static bool divert(struct plan *plan, struct patch *probe, const struct insn *branch, bool may_jump)
 {
-	struct patch_set *set = &plan->set;
-	const size_t rank = patch_set_rank(set, branch->address);
-	const struct extent free = {rank > 0 ? set->patches[rank - 1]->window.span.end : 0,
-				    rank < set->count ? set->patches[rank]->window.span.start
-						      : UINTPTR_MAX};
+	struct patch_list *list = &plan->list;
+	const size_t rank = patch_list_rank(list, branch->address);
+	const struct extent free = {rank > 0 ? list->patches[rank - 1]->displaced.span.end : 0,
+				    rank < list->count ? list->patches[rank]->displaced.span.start
+						       : UINTPTR_MAX};
 
 	if (branch->address < free.start) {
 		struct moved_insn *moved =
-			window_insn_at(&set->patches[rank - 1]->window, branch->address);
+			displaced_insn_at(&list->patches[rank - 1]->displaced, branch->address);
 
 		if (moved != NULL)
 			moved->skips = probe;
@@ -85,41 +85,43 @@ static bool divert(struct plan *plan, struct patch *probe, const struct insn *br
 	} else if (insn_is_short_jump(branch)) {
 		use_breakpoint(plan, patch, branch->address);
 	} else {
-		patch->window = window_of_one(&plan->code, plan->arena, branch->address);
-		if (patch->window.refusal != REFUSE_NOTHING)
+		patch->displaced = displace_one(&plan->code, plan->arena, branch->address);
+		if (patch->displaced.refusal != REFUSE_NOTHING)
 			return false;
 		patch->kind = PATCH_RETARGET;
 	}
-	return patch->kind != PATCH_NONE && patch_set_add(set, plan->arena, patch);
+	return patch->kind != PATCH_NONE && patch_list_add(list, plan->arena, patch);
 }
 
-static void judge_branch(void *context, struct candidate candidate)
+static void check_branch(void *context, struct candidate candidate)
 {
-	const struct hunt *hunt = context;
-	struct patch *probe = &hunt->entry->patch;
+	const struct loop_search *loop_search = context;
+	struct patch *probe = &loop_search->entry->patch;
 	struct insn insn;
 	size_t available;
 
 	/* Recursion is common, and need not be confirmed to be passed over. */
-	if (!hunt->takes_calls &&
-	    *code_bytes(&hunt->plan->code, candidate.opcode, &available) == 0xe8)
+	if (!loop_search->takes_calls &&
+	    *code_bytes(&loop_search->plan->code, candidate.opcode, &available) == 0xe8)
 		return;
-	const enum verdict verdict = scan_confirm(&hunt->plan->code, candidate, &insn);
+	const enum confirmation confirmation =
+		scan_confirm(&loop_search->plan->code, candidate, &insn);
 
-	if (verdict == VERDICT_DOUBTFUL ||
-	    (verdict == VERDICT_TRUE && (insn_is_direct_jump(&insn) || insn.kind == INSN_CALL) &&
-	     !divert(hunt->plan, probe, &insn, true)))
+	if (confirmation == CANDIDATE_UNDECIDED ||
+	    (confirmation == CANDIDATE_IS_BRANCH &&
+	     (insn_is_direct_jump(&insn) || insn.kind == INSN_CALL) &&
+	     !divert(loop_search->plan, probe, &insn, true)))
 		probe->request->counts_loops = true;
 }
 
-static void hunt_in(struct plan *plan, struct entry_patch *entry, struct extent sources,
-		    bool takes_calls)
+static void search_in(struct plan *plan, struct entry_patch *entry, struct extent sources,
+		      bool takes_calls)
 {
-	struct hunt hunt = {.plan = plan, .entry = entry, .takes_calls = takes_calls};
+	struct loop_search loop_search = {.plan = plan, .entry = entry, .takes_calls = takes_calls};
 	const struct scan scan = {
-		.targets = {entry->function.span.start, entry->patch.window.span.start + 1},
-		.visit = judge_branch,
-		.context = &hunt};
+		.targets = {entry->function.span.start, entry->patch.displaced.span.start + 1},
+		.visit = check_branch,
+		.context = &loop_search};
 
 	if (sources.start == sources.end)
 		return;
@@ -130,13 +132,13 @@ static void hunt_in(struct plan *plan, struct entry_patch *entry, struct extent 
 /* Takes out a jump that a long branch leads into, and sees to the branches that it had moved. */
 static void undo_detour(struct plan *plan, size_t index)
 {
-	struct patch_set *set = &plan->set;
-	const struct window window = set->patches[index]->window;
+	struct patch_list *list = &plan->list;
+	const struct displaced displaced = list->patches[index]->displaced;
 
-	for (set->count--; index < set->count; index++)
-		set->patches[index] = set->patches[index + 1];
-	for (size_t i = 0; i < window.count; i++) {
-		const struct moved_insn *moved = &window.insns[i];
+	for (list->count--; index < list->count; index++)
+		list->patches[index] = list->patches[index + 1];
+	for (size_t i = 0; i < displaced.count; i++) {
+		const struct moved_insn *moved = &displaced.insns[i];
 
 		if (moved->skips != NULL && !divert(plan, moved->skips, &moved->insn, false))
 			moved->skips->request->counts_loops = true;
@@ -145,29 +147,29 @@ static void undo_detour(struct plan *plan, size_t index)
 
 void loops_plan(struct plan *plan)
 {
-	struct patch_set *set = &plan->set;
+	struct patch_list *list = &plan->list;
 
-	for (size_t i = 0; i < set->count; i++) {
-		struct patch *patch = set->patches[i];
+	for (size_t i = 0; i < list->count; i++) {
+		struct patch *patch = list->patches[i];
 
 		if (patch->request == NULL)
 			continue;
 		struct entry_patch *entry = CONTAINER_OF(patch, struct entry_patch, patch);
 
-		hunt_in(plan, entry, entry->function.span, false);
-		hunt_in(plan, entry, entry->function.cold, false);
-		hunt_in(plan, entry, entry->function.parent, true);
+		search_in(plan, entry, entry->function.span, false);
+		search_in(plan, entry, entry->function.cold, false);
+		search_in(plan, entry, entry->function.parent, true);
 		/* Patches may have come in before this one. */
-		while (set->patches[i] != patch)
+		while (list->patches[i] != patch)
 			i++;
 	}
-	const bool is_checked = patch_set_check_jumps(set, &plan->code, plan->arena, false);
+	const bool is_checked = patch_list_check_jumps(list, &plan->code, plan->arena, false);
 
-	for (size_t i = set->count; i-- > 0;) {
-		const struct patch *patch = set->patches[i];
+	for (size_t i = list->count; i-- > 0;) {
+		const struct patch *patch = list->patches[i];
 
 		if (patch->kind == PATCH_JUMP && patch->serves != NULL &&
-		    (!is_checked || patch->window.refusal != REFUSE_NOTHING))
+		    (!is_checked || patch->displaced.refusal != REFUSE_NOTHING))
 			undo_detour(plan, i);
 	}
 }

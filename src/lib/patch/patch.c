@@ -2,14 +2,14 @@
 
 #define FIRST_CAPACITY 64
 
-size_t patch_set_rank(const struct patch_set *set, uintptr_t address)
+size_t patch_list_rank(const struct patch_list *list, uintptr_t address)
 {
-	size_t low = 0, high = set->count;
+	size_t low = 0, high = list->count;
 
 	while (low < high) {
 		const size_t middle = low + (high - low) / 2;
 
-		if (set->patches[middle]->window.span.start <= address)
+		if (list->patches[middle]->displaced.span.start <= address)
 			low = middle + 1;
 		else
 			high = middle;
@@ -17,48 +17,48 @@ size_t patch_set_rank(const struct patch_set *set, uintptr_t address)
 	return low;
 }
 
-static bool grow(struct patch_set *set, struct arena *arena)
+static bool grow(struct patch_list *list, struct arena *arena)
 {
-	const size_t capacity = MAX_OF(FIRST_CAPACITY, 2 * set->capacity);
+	const size_t capacity = MAX_OF(FIRST_CAPACITY, 2 * list->capacity);
 	struct patch **patches = arena_alloc(arena, capacity * sizeof(struct patch *));
 
 	if (patches == NULL)
 		return false;
-	for (size_t i = 0; i < set->count; i++)
-		patches[i] = set->patches[i];
-	set->patches = patches;
-	set->capacity = capacity;
+	for (size_t i = 0; i < list->count; i++)
+		patches[i] = list->patches[i];
+	list->patches = patches;
+	list->capacity = capacity;
 	return true;
 }
 
-bool patch_set_add(struct patch_set *set, struct arena *arena, struct patch *patch)
+bool patch_list_add(struct patch_list *list, struct arena *arena, struct patch *patch)
 {
-	if (set->count == set->capacity && !grow(set, arena))
+	if (list->count == list->capacity && !grow(list, arena))
 		return false;
-	size_t at = set->count;
+	size_t at = list->count;
 
-	if (at > 0 && set->patches[at - 1]->window.span.start > patch->window.span.start) {
-		at = patch_set_rank(set, patch->window.span.start);
-		__builtin_memmove(&set->patches[at + 1], &set->patches[at],
-				  (set->count - at) * sizeof(struct patch *));
+	if (at > 0 && list->patches[at - 1]->displaced.span.start > patch->displaced.span.start) {
+		at = patch_list_rank(list, patch->displaced.span.start);
+		__builtin_memmove(&list->patches[at + 1], &list->patches[at],
+				  (list->count - at) * sizeof(struct patch *));
 	}
-	set->count++;
-	set->patches[at] = patch;
+	list->count++;
+	list->patches[at] = patch;
 	return true;
 }
 
-bool patch_set_check_jumps(const struct patch_set *set, struct code *code, struct arena *arena,
-			   bool with_request)
+bool patch_list_check_jumps(const struct patch_list *list, struct code *code, struct arena *arena,
+			    bool with_request)
 {
-	struct window **windows = arena_alloc(arena, set->count * sizeof(struct window *));
+	struct displaced **ranges = arena_alloc(arena, list->count * sizeof(struct displaced *));
 	size_t count = 0;
 
-	if (windows == NULL)
+	if (ranges == NULL)
 		return false;
-	for (size_t i = 0; i < set->count; i++)
-		if (set->patches[i]->kind == PATCH_JUMP &&
-		    (set->patches[i]->request != NULL) == with_request)
-			windows[count++] = &set->patches[i]->window;
-	windows_check_module(code, arena, windows, count);
+	for (size_t i = 0; i < list->count; i++)
+		if (list->patches[i]->kind == PATCH_JUMP &&
+		    (list->patches[i]->request != NULL) == with_request)
+			ranges[count++] = &list->patches[i]->displaced;
+	displaced_check_module(code, arena, ranges, count);
 	return true;
 }

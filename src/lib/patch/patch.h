@@ -13,7 +13,7 @@ enum patch_kind {
 };
 
 struct patch {
-	struct window window;
+	struct displaced displaced;
 	enum patch_kind kind;
 	struct probe_request *request; /* set if reaching the patch is a hit */
 	struct patch *serves;          /* set if it only keeps a branch from hitting that probe */
@@ -22,20 +22,20 @@ struct patch {
 	uintptr_t stub_offset; /* once the stubs are laid out */
 };
 
-struct patch_set {
+struct patch_list {
 	struct patch **patches;
 	size_t count, capacity;
 };
 
 /* How many patches start at or before `address`. */
-size_t patch_set_rank(const struct patch_set *set, uintptr_t address);
+size_t patch_list_rank(const struct patch_list *list, uintptr_t address);
 
 /* The patch must overlap no other. False for want of memory. */
-bool patch_set_add(struct patch_set *set, struct arena *arena, struct patch *patch);
+bool patch_list_add(struct patch_list *list, struct arena *arena, struct patch *patch);
 
-/* Runs windows_check_module on the jumps that do, or do not, have a request. */
-bool patch_set_check_jumps(const struct patch_set *set, struct code *code, struct arena *arena,
-			   bool with_request);
+/* Runs displaced_check_module on the jumps that do, or do not, have a request. */
+bool patch_list_check_jumps(const struct patch_list *list, struct code *code, struct arena *arena,
+			    bool with_request);
 
 static inline bool patch_is_breakpoint(const struct patch *patch)
 {

@@ -13,7 +13,7 @@ uintptr_t plan_site(const struct code *code, uintptr_t address)
 void plan_drop(struct patch *patch, enum refusal why)
 {
 	patch->kind = PATCH_NONE;
-	patch->window.refusal = why;
+	patch->displaced.refusal = why;
 	if (patch->request != NULL) {
 		patch->request->engine = PROFILE_ENGINE_NONE;
 		patch->request->refusal = why;
@@ -48,7 +48,7 @@ static enum refusal check_address(struct plan *plan, const struct function *func
 				  uintptr_t site)
 {
 	const uintptr_t address = function->span.start;
-	const struct patch_set *set = &plan->set;
+	const struct patch_list *list = &plan->list;
 	struct function holder;
 	struct insn insn;
 
@@ -59,17 +59,17 @@ static enum refusal check_address(struct plan *plan, const struct function *func
 	if (plan->code.function_at(&plan->code, address, &holder) && holder.span.start != address &&
 	    code_insn_holding(&plan->code, address, &insn) && insn.address != address)
 		return REFUSE_MID_INSTRUCTION;
-	if (set->count > 0 && set->patches[set->count - 1]->window.span.end > site)
+	if (list->count > 0 && list->patches[list->count - 1]->displaced.span.end > site)
 		return REFUSE_INSIDE_PATCH;
 	return REFUSE_NOTHING;
 }
 
 /* An rseq critical section, which must not move, begins by taking its descriptor's address. */
-static bool takes_an_address(const struct window *window)
+static bool takes_an_address(const struct displaced *displaced)
 {
-	for (size_t i = 0; i < window->count; i++)
-		if (window->insns[i].insn.kind == INSN_PLAIN &&
-		    window->insns[i].insn.relative_at != 0)
+	for (size_t i = 0; i < displaced->count; i++)
+		if (displaced->insns[i].insn.kind == INSN_OTHER &&
+		    displaced->insns[i].insn.relative_at != 0)
 			return true;
 	return false;
 }
@@ -77,17 +77,17 @@ static bool takes_an_address(const struct window *window)
 /* A short loop that closes into the first bytes is moved whole, up to `end`. */
 static bool widen(struct plan *plan, struct entry_patch *entry, uintptr_t site, uintptr_t end)
 {
-	struct window_wish wish = {.least = {site, site}};
+	struct displace_request request = {.least = {site, site}};
 
-	while (end > wish.least.end && end <= entry->function.span.end) {
-		wish.least.end = end;
-		const struct window wide =
-			window_for_jump(&plan->code, plan->arena, &entry->function, wish, &end);
+	while (end > request.least.end && end <= entry->function.span.end) {
+		request.least.end = end;
+		const struct displaced wide = displace_for_jump(&plan->code, plan->arena,
+								&entry->function, request, &end);
 
 		if (takes_an_address(&wide))
 			return false;
 		if (wide.refusal == REFUSE_NOTHING) {
-			entry->patch.window = wide;
+			entry->patch.displaced = wide;
 			return true;
 		}
 	}
@@ -96,24 +96,24 @@ static bool widen(struct plan *plan, struct entry_patch *entry, uintptr_t site, 
 
 static enum refusal plan_jump(struct plan *plan, struct entry_patch *entry, uintptr_t site)
 {
-	const struct window_wish wish = {.least = {site, site}};
+	const struct displace_request request = {.least = {site, site}};
 	struct patch *patch = &entry->patch;
-	uintptr_t intruder;
+	uintptr_t branch_end;
 
-	patch->window =
-		window_for_jump(&plan->code, plan->arena, &entry->function, wish, &intruder);
-	if (patch->window.refusal == REFUSE_NOTHING)
-		intruder = loops_end_of_last_short(&plan->code, &entry->function, site);
-	if (intruder > patch->window.span.end)
-		widen(plan, entry, site, intruder);
+	patch->displaced =
+		displace_for_jump(&plan->code, plan->arena, &entry->function, request, &branch_end);
+	if (patch->displaced.refusal == REFUSE_NOTHING)
+		branch_end = loops_end_of_last_short(&plan->code, &entry->function, site);
+	if (branch_end > patch->displaced.span.end)
+		widen(plan, entry, site, branch_end);
 	patch->kind = PATCH_JUMP;
 	patch->request->engine = PROFILE_ENGINE_JUMP;
-	return patch->window.refusal;
+	return patch->displaced.refusal;
 }
 
 static bool has_second_breakpoint(const struct code *code, const struct insn *first)
 {
-	const struct region *region = code_region(code, first->address);
+	const struct code_region *region = code_region(code, first->address);
 	const bool falls_through = first->kind != INSN_JUMP && first->kind != INSN_CALL;
 
 	if (falls_through && !extent_holds(region->span, insn_end(first)))
@@ -122,7 +122,7 @@ static bool has_second_breakpoint(const struct code *code, const struct insn *fi
 		return extent_holds(region->span, first->target) &&
 		       !extent_holds((struct extent){first->address, insn_end(first)},
 				     first->target);
-	return first->kind == INSN_PLAIN || first->kind == INSN_NOP;
+	return first->kind == INSN_OTHER || first->kind == INSN_NOP;
 }
 
 static enum refusal plan_breakpoint(struct plan *plan, struct entry_patch *entry, uintptr_t site)
@@ -130,13 +130,13 @@ static enum refusal plan_breakpoint(struct plan *plan, struct entry_patch *entry
 	struct patch *patch = &entry->patch;
 	const bool leaps = patch->request->choice == ENGINE_LEAPFROG;
 
-	patch->window = window_of_one(&plan->code, plan->arena, site);
-	if (patch->window.refusal != REFUSE_NOTHING)
-		return patch->window.refusal;
+	patch->displaced = displace_one(&plan->code, plan->arena, site);
+	if (patch->displaced.refusal != REFUSE_NOTHING)
+		return patch->displaced.refusal;
 	/* Nothing but an `endbr` would leave the breakpoint in the next function. */
 	if (site >= entry->function.limit)
 		return REFUSE_TOO_SHORT;
-	if (leaps && !has_second_breakpoint(&plan->code, &patch->window.insns[0].insn))
+	if (leaps && !has_second_breakpoint(&plan->code, &patch->displaced.insns[0].insn))
 		return REFUSE_NO_SECOND_BREAKPOINT;
 	patch->kind = leaps ? PATCH_LEAPFROG : PATCH_BREAKPOINT;
 	patch->request->engine = leaps ? PROFILE_ENGINE_LEAPFROG : PROFILE_ENGINE_TRAP;
@@ -180,13 +180,13 @@ void plan_probe(struct plan *plan, struct probe_request *request, const struct f
 
 	if (refusal != REFUSE_NOTHING)
 		plan_drop(&entry->patch, refusal);
-	else if (!patch_set_add(&plan->set, plan->arena, &entry->patch))
+	else if (!patch_list_add(&plan->list, plan->arena, &entry->patch))
 		plan_drop(&entry->patch, REFUSE_NO_MEMORY);
 }
 
-static void settle_jump(struct plan *plan, struct patch *patch, enum refusal why)
+static void confirm_jump(struct plan *plan, struct patch *patch, enum refusal why)
 {
-	const uintptr_t site = patch->window.span.start;
+	const uintptr_t site = patch->displaced.span.start;
 
 	if (why == REFUSE_NOTHING)
 		return;
@@ -197,19 +197,19 @@ static void settle_jump(struct plan *plan, struct patch *patch, enum refusal why
 
 void plan_finish(struct plan *plan)
 {
-	struct patch_set *set = &plan->set;
-	const bool is_checked = patch_set_check_jumps(set, &plan->code, plan->arena, true);
+	struct patch_list *list = &plan->list;
+	const bool is_checked = patch_list_check_jumps(list, &plan->code, plan->arena, true);
 	size_t kept = 0;
 
-	for (size_t i = 0; i < set->count; i++) {
-		struct patch *patch = set->patches[i];
+	for (size_t i = 0; i < list->count; i++) {
+		struct patch *patch = list->patches[i];
 
 		if (patch->kind == PATCH_JUMP)
-			settle_jump(plan, patch,
-				    is_checked ? patch->window.refusal : REFUSE_NO_MEMORY);
+			confirm_jump(plan, patch,
+				     is_checked ? patch->displaced.refusal : REFUSE_NO_MEMORY);
 		if (patch->kind != PATCH_NONE)
-			set->patches[kept++] = patch;
+			list->patches[kept++] = patch;
 	}
-	set->count = kept;
+	list->count = kept;
 	loops_plan(plan);
 }

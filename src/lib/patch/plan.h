@@ -10,7 +10,7 @@
 struct plan {
 	struct code code;
 	struct arena *arena;
-	struct patch_set set;
+	struct patch_list list;
 };
 
 /*

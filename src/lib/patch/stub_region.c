@@ -2,45 +2,46 @@
 
 #include "base/hit_path.h"
 
-static struct pool *pools;
+static struct stub_region *regions;
 
-struct pool *pool_first(void)
+struct stub_region *stub_region_first(void)
 {
-	return LOAD_ACQUIRE(pools);
+	return LOAD_ACQUIRE(regions);
 }
 
-void pool_add(struct pool *pool)
+void stub_region_add(struct stub_region *region)
 {
-	pool->next = pools;
-	STORE_RELEASE(pools, pool);
+	region->next = regions;
+	STORE_RELEASE(regions, region);
 }
 
-void pool_remove(struct pool *pool)
+void stub_region_remove(struct stub_region *region)
 {
-	struct pool **link = &pools;
+	struct stub_region **link = &regions;
 
-	while (*link != pool)
+	while (*link != region)
 		link = &(*link)->next;
-	STORE_RELEASE(*link, pool->next);
+	STORE_RELEASE(*link, region->next);
 }
 
-static const struct site *last_site_before(const struct pool *pool, uintptr_t address)
+static const struct patch_site *last_site_before(const struct stub_region *region,
+						 uintptr_t address)
 {
-	const struct site *first = pool->sites;
+	const struct patch_site *first = region->sites;
 
-	for (size_t count = pool->site_count; count > 1; count -= count / 2)
+	for (size_t count = region->site_count; count > 1; count -= count / 2)
 		if (first[count / 2].address < address)
 			first += count / 2;
 	return first;
 }
 
-const struct site *pool_site_in(struct extent span)
+const struct patch_site *patch_site_in(struct extent span)
 {
-	for (const struct pool *pool = pool_first(); pool != NULL;
-	     pool = LOAD_ACQUIRE(pool->next)) {
-		if (!extents_overlap(pool->patched, span))
+	for (const struct stub_region *region = stub_region_first(); region != NULL;
+	     region = LOAD_ACQUIRE(region->next)) {
+		if (!extents_overlap(region->patched, span))
 			continue;
-		const struct site *site = last_site_before(pool, span.end);
+		const struct patch_site *site = last_site_before(region, span.end);
 
 		if (extents_overlap((struct extent){site->address, site->address + site->moved},
 				    span))
@@ -51,18 +52,18 @@ const struct site *pool_site_in(struct extent span)
 
 bool probe_original_pc(uintptr_t *pc, size_t *pushed)
 {
-	const struct pool *pool = pool_first();
+	const struct stub_region *region = stub_region_first();
 
-	while (pool != NULL && !extent_holds(pool->stubs, *pc))
-		pool = LOAD_ACQUIRE(pool->next);
-	if (pool == NULL)
+	while (region != NULL && !extent_holds(region->stubs, *pc))
+		region = LOAD_ACQUIRE(region->next);
+	if (region == NULL)
 		return false;
-	const struct mark *mark = pool->marks;
+	const struct pc_map_entry *entry = region->pc_map;
 
-	for (size_t count = pool->mark_count; count > 1; count -= count / 2)
-		if (mark[count / 2].offset <= *pc - pool->stubs.start)
-			mark += count / 2;
-	*pc = mark->original;
-	*pushed = mark->pushed;
+	for (size_t count = region->pc_map_count; count > 1; count -= count / 2)
+		if (entry[count / 2].offset <= *pc - region->stubs.start)
+			entry += count / 2;
+	*pc = entry->original;
+	*pushed = entry->pushed;
 	return true;
 }

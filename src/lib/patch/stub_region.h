@@ -9,26 +9,26 @@
 #include "patch/probe.h"
 
 /* From `offset` on, the stubs stand for `original` with `pushed` more bytes on the stack. */
-struct mark {
+struct pc_map_entry {
 	uintptr_t original;
 	uint32_t offset;
 	uint32_t pushed;
 };
 
 /* Where a leapfrog's second breakpoint goes, and where execution goes on from there. */
-struct landing {
+struct leap_exit {
 	uintptr_t address, resume;
 };
 
 struct leap {
-	struct landing landings[2];
+	struct leap_exit exits[2];
 	size_t count;
 	bool may_fault;
 };
 
 #define SITE_MAX_BYTES 8
 
-struct site {
+struct patch_site {
 	uintptr_t address;
 	uintptr_t resume;
 	struct probe *probe;     /* NULL if reaching it is no hit */
@@ -39,24 +39,24 @@ struct site {
 	bool is_breakpoint;
 };
 
-struct pool {
-	struct pool *next;
+struct stub_region {
+	struct stub_region *next;
 	struct extent patched;
 	struct extent stubs;
-	const struct site *sites; /* in order of address */
+	const struct patch_site *sites; /* in order of address */
 	size_t site_count;
-	const struct mark *marks; /* in order of offset */
-	size_t mark_count;
+	const struct pc_map_entry *pc_map; /* in order of offset */
+	size_t pc_map_count;
 	struct extent mapping; /* holds the stubs, sites, leaps and marks */
 	int protection;        /* of the patched pages, when they are not being written */
 	bool stays_writable;
 };
 
-struct pool *pool_first(void);
-void pool_add(struct pool *pool);
+struct stub_region *stub_region_first(void);
+void stub_region_add(struct stub_region *region);
 
 /* Readers may still be passing through the struct, so it must never be reused. */
-void pool_remove(struct pool *pool);
+void stub_region_remove(struct stub_region *region);
 
 /* A site whose moved instructions overlap `span`, or NULL. */
-const struct site *pool_site_in(struct extent span);
+const struct patch_site *patch_site_in(struct extent span);

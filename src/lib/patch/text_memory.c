@@ -27,7 +27,7 @@ static uint8_t *try_at(struct extent module, uintptr_t hint, size_t size)
 	return NULL;
 }
 
-uint8_t *memory_map_near(struct extent module, size_t size)
+uint8_t *text_map_near(struct extent module, size_t size)
 {
 	const uintptr_t start = ROUND_DOWN(module.start, PAGE_BYTES);
 	uint8_t *memory = try_at(module, 0, size);
@@ -45,14 +45,14 @@ uint8_t *memory_map_near(struct extent module, size_t size)
 	return memory;
 }
 
-bool memory_protect(struct extent span, int protection)
+bool text_protect(struct extent span, int protection)
 {
-	const struct extent pages = memory_pages_of(span);
+	const struct extent pages = text_pages_of(span);
 
 	return !sys_failed(SYS(mprotect, pages.start, pages.end - pages.start, protection));
 }
 
-bool memory_has_shadow_stack(void)
+bool cpu_has_shadow_stack(void)
 {
 	uintptr_t pointer = 0;
 

@@ -5,15 +5,15 @@
 #include "patch/code.h"
 
 /* Writable pages from which a 32-bit distance reaches all of `module`, or NULL. */
-uint8_t *memory_map_near(struct extent module, size_t size);
+uint8_t *text_map_near(struct extent module, size_t size);
 
 /* Sets the protection of the pages that hold `span`. */
-bool memory_protect(struct extent span, int protection);
+bool text_protect(struct extent span, int protection);
 
-static inline struct extent memory_pages_of(struct extent span)
+static inline struct extent text_pages_of(struct extent span)
 {
 	return (struct extent){ROUND_DOWN(span.start, PAGE_BYTES), ROUND_UP(span.end, PAGE_BYTES)};
 }
 
 /* Whether the processor checks this thread's returns, which a moved call would fail. */
-bool memory_has_shadow_stack(void);
+bool cpu_has_shadow_stack(void);

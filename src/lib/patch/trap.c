@@ -9,10 +9,10 @@ static bool leapfrogs_ended, has_fault_handler;
 
 /* The leapfrog that is between its breakpoints. There is one thread, and its signals wait. */
 static struct {
-	const struct site *site;
+	const struct patch_site *site;
 	uint64_t mask;
 	uint8_t covered[2];
-} in_the_air;
+} pending_leap;
 
 void trap_end_leapfrogs(void)
 {
@@ -42,7 +42,7 @@ static uint8_t swap_byte(uintptr_t address, uint8_t byte)
  * While the first breakpoint is away, a signal handler could call the function unseen, or leave by
  * longjmp. So signals are blocked from here until the handler of the second breakpoint returns.
  */
-static bool take_off(const struct site *site, ucontext_t *context)
+static bool start_leap(const struct patch_site *site, ucontext_t *context)
 {
 	const uint64_t all_but_trap = ~SIGNAL_BIT(SIGTRAP);
 	const struct leap *leap = site->leap;
@@ -51,33 +51,33 @@ static bool take_off(const struct site *site, ucontext_t *context)
 	    sys_failed(SYS(rt_sigprocmask, SIG_SETMASK, &all_but_trap, NULL, sizeof(uint64_t))))
 		return false;
 	/* A handler may have started a thread just before, or a sent SIGTRAP come in mid-leap. */
-	if (LOAD_ACQUIRE(leapfrogs_ended) || in_the_air.site != NULL)
+	if (LOAD_ACQUIRE(leapfrogs_ended) || pending_leap.site != NULL)
 		return false;
-	in_the_air.site = site;
-	in_the_air.mask = *context_mask(context);
+	pending_leap.site = site;
+	pending_leap.mask = *context_mask(context);
 	*context_mask(context) = all_but_trap;
 	swap_byte(site->address, site->original[0]);
 	for (size_t i = 0; i < leap->count; i++)
-		in_the_air.covered[i] = swap_byte(leap->landings[i].address, BREAKPOINT_BYTE);
+		pending_leap.covered[i] = swap_byte(leap->exits[i].address, BREAKPOINT_BYTE);
 	return true;
 }
 
-static bool land(uintptr_t breakpoint, ucontext_t *context)
+static bool finish_leap(uintptr_t breakpoint, ucontext_t *context)
 {
-	const struct site *site = in_the_air.site;
+	const struct patch_site *site = pending_leap.site;
 	const struct leap *leap = site->leap;
-	const struct landing *landing = &leap->landings[leap->count - 1];
+	const struct leap_exit *leap_exit = &leap->exits[leap->count - 1];
 
-	if (landing->address != breakpoint)
-		landing = &leap->landings[0];
-	if (landing->address != breakpoint)
+	if (leap_exit->address != breakpoint)
+		leap_exit = &leap->exits[0];
+	if (leap_exit->address != breakpoint)
 		return false;
-	*context_register(context, CPU_PC) = (greg_t)landing->resume;
+	*context_register(context, CPU_PC) = (greg_t)leap_exit->resume;
 	for (size_t i = leap->count; i-- > 0;)
-		swap_byte(leap->landings[i].address, in_the_air.covered[i]);
+		swap_byte(leap->exits[i].address, pending_leap.covered[i]);
 	swap_byte(site->address, BREAKPOINT_BYTE);
-	*context_mask(context) = in_the_air.mask;
-	in_the_air.site = NULL;
+	*context_mask(context) = pending_leap.mask;
+	pending_leap.site = NULL;
 	return true;
 }
 
@@ -87,9 +87,9 @@ bool trap_handle(const siginfo_t *info, ucontext_t *context)
 	const uintptr_t breakpoint = (uintptr_t)*pc - 1;
 	const bool is_from_breakpoint = info->si_code == SI_KERNEL;
 
-	if (in_the_air.site != NULL && is_from_breakpoint && land(breakpoint, context))
+	if (pending_leap.site != NULL && is_from_breakpoint && finish_leap(breakpoint, context))
 		return true;
-	const struct site *site = pool_site_in((struct extent){breakpoint, breakpoint + 1});
+	const struct patch_site *site = patch_site_in((struct extent){breakpoint, breakpoint + 1});
 
 	if (UNLIKELY(site == NULL || site->address != breakpoint || !site->is_breakpoint))
 		return false;
@@ -103,6 +103,6 @@ bool trap_handle(const siginfo_t *info, ucontext_t *context)
 	*pc = (greg_t)breakpoint;
 	if (site->probe != NULL)
 		site->probe->on_trap(site->probe, context);
-	*pc = (greg_t)(site->leap != NULL && take_off(site, context) ? breakpoint : site->resume);
+	*pc = (greg_t)(site->leap != NULL && start_leap(site, context) ? breakpoint : site->resume);
 	return true;
 }

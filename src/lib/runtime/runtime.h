@@ -16,7 +16,7 @@ struct runtime {
 	bool (*is_the_program)(void);
 };
 
-/* Between hit_start and attach_start. It may cancel rules that the runtime answers itself. */
+/* Between hit_start and instrument_start. It may cancel rules that the runtime answers itself. */
 void runtime_start(struct options *options);
 
 /* Before hit_stop. */

@@ -23,7 +23,7 @@
 
 static bool started;
 static profile_ref probes[TIMER_KINDS];
-static timer_taker *taker;
+static sample_handler *runtime_handler;
 
 /* Its holder takes no signal and makes no call that waits. */
 static uint64_t lock(void)
@@ -70,7 +70,7 @@ static void search_for_threads(void)
 
 static void take_sample(profile_ref probe, ucontext_t *context, uint64_t weight)
 {
-	timer_taker *runtime = LOAD_ACQUIRE(taker);
+	sample_handler *runtime = LOAD_ACQUIRE(runtime_handler);
 	int (*filter)(void *) = LOAD_ACQUIRE(timers.plan.filter);
 
 	if (filter != NULL && filter(timers.plan.filter_argument) == 0)
@@ -323,7 +323,7 @@ uint64_t timer_samples(void)
 	return is_running() ? LOAD_ACQUIRE(timers.process->samples) : 0;
 }
 
-void timer_set_taker(timer_taker *runtime)
+void timer_set_sample_handler(sample_handler *handler)
 {
-	STORE_RELEASE(taker, runtime);
+	STORE_RELEASE(runtime_handler, handler);
 }

@@ -55,5 +55,5 @@ uint64_t timer_samples(void);
  * Lets a language runtime take samples over. It runs in the signal handler, and returns false to
  * leave the sample to hit_sample. `weight` is in periods. NULL for none.
  */
-typedef bool timer_taker(profile_ref probe, ucontext_t *context, uint64_t weight);
-void timer_set_taker(timer_taker *taker);
+typedef bool sample_handler(profile_ref probe, ucontext_t *context, uint64_t weight);
+void timer_set_sample_handler(sample_handler *handler);

@@ -20,12 +20,13 @@ static enum refusal divert(const struct module *module)
 	/* The loader may yet write to code that has text relocations. */
 	if (module->is_ours || module->is_vdso || module->is_go || module->has_text_relocations)
 		return REFUSE_NOTHING;
-	if (!view_module(&plan.code, &arena, module) || !guard_plan_sites(&plan, module->is_libc))
+	if (!code_snapshot_module(&plan.code, &arena, module) ||
+	    !guard_plan_sites(&plan, module->is_libc))
 		return REFUSE_NO_GUARD;
-	arm_plan(&plan);
-	for (size_t i = 0; i < plan.set.count; i++)
-		if (plan.set.patches[i]->kind == PATCH_NONE)
-			return plan.set.patches[i]->window.refusal;
+	install_plan(&plan);
+	for (size_t i = 0; i < plan.list.count; i++)
+		if (plan.list.patches[i]->kind == PATCH_NONE)
+			return plan.list.patches[i]->displaced.refusal;
 	return REFUSE_NOTHING;
 }
 
@@ -60,7 +61,7 @@ static enum refusal install(void)
 		if (refusal != REFUSE_NOTHING) {
 			const struct kernel_action action = guard_trap_action();
 
-			armed_remove_breakpoints();
+			installed_remove_breakpoints();
 			kernel_sigaction(SIGTRAP, &action, NULL);
 			return refusal;
 		}
@@ -89,7 +90,7 @@ enum refusal guard_add_module(const struct module *module)
 		lasting_refusal = REFUSE_RAW_SIGNAL_CALLS;
 	else if (is_installed)
 		lasting_refusal = divert(module);
-	if (lasting_refusal != REFUSE_NOTHING && is_installed && armed_remove_breakpoints())
+	if (lasting_refusal != REFUSE_NOTHING && is_installed && installed_remove_breakpoints())
 		return lasting_refusal;
 	return REFUSE_NOTHING;
 }

@@ -77,7 +77,7 @@ static void restore_cleared_handler(void)
 {
 	struct kernel_action action;
 
-	if (kernel_sigaction(SIGTRAP, NULL, &action) == 0 && action.handler.plain == SIG_DFL)
+	if (kernel_sigaction(SIGTRAP, NULL, &action) == 0 && action.handler.simple == SIG_DFL)
 		guard_trap_reinstall();
 }
 
@@ -287,7 +287,7 @@ static bool on_exec(struct system_call *call)
 		thread_mask_for_program(mask) | (guard_trap_has_deferred() ? mask : 0);
 	const struct kernel_action action = guard_trap_action();
 	/* An ignored SIGTRAP would kill another thread at its next breakpoint. */
-	const bool ignores = action.handler.plain == SIG_IGN && is_only_thread();
+	const bool ignores = action.handler.simple == SIG_IGN && is_only_thread();
 
 	if (true_mask == mask && !ignores)
 		return false;

@@ -19,9 +19,9 @@ static inline uint64_t mask_for_kernel(uint64_t mask)
 /* Programs block SIGSTKFLT by way of sigfillset, which shows in other signals that none names. */
 static inline bool mask_looks_filled(uint64_t mask)
 {
-	const uint64_t unloved = SIGNAL_BIT(SIGPWR) | SIGNAL_BIT(SIGXFSZ) | SIGNAL_BIT(SIGURG);
+	const uint64_t rarely_named = SIGNAL_BIT(SIGPWR) | SIGNAL_BIT(SIGXFSZ) | SIGNAL_BIT(SIGURG);
 
-	return (mask & unloved) == unloved;
+	return (mask & rarely_named) == rarely_named;
 }
 
 static inline uint64_t mask_for_program(uint64_t mask)

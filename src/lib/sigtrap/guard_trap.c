@@ -20,7 +20,7 @@ static long *owner_pid;
 static THREAD_LOCAL struct {
 	int pid;
 	bool ignores;
-} borrower;
+} vfork_child;
 
 static struct kernel_action stand_in_action;
 static bool has_deferred;
@@ -33,9 +33,9 @@ void guard_trap_notice_fork(void)
 
 struct kernel_action guard_trap_action(void)
 {
-	if (borrower.pid != 0 && borrower.pid == SYS(getpid))
-		return (struct kernel_action){.handler.plain =
-						      borrower.ignores ? SIG_IGN : SIG_DFL};
+	if (vfork_child.pid != 0 && vfork_child.pid == SYS(getpid))
+		return (struct kernel_action){.handler.simple =
+						      vfork_child.ignores ? SIG_IGN : SIG_DFL};
 	return actions[LOAD_ACQUIRE(action_in_force)];
 }
 
@@ -45,13 +45,13 @@ void guard_trap_set_action(const struct kernel_action *action)
 
 	guard_trap_notice_fork();
 	if (pid != LOAD_ACQUIRE(*owner_pid)) {
-		borrower.pid = (int)pid;
-		borrower.ignores = action->handler.plain == SIG_IGN;
+		vfork_child.pid = (int)pid;
+		vfork_child.ignores = action->handler.simple == SIG_IGN;
 		return;
 	}
 	const unsigned slot = (FETCH_ADD(actions_made, 1) + 1) % COUNT_OF(actions);
 
-	borrower.pid = 0;
+	vfork_child.pid = 0;
 	actions[slot] = *action;
 	actions[slot].mask &= ~(SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP));
 	STORE_RELEASE(action_in_force, slot);
@@ -127,7 +127,7 @@ static void run_handler(const struct kernel_action *action, siginfo_t *info, uco
 	if (action->flags & SA_RESETHAND) {
 		struct kernel_action reset = *action;
 
-		reset.handler.plain = SIG_DFL;
+		reset.handler.simple = SIG_DFL;
 		guard_trap_set_action(&reset);
 	}
 	kernel_sigprocmask(SIG_BLOCK, &more, NULL);
@@ -149,8 +149,8 @@ static void deliver(siginfo_t *info, ucontext_t *context)
 		defer(info);
 	else if (action_is_handler(&action) && !is_blocked)
 		run_handler(&action, info, context);
-	else if (!was_sent || action.handler.plain == SIG_DFL)
-		raise_under(SIGTRAP, &(struct kernel_action){.handler.plain = SIG_DFL}, info);
+	else if (!was_sent || action.handler.simple == SIG_DFL)
+		raise_under(SIGTRAP, &(struct kernel_action){.handler.simple = SIG_DFL}, info);
 }
 
 static void on_trap(int number, siginfo_t *info, void *context)

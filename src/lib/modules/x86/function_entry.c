@@ -33,7 +33,7 @@ static bool starts_unchanged(struct cursor instructions)
 	       ((opcode & CFA_HIGH_BITS) == CFA_ADVANCE && opcode != CFA_ADVANCE);
 }
 
-bool entry_is_called(const struct fde *fde)
+bool function_entry_is_called(const struct fde *fde)
 {
 	static const uint8_t after_call[] = {CFA_DEFINE, CPU_SP, WORD_BYTES, CFA_OFFSET | CPU_PC,
 					     1};
@@ -60,7 +60,7 @@ static bool is_pc_thunk(struct cursor code)
 	       (cursor_u8(&code) & 0xc7) == 0x04 && take_bytes(&code, "\x24\xc3", 2);
 }
 
-bool entry_is_helper(const struct fde *fde)
+bool function_entry_is_helper(const struct fde *fde)
 {
 	const struct cursor code = cursor_over((const void *)fde->start, fde->end - fde->start);
 

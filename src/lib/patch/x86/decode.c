@@ -38,9 +38,9 @@ LEAVE_OUT(TRICORE);
 LEAVE_OUT(WASM);
 LEAVE_OUT(XCore);
 
-#define MEMO_SLOTS 4096
+#define CACHE_SLOTS 4096
 /* Most starts meet few shapes, and each page of the memo that is touched costs two faults. */
-#define MEMO_FIRST_SLOTS (PAGE_BYTES / sizeof(struct sizing))
+#define CACHE_FIRST_SLOTS (PAGE_BYTES / sizeof(struct sizing))
 
 /* What capstone said of one shape. */
 struct sizing {
@@ -99,9 +99,9 @@ static struct sizing size_by_capstone(const uint8_t *bytes, size_t available)
 
 static struct sizing size_up(const uint8_t *bytes, size_t available)
 {
-	static struct sizing memo[MEMO_SLOTS];
+	static struct sizing size_cache[CACHE_SLOTS];
 	static size_t misses;
-	const size_t mask = (misses < MEMO_FIRST_SLOTS ? MEMO_FIRST_SLOTS : MEMO_SLOTS) - 1;
+	const size_t mask = (misses < CACHE_FIRST_SLOTS ? CACHE_FIRST_SLOTS : CACHE_SLOTS) - 1;
 	const size_t length = available >= INSN_MAX_BYTES ? shape_bytes(bytes, available) : 0;
 	uint64_t shape;
 
@@ -109,7 +109,7 @@ static struct sizing size_up(const uint8_t *bytes, size_t available)
 		return size_by_capstone(bytes, available);
 	__builtin_memcpy(&shape, bytes, sizeof(shape));
 	shape &= UINT64_MAX >> (64 - 8 * length);
-	struct sizing *slot = &memo[shape * 0x9e3779b97f4a7c15U >> 48 & mask];
+	struct sizing *slot = &size_cache[shape * 0x9e3779b97f4a7c15U >> 48 & mask];
 
 	if (slot->size == 0 || slot->shape != shape) {
 		misses++;
@@ -143,7 +143,7 @@ static enum insn_kind kind_of_group_five(uint8_t modrm)
 	case 5:
 		return INSN_UNMOVABLE;
 	default:
-		return INSN_PLAIN;
+		return INSN_OTHER;
 	}
 }
 
@@ -153,7 +153,7 @@ static enum insn_kind kind_of_two_bytes(uint8_t second)
 		return INSN_BRANCH;
 	if (second == 0x05)
 		return INSN_SYSTEM_CALL;
-	return second == 0x34 /* sysenter */ ? INSN_UNMOVABLE : INSN_PLAIN;
+	return second == 0x34 /* sysenter */ ? INSN_UNMOVABLE : INSN_OTHER;
 }
 
 static enum insn_kind kind_of(const uint8_t *opcode)
@@ -176,7 +176,7 @@ static enum insn_kind kind_of(const uint8_t *opcode)
 	case 0xcd:
 		return opcode[1] == 0x80 ? INSN_SYSTEM_CALL : INSN_UNMOVABLE;
 	case 0xc7:
-		return opcode[1] == 0xf8 /* xbegin */ ? INSN_UNMOVABLE : INSN_PLAIN;
+		return opcode[1] == 0xf8 /* xbegin */ ? INSN_UNMOVABLE : INSN_OTHER;
 	case 0x9a: /* far call, returns and jump; into, iret, int1 */
 	case 0xca:
 	case 0xcb:
@@ -190,7 +190,7 @@ static enum insn_kind kind_of(const uint8_t *opcode)
 	case 0xff:
 		return kind_of_group_five(opcode[1]);
 	default:
-		return INSN_PLAIN;
+		return INSN_OTHER;
 	}
 }
 

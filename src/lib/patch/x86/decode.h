@@ -10,7 +10,7 @@
 #define ENDBR_BYTES 4
 
 enum insn_kind {
-	INSN_PLAIN,
+	INSN_OTHER,
 	INSN_NOP,
 	INSN_JUMP,
 	INSN_BRANCH,  /* on a condition */

@@ -12,7 +12,7 @@
  * Compilers load a table's address in too many ways to follow the registers. So each address that
  * the function's bytes may mention is tried as a table of each kind.
  */
-struct search {
+struct table_search {
 	const struct code *code;
 	const struct function *function;
 	const struct scan *scan;
@@ -22,26 +22,26 @@ struct search {
 	size_t base_count;
 };
 
-static bool is_own_code(const struct search *search, uintptr_t address)
+static bool is_own_code(const struct table_search *search, uintptr_t address)
 {
 	return extent_holds(search->function->span, address) ||
 	       extent_holds(search->function->cold, address);
 }
 
-static void visit_if_wanted(const struct search *search, uintptr_t target)
+static void visit_if_wanted(const struct table_search *search, uintptr_t target)
 {
 	if (extent_holds(search->scan->targets, target))
 		search->scan->visit(search->scan->context, (struct candidate){.target = target});
 }
 
-ALWAYS_INLINE void walk_table(const struct search *search, struct cursor entries, uintptr_t base,
-			      bool is_words)
+ALWAYS_INLINE void walk_table(const struct table_search *search, struct cursor entries,
+			      uintptr_t base, bool is_words)
 {
 	const size_t width = is_words ? WORD_BYTES : sizeof(int32_t);
 	const size_t count = MIN_OF(cursor_left(&entries) / width, MAX_ENTRIES);
 	/* A large function's tables lie in a row, and each walk goes on through all that follow. */
-	const uintptr_t plain = MAX_OF(search->function->span.start, search->scan->targets.end);
-	const uintptr_t plain_bytes = MAX_OF(search->function->span.end, plain) - plain;
+	const uintptr_t tail = MAX_OF(search->function->span.start, search->scan->targets.end);
+	const uintptr_t tail_bytes = MAX_OF(search->function->span.end, tail) - tail;
 	uintptr_t previous = 0;
 
 	for (size_t i = 0, strays = 0; i < count && strays < MAX_STRAYS; i++) {
@@ -50,12 +50,12 @@ ALWAYS_INLINE void walk_table(const struct search *search, struct cursor entries
 		if (is_words)
 			__builtin_memcpy(&target, entries.at + i * width, sizeof(target));
 		target += base;
-		const bool is_plain = target - plain < plain_bytes;
-		const bool is_own = LIKELY(is_plain) || is_own_code(search, target);
+		const bool is_in_tail = target - tail < tail_bytes;
+		const bool is_own = LIKELY(is_in_tail) || is_own_code(search, target);
 
 		if (!is_own && !code_is_executable(search->code, target))
 			return;
-		if (is_own && !is_plain)
+		if (is_own && !is_in_tail)
 			visit_if_wanted(search, target);
 		/* Zeros are everywhere, and would pass for entries that lead to the base. */
 		if (is_own && target != base)
@@ -66,9 +66,9 @@ ALWAYS_INLINE void walk_table(const struct search *search, struct cursor entries
 	}
 }
 
-static void try_as_table(struct search *search, uintptr_t address)
+static void try_as_table(struct table_search *search, uintptr_t address)
 {
-	const struct region *region = code_region(search->code, address);
+	const struct code_region *region = code_region(search->code, address);
 
 	if (is_own_code(search, address))
 		visit_if_wanted(search, address);
@@ -85,7 +85,7 @@ static void try_as_table(struct search *search, uintptr_t address)
 		walk_table(search, entries, search->bases[i], false);
 }
 
-static void add_base(struct search *search, uintptr_t base)
+static void add_base(struct table_search *search, uintptr_t base)
 {
 	for (size_t i = 0; i < search->base_count; i++)
 		if (search->bases[i] == base)
@@ -95,7 +95,7 @@ static void add_base(struct search *search, uintptr_t base)
 }
 
 /* Labels whose address is taken, for tables of differences such as `&&a - &&b`. */
-static void try_as_base(struct search *search, uintptr_t address)
+static void try_as_base(struct table_search *search, uintptr_t address)
 {
 	if (is_own_code(search, address) && address != search->function->span.start)
 		add_base(search, address);
@@ -123,16 +123,16 @@ static bool precedes_table_address(uint8_t byte)
 	return (byte & 0xf8) == 0xb8 || (byte & 0x87) == 0x85;
 }
 
-static bool has_absolute_addresses(const struct search *search)
+static bool has_absolute_addresses(const struct table_search *search)
 {
 	return search->code->bias == 0 || !IS_64_BIT;
 }
 
-typedef void mention_visitor(struct search *search, uintptr_t address);
+typedef void mention_visitor(struct table_search *search, uintptr_t address);
 
 /* Tries what the four bytes after the one at `span.start + i` may stand for. */
-ALWAYS_INLINE void try_mention(struct search *search, struct extent span, const uint8_t *bytes,
-			       size_t i, mention_visitor *try)
+ALWAYS_INLINE void try_mention(struct table_search *search, struct extent span,
+			       const uint8_t *bytes, size_t i, mention_visitor *try)
 {
 	const size_t size = span.end - span.start;
 	const uintptr_t value = distance32_at(bytes + i + 1);
@@ -163,8 +163,8 @@ WITH_SSE2 ALWAYS_INLINE __m128i lanes_fitting(const uint8_t *values, unsigned by
 }
 
 /* A bit for at least each lane where try_mention finds anything. On i386, that may be any. */
-WITH_SSE2 ALWAYS_INLINE unsigned lanes_mentioning(const struct search *search, struct extent span,
-						  const uint8_t *bytes)
+WITH_SSE2 ALWAYS_INLINE unsigned lanes_mentioning(const struct table_search *search,
+						  struct extent span, const uint8_t *bytes)
 {
 	__m128i found = lanes_matching(bytes, 0xc7, 0x05);
 
@@ -177,7 +177,7 @@ WITH_SSE2 ALWAYS_INLINE unsigned lanes_mentioning(const struct search *search, s
 	return lanes_bits(found);
 }
 
-WITH_SSE2 ALWAYS_INLINE void each_mention(struct search *search, struct extent span,
+WITH_SSE2 ALWAYS_INLINE void each_mention(struct table_search *search, struct extent span,
 					  mention_visitor *try)
 {
 	size_t available, i = 0;
@@ -193,10 +193,10 @@ WITH_SSE2 ALWAYS_INLINE void each_mention(struct search *search, struct extent s
 		try_mention(search, span, bytes, i, try);
 }
 
-WITH_SSE2 bool tables_scan(const struct code *code, const struct function *function,
-			   const struct scan *scan)
+WITH_SSE2 bool jump_tables_scan(const struct code *code, const struct function *function,
+				const struct scan *scan)
 {
-	struct search search = {.code = code, .function = function, .scan = scan};
+	struct table_search search = {.code = code, .function = function, .scan = scan};
 	const enum indirect_jumps in_body = scan_for_indirect_jumps(code, function->span);
 	const enum indirect_jumps in_cold = scan_for_indirect_jumps(code, function->cold);
 	const enum indirect_jumps jumps = MAX_OF(in_body, in_cold);
@@ -211,8 +211,8 @@ WITH_SSE2 bool tables_scan(const struct code *code, const struct function *funct
 	return true;
 }
 
-bool tables_have_landing_pad(const struct code *code, const struct function *function,
-			     struct extent span)
+bool jump_tables_have_landing_pad(const struct code *code, const struct function *function,
+				  struct extent span)
 {
 	size_t available;
 	const uint8_t *bytes = code_bytes(code, function->lsda, &available);

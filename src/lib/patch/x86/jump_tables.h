@@ -7,8 +7,9 @@
  * Visits each of the scan's targets that the function's code or its tables of distances may lead an
  * indirect jump to, and perhaps some more. False if it has no indirect jump.
  */
-bool tables_scan(const struct code *code, const struct function *function, const struct scan *scan);
+bool jump_tables_scan(const struct code *code, const struct function *function,
+		      const struct scan *scan);
 
 /* Whether an exception may land in `span`. An unreadable table counts as yes. */
-bool tables_have_landing_pad(const struct code *code, const struct function *function,
-			     struct extent span);
+bool jump_tables_have_landing_pad(const struct code *code, const struct function *function,
+				  struct extent span);

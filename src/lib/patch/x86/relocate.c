@@ -45,14 +45,14 @@ static void put_jump(struct emitter *emitter, uintptr_t target)
 	put_distance(emitter, target, 0);
 }
 
-static void mark(struct emitter *emitter, uintptr_t original, size_t pushed)
+static void map_pc(struct emitter *emitter, uintptr_t original, size_t pushed)
 {
-	if (emitter->marks != NULL)
-		emitter->marks[emitter->mark_count] =
-			(struct mark){.original = original,
-				      .offset = (uint32_t)emitter->size,
-				      .pushed = (uint32_t)pushed};
-	emitter->mark_count++;
+	if (emitter->pc_map != NULL)
+		emitter->pc_map[emitter->pc_map_count] =
+			(struct pc_map_entry){.original = original,
+					      .offset = (uint32_t)emitter->size,
+					      .pushed = (uint32_t)pushed};
+	emitter->pc_map_count++;
 }
 
 /* Changes no flag and no register. `pushed` bytes are on the stack already. */
@@ -63,12 +63,12 @@ static void put_push(struct emitter *emitter, uintptr_t word, uintptr_t original
 	else
 		PUT(emitter, 0x68);
 	if (IS_64_BIT) {
-		mark(emitter, original, pushed + WORD_BYTES);
+		map_pc(emitter, original, pushed + WORD_BYTES);
 		PUT(emitter, 0xeb, WORD_BYTES); /* over the word */
 	}
 	put_word(emitter, word);
 	if (!IS_64_BIT)
-		mark(emitter, original, pushed + WORD_BYTES);
+		map_pc(emitter, original, pushed + WORD_BYTES);
 }
 
 /* Copies an instruction from its byte `from` on, with its RIP-relative operand corrected. */
@@ -140,11 +140,11 @@ static void put_indirect_call(struct emitter *emitter, const struct insn *insn,
 uintptr_t relocate_target(const uint8_t *stubs, const struct patch *patch,
 			  const struct moved_insn *moved)
 {
-	const struct moved_insn *inside = window_insn_at(&patch->window, moved->insn.target);
+	const struct moved_insn *inside = displaced_insn_at(&patch->displaced, moved->insn.target);
 
 	if (moved->skips != NULL && moved->skips->kind != PATCH_NONE)
 		return relocate_resume(stubs, moved->skips);
-	if (inside != NULL && inside != patch->window.insns)
+	if (inside != NULL && inside != patch->displaced.insns)
 		return (uintptr_t)stubs + inside->offset;
 	return moved->insn.target;
 }
@@ -190,7 +190,7 @@ static void put_call_to_diverter(struct emitter *emitter, const struct patch *pa
 	if (IS_64_BIT)
 		PUT(emitter, REX_W);
 	PUT(emitter, 0x8d, 0x64, 0x24, (uint8_t)-RED_ZONE_BYTES); /* lea -128(%rsp),%rsp */
-	mark(emitter, insn->address, RED_ZONE_BYTES);
+	map_pc(emitter, insn->address, RED_ZONE_BYTES);
 	put_push(emitter, insn_end(insn), insn->address, RED_ZONE_BYTES);
 	if (IS_64_BIT) {
 		PUT(emitter, REX_W, 0xb9); /* a system call may change %rcx */
@@ -200,7 +200,7 @@ static void put_call_to_diverter(struct emitter *emitter, const struct patch *pa
 		PUT(emitter, 0xe8);
 		put_distance(emitter, (uintptr_t)patch->diverter, 0);
 	}
-	mark(emitter, insn->address, 0);
+	map_pc(emitter, insn->address, 0);
 }
 
 static void put_system_call(struct emitter *emitter, const struct patch *patch,
@@ -208,7 +208,7 @@ static void put_system_call(struct emitter *emitter, const struct patch *patch,
 {
 	const struct insn *insn = &moved->insn;
 	/* Where the jump has left the instruction whole, it runs in its own place. */
-	const bool is_intact = insn->address >= patch->window.span.start + JUMP_BYTES;
+	const bool is_intact = insn->address >= patch->displaced.span.start + JUMP_BYTES;
 	struct emitter trial = {.code = emitter->code};
 
 	put_call_to_diverter(emitter, patch, insn);
@@ -222,9 +222,9 @@ static void put_system_call(struct emitter *emitter, const struct patch *patch,
 
 static void put_entry(struct emitter *emitter, const struct patch *patch)
 {
-	mark(emitter, patch->window.span.start, 0);
+	map_pc(emitter, patch->displaced.span.start, 0);
 	PUT(emitter, 0x50); /* push %rax */
-	mark(emitter, patch->window.span.start, WORD_BYTES);
+	map_pc(emitter, patch->displaced.span.start, WORD_BYTES);
 	if (IS_64_BIT)
 		PUT(emitter, REX_W);
 	PUT(emitter, 0xb8); /* mov $probe,%rax */
@@ -240,7 +240,7 @@ static bool falls_through(const struct insn *insn)
 
 void relocate_patch(struct emitter *emitter, struct patch *patch)
 {
-	const struct window *window = &patch->window;
+	const struct displaced *displaced = &patch->displaced;
 
 	if (patch->kind == PATCH_RETARGET)
 		return;
@@ -248,18 +248,19 @@ void relocate_patch(struct emitter *emitter, struct patch *patch)
 	patch->stub_offset = emitter->size;
 	if (patch->kind == PATCH_JUMP && patch->request != NULL)
 		put_entry(emitter, patch);
-	for (size_t i = 0; i < window->count; i++) {
-		struct moved_insn *moved = &window->insns[i];
+	for (size_t i = 0; i < displaced->count; i++) {
+		struct moved_insn *moved = &displaced->insns[i];
 
 		moved->offset = emitter->size;
-		mark(emitter, moved->insn.address, 0);
+		map_pc(emitter, moved->insn.address, 0);
 		if (moved->insn.address == patch->system_call)
 			put_system_call(emitter, patch, moved);
 		else
 			put_moved(emitter, patch, moved);
 	}
-	if (falls_through(&window->insns[window->count - 1].insn) || patch->system_call != 0) {
-		mark(emitter, window->span.end, 0);
-		put_jump(emitter, window->span.end);
+	if (falls_through(&displaced->insns[displaced->count - 1].insn) ||
+	    patch->system_call != 0) {
+		map_pc(emitter, displaced->span.end, 0);
+		put_jump(emitter, displaced->span.end);
 	}
 }

@@ -12,9 +12,9 @@
 
 struct emitter {
 	const struct code *code;
-	uint8_t *stubs;     /* NULL in the first pass */
-	struct mark *marks; /* NULL in the first pass */
-	size_t size, mark_count;
+	uint8_t *stubs;              /* NULL in the first pass */
+	struct pc_map_entry *pc_map; /* NULL in the first pass */
+	size_t size, pc_map_count;
 	bool is_out_of_reach; /* some distance did not fit; the caller clears it */
 };
 
@@ -30,7 +30,7 @@ void relocate_patch(struct emitter *emitter, struct patch *patch);
 /* Where the moved instructions of a patch begin. */
 static inline uintptr_t relocate_resume(const uint8_t *stubs, const struct patch *patch)
 {
-	return (uintptr_t)stubs + patch->window.insns[0].offset;
+	return (uintptr_t)stubs + patch->displaced.insns[0].offset;
 }
 
 /* Where a moved direct jump or call is to lead. */

@@ -10,7 +10,7 @@
 /* Cuts `sources` to the region that holds `anchor`. */
 static const uint8_t *bytes_of(const struct code *code, struct extent *sources, uintptr_t anchor)
 {
-	const struct region *region = code_region(code, anchor);
+	const struct code_region *region = code_region(code, anchor);
 
 	if (region == NULL || sources->start >= sources->end ||
 	    !extents_overlap(*sources, region->span))
@@ -115,7 +115,7 @@ static NOINLINE void consider_word(const struct scan *scan, uintptr_t at, uintpt
 		consider(scan, at, word + bias);
 }
 
-void scan_words(const struct code *code, const struct region *region, const struct scan *scan)
+void scan_words(const struct code *code, const struct code_region *region, const struct scan *scan)
 {
 	const uintptr_t start = scan->targets.start, width = scan->targets.end - start;
 	const uintptr_t start_as_linked = start - code->bias;
@@ -274,10 +274,10 @@ WITH_SSE2 uintptr_t scan_for_system_call(const struct code *code, struct extent 
 	return sources.end;
 }
 
-enum verdict scan_confirm(struct code *code, struct candidate candidate, struct insn *insn)
+enum confirmation scan_confirm(struct code *code, struct candidate candidate, struct insn *insn)
 {
 	if (!code_insn_holding(code, candidate.opcode, insn))
-		return VERDICT_DOUBTFUL;
-	return insn->relative_at != 0 && insn->target == candidate.target ? VERDICT_TRUE
-									  : VERDICT_FALSE;
+		return CANDIDATE_UNDECIDED;
+	return insn->relative_at != 0 && insn->target == candidate.target ? CANDIDATE_IS_BRANCH
+									  : CANDIDATE_IS_NO_BRANCH;
 }

@@ -30,7 +30,7 @@ void scan_short(const struct code *code, struct extent sources, const struct sca
 void scan_long(const struct code *code, struct extent sources, const struct scan *scan);
 
 /* Aligned words, as they are and as the loader would relocate them. Nothing confirms these. */
-void scan_words(const struct code *code, const struct region *region, const struct scan *scan);
+void scan_words(const struct code *code, const struct code_region *region, const struct scan *scan);
 
 /* Whether loaded code, as it is now, holds a candidate for a jump or a call to `target`. */
 bool scan_may_branch_to(struct extent sources, uintptr_t target);
@@ -47,10 +47,10 @@ enum indirect_jumps scan_for_indirect_jumps(const struct code *code, struct exte
 /* Where `syscall` may first be, or on i386 `int $0x80` or `call *%gs:0x10`; else `sources.end`. */
 uintptr_t scan_for_system_call(const struct code *code, struct extent sources);
 
-enum verdict {
-	VERDICT_FALSE,
-	VERDICT_TRUE, /* `insn` is set */
-	VERDICT_DOUBTFUL,
+enum confirmation {
+	CANDIDATE_IS_NO_BRANCH,
+	CANDIDATE_IS_BRANCH, /* `insn` is set */
+	CANDIDATE_UNDECIDED,
 };
 
-enum verdict scan_confirm(struct code *code, struct candidate candidate, struct insn *insn);
+enum confirmation scan_confirm(struct code *code, struct candidate candidate, struct insn *insn);

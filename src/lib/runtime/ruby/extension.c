@@ -51,7 +51,7 @@ static bool find_ruby(void)
 {
 	struct error err;
 
-	if (ruby.module != NULL || !attach_init(&err))
+	if (ruby.module != NULL || !instrument_init(&err))
 		return ruby.module != NULL;
 	for (size_t i = 0; i < loaded_count(); i++)
 		if (ruby_find_api(loaded_get(i)) == RUBY_FOUND)

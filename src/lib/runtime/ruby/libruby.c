@@ -17,7 +17,7 @@ static void *find(const struct module *module, const char *name)
 	return (void *)symbols_exported_address(module, name);
 }
 
-enum ruby_finding ruby_find_api(const struct module *module)
+enum ruby_presence ruby_find_api(const struct module *module)
 {
 	const int *version = find(module, "ruby_api_version");
 	bool is_whole = true;

@@ -110,14 +110,14 @@ struct ruby_api {
 
 extern HIDDEN struct ruby_api ruby;
 
-enum ruby_finding {
+enum ruby_presence {
 	RUBY_ABSENT,
 	RUBY_UNKNOWN, /* another version, or a function is missing */
 	RUBY_FOUND,
 };
 
 /* Fills `ruby` in, if the module is a Ruby. Calls none of its code. */
-enum ruby_finding ruby_find_api(const struct module *module);
+enum ruby_presence ruby_find_api(const struct module *module);
 
 /* The extent of the bytecode loop, which is static and so has no name in a stripped library. */
 bool ruby_find_loop(uintptr_t *start, uintptr_t *end);

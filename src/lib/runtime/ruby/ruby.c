@@ -31,7 +31,7 @@ static bool has_hooks;
 
 static void leave_language(void)
 {
-	timer_set_taker(NULL);
+	timer_set_sample_handler(NULL);
 	ruby_forget_samples();
 	(void)script_set_language(NULL);
 }
@@ -40,7 +40,7 @@ static void remove_hooks(void)
 {
 	has_hooks = false;
 	ruby_events_unwatch();
-	timer_set_taker(NULL);
+	timer_set_sample_handler(NULL);
 	script_complete_names();
 	leave_language();
 	ruby_collector_unwatch();
@@ -96,7 +96,7 @@ static void add_hooks(void)
 	has_hooks = script_set_language(&language);
 	if (has_hooks) {
 		ruby_collector_watch();
-		timer_set_taker(ruby_take_sample);
+		timer_set_sample_handler(ruby_take_sample);
 		ruby_events_watch(wanted);
 	} else {
 		record_note(PROFILE_NOTE_MISSING,
@@ -140,18 +140,18 @@ static void warn_of_version(void)
 
 static bool start(const struct module *module, const struct options *options)
 {
-	const enum ruby_finding finding = ruby_find_api(module);
+	const enum ruby_presence presence = ruby_find_api(module);
 
-	if (finding == RUBY_UNKNOWN)
+	if (presence == RUBY_UNKNOWN)
 		warn_of_version();
-	if (finding != RUBY_FOUND)
+	if (presence != RUBY_FOUND)
 		return false;
 	wanted = options;
 	language.collections = ruby.rb_gc_count;
 	language.code_start = module->start;
 	language.code_end = module->end;
 	/* If threads forbid the patch, the script is running already, and trapprof.rb begins. */
-	(void)attach_hook(module, "ruby_run_node", on_script_start);
+	(void)instrument_hook(module, "ruby_run_node", on_script_start);
 	return true;
 }
 

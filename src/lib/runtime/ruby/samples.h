@@ -6,7 +6,7 @@
 /* For `struct script_language`. */
 size_t ruby_read_stack(uintptr_t *frames, int *lines, size_t capacity);
 
-/* For timer_set_taker. */
+/* For timer_set_sample_handler. */
 bool ruby_take_sample(profile_ref probe, ucontext_t *context, uint64_t weight);
 
 /* Drops the samples that are still waiting, which belong to a run that has ended. */

@@ -114,16 +114,16 @@ static struct extent free_around(const struct plan *plan, const struct listing *
 {
 	const uintptr_t entry = plan_site(&plan->code, listing->insns[0].address);
 	struct extent free = {entry + JUMP_BYTES, UINTPTR_MAX};
-	const struct site *site;
+	const struct patch_site *site;
 
-	if (plan->set.count > 0)
-		free.start =
-			MAX_OF(free.start, plan->set.patches[plan->set.count - 1]->window.span.end);
+	if (plan->list.count > 0)
+		free.start = MAX_OF(free.start,
+				    plan->list.patches[plan->list.count - 1]->displaced.span.end);
 	while (free.start < call->address &&
-	       (site = pool_site_in((struct extent){free.start, call->address})) != NULL)
+	       (site = patch_site_in((struct extent){free.start, call->address})) != NULL)
 		free.start = site->address + site->moved;
-	while ((site = pool_site_in((struct extent){
-			insn_end(call), MIN_OF(free.end, insn_end(call) + WINDOW_MAX_BYTES)})) !=
+	while ((site = patch_site_in((struct extent){
+			insn_end(call), MIN_OF(free.end, insn_end(call) + DISPLACED_MAX_BYTES)})) !=
 		       NULL &&
 	       site->address >= insn_end(call))
 		free.end = site->address;
@@ -133,9 +133,10 @@ static struct extent free_around(const struct plan *plan, const struct listing *
 /* A breakpoint serves as well as a jump, only slower: the guard itself keeps it deliverable. */
 static void use_breakpoint(struct survey *survey, struct patch *patch)
 {
-	patch->window = window_of_one(&survey->plan->code, survey->plan->arena, patch->system_call);
+	patch->displaced =
+		displace_one(&survey->plan->code, survey->plan->arena, patch->system_call);
 	patch->kind = PATCH_BREAKPOINT;
-	survey->has_failed |= patch->window.refusal != REFUSE_NOTHING;
+	survey->has_failed |= patch->displaced.refusal != REFUSE_NOTHING;
 }
 
 static void plan_site_patch(struct survey *survey, const struct listing *listing,
@@ -148,14 +149,14 @@ static void plan_site_patch(struct survey *survey, const struct listing *listing
 		survey->has_failed = true;
 		return;
 	}
-	*patch = (struct patch){.window = window_around(&plan->code, plan->arena, call,
-							free_around(plan, listing, call)),
+	*patch = (struct patch){.displaced = displace_around(&plan->code, plan->arena, call,
+							     free_around(plan, listing, call)),
 				.kind = PATCH_JUMP,
 				.system_call = call->address,
 				.diverter = guard_entry};
-	if (patch->window.refusal != REFUSE_NOTHING)
+	if (patch->displaced.refusal != REFUSE_NOTHING)
 		use_breakpoint(survey, patch);
-	if (!survey->has_failed && !patch_set_add(&plan->set, plan->arena, patch))
+	if (!survey->has_failed && !patch_list_add(&plan->list, plan->arena, patch))
 		survey->has_failed = true;
 }
 
@@ -208,7 +209,7 @@ bool guard_plan_sites(struct plan *plan, bool is_libc)
 	struct survey survey = {.plan = plan, .is_libc = is_libc};
 
 	for (size_t i = 0; i < plan->code.region_count; i++) {
-		const struct region *region = &plan->code.regions[i];
+		const struct code_region *region = &plan->code.regions[i];
 		struct extent rest = {region->span.start + MOV_BYTES, region->span.end};
 
 		while (region->is_code &&
@@ -216,10 +217,10 @@ bool guard_plan_sites(struct plan *plan, bool is_libc)
 			rest.start = consider(&survey, rest.start);
 	}
 	if (survey.has_failed ||
-	    !patch_set_check_jumps(&plan->set, &plan->code, plan->arena, false))
+	    !patch_list_check_jumps(&plan->list, &plan->code, plan->arena, false))
 		return false;
-	for (size_t i = 0; i < plan->set.count; i++)
-		if (plan->set.patches[i]->window.refusal != REFUSE_NOTHING)
-			use_breakpoint(&survey, plan->set.patches[i]);
+	for (size_t i = 0; i < plan->list.count; i++)
+		if (plan->list.patches[i]->displaced.refusal != REFUSE_NOTHING)
+			use_breakpoint(&survey, plan->list.patches[i]);
 	return !survey.has_failed && (!is_libc || (survey.has_sigprocmask && survey.has_sigaction));
 }
