@@ -149,7 +149,7 @@ static void plan_one(const struct function *function, enum engine_choice choice)
 	plan_finish(&fixture.plan);
 }
 
-static void expect(const struct row *row, enum engine_choice choice, enum profile_engine engine,
+static void expect(const struct row *row, enum engine_choice choice, enum patch_engine engine,
 		   enum refusal refusal)
 {
 	struct function function = fixture_function(&fixture, load(row->code));
@@ -163,10 +163,10 @@ static void expect(const struct row *row, enum engine_choice choice, enum profil
 		      "%s, choice %d: loops", row->name, choice);
 }
 
-static void expect_named(const struct row *row, enum engine_choice choice,
-			 enum profile_engine engine, enum refusal refusal)
+static void expect_named(const struct row *row, enum engine_choice choice, enum patch_engine engine,
+			 enum refusal refusal)
 {
-	expect(row, choice, refusal == REFUSE_NOTHING ? engine : PROFILE_ENGINE_NONE, refusal);
+	expect(row, choice, refusal == REFUSE_NOTHING ? engine : PATCH_ENGINE_NONE, refusal);
 }
 
 START_TEST(plans_each_sequence)
@@ -174,15 +174,15 @@ START_TEST(plans_each_sequence)
 	const struct row *row = &rows[_i];
 	const struct patch_list *list = &fixture.plan.list;
 
-	expect_named(row, ENGINE_JUMP, PROFILE_ENGINE_JUMP, row->jump);
-	expect_named(row, ENGINE_TRAP, PROFILE_ENGINE_TRAP, row->trap);
-	expect_named(row, ENGINE_LEAPFROG, PROFILE_ENGINE_LEAPFROG, row->leapfrog);
+	expect_named(row, ENGINE_JUMP, PATCH_ENGINE_JUMP, row->jump);
+	expect_named(row, ENGINE_TRAP, PATCH_ENGINE_TRAP, row->trap);
+	expect_named(row, ENGINE_LEAPFROG, PATCH_ENGINE_LEAPFROG, row->leapfrog);
 	if (row->trap != REFUSE_NOTHING) {
-		expect(row, ENGINE_AUTO, PROFILE_ENGINE_NONE, row->trap);
+		expect(row, ENGINE_AUTO, PATCH_ENGINE_NONE, row->trap);
 	} else if (row->jump != REFUSE_NOTHING) {
-		expect(row, ENGINE_AUTO, PROFILE_ENGINE_TRAP, row->jump);
+		expect(row, ENGINE_AUTO, PATCH_ENGINE_TRAP, row->jump);
 	} else {
-		expect(row, ENGINE_AUTO, PROFILE_ENGINE_JUMP, REFUSE_NOTHING);
+		expect(row, ENGINE_AUTO, PATCH_ENGINE_JUMP, REFUSE_NOTHING);
 		const struct extent moved = list->patches[0]->displaced.span;
 
 		ck_assert_msg(moved.end - moved.start == row->moved, "%s: moved", row->name);

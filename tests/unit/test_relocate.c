@@ -288,7 +288,7 @@ static bool try_one(enum engine_choice choice, int round)
 	run(&expected, &start, steps ? &before : NULL);
 	const struct probe_request request = patch(choice);
 
-	for (uintptr_t calls = 1; request.engine != PROFILE_ENGINE_NONE && calls <= 2; calls++) {
+	for (uintptr_t calls = 1; request.engine != PATCH_ENGINE_NONE && calls <= 2; calls++) {
 		run(&found, &start, steps ? &after : NULL);
 		if (memcmp(&expected, &found, sizeof(found)) != 0)
 			ck_abort_msg("round %d: the state differs", round);
@@ -299,7 +299,7 @@ static bool try_one(enum engine_choice choice, int round)
 	}
 	ck_assert(!request.counts_loops || choice == ENGINE_JUMP);
 	installed_forget_range((uintptr_t)page, (uintptr_t)page + PAGE_BYTES);
-	return request.engine != PROFILE_ENGINE_NONE;
+	return request.engine != PATCH_ENGINE_NONE;
 }
 
 START_TEST(patched_code_does_what_the_original_does)

@@ -1,10 +1,13 @@
-/* Signal actions and masks as the kernel has them, past libc and the guard. Safe on the hit path.
+/*
+ * Signal actions and masks by raw system calls, which bypass libc and the SIGTRAP guard.
+ * Safe on the hit path.
  */
 #pragma once
 
 #include <signal.h>
 
 #include "os/syscall.h"
+#include "os/x86/restorer.h"
 
 #define KERNEL_SA_RESTORER 0x04000000UL
 
@@ -39,19 +42,15 @@ static inline bool action_is_handler(const struct kernel_action *action)
 	return action->handler.simple != SIG_DFL && action->handler.simple != SIG_IGN;
 }
 
-/* Not libc's, which we would have to ask a sigaction for that may be interposed. x86-64 only. */
-HIDDEN void kernel_signal_return(void);
-
 /* The action for a handler of ours. It blocks nothing. */
 static inline struct kernel_action action_for(signal_handler *handler, unsigned long flags)
 {
-	struct kernel_action action = {.handler.with_info = handler, .flags = SA_SIGINFO | flags};
+	struct kernel_action action = {.handler.with_info = handler,
+				       .flags = SA_SIGINFO | flags,
+				       .restorer = SIGNAL_RESTORER};
 
-	/* On i386 the kernel uses the vDSO's restorer. */
-#ifdef __x86_64__
-	action.flags |= KERNEL_SA_RESTORER;
-	action.restorer = kernel_signal_return;
-#endif
+	if (action.restorer != NULL)
+		action.flags |= KERNEL_SA_RESTORER;
 	return action;
 }
 

@@ -1,9 +1,6 @@
 #include "os/thread_count.h"
 
 #include "os/path.h"
-#include "os/syscall.h"
-
-#define PATIENCE_STEPS 50
 
 /* From glibc 2.32. It stays clear once a thread has been started. */
 extern char __libc_single_threaded __attribute__((weak)); /* NOLINT: glibc's name for it */
@@ -16,16 +13,4 @@ bool process_has_other_threads(void)
 	if (path_status("/proc/self/task", &status) && status.st_nlink > 2)
 		return status.st_nlink > 3;
 	return &__libc_single_threaded != NULL && !__libc_single_threaded;
-}
-
-bool process_keeps_other_threads(void)
-{
-	static const struct timespec step = {.tv_nsec = 1000000};
-
-	for (int i = 0; i < PATIENCE_STEPS; i++) {
-		if (!process_has_other_threads())
-			return false;
-		SYS(nanosleep, &step);
-	}
-	return true;
 }

@@ -1,29 +1,21 @@
 #include "agent/cancel.h"
 
+#include "agent/x86/signal_frame.h"
 #include "instrument/instrument.h"
+#include "modules/glibc.h"
 #include "unwind/dwarf_walk.h"
 
-#define CANCEL_SIGNAL 32
 /* glibc's handler is this close to the function that finds the unwinder. */
 #define HANDLER_REACH 8
 #define MAX_FRAMES 64
 #define MAX_PUSHED_BYTES 64
-
-/* Where the kernel puts these, from the stack pointer that a handler returns with. */
-#ifdef __x86_64__
-#define CONTEXT_OFFSET 0
-#define INFO_OFFSET 304
-#else
-#define CONTEXT_OFFSET 140
-#define INFO_OFFSET 12
-#endif
 
 static bool is_cancellation(struct dwarf_walk *walk, uintptr_t frame)
 {
 	uintptr_t number;
 
 	return frame_state_read(&walk->state, frame + INFO_OFFSET, &number) &&
-	       (int)number == CANCEL_SIGNAL;
+	       (int)number == GLIBC_CANCEL_SIGNAL;
 }
 
 /* The walk knows which original instruction an interrupted one stands for. */
@@ -68,5 +60,5 @@ static void on_unwinder_wanted(const struct registers *at_entry)
 
 void cancel_watch(void)
 {
-	(void)instrument_hook(NULL, "__libc_unwind_link_get", on_unwinder_wanted);
+	(void)instrument_hook(NULL, GLIBC_BEFORE_FORCED_UNWIND, on_unwinder_wanted);
 }

@@ -4,5 +4,5 @@
  */
 #pragma once
 
-/* Sets the hook that mends this. Call it before instrument_start. */
+/* Sets a hook that moves such a pc to the original instruction. Call it before instrument_start. */
 void cancel_watch(void);

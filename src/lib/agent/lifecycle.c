@@ -11,35 +11,12 @@
 #include "hit/control.h"
 #include "hit/periodic.h"
 #include "instrument/instrument.h"
-#include "os/vm.h"
 #include "runtime/runtime.h"
 #include "sampler/timer.h"
 #include "session/toggle.h"
 #include "writer/shared_records.h"
 
-char *const *agent_command;
-static struct agent_state *current;
 static struct sigaction action_before;
-
-struct agent_state *agent_current(void)
-{
-	return LOAD_ACQUIRE(current);
-}
-
-struct agent_state *agent_new(void)
-{
-	struct agent_state *agent = vm_map_staggered(sizeof(*agent));
-
-	if (agent != NULL)
-		options_init(&agent->options);
-	return agent;
-}
-
-void agent_discard(struct agent_state *agent)
-{
-	options_deinit(&agent->options);
-	vm_unmap(agent, sizeof(*agent));
-}
 
 static void catch_signal(int number)
 {
@@ -99,7 +76,7 @@ static void stop_parts(struct agent_state *agent)
 static void leave(struct agent_state *agent)
 {
 	process_mark(PROFILE_PROCESS_ENDED);
-	STORE_RELEASE(current, NULL);
+	agent_set_current(NULL);
 	STORE_RELEASE(record_store, NULL);
 	store_deinit(&agent->store);
 	process_trim(&agent->store);
@@ -118,7 +95,7 @@ static int start(struct agent_state *agent, struct error *err)
 		     agent->name.path);
 		return -ENOSPC;
 	}
-	STORE_RELEASE(current, agent);
+	agent_set_current(agent);
 	const bool recording = hit_start(&agent->options, err);
 	const int result = recording ? start_parts(agent, err) : -ENOMEM;
 

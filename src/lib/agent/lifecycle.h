@@ -1,41 +1,19 @@
 /*
- * This process's part in a run: it starts and stops every other part of the library, in order.
- * Callers take turns, and have their own hits ignored.
+ * Starts and stops every other part of the library, in order. Not thread-safe. Call between
+ * thread_ignore_begin and thread_ignore_end.
  */
 #pragma once
 
-#include "format/profile_file.h"
-#include "writer/store.h"
+#include "agent/state.h"
 
-/* Never freed, since a hit in another thread may outlast the run. */
-struct agent_state {
-	struct options options;
-	struct store store;
-	struct profile_id name;
-	profile_ref manual_probe;
-	/* For the timers: see struct timer_plan. */
-	int (*filter)(void *argument);
-	void *filter_argument;
-};
-
-/* The program's arguments, which the constructor sets. */
-extern HIDDEN char *const *agent_command;
-
-/* The run that is recording, or NULL. Safe anywhere. */
-struct agent_state *agent_current(void);
-
-/* A run with the default options, or NULL. */
-struct agent_state *agent_new(void);
-
-/* Frees a run that never reached agent_create or agent_join. */
-void agent_discard(struct agent_state *agent);
+/* Creates a profile from the finished options, and starts recording. 0 or a negative errno. */
+int agent_create(struct agent_state *agent, struct error *err);
 
 /*
- * These start recording, and return 0 or a negative errno. One makes a new profile from the run's
- * finished options; the other joins the one that `name` gives, and takes its options from there.
- * The join gives -ESTALE if that profile has gone or is out of this process's reach.
+ * Starts recording into the existing profile `agent->name`, with the options stored there. Returns
+ * 0 or a negative errno: -ESTALE if the profile is gone or this process cannot open it.
  */
-int agent_create(struct agent_state *agent, struct error *err);
 int agent_join(struct agent_state *agent, struct error *err);
 
+/* Ends the current session, if there is one. Patches stay, and do nothing. */
 void agent_stop(void);

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "agent/lifecycle.h"
+#include "agent/state.h"
 #include "hit/arguments.h"
 #include "hit/periodic.h"
 #include "instrument/instrument.h"
@@ -149,8 +149,11 @@ static void note_if_signal_was_taken(int number)
 			    "--signal: choose one that it does not use");
 }
 
-/* Other threads go on recording into the chunks that they have, until the kernel ends them. */
-static void end(struct agent_state *agent, bool may_trim)
+/*
+ * All that is done when the process exits. Other threads go on recording into the chunks that they
+ * have, until the kernel ends them.
+ */
+static void before_exit(struct agent_state *agent, bool may_trim)
 {
 	mark_last_exec_failed(agent);
 	if (is_vfork_child())
@@ -171,10 +174,10 @@ static void on_exit_call(const struct registers *at_entry)
 
 	(void)at_entry;
 	if (agent != NULL)
-		end(agent, owner != NULL && *owner != 0);
+		before_exit(agent, owner != NULL && *owner != 0);
 }
 
-/* The next best moment, where _exit could not be patched. Probes may still be hit after it. */
+/* The fallback where _exit could not be patched. Probes may still be hit after it. */
 __attribute__((destructor)) static void on_unload(void)
 {
 	struct agent_state *agent = agent_current();
@@ -182,7 +185,7 @@ __attribute__((destructor)) static void on_unload(void)
 	if (agent == NULL || exit_is_hooked)
 		return;
 	thread_ignore_begin();
-	end(agent, agent->options.rule_count == 0);
+	before_exit(agent, agent->options.rule_count == 0);
 	thread_ignore_end();
 }
 

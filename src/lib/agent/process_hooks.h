@@ -1,13 +1,15 @@
-/* Follows the process through fork, exec and exit, and keeps its record true. */
+/* Hooks fork, exec and exit, to keep this process's record in the profile up to date. */
 #pragma once
 
 #include "writer/store.h"
 
-/* Hooks what has not been hooked yet. Call it at the start of each run. */
+/* Sets the hooks that are still missing. Call it at the start of each session. */
 void process_watch(void);
 
 /* Sets the state in this process's record, and the time with it. */
 void process_mark(enum profile_process_state state);
 
-/* Trims a profile that this process has let go of, if nobody else writes to it. */
+/*
+ * Truncates a profile that this process has closed to its used size, unless another still writes.
+ */
 void process_trim(const struct store *store);

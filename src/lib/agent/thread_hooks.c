@@ -4,6 +4,7 @@
 
 #include "hit/arguments.h"
 #include "instrument/instrument.h"
+#include "modules/glibc.h"
 #include "os/vm.h"
 #include "sampler/timer.h"
 #include "thread/thread_registry.h"
@@ -57,14 +58,11 @@ static void on_signalfd(const struct registers *at_entry)
 
 void threads_watch(const struct options *options)
 {
-	/* glibc has no hooks for this, but each of its threads calls these two for itself. */
-	end_is_hooked = instrument_hook(NULL, "__call_tls_dtors", on_thread_end) == 0;
+	end_is_hooked = instrument_hook(NULL, GLIBC_AT_THREAD_END, on_thread_end) == 0;
 	if (!options_use_timers(options))
 		return;
-	start_is_hooked = instrument_hook(NULL, "__ctype_init", on_thread_start) == 0;
-	/* sigwait and sigwaitinfo lead here. */
-	instrument_hook(NULL, WORD_BYTES == 4 ? "__sigtimedwait64" : "sigtimedwait",
-			on_sigtimedwait);
+	start_is_hooked = instrument_hook(NULL, GLIBC_AT_THREAD_START, on_thread_start) == 0;
+	instrument_hook(NULL, GLIBC_SIGTIMEDWAIT, on_sigtimedwait);
 	instrument_hook(NULL, "signalfd", on_signalfd);
 }
 

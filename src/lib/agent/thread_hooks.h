@@ -1,10 +1,10 @@
 /* Follows threads as they begin and end, for their names and their timers. */
 #pragma once
 
-#include "agent/lifecycle.h"
+#include "agent/state.h"
 
-/* Hooks what the options need and has not been hooked yet. */
+/* Sets the hooks that the options need and that are still missing. */
 void threads_watch(const struct options *options);
 
-/* Starts the run's timers, if it has any. False for want of memory. */
+/* Starts the session's timers, if it has any. False if memory is short. */
 bool threads_sample(const struct agent_state *agent, uint32_t frequency);

@@ -1,13 +1,12 @@
 #include "instrument/apply.h"
 
 #include "hit/probe_state.h"
-#include "instrument/instrument.h"
 #include "instrument/probe_records.h"
 #include "instrument/traits.h"
 #include "modules/loaded_elf.h"
-#include "os/thread_count.h"
 #include "patch/batch.h"
 #include "patch/installed.h"
+#include "patch/permission.h"
 #include "sigtrap/guard.h"
 
 #define BUSY "other threads were running, so it could not be patched"
@@ -22,6 +21,13 @@ struct application {
 	bool is_busy;
 };
 
+static const enum profile_engine engines[] = {
+	[PATCH_ENGINE_NONE] = PROFILE_ENGINE_NONE,
+	[PATCH_ENGINE_JUMP] = PROFILE_ENGINE_JUMP,
+	[PATCH_ENGINE_TRAP] = PROFILE_ENGINE_TRAP,
+	[PATCH_ENGINE_LEAPFROG] = PROFILE_ENGINE_LEAPFROG,
+};
+
 static size_t probe_count;
 static bool has_go_code;
 
@@ -34,7 +40,7 @@ enum refusal apply_start_guard(const struct instrument_pass *pass)
 {
 	if (is_listing(pass))
 		return has_go_code ? REFUSE_RAW_SIGNAL_CALLS : REFUSE_NOTHING;
-	return guard_start(process_has_other_threads());
+	return guard_start();
 }
 
 void apply_note_loaded(const struct module *module)
@@ -54,7 +60,7 @@ void apply_note_unloaded(const struct module *module)
 	installed_forget_range(module->start, module->end);
 }
 
-/* Returns whether any finding is left that needs the probe. */
+/* Returns whether any match is left that needs the probe. */
 static bool check_matches(const struct application *application, const struct probe_point *point,
 			  struct extent go_code)
 {
@@ -123,17 +129,16 @@ static void make_requests(struct application *application)
 
 static bool needs_patch(const struct probe_request *request)
 {
-	return request->engine != PROFILE_ENGINE_NONE && !request->was_installed;
+	return request->engine != PATCH_ENGINE_NONE && !request->was_installed;
 }
 
 static bool must_wait_for_threads(const struct application *application)
 {
-	if (application->module->state->is_idle)
-		return false;
 	for (size_t i = 0; i < application->batch.count; i++)
 		if (needs_patch(&application->batch.requests[i]))
-			return application->serves_rules ? process_keeps_other_threads()
-							 : process_has_other_threads();
+			return application->serves_rules
+				       ? !patch_may_write_soon(application->module)
+				       : !patch_may_write(application->module);
 	return false;
 }
 
@@ -146,7 +151,7 @@ static void make_probes(struct application *application)
 			continue;
 		request->probe = hit_new_probe(request->address);
 		if (request->probe == NULL) {
-			request->engine = PROFILE_ENGINE_NONE;
+			request->engine = PATCH_ENGINE_NONE;
 			request->refusal = REFUSE_NO_MEMORY;
 			continue;
 		}
@@ -174,7 +179,7 @@ static void patch(struct application *application)
 static const char *refusal_of(const struct application *application,
 			      const struct probe_request *request)
 {
-	if (request->engine == PROFILE_ENGINE_NONE)
+	if (request->engine == PATCH_ENGINE_NONE)
 		return refusal_text(request->refusal);
 	return application->is_busy && needs_patch(request) ? BUSY : NULL;
 }
@@ -215,11 +220,11 @@ static void apply(const struct application *application, const struct probe_poin
 	struct applied_rule applied = {.address = point->address, .rule = match->rule};
 
 	if (refusal == NULL) {
-		fields.engine = (uint8_t)request->engine;
+		fields.engine = (uint8_t)engines[request->engine];
 		if (request->counts_loops)
 			fields.flags |= PROFILE_PROBE_COUNTS_LOOPS;
 		if (pass->options->engine == ENGINE_LEAPFROG &&
-		    request->engine == PROFILE_ENGINE_TRAP)
+		    request->engine == PATCH_ENGINE_TRAP)
 			fields.flags |= PROFILE_PROBE_BECAME_TRAP;
 	}
 	applied.record = probe_records_add(pass, application->module, &applied, &fields,

@@ -5,7 +5,7 @@
 #include "base/radix_sort.h"
 #include "patch/x86/scan.h"
 
-/* The findings of one hash, which holds a function together with its clones. */
+/* The matches whose name stems have one hash: a function and its clones. */
 struct family {
 	struct rule_match *const *matches;
 	const struct keyed *members;

@@ -4,8 +4,9 @@
 #include "instrument/module_state.h"
 
 /*
- * Drops each .cold part, and tells its function where it is. A .part is also entered from copies of
- * its function's head that were inlined elsewhere. It learns its parent, so that only those count.
+ * Drops the match of each .cold part, and sets `cold` in the match of its function. Sets `parent`
+ * in the match of each .part: only calls from elsewhere, where the function's head was inlined,
+ * count.
  */
 void fragments_classify(struct instrument_pass *pass, const struct module *module,
 			struct rule_match *matches);

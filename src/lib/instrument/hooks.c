@@ -5,13 +5,12 @@
 
 #include "hit/arguments.h"
 #include "hit/probe_state.h"
-#include "instrument/instrument.h"
 #include "instrument/lock.h"
 #include "instrument/probe_records.h"
 #include "instrument/return_safety.h"
 #include "modules/loaded.h"
-#include "os/thread_count.h"
 #include "patch/installed.h"
+#include "patch/permission.h"
 
 static bool have_leapfrogs_ended;
 
@@ -90,7 +89,7 @@ static void watch_for_threads(const struct module *libc)
 	hooks_want_named(libc, "clone", on_clone, &hook);
 }
 
-/* ---- Functions that go by their return address ---- */
+/* ---- Functions that read their return address ---- */
 
 static bool diverts_any_return(const struct options *options)
 {
@@ -113,7 +112,7 @@ static void watch_for_tail_calls(const struct module *module)
 void hooks_want_own(const struct module *module, const struct options *options)
 {
 	if (module->is_libc && options->engine == ENGINE_LEAPFROG && !have_leapfrogs_ended) {
-		if (process_has_other_threads())
+		if (!patch_may_write(NULL))
 			end_leapfrogs(NULL);
 		else
 			watch_for_threads(module);

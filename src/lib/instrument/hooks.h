@@ -1,4 +1,4 @@
-/* Asks for hooks, which arm.c then sets together with the module's other probes. */
+/* Requests hooks. apply_to_module installs them together with the module's other probes. */
 #pragma once
 
 #include "hit/probe_state.h"
@@ -11,5 +11,5 @@ struct hook *hooks_want(const struct module *module, uintptr_t address, hit_hook
 int hooks_want_named(const struct module *module, const char *name, hit_hook *function,
 		     struct hook **hook);
 
-/* Asks for the hooks that a run with these options needs in this module. */
+/* Requests the hooks that `instrument` itself needs in this module, with these options. */
 void hooks_want_own(const struct module *module, const struct options *options);

@@ -12,9 +12,9 @@
 #include "instrument/probe_records.h"
 #include "modules/loaded.h"
 #include "modules/loaded_elf.h"
-#include "os/thread_count.h"
+#include "patch/permission.h"
 
-/* The arguments and the result of a public function, on their way through a turn. */
+/* The arguments and the result of a public function, passed through the lock's callback. */
 struct instrument_call {
 	const struct options *options;
 	const struct module *module;
@@ -61,7 +61,7 @@ static bool list_modules(bool are_new)
 			continue;
 		}
 		module->state->is_unrelocated = are_new;
-		module->state->is_idle = are_new;
+		module->has_not_run = are_new;
 		apply_note_loaded(module);
 	}
 	return is_whole;
@@ -161,7 +161,7 @@ static void apply_matches(struct module *module)
 static void finish_module(struct module *module)
 {
 	module->state->is_unrelocated = false;
-	module->state->is_idle = false;
+	module->has_not_run = false;
 	symbols_release(module);
 }
 
@@ -197,7 +197,7 @@ static void on_loader_change(const struct registers *at_entry)
 /* The loader relocates all the modules of a dlopen before it runs the first initializer. */
 static void stop_waiting(struct module *module)
 {
-	module->state->is_idle = module->state->awaits_initializer;
+	module->has_not_run = module->state->awaits_initializer;
 	module->state->awaits_initializer = false;
 }
 
@@ -306,9 +306,9 @@ static void add_hook(void *context)
 	call->result = hooks_want_named(module, call->name, call->hook, &hook);
 	if (call->result != 0 || hook->state == HOOK_SET)
 		return;
-	const bool is_busy = !module->state->is_idle && process_has_other_threads();
+	const bool is_busy = !patch_may_write(module);
 
-	/* Each batch scans the whole module, so the hook joins one that is on its way. */
+	/* Each batch scans the whole module, so the hook waits for instrument_start's. */
 	if (!is_busy && pass.options == NULL)
 		return;
 	hook->name = NULL;

@@ -1,9 +1,10 @@
 /*
- * Joins the options' rules to the loaded modules: finds the functions, arms their probes, gives
- * them their actions and writes the module and probe records. It follows later loads and unloads
- * by itself. Any thread may call, also before libc is initialised. Not for the hit path.
+ * Applies the options' rules to the loaded modules: finds the functions, installs their probes,
+ * adds the actions, and writes the module and probe records. It follows later dlopen and dlclose
+ * calls by itself. Any thread may call, also before libc is initialised. Not for the hit path.
  *
- * Start-up is: instrument_init; record_begin; hit_start; any instrument_hook; instrument_start.
+ * A session starts with instrument_init, record_begin, hit_start, any instrument_hook, and then
+ * instrument_start.
  */
 #pragma once
 
@@ -16,14 +17,14 @@
 bool instrument_init(struct error *err);
 
 /*
- * Attaches to all that is loaded, for the run that hit_start has begun. `options` must never be
- * freed. Probes of earlier runs are reused. With `options->list`, plans and records the probes but
- * changes no code. A refused probe is recorded, and is no failure.
- * Returns 0, -ENOMEM, or -EBUSY if new patches are needed while other threads run.
+ * Instruments all loaded modules, for the session that hit_start has begun. `options` must never be
+ * freed. Probes of earlier sessions are reused. With `options->list`, it plans and records the
+ * probes but changes no code. A refused probe is recorded, and is not a failure. Returns 0,
+ * -ENOMEM, or -EBUSY if new patches are needed while other threads run.
  */
 int instrument_start(const struct options *options, struct error *err);
 
-/* Call it before hit_stop. Libraries that are loaded from now on wait for the next run. */
+/* Call it before hit_stop. Libraries that are loaded from now on wait for the next session. */
 void instrument_stop(void);
 
 /*

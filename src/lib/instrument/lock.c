@@ -28,7 +28,7 @@ static void lock(long self)
 
 	for (;;) {
 		const long holder = LOAD_ACQUIRE(owner);
-		/* A fork leaves the holder behind in the parent. */
+		/* After a fork, the holder may be a thread of the parent. */
 		const bool is_free = holder == 0 || SYS(tgkill, SYS(getpid), holder, 0) == -ESRCH;
 
 		if (is_free && COMPARE_AND_SWAP(owner, holder, self))

@@ -1,14 +1,16 @@
-/* How attaching keeps out of the program's way, whichever of its threads does the work. */
+/* The instrument lock: one recursive mutex around all work on modules and patches. */
 #pragma once
 
 #include "base/compiler.h"
 
 /*
- * Runs `work` while no other thread has a turn, with signals held back, its hits ignored and errno
- * kept. It runs on a stack of our own, since demangling takes more than a small thread has.
- * Turns nest.
+ * Runs `work` under the lock. Signals are blocked, this thread's hits are ignored, and errno is
+ * preserved. It switches to a private stack, since demangling needs more than a small thread has.
  */
 void with_instrument_lock(void (*work)(void *context), void *context);
 
-/* The same for a caller that is not inside the loader: keeps modules from going meanwhile. */
+/*
+ * The same, but also holds the loader's lock, so that no module is unmapped meanwhile. Not for use
+ * in a hook on the loader.
+ */
 void with_loader_and_instrument_lock(void (*work)(void *context), void *context);

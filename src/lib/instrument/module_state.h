@@ -1,13 +1,11 @@
 /*
- * What the files of this directory share. A module passes through them in this order:
+ * The types that this folder shares. A module goes through these steps, under the instrument lock:
  *
- *	match.c       the rules' patterns give findings: one for each rule and symbol
- *	fragments.c   the findings that are .cold and .part pieces are sorted out
- *	targets.c     the findings and hooks at one address become one target
- *	traits.c      what may be done to a target, and what must be refused
- *	arm.c         the targets are planned and armed, recorded, and given their actions
- *
- * All of it runs within a turn (turn.h).
+ *	match.c          finds a match for each rule and symbol
+ *	fragments.c      handles the matches that are .cold and .part pieces
+ *	probe_points.c   merges the matches and hooks at one address into a probe point
+ *	traits.c         decides what may be done at a probe point
+ *	apply.c          installs the probes, records them, and adds their actions
  */
 #pragma once
 
@@ -25,7 +23,7 @@ struct rule_match {
 	const struct rule *rule;
 	const char *refusal;  /* or NULL */
 	struct extent cold;   /* its .cold part, if one is known */
-	struct extent parent; /* for a .part, the function that goes on in it */
+	struct extent parent; /* for a .part, the function that it was split from */
 	enum match quality;
 	unsigned traits; /* enum hit_trait */
 	bool is_ifunc;   /* `name` is an IFUNC's */
@@ -45,7 +43,7 @@ struct hook {
 	const char *name;    /* for a warning if it fails, or NULL for none */
 };
 
-/* A rule that has been applied to a function in this run. */
+/* A rule that has been applied to a function in this session. */
 struct applied_rule {
 	struct applied_rule *next;
 	uintptr_t address;
@@ -55,32 +53,31 @@ struct applied_rule {
 };
 
 struct module_state {
-	struct arena arena; /* until the module goes */
+	struct arena arena; /* freed when the module is unloaded */
 	struct hook *hooks;
-	struct arena applied_arena; /* or until the run ends */
+	struct arena applied_arena; /* freed then, or when the session ends */
 	struct applied_rule *applied_rules;
 	size_t probe_count;
-	struct rule_match *matches; /* those not yet armed, newest first */
+	struct rule_match *matches; /* not yet applied, newest first */
 	unsigned recorded_pass, matched_pass;
 	long recording_process;
 	bool is_unrelocated;
-	bool is_idle; /* none of its code has run yet, so threads do not matter */
 	bool awaits_initializer;
 };
 
-/* One run of the profiler. */
+/* The state of `instrument` for one session. */
 struct instrument_pass {
-	const struct options *options; /* NULL between runs */
+	const struct options *options; /* NULL between sessions */
 	unsigned number;
-	struct arena arena;       /* until the next run */
+	struct arena arena;       /* freed when the next session starts */
 	struct rule_index *index; /* see match.c */
 	bool *has_matched;        /* for each rule */
-	struct arena scratch;     /* until the end of the turn */
+	struct arena scratch;     /* freed after each pass over the modules */
 	bool lacked_memory;
 	bool was_busy; /* a function went unpatched because other threads were running */
 };
 
-/* Zeroed memory until the end of the turn, or NULL, which the run remembers. */
+/* Zeroed memory from `scratch`. On failure it returns NULL and sets `lacked_memory`. */
 static inline void *pass_scratch(struct instrument_pass *pass, size_t count, size_t size)
 {
 	void *memory = arena_alloc(&pass->scratch, count * size);

@@ -3,7 +3,7 @@
 
 #include "base/glob.h"
 
-/* `globs` ends with NULL, and each starts with a plain character. */
+/* `globs` ends with NULL. No glob may start with a wildcard. */
 static inline bool name_is_listed(const char *name, const char *const *globs)
 {
 	for (; *globs != NULL; globs++)

@@ -4,7 +4,7 @@
 
 #include "base/radix_sort.h"
 
-/* The choice of a target's name. */
+/* The choice of a probe point's name among its aliases. */
 struct naming {
 	const struct rule_match *matches;
 	struct symbol best;
@@ -19,7 +19,7 @@ static bool was_asked_for(const struct naming *naming, const char *name)
 	return false;
 }
 
-/* The lowest is the plainest: malloc before __libc_malloc, free before cfree. */
+/* The lowest rank is preferred: malloc before __libc_malloc, free before cfree. */
 static uint32_t rank_of(const struct naming *naming, const struct symbol *symbol)
 {
 	const size_t length = strlen(symbol->name);
@@ -170,7 +170,7 @@ static size_t count_requests(const struct module_state *state)
 	return count;
 }
 
-/* In `wishes`, NULL stands for a hook. */
+/* In `requests`, NULL stands for a hook. */
 static void list_requests(const struct module *module, struct rule_match **requests,
 			  struct keyed *keys)
 {

@@ -5,7 +5,7 @@
 
 struct probe_point {
 	uintptr_t address;
-	const char *name; /* the plainest of its aliases, or "" */
+	const char *name; /* its preferred alias, or "" */
 	struct extent cold, parent;
 	struct rule_match *matches; /* at most one for each role and heap */
 	bool has_hook;
@@ -14,8 +14,8 @@ struct probe_point {
 };
 
 /*
- * Takes over the module's findings, and adds the hooks that are still wanted. The targets come in
- * rising order of address. Returns how many there are.
+ * Consumes the module's matches, and adds the hooks in state HOOK_WANTED. Sets `points` to an array
+ * in rising order of address, and returns its length.
  */
 size_t probe_points_make(struct instrument_pass *pass, const struct module *module,
 			 struct probe_point **points);

@@ -7,6 +7,8 @@
 #include "os/syscall.h"
 #include "writer/shared_records.h"
 
+_Static_assert(MODULE_BUILD_ID_BYTES == PROFILE_BUILD_ID_BYTES, "a build id is copied whole");
+
 void probe_records_add_module(struct module *module)
 {
 	struct profile_module fields = {

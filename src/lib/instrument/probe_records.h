@@ -1,4 +1,4 @@
-/* What attaching writes to the profile. */
+/* The records that `instrument` writes to the profile. */
 #pragma once
 
 #include "instrument/module_state.h"

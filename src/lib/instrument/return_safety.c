@@ -4,27 +4,9 @@
 
 #include "instrument/name_list.h"
 #include "modules/x86/function_entry.h"
-#include "unwind/cfi.h"
 #include "unwind/thunks.h"
 
-#define OPCODE_LOAD 0x8b
-#define SIB_STACK_ALONE 0x24
-
-/* The ModRM byte of a load, less the bits that name its destination. */
-enum {
-	MODRM_SOURCE = 0xc7,
-	MODRM_SIB = 0x04,
-	MODRM_SIB_OFFSET8 = 0x44,
-	MODRM_SIB_OFFSET32 = 0x84,
-	MODRM_BP_OFFSET8 = 0x45,
-};
-
-struct load {
-	enum cpu_register base;
-	int32_t offset;
-};
-
-/* These read their return address, or return twice or on another stack. Less leading '_'. */
+/* These read their return address, or return twice or on another stack. Leading '_' are ignored. */
 static const char *const return_address_users[] = {"dlopen",
 						   "dlmopen",
 						   "dlsym",
@@ -77,51 +59,9 @@ bool return_must_stay(const struct module *module, const struct probe_point *poi
 	return is_found || strstr(point->name, ".cold") != NULL;
 }
 
-/* `operands` starts after the opcode. False unless it loads from the stack or the frame. */
-static bool read_load(struct cursor operands, struct load *load)
-{
-	const uint8_t source = cursor_u8(&operands) & MODRM_SOURCE;
-
-	*load = (struct load){.base = source == MODRM_BP_OFFSET8 ? CPU_BP : CPU_SP};
-	if (load->base == CPU_SP && cursor_u8(&operands) != SIB_STACK_ALONE)
-		return false;
-	if (source == MODRM_SIB_OFFSET32)
-		load->offset = (int32_t)cursor_u32(&operands);
-	else if (source == MODRM_SIB_OFFSET8 || source == MODRM_BP_OFFSET8)
-		load->offset = (int8_t)cursor_u8(&operands); /* NOLINT: it is signed */
-	else if (source != MODRM_SIB)
-		return false;
-	return !operands.failed && (load->base == CPU_SP || load->offset == (int32_t)WORD_BYTES);
-}
-
-bool return_is_read(const struct module *module, uintptr_t function)
-{
-	struct cfi_row row = {0};
-	struct load load;
-	struct fde fde;
-
-	if (!eh_frame_find(module, function, &fde))
-		return false;
-	const uint8_t *end = (const uint8_t *)fde.end;
-
-	for (const uint8_t *at = (const uint8_t *)function;
-	     (at = memchr(at, OPCODE_LOAD, (size_t)(end - at))) != NULL; at++) {
-		if (!read_load((struct cursor){.at = at + 1, .end = end}, &load))
-			continue;
-		/* Rows are slow to find, and most loads lie within the frame last seen. */
-		if (load.offset + (int64_t)WORD_BYTES < row.cfa_offset && row.cfa.value == CPU_SP)
-			continue;
-		if (cfi_row_at(&fde, (uintptr_t)at, &row) && row.cfa.kind == CFI_IN_REGISTER &&
-		    row.cfa.value == (int32_t)load.base &&
-		    load.offset + (int64_t)WORD_BYTES == row.cfa_offset)
-			return true;
-	}
-	return false;
-}
-
 void return_restore(const struct registers *at_entry)
 {
-	uintptr_t *slot = (uintptr_t *)at_entry->value[CPU_SP];
+	uintptr_t *slot = registers_return_slot(at_entry);
 
 	if (thunks_hold(*slot))
 		*slot = thunk_return_address(*slot);

@@ -8,13 +8,8 @@
 bool return_must_stay(const struct module *module, const struct probe_point *point);
 
 /*
- * Whether the function seems to load its own return address, as __builtin_return_address(0) does.
- * That finds a stripped program's copy of the unwinder. It goes by bytes, and errs towards yes.
- */
-bool return_is_read(const struct module *module, uintptr_t function);
-
-/*
- * dlopen and dlsym go by the module of their return address. A timed function that tail-calls them
- * would pass them a thunk: this hook puts the real address back, and that call goes untimed.
+ * A hook for dlopen and dlsym, which look up the module of their return address. A timed function
+ * that tail-calls them would pass a thunk, so this restores the real address. That call goes
+ * untimed.
  */
 hit_hook return_restore;

@@ -5,9 +5,7 @@
 #include "hit/probe_state.h"
 #include "instrument/name_list.h"
 #include "instrument/return_safety.h"
-#include "patch/x86/decode.h"
-
-#define MAX_DECODED 400
+#include "instrument/x86/code_traits.h"
 
 struct allocator_names {
 	bool is_named, is_exported;
@@ -36,54 +34,15 @@ static void find_standard_allocator(const struct symbol *symbol, void *context)
 	}
 }
 
-static bool jumps_through_got(const struct insn *insn)
-{
-	const uint8_t modrm = *(const uint8_t *)(insn->address + insn->opcode_at + 1);
-
-	/* The second form is i386's, off %ebx. */
-	return insn->kind == INSN_INDIRECT_JUMP && (modrm == 0x25 || (!IS_64_BIT && modrm == 0xa3));
-}
-
-/*
- * Whether the code at `address` leads to a function that its compiler could not see. -fipa-ra then
- * had to assume that it changes all the registers that a call may change.
- */
-static bool calls_unknown_code(const struct module *module, uintptr_t address, size_t *budget)
-{
-	struct extent function;
-	struct insn insn;
-
-	if (!function_holding(module, address, &function))
-		return false;
-	for (; extent_holds(function, address) && *budget > 0; address = insn_end(&insn)) {
-		--*budget;
-		if (!decode((const uint8_t *)address, function.end - address, address, &insn) ||
-		    insn.kind == INSN_BREAKPOINT)
-			return false;
-		if (insn.kind == INSN_INDIRECT_CALL || jumps_through_got(&insn))
-			return true;
-		if ((insn.kind != INSN_CALL && insn.kind != INSN_JUMP) ||
-		    extent_holds(function, insn.target))
-			continue;
-		/* That is a patch of ours, and what follows it may be no instruction. */
-		if (module_code_at(module, insn.target) == NULL)
-			return false;
-		if (calls_unknown_code(module, insn.target, budget))
-			return true;
-	}
-	return false;
-}
-
 static bool has_standard_abi(const struct module *module, const struct probe_point *point)
 {
 	struct allocator_names allocator_names = {0};
-	size_t budget = MAX_DECODED;
 
 	function_visit_names(module, point->address, find_standard_allocator, &allocator_names);
 	if (allocator_names.is_exported && !module->is_executable &&
 	    name_is_listed(module->soname, allocator_libraries))
 		return true;
-	return allocator_names.is_named && calls_unknown_code(module, point->address, &budget);
+	return allocator_names.is_named && code_calls_unknown_code(module, point->address);
 }
 
 /* A rule of the shipped sets for malloc and the libraries that replace it. */
@@ -101,8 +60,8 @@ unsigned traits_of(const struct instrument_pass *pass, const struct module *modu
 	if (counts_calls && !pass->options->time)
 		return 0;
 	/* An allocator that notes its caller is better off with a thunk than uncounted. */
-	if (return_must_stay(module, point) ||
-	    ((counts_calls || rule->kind == RULE_WITHIN) && return_is_read(module, point->address)))
+	if (return_must_stay(module, point) || ((counts_calls || rule->kind == RULE_WITHIN) &&
+						code_reads_return_address(module, point->address)))
 		return HIT_KEEP_RETURN;
 	return rule_is_standard(rule, pass->options) && has_standard_abi(module, point)
 		       ? HIT_STANDARD_ABI

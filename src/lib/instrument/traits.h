@@ -3,10 +3,10 @@
 
 #include "instrument/probe_points.h"
 
-/* Why `rule` must not be applied to the target, or NULL. */
+/* Why `rule` must not be applied at the probe point, or NULL. */
 const char *traits_refusal(const struct probe_point *point, const struct rule *rule);
 
-/* The hit_trait flags for that use. Ask before patching: it reads the code. */
+/* The hit_trait flags for that rule and function. It reads the code, so ask before patching. */
 unsigned traits_of(const struct instrument_pass *pass, const struct module *module,
 		   const struct probe_point *point, const struct rule *rule);
 

@@ -1,7 +1,7 @@
 /*
- * Where a module's functions begin and end: by the symbol tables read so far, else by .eh_frame.
- * A .cold part is a function here. Addresses are run-time ones. Callers take turns. Not for the
- * hit path.
+ * The bounds of a module's functions, from the symbol tables read so far or else from .eh_frame. A
+ * .cold part counts as a function. Addresses are run-time ones. Not thread-safe: hold the
+ * instrument lock. Not for the hit path.
  */
 #pragma once
 
@@ -23,5 +23,5 @@ bool function_has_name(const struct module *module, uintptr_t address);
 void function_visit_names(const struct module *module, uintptr_t address, symbol_visitor *visit,
 			  void *context);
 
-/* Sorts the symbols now. False for want of memory: the answers above then rest on FDEs alone. */
+/* Sorts the symbols now. If memory is short it returns false, and only FDEs are used. */
 bool functions_prepare(const struct module *module);

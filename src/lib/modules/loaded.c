@@ -4,15 +4,15 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "modules/glibc.h"
 #include "modules/loaded_elf.h"
 #include "modules/module_table.h"
 #include "modules/symbol_tables.h"
+#include "modules/symbols.h"
 #include "os/arena.h"
 #include "os/path.h"
 #include "os/syscall.h"
 #include "os/vm.h"
-
-extern void *__libc_stack_end; /* NOLINT: the loader's name for it */
 
 /* glibc's r_debug_extended, which older headers lack. `next` is there from version 2. */
 struct name_space {
@@ -193,7 +193,7 @@ bool loaded_refresh(void (*gone)(struct module *module))
 {
 	for (size_t i = 0; i < count; i++)
 		entries[i]->is_listed = false;
-	/* What has gone goes first: a newcomer may lie at its address. */
+	/* Drop unloaded modules first: a new one may have the same address. */
 	walk(false);
 	drop_unlisted(gone);
 	return walk(true);

@@ -1,6 +1,6 @@
 /*
- * The list of loaded modules, which follows the loader's. Works before libc is initialised.
- * Callers take turns. Not for the hit path.
+ * The list of loaded modules, kept in step with the dynamic loader's. Works before libc is
+ * initialised. Not thread-safe: hold the instrument lock. Not for the hit path.
  */
 #pragma once
 
@@ -19,5 +19,5 @@ struct module *loaded_get(size_t index);
 /* The program's own libc, or NULL. */
 const struct module *loaded_libc(void);
 
-/* The function that the loader calls around each change of its list, for debuggers. */
+/* r_brk: the loader calls it before and after each change of its list, for debuggers. */
 uintptr_t loaded_notifier(void);

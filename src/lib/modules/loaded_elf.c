@@ -4,6 +4,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+#include "modules/x86/relocation.h"
 #include "os/vm.h"
 
 #define NOTE_GO_BUILD_ID 4
@@ -207,7 +208,7 @@ static uintptr_t relocated_pointer(const struct module *module, uintptr_t slot)
 		const uintptr_t addend = cursor_word(&relocations);
 
 		if (place == slot)
-			return kind == R_X86_64_RELATIVE ? module->bias + addend : 0;
+			return kind == RELOCATION_RELATIVE ? module->bias + addend : 0;
 	}
 	return run_time_address(module, cursor_word(&contents));
 }

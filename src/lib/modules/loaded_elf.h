@@ -23,5 +23,5 @@ struct cursor elf_find_note(struct cursor notes, size_t alignment, const char *o
 /* A segment's PROT_ flags. */
 int elf_segment_protection(const ElfW(Phdr) * segment);
 
-/* The first of its functions that the loader calls once all is relocated, or 0 if it has none. */
+/* The first constructor that the loader will call after relocating it, or 0 if it has none. */
 uintptr_t loaded_elf_first_initializer(const struct module *module);

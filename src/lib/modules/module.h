@@ -1,12 +1,15 @@
-/* What is loaded. A module's struct outlives its unloading, so a pointer to it stays valid. */
+/*
+ * A loaded executable or shared library. The struct is not freed by dlclose, so pointers to it stay
+ * valid.
+ */
 #pragma once
 
 #include <link.h>
 
 #include "base/extent.h"
-#include "format/profile_format.h"
 
 #define MODULE_MAX_CODE_SEGMENTS 8
+#define MODULE_BUILD_ID_BYTES 32
 
 struct module {
 	const char *path;        /* absolute, with links resolved */
@@ -22,7 +25,7 @@ struct module {
 	const ElfW(Phdr) * segments;
 	size_t segment_count;
 	const ElfW(Dyn) * dynamic;
-	uint8_t build_id[PROFILE_BUILD_ID_BYTES];
+	uint8_t build_id[MODULE_BUILD_ID_BYTES];
 	size_t build_id_size;
 	uint64_t file_size, file_mtime_ns; /* known only if it has no build id */
 	struct symbols *symbols;           /* see symbols.h */
@@ -32,8 +35,11 @@ struct module {
 	bool has_text_relocations;
 	bool in_main_namespace; /* not loaded by dlmopen, nor for an audit library */
 	bool is_unloaded;
-	profile_ref record; /* in the current profile; set by the code that attaches to it */
-	struct module_state *state; /* belongs to that code too */
+
+	/* `instrument` sets these. */
+	bool has_not_run;           /* just loaded: no thread can be executing its code */
+	uint32_t record;            /* the profile_ref of its record in the current profile */
+	struct module_state *state; /* see instrument/module_state.h */
 };
 
 static inline bool module_holds(const struct module *module, uintptr_t address)

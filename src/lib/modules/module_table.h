@@ -1,4 +1,4 @@
-/* The table behind module_at. Writers take turns; readers need not. */
+/* The table that module_at searches. Writers hold the instrument lock; readers need none. */
 #pragma once
 
 #include "modules/module.h"

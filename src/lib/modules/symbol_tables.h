@@ -1,9 +1,8 @@
-/* What is kept of a module's symbols, for the files of this directory. Zeroed means unread. */
+/* A module's cached symbol tables, private to this folder. All zeros means not yet read. */
 #pragma once
 
 #include "base/radix_sort.h"
 #include "modules/elf_file.h"
-#include "modules/symbols.h"
 
 struct symbol_table {
 	const ElfW(Sym) * entries;
@@ -22,8 +21,7 @@ struct symbols {
 	struct elf_file file;
 	/* The numbers of the symbols in code, by their offset in the module. Made on demand. */
 	struct keyed *sorted;
-	uint32_t *reaches; /* for each of those, the highest offset at which it or an earlier one
-			      ends */
+	uint32_t *reaches; /* the highest end offset up to each of those */
 	size_t sorted_count;
 	size_t sorted_from; /* symbols_count at that time */
 	size_t last_rank;   /* where the latest search ended */

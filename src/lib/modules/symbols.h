@@ -1,7 +1,7 @@
 /*
  * A module's symbols. The exported ones are read from memory. The full table is read only on
- * request, from the module's file or its separate debug file; no descriptor is kept.
- * Addresses are run-time ones. Callers take turns. Not for the hit path.
+ * request, from the module's file or its separate debug file; no descriptor stays open. Addresses
+ * are run-time ones. Not thread-safe: hold the instrument lock. Not for the hit path.
  */
 #pragma once
 
@@ -20,9 +20,9 @@ struct symbol {
 	size_t size;
 	enum symbol_kind kind;
 	bool is_local;  /* static, or hidden by the linker */
-	bool is_static; /* its compiler saw every call */
+	bool is_static; /* declared static, so its calling convention is up to the compiler */
 	bool is_exported;
-	bool is_old_version; /* kept for programs that were linked long ago */
+	bool is_old_version; /* not the default version of its name */
 };
 
 typedef void symbol_visitor(const struct symbol *symbol, void *context);
@@ -47,5 +47,5 @@ size_t symbols_count(const struct module *module);
 /* False for an entry that defines nothing in this module. */
 bool symbols_get(const struct module *module, size_t number, struct symbol *symbol);
 
-/* Gives back the memory and the mapped file. A later use reads them again. */
+/* Frees the tables and unmaps the file. The next use reads them again. */
 void symbols_release(const struct module *module);

@@ -2,19 +2,20 @@
 
 #include "patch/code_snapshot.h"
 #include "patch/install.h"
+#include "patch/plan.h"
 #include "patch/stub_region.h"
-#include "patch/text_memory.h"
 #include "patch/trap.h"
+#include "patch/x86/encoding.h"
 
-static enum profile_engine engine_of(const struct patch_site *site)
+static enum patch_engine engine_of(const struct patch_site *site)
 {
 	if (!site->is_breakpoint)
-		return PROFILE_ENGINE_JUMP;
-	return site->leap != NULL && !trap_leapfrogs_ended() ? PROFILE_ENGINE_LEAPFROG
-							     : PROFILE_ENGINE_TRAP;
+		return PATCH_ENGINE_JUMP;
+	return site->leap != NULL && !trap_leapfrogs_ended() ? PATCH_ENGINE_LEAPFROG
+							     : PATCH_ENGINE_TRAP;
 }
 
-/* Settles a request whose place is patched already. */
+/* Answers a request whose address an earlier batch has patched. */
 static bool is_taken(const struct code *code, struct probe_request *request)
 {
 	const uintptr_t address = plan_site(code, request->address);
@@ -34,7 +35,7 @@ static bool is_taken(const struct code *code, struct probe_request *request)
 static void refuse_all(struct probe_batch *batch, enum refusal why)
 {
 	for (size_t i = 0; i < batch->count; i++) {
-		batch->requests[i].engine = PROFILE_ENGINE_NONE;
+		batch->requests[i].engine = PATCH_ENGINE_NONE;
 		batch->requests[i].refusal = why;
 	}
 }
@@ -59,7 +60,8 @@ void probe_batch_plan(struct probe_batch *batch)
 
 		if (is_taken(&plan->code, request))
 			continue;
-		const struct function function = code_snapshot_function(batch, i);
+		const struct function function = code_snapshot_function(
+			batch->module, request, i + 1 < batch->count ? request + 1 : NULL);
 
 		if (request->choice == ENGINE_LEAPFROG && trap_leapfrogs_ended())
 			request->choice = ENGINE_TRAP;
@@ -82,7 +84,7 @@ void probe_batch_refuse_breakpoints(struct probe_batch *batch, enum refusal why)
 		return;
 	for (size_t i = 0; i < batch->plan->list.count; i++)
 		if (patch_is_breakpoint(batch->plan->list.patches[i]))
-			plan_drop(batch->plan->list.patches[i], why);
+			patch_drop(batch->plan->list.patches[i], why);
 }
 
 void probe_batch_install(struct probe_batch *batch)

@@ -1,6 +1,6 @@
 /*
- * All that planning may know of a module: its bytes as they were before any patch, and where its
- * functions lie. The bytes need not be at the addresses that they stand for. Not for the hit path.
+ * The input of planning: a module's bytes as they were before any patch, and the bounds of its
+ * functions. The bytes may be a copy at another address. Not for the hit path.
  */
 #pragma once
 
@@ -34,7 +34,7 @@ struct code {
 	uintptr_t (*start_after)(const struct code *code, uintptr_t address);
 	const void *context;
 
-	struct extent swept; /* private: from a function's start to an instruction of it */
+	struct extent swept; /* private: how far code_insn_holding has decoded */
 };
 
 const struct code_region *code_region(const struct code *code, uintptr_t address);

@@ -79,11 +79,12 @@ bool code_snapshot_module(struct code *code, struct arena *arena, const struct m
 	return true;
 }
 
-struct function code_snapshot_function(const struct probe_batch *batch, size_t index)
+struct function code_snapshot_function(const struct module *module,
+				       const struct probe_request *request,
+				       const struct probe_request *next)
 {
-	const struct probe_request *request = &batch->requests[index];
-	const size_t rank = eh_frame_rank(batch->module, request->address);
-	const uintptr_t next_fde = eh_frame_start(batch->module, rank);
+	const size_t rank = eh_frame_rank(module, request->address);
+	const uintptr_t next_fde = eh_frame_start(module, rank);
 	struct function function = {.span = {request->address, request->address + request->size},
 				    .limit = request->next_symbol > request->address
 						     ? request->next_symbol
@@ -92,11 +93,10 @@ struct function code_snapshot_function(const struct probe_batch *batch, size_t i
 				    .parent = request->parent};
 	struct fde fde;
 
-	if (index + 1 < batch->count)
-		function.limit = MIN_OF(function.limit, request[1].address);
+	if (next != NULL)
+		function.limit = MIN_OF(function.limit, next->address);
 	function.limit = MIN_OF(function.limit, next_fde);
-	if (rank == 0 || !eh_frame_get(batch->module, rank - 1, &fde) ||
-	    fde.end <= request->address)
+	if (rank == 0 || !eh_frame_get(module, rank - 1, &fde) || fde.end <= request->address)
 		return function;
 	if (request->size == 0)
 		function.span.end = fde.end;

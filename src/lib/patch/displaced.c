@@ -1,7 +1,6 @@
 #include "patch/displaced.h"
 
 #include "patch/x86/jump_tables.h"
-#include "patch/x86/relocate.h"
 #include "patch/x86/scan.h"
 
 #define FILTER_BITS_PER_RANGE 256
@@ -43,7 +42,7 @@ static enum refusal check_movable(const struct code *code, const struct insn *in
 {
 	if (insn->kind == INSN_BREAKPOINT)
 		return REFUSE_BREAKPOINT_THERE;
-	return relocate_is_possible(code, insn) ? REFUSE_NOTHING : REFUSE_UNMOVABLE;
+	return encoding_is_movable(code, insn) ? REFUSE_NOTHING : REFUSE_UNMOVABLE;
 }
 
 struct displaced displace_one(const struct code *code, struct arena *arena, uintptr_t address)
@@ -133,7 +132,7 @@ static void check_table_entry(void *context, struct candidate candidate)
 		displaced->refusal = REFUSE_TABLE_INTO_PATCH;
 }
 
-/* Jumps within a window move with it, if they lead to an instruction. Addresses of it do not. */
+/* A jump to another displaced instruction is relocated too. Any other reference is not. */
 static bool leads_into_itself(const struct displaced *displaced)
 {
 	for (size_t i = 0; i < displaced->count; i++) {
@@ -240,7 +239,7 @@ static void check_long_branch(void *context, struct candidate candidate)
 		check_branch(&branch_check, candidate);
 }
 
-/* From the first window that fears pointers to the last one. */
+/* From the first range with `has_indirect_jump` to the last. */
 static struct extent span_with_indirect_jumps(const struct module_check *all)
 {
 	struct extent span = {0};

@@ -10,7 +10,7 @@
 
 static struct arena region_structs;
 
-/* The patches of one segment, on their way into one pool. */
+/* The patches of one segment, which get one stub region. */
 struct installation {
 	const struct code *code;
 	struct patch **patches;
@@ -25,7 +25,7 @@ static void drop_all(const struct installation *installation, enum refusal why)
 {
 	for (size_t i = 0; i < installation->count; i++)
 		if (installation->patches[i]->kind != PATCH_NONE)
-			plan_drop(installation->patches[i], why);
+			patch_drop(installation->patches[i], why);
 }
 
 static void drop_needless(const struct installation *installation)
@@ -36,7 +36,7 @@ static void drop_needless(const struct installation *installation)
 		if (patch->request != NULL && patch->request->probe == NULL)
 			patch->kind = PATCH_NONE;
 		else if (patch->kind != PATCH_NONE && patch_site_in(patch->displaced.span) != NULL)
-			plan_drop(patch, REFUSE_INSIDE_PATCH);
+			patch_drop(patch, REFUSE_INSIDE_PATCH);
 	}
 	for (size_t i = 0; i < installation->count; i++)
 		if (installation->patches[i]->serves != NULL &&
@@ -96,8 +96,8 @@ static void describe_site(struct installation *installation, const struct patch 
 				    .moved = (uint8_t)(span.end - span.start),
 				    .is_breakpoint = patch_is_breakpoint(patch)};
 	if (patch->kind == PATCH_RETARGET) {
-		site->address = span.end - sizeof(int32_t);
-		site->written = site->moved = sizeof(int32_t);
+		site->address = span.end - DISTANCE_BYTES;
+		site->written = site->moved = DISTANCE_BYTES;
 	}
 	for (size_t i = 0; i < site->written; i++)
 		site->original[i] = ((const volatile uint8_t *)site->address)[i];
@@ -107,7 +107,7 @@ static void describe_site(struct installation *installation, const struct patch 
 		site->leap = describe_leap(installation, patch);
 }
 
-/* Maps the pool and writes its stubs. `stray` is set instead if one patch is in the way. */
+/* Maps the region and writes its stubs, or sets `unreachable` to a patch that prevents that. */
 static bool build_region(struct installation *installation, struct extent module,
 			 struct patch **unreachable)
 {
@@ -147,29 +147,24 @@ static bool build_region(struct installation *installation, struct extent module
 	return *unreachable == NULL;
 }
 
-static void write_distance(uintptr_t at, uintptr_t target)
-{
-	const uintptr_t distance = target - (at + sizeof(int32_t));
-
-	for (size_t i = 0; i < sizeof(int32_t); i++)
-		((volatile uint8_t *)at)[i] = (uint8_t)(distance >> 8 * i);
-}
-
 static void write_patch(const struct installation *installation, const struct patch *patch)
 {
 	const struct extent span = patch->displaced.span;
+	uint8_t bytes[JUMP_BYTES] = {BREAKPOINT_BYTE};
 
 	if (patch->request != NULL)
 		patch->request->probe->resume =
 			(const void *)relocate_resume(installation->stubs, patch);
 	if (patch->kind == PATCH_RETARGET) {
-		write_distance(span.end - sizeof(int32_t),
-			       relocate_resume(installation->stubs, patch->serves));
+		encoding_distance(bytes, span.end - DISTANCE_BYTES,
+				  relocate_resume(installation->stubs, patch->serves));
+		text_write(span.end - DISTANCE_BYTES, bytes, DISTANCE_BYTES);
 	} else if (patch->kind == PATCH_JUMP) {
-		*(volatile uint8_t *)span.start = 0xe9;
-		write_distance(span.start + 1, (uintptr_t)installation->stubs + patch->stub_offset);
+		encoding_jump(bytes, span.start,
+			      (uintptr_t)installation->stubs + patch->stub_offset);
+		text_write(span.start, bytes, JUMP_BYTES);
 	} else {
-		*(volatile uint8_t *)span.start = BREAKPOINT_BYTE;
+		text_write(span.start, bytes, 1);
 	}
 }
 
@@ -215,7 +210,7 @@ static void install_segment(struct installation *installation, struct extent mod
 
 	do {
 		if (unreachable != NULL)
-			plan_drop(unreachable, REFUSE_UNMOVABLE);
+			patch_drop(unreachable, REFUSE_UNMOVABLE);
 		unreachable = NULL;
 		drop_needless(installation);
 		if (!build_region(installation, module, &unreachable) && unreachable == NULL) {
@@ -231,7 +226,7 @@ static void install_segment(struct installation *installation, struct extent mod
 	}
 }
 
-/* A pool's branches can lead only to its own stubs. */
+/* A stub can branch only to stubs of its own region, and a region serves one segment. */
 static void drop_cross_segment_branches(const struct plan *plan)
 {
 	for (size_t i = 0; i < plan->list.count; i++) {
@@ -241,7 +236,7 @@ static void drop_cross_segment_branches(const struct plan *plan)
 
 		if (patch->serves != NULL &&
 		    !extent_holds(segment, patch->serves->displaced.span.start))
-			plan_drop(patch, REFUSE_NOTHING);
+			patch_drop(patch, REFUSE_NOTHING);
 		for (size_t j = 0; j < patch->displaced.count; j++) {
 			struct moved_insn *moved = &patch->displaced.insns[j];
 

@@ -1,10 +1,10 @@
 /*
- * Applies planned patches. It calls no libc function, since libc is among what it patches.
- * Callers take turns. Not for the hit path.
+ * Writes planned patches. It calls no libc function, since libc may be half patched. Not thread-
+ * safe: hold the instrument lock. Not for the hit path.
  */
 #pragma once
 
-#include "patch/plan.h"
+#include "patch/patch.h"
 
-/* Arms the plan's patches where its code lies, and drops those that cannot be armed. */
+/* Builds the stubs and patches the code. A patch that fails is dropped, with a refusal. */
 void install_plan(struct plan *plan);

@@ -67,7 +67,7 @@ bool installed_remove_breakpoints(void)
 			if (!site->is_breakpoint ||
 			    !(is_open = is_open || installed_open_pages(region)))
 				continue;
-			*(volatile uint8_t *)site->address = site->original[0];
+			text_write(site->address, site->original, 1);
 			was_any |= site->probe != NULL;
 		}
 		if (is_open)

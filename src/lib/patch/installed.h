@@ -1,6 +1,6 @@
 /*
- * Changes to pools that are armed. It calls no libc function, since libc is among what is patched.
- * Callers take turns. Not for the hit path.
+ * Changes to patches that are already installed. It calls no libc function, since libc may be among
+ * them. Not thread-safe: hold the instrument lock. Not for the hit path.
  */
 #pragma once
 
@@ -12,17 +12,17 @@
  */
 bool installed_end_leapfrogs(void);
 
-/* Takes every breakpoint out for good, also with threads running. Says whether a probe had one. */
+/* Removes every breakpoint for good; safe with threads running. True if a probe used one. */
 bool installed_remove_breakpoints(void);
 
 /* Forgets the probes of a module that has been unmapped. */
 void installed_forget_range(uintptr_t start, uintptr_t end);
 
-/* Makes the patched pages writable. They stay executable: our callers may be in them. */
+/* Makes the patched pages writable. They stay executable, since our callers may be in them. */
 bool installed_open_pages(const struct stub_region *region);
 
-/* Protects them again, but for those that a leapfrog writes to. */
+/* Restores their protection, except on pages that a leapfrog writes to at each hit. */
 void installed_close_pages(const struct stub_region *region);
 
-/* Gives back the stubs of a pool that is not in the list. */
+/* Unmaps a region that is not in the list. */
 void installed_unmap(const struct stub_region *region);

@@ -42,7 +42,7 @@ static void use_breakpoint(struct plan *plan, struct patch *patch, uintptr_t bra
 		patch->displaced.insns[0].skips = patch->serves;
 	if (patch->displaced.refusal != REFUSE_NOTHING ||
 	    patch->serves->request->choice == ENGINE_JUMP)
-		plan_drop(patch, REFUSE_NOTHING);
+		patch_drop(patch, REFUSE_NOTHING);
 }
 
 /* A short branch cannot reach a stub, so it moves to one: by a jump, or else by a breakpoint. */
@@ -102,7 +102,7 @@ static void check_branch(void *context, struct candidate candidate)
 
 	/* Recursion is common, and need not be confirmed to be passed over. */
 	if (!loop_search->takes_calls &&
-	    *code_bytes(&loop_search->plan->code, candidate.opcode, &available) == 0xe8)
+	    *code_bytes(&loop_search->plan->code, candidate.opcode, &available) == OPCODE_CALL)
 		return;
 	const enum confirmation confirmation =
 		scan_confirm(&loop_search->plan->code, candidate, &insn);
@@ -129,7 +129,7 @@ static void search_in(struct plan *plan, struct entry_patch *entry, struct exten
 	scan_long(&plan->code, sources, &scan);
 }
 
-/* Takes out a jump that a long branch leads into, and sees to the branches that it had moved. */
+/* Takes out a jump that a long branch leads into, and replans the branches that it had moved. */
 static void undo_detour(struct plan *plan, size_t index)
 {
 	struct patch_list *list = &plan->list;

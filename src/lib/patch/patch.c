@@ -62,3 +62,15 @@ bool patch_list_check_jumps(const struct patch_list *list, struct code *code, st
 	displaced_check_module(code, arena, ranges, count);
 	return true;
 }
+
+void patch_drop(struct patch *patch, enum refusal why)
+{
+	patch->kind = PATCH_NONE;
+	patch->displaced.refusal = why;
+	if (patch->request != NULL) {
+		patch->request->engine = PATCH_ENGINE_NONE;
+		patch->request->refusal = why;
+	} else if (patch->serves != NULL) {
+		patch->serves->request->counts_loops = true;
+	}
+}

@@ -1,8 +1,8 @@
-/* A planned change to the code, and a set of them in order of address. Not for the hit path. */
+/* Planned changes to the code. Not for the hit path. */
 #pragma once
 
-#include "patch/batch.h"
 #include "patch/displaced.h"
+#include "patch/request.h"
 
 enum patch_kind {
 	PATCH_NONE,
@@ -16,8 +16,8 @@ struct patch {
 	struct displaced displaced;
 	enum patch_kind kind;
 	struct probe_request *request; /* set if reaching the patch is a hit */
-	struct patch *serves;          /* set if it only keeps a branch from hitting that probe */
-	uintptr_t system_call;         /* set if it offers that instruction to `diverter` first */
+	struct patch *serves;          /* set if it only makes a branch bypass that probe */
+	uintptr_t system_call;         /* set if `diverter` runs before that instruction */
 	void (*diverter)(void);
 	uintptr_t stub_offset; /* once the stubs are laid out */
 };
@@ -27,13 +27,29 @@ struct patch_list {
 	size_t count, capacity;
 };
 
+/* The patches for one module, in order of address. */
+struct plan {
+	struct code code;
+	struct arena *arena;
+	struct patch_list list;
+};
+
+/* The patch at a function's entry. */
+struct entry_patch {
+	struct patch patch;
+	struct function function;
+};
+
+/* Cancels a patch, and reports that in the request that it belongs to or serves. */
+void patch_drop(struct patch *patch, enum refusal why);
+
 /* How many patches start at or before `address`. */
 size_t patch_list_rank(const struct patch_list *list, uintptr_t address);
 
 /* The patch must overlap no other. False for want of memory. */
 bool patch_list_add(struct patch_list *list, struct arena *arena, struct patch *patch);
 
-/* Runs displaced_check_module on the jumps that do, or do not, have a request. */
+/* Runs displaced_check_module on the jumps with, or on those without, a request. */
 bool patch_list_check_jumps(const struct patch_list *list, struct code *code, struct arena *arena,
 			    bool with_request);
 

@@ -1,6 +1,7 @@
 #include "patch/plan.h"
 
 #include "patch/loops.h"
+#include "patch/x86/encoding.h"
 
 uintptr_t plan_site(const struct code *code, uintptr_t address)
 {
@@ -8,40 +9,6 @@ uintptr_t plan_site(const struct code *code, uintptr_t address)
 	const uint8_t *bytes = code_bytes(code, address, &available);
 
 	return address + (decode_is_endbr(bytes, available) ? ENDBR_BYTES : 0);
-}
-
-void plan_drop(struct patch *patch, enum refusal why)
-{
-	patch->kind = PATCH_NONE;
-	patch->displaced.refusal = why;
-	if (patch->request != NULL) {
-		patch->request->engine = PROFILE_ENGINE_NONE;
-		patch->request->refusal = why;
-	} else if (patch->serves != NULL) {
-		patch->serves->request->counts_loops = true;
-	}
-}
-
-static bool starts_with(const struct code *code, uintptr_t address, const char *text, size_t size)
-{
-	size_t available;
-	const uint8_t *bytes = code_bytes(code, address, &available);
-	size_t same = 0;
-
-	while (same < MIN_OF(size, available) && bytes[same] == (uint8_t)text[same])
-		same++;
-	return same == size;
-}
-
-#define STARTS_WITH(code, address, text) starts_with(code, address, text, sizeof(text) - 1)
-
-/* Unwinders know these by their bytes, and there is no return address on the stack. */
-static bool is_signal_return(const struct code *code, uintptr_t site)
-{
-	if (IS_64_BIT)
-		return STARTS_WITH(code, site, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05");
-	return STARTS_WITH(code, site, "\xb8\xad\0\0\0\xcd\x80") ||
-	       STARTS_WITH(code, site, "\x58\xb8\x77\0\0\0\xcd\x80");
 }
 
 static enum refusal check_address(struct plan *plan, const struct function *function,
@@ -54,7 +21,7 @@ static enum refusal check_address(struct plan *plan, const struct function *func
 
 	if (!code_is_executable(&plan->code, site))
 		return REFUSE_NOT_CODE;
-	if (is_signal_return(&plan->code, site))
+	if (encoding_is_signal_return(&plan->code, site))
 		return REFUSE_SIGNAL_RETURN;
 	if (plan->code.function_at(&plan->code, address, &holder) && holder.span.start != address &&
 	    code_insn_holding(&plan->code, address, &insn) && insn.address != address)
@@ -107,7 +74,7 @@ static enum refusal plan_jump(struct plan *plan, struct entry_patch *entry, uint
 	if (branch_end > patch->displaced.span.end)
 		widen(plan, entry, site, branch_end);
 	patch->kind = PATCH_JUMP;
-	patch->request->engine = PROFILE_ENGINE_JUMP;
+	patch->request->engine = PATCH_ENGINE_JUMP;
 	return patch->displaced.refusal;
 }
 
@@ -139,7 +106,7 @@ static enum refusal plan_breakpoint(struct plan *plan, struct entry_patch *entry
 	if (leaps && !has_second_breakpoint(&plan->code, &patch->displaced.insns[0].insn))
 		return REFUSE_NO_SECOND_BREAKPOINT;
 	patch->kind = leaps ? PATCH_LEAPFROG : PATCH_BREAKPOINT;
-	patch->request->engine = leaps ? PROFILE_ENGINE_LEAPFROG : PROFILE_ENGINE_TRAP;
+	patch->request->engine = leaps ? PATCH_ENGINE_LEAPFROG : PATCH_ENGINE_TRAP;
 	return REFUSE_NOTHING;
 }
 
@@ -170,7 +137,7 @@ void plan_probe(struct plan *plan, struct probe_request *request, const struct f
 {
 	struct entry_patch *entry = arena_alloc(plan->arena, sizeof(*entry));
 
-	request->engine = PROFILE_ENGINE_NONE;
+	request->engine = PATCH_ENGINE_NONE;
 	request->refusal = entry == NULL ? REFUSE_NO_MEMORY : REFUSE_NOTHING;
 	request->counts_loops = false;
 	if (entry == NULL)
@@ -179,9 +146,9 @@ void plan_probe(struct plan *plan, struct probe_request *request, const struct f
 	const enum refusal refusal = plan_entry(plan, entry);
 
 	if (refusal != REFUSE_NOTHING)
-		plan_drop(&entry->patch, refusal);
+		patch_drop(&entry->patch, refusal);
 	else if (!patch_list_add(&plan->list, plan->arena, &entry->patch))
-		plan_drop(&entry->patch, REFUSE_NO_MEMORY);
+		patch_drop(&entry->patch, REFUSE_NO_MEMORY);
 }
 
 static void confirm_jump(struct plan *plan, struct patch *patch, enum refusal why)
@@ -192,7 +159,7 @@ static void confirm_jump(struct plan *plan, struct patch *patch, enum refusal wh
 		return;
 	why = do_without_jump(plan, CONTAINER_OF(patch, struct entry_patch, patch), site, why);
 	if (why != REFUSE_NOTHING)
-		plan_drop(patch, why);
+		patch_drop(patch, why);
 }
 
 void plan_finish(struct plan *plan)

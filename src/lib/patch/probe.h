@@ -1,10 +1,10 @@
 /*
- * An armed probe, as its owner sees it. The owner provides the struct and never frees it.
+ * An installed probe. Its owner provides the struct and never frees it.
  *
- * Under `jump`, the function's first bytes lead to a stub that changes no flag and does
+ * With the jump engine, the function's first bytes lead to a stub that changes no flag and does
  *	push %rax; mov $probe, %rax; jmp *(%rax)
- * so `entry` finds the program's %rax on top of the return address. It goes on at `resume`.
- * Under `trap` and `leapfrog`, the SIGTRAP handler calls `on_trap`, and resumes by itself.
+ * so `entry` finds the program's %rax on top of the return address, and must jump to `resume`. With
+ * trap and leapfrog, the SIGTRAP handler calls `on_trap` and then resumes the function.
  */
 #pragma once
 
@@ -14,8 +14,8 @@ struct probe {
 	void (*entry)(void); /* the owner may change it at any time */
 	const void *resume;  /* the relocated first instructions: callable as the function itself */
 	/*
-	 * The context is that of the function's entry, but for its pc. The owner may replace the
-	 * return address on the stack. Signals are blocked as the program had them.
+	 * `context` has the registers at the function's entry, except for the pc. The callee may
+	 * replace the return address on the stack. The signal mask is the program's.
 	 */
 	void (*on_trap)(struct probe *probe, ucontext_t *context);
 	uintptr_t address;

@@ -1,14 +1,14 @@
 /*
- * What is armed. Each batch of patches has a pool: its stubs, and what the SIGTRAP handler and the
- * unwinder need to know of them. Reading is safe on the hit path, in any thread; those who change
- * the list take turns.
+ * The list of installed patches. Each batch has a region for each code segment: a mapping with its
+ * stubs, and the tables that the SIGTRAP handler and the unwinder read. Reading is safe on the hit
+ * path, in any thread. Writers hold the instrument lock.
  */
 #pragma once
 
 #include "patch/code.h"
 #include "patch/probe.h"
 
-/* From `offset` on, the stubs stand for `original` with `pushed` more bytes on the stack. */
+/* From `offset` on, a pc in the stubs stands for `original`, with `pushed` more bytes of stack. */
 struct pc_map_entry {
 	uintptr_t original;
 	uint32_t offset;
@@ -31,11 +31,11 @@ struct leap {
 struct patch_site {
 	uintptr_t address;
 	uintptr_t resume;
-	struct probe *probe;     /* NULL if reaching it is no hit */
+	struct probe *probe;     /* NULL if reaching it does not count as a hit */
 	const struct leap *leap; /* for a leapfrog */
 	uint8_t original[SITE_MAX_BYTES];
 	uint8_t written; /* how many bytes were replaced */
-	uint8_t moved;   /* how many bytes of instructions the stub stands for */
+	uint8_t moved;   /* how many bytes of instructions were displaced */
 	bool is_breakpoint;
 };
 
@@ -47,7 +47,7 @@ struct stub_region {
 	size_t site_count;
 	const struct pc_map_entry *pc_map; /* in order of offset */
 	size_t pc_map_count;
-	struct extent mapping; /* holds the stubs, sites, leaps and marks */
+	struct extent mapping; /* holds the stubs, sites, leaps and pc map */
 	int protection;        /* of the patched pages, when they are not being written */
 	bool stays_writable;
 };
@@ -55,8 +55,8 @@ struct stub_region {
 struct stub_region *stub_region_first(void);
 void stub_region_add(struct stub_region *region);
 
-/* Readers may still be passing through the struct, so it must never be reused. */
+/* A reader may still hold a pointer to the struct, so it must never be reused. */
 void stub_region_remove(struct stub_region *region);
 
-/* A site whose moved instructions overlap `span`, or NULL. */
+/* A site whose displaced instructions overlap `span`, or NULL. */
 const struct patch_site *patch_site_in(struct extent span);

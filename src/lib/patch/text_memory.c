@@ -51,16 +51,3 @@ bool text_protect(struct extent span, int protection)
 
 	return !sys_failed(SYS(mprotect, pages.start, pages.end - pages.start, protection));
 }
-
-bool cpu_has_shadow_stack(void)
-{
-	uintptr_t pointer = 0;
-
-	/* rdssp, which does nothing where shadow stacks are off or unknown. */
-#ifdef __x86_64__
-	__asm__ volatile(".byte 0xf3, 0x48, 0x0f, 0x1e, 0xc8" : "+a"(pointer));
-#else
-	__asm__ volatile(".byte 0xf3, 0x0f, 0x1e, 0xc8" : "+a"(pointer));
-#endif
-	return pointer != 0;
-}

@@ -2,12 +2,14 @@
 
 #include "os/syscall.h"
 #include "patch/stub_region.h"
+#include "patch/text_memory.h"
+#include "patch/x86/encoding.h"
 
 #include "base/hit_path.h"
 
 static bool leapfrogs_ended, has_fault_handler;
 
-/* The leapfrog that is between its breakpoints. There is one thread, and its signals wait. */
+/* The leapfrog that is between its breakpoints. There is one thread, with signals blocked. */
 static struct {
 	const struct patch_site *site;
 	uint64_t mask;
@@ -31,10 +33,9 @@ void trap_note_fault_handler(void)
 
 static uint8_t swap_byte(uintptr_t address, uint8_t byte)
 {
-	volatile uint8_t *place = (volatile uint8_t *)address;
-	const uint8_t old = *place;
+	const uint8_t old = *(const volatile uint8_t *)address;
 
-	*place = byte;
+	text_write(address, &byte, 1);
 	return old;
 }
 
@@ -50,7 +51,7 @@ static bool start_leap(const struct patch_site *site, ucontext_t *context)
 	if (LOAD_ACQUIRE(leapfrogs_ended) || (leap->may_fault && LOAD_ACQUIRE(has_fault_handler)) ||
 	    sys_failed(SYS(rt_sigprocmask, SIG_SETMASK, &all_but_trap, NULL, sizeof(uint64_t))))
 		return false;
-	/* A handler may have started a thread just before, or a sent SIGTRAP come in mid-leap. */
+	/* A handler may have started a thread just before, or kill() sent a SIGTRAP meanwhile. */
 	if (LOAD_ACQUIRE(leapfrogs_ended) || pending_leap.site != NULL)
 		return false;
 	pending_leap.site = site;

@@ -5,20 +5,18 @@
 
 #include "os/sigmask.h"
 
-#define BREAKPOINT_BYTE 0xcc
-
 /*
- * For a SIGTRAP handler that blocks nothing, SIGTRAP included. If the signal came from one of our
- * breakpoints, this sees to the hit and returns true; otherwise the signal is the program's.
+ * Call it from a SIGTRAP handler that blocks no signal, not even SIGTRAP. If one of our breakpoints
+ * raised the signal, it handles the hit and returns true. Otherwise the signal is the program's.
  */
 bool trap_handle(const siginfo_t *info, ucontext_t *context);
 
-/* From now on a leapfrog's first breakpoint stays, as a trap's does. */
+/* From now on leapfrogs act as traps: their first breakpoint is never lifted. */
 void trap_end_leapfrogs(void);
 bool trap_leapfrogs_ended(void);
 
 /*
- * Says that the program handles faults. Its handler must not run between a leapfrog's breakpoints,
- * so an instruction that may fault then runs from its copy.
+ * Call it when the program sets a handler for faults. That handler must not run between a
+ * leapfrog's two breakpoints, so an instruction that may fault then runs from its copy instead.
  */
 void trap_note_fault_handler(void);

@@ -15,7 +15,7 @@ static const struct runtime *start_in(const struct module *module, const struct 
 	return NULL;
 }
 
-/* In an interpreter's own executable, plain --calls means the script's methods alone. */
+/* In an interpreter's own executable, --calls without a module means the script's methods alone. */
 static void cancel_native_calls(struct options *options)
 {
 	for (size_t i = 0; i < options->rule_count; i++) {
@@ -32,16 +32,20 @@ static void cancel_native_calls(struct options *options)
 	}
 }
 
+void runtime_consider(const struct module *module, struct options *options)
+{
+	if (active != NULL || options->runtime == RUNTIME_NONE || !module->in_main_namespace)
+		return;
+	active = start_in(module, options);
+	if (active != NULL && active->is_the_program())
+		cancel_native_calls(options);
+}
+
 void runtime_start(struct options *options)
 {
 	active = NULL;
-	if (options->runtime == RUNTIME_NONE)
-		return;
-	for (size_t i = 0; i < loaded_count() && active == NULL; i++)
-		if (loaded_get(i)->in_main_namespace)
-			active = start_in(loaded_get(i), options);
-	if (active != NULL && active->is_the_program())
-		cancel_native_calls(options);
+	for (size_t i = 0; i < loaded_count(); i++)
+		runtime_consider(loaded_get(i), options);
 }
 
 void runtime_stop(void)

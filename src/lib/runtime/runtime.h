@@ -1,22 +1,19 @@
 /*
- * Language runtimes: where a process turns out to be an interpreter, its own objects, calls and
- * frames are recorded. A language implements `struct runtime` with hit/script.h, and is listed in
- * runtime.c. Callers take turns. Not for the hit path.
+ * Language runtimes. If the process is an interpreter, the script's objects, calls and frames are
+ * recorded as well. See language.h for how to add one. Not thread-safe. Not for the hit path.
  */
 #pragma once
 
 #include "config/options.h"
 #include "modules/module.h"
 
-struct runtime {
-	/* If the module is this language's interpreter, prepares to record it in this run. */
-	bool (*start)(const struct module *module, const struct options *options);
-	void (*stop)(void);
-	/* Whether the executable is just the interpreter, rather than a program that embeds it. */
-	bool (*is_the_program)(void);
-};
+/*
+ * Starts the runtime of `module`, if that is an interpreter and none is active yet. It may disable
+ * rules that the runtime answers itself.
+ */
+void runtime_consider(const struct module *module, struct options *options);
 
-/* Between hit_start and instrument_start. It may cancel rules that the runtime answers itself. */
+/* Considers every loaded module. Call it between hit_start and instrument_start. */
 void runtime_start(struct options *options);
 
 /* Before hit_stop. */

@@ -5,32 +5,14 @@
  * handle, block or wait for it, so SIGPROF, SIGALRM and every real-time signal stay the program's,
  * and a thread that blocks "all" signals is sampled like any other.
  *
- * Calls no libc function. Any thread may call, but timer_start and timer_stop take turns.
+ * Calls no libc function. Any thread may call, but not timer_start and timer_stop at once.
  */
 #pragma once
 
 #include <ucontext.h>
 
-#include "base/compiler.h"
 #include "format/profile_format.h"
-
-#define TIMER_SIGNAL 33
-
-enum timer_kind {
-	TIMER_CPU,
-	TIMER_WALL,
-	TIMER_KINDS,
-};
-
-struct timer_plan {
-	bool wanted[TIMER_KINDS];
-	uint32_t frequency;
-	/* Every new thread will call timer_thread_began. If not, we look for new threads. */
-	bool told_of_threads;
-	/* Unless NULL, it runs in the sampled thread, and 0 discards the sample. */
-	int (*filter)(void *argument);
-	void *filter_argument;
-};
+#include "sampler/timer_plan.h"
 
 /* Writes a probe record for each clock, and samples every thread. False for want of memory. */
 bool timer_start(const struct timer_plan *plan);
@@ -45,7 +27,7 @@ void timer_before_exec(void);
 /* A child has none of its parent's timers. */
 void timer_after_fork(void);
 
-/* This thread is about to wait for our signal, and must not find it: samples it no more. */
+/* Stops sampling this thread, which is about to wait for our signal and would consume it. */
 void timer_spare_thread(void);
 
 /* Periods sampled since timer_start. */

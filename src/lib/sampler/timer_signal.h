@@ -3,14 +3,15 @@
 
 #include <signal.h>
 #include <time.h>
+#include <ucontext.h>
 
-#include "sampler/timer.h"
+#include "sampler/timer_plan.h"
 
 typedef void timer_handler(const siginfo_t *info, ucontext_t *context);
 
 /*
  * Sends timers' signals to `handler`, and the others to glibc as before. glibc sets its own handler
- * as it makes the first thread, so call this again after that. Callers take turns.
+ * as it makes the first thread, so call this again after that. Not thread-safe.
  */
 void timer_signal_claim(timer_handler *handler);
 bool timer_signal_is_ours(void);

@@ -1,7 +1,8 @@
 /* The sampled threads and their timers. Callers hold the process's lock. Hit path. */
 #pragma once
 
-#include "sampler/timer.h"
+#include "format/profile_format.h"
+#include "sampler/timer_plan.h"
 
 #define TIMER_MAX_THREADS 32768
 #define TIMER_NONE (-1)

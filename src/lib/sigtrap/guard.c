@@ -4,6 +4,8 @@
 #include "patch/code_snapshot.h"
 #include "patch/install.h"
 #include "patch/installed.h"
+#include "patch/permission.h"
+#include "patch/plan.h"
 #include "patch/trap.h"
 #include "sigtrap/guard_calls.h"
 #include "sigtrap/guard_trap.h"
@@ -72,11 +74,11 @@ static enum refusal install(void)
 	return REFUSE_NOTHING;
 }
 
-enum refusal guard_start(bool threads_running)
+enum refusal guard_start(void)
 {
 	if (lasting_refusal != REFUSE_NOTHING || is_installed)
 		return lasting_refusal;
-	if (threads_running)
+	if (!patch_may_write(NULL))
 		return REFUSE_THREADS_RUNNING;
 	lasting_refusal = install();
 	return lasting_refusal;

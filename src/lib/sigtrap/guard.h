@@ -1,27 +1,28 @@
 /*
- * The SIGTRAP guard. A breakpoint reached with SIGTRAP blocked, or with another handler set, kills
- * the process. The guard diverts the modules' signal system calls so that SIGTRAP stays deliverable
- * and ours, while the program reads back the mask and the handler that it set, and gets its own
- * traps.
+ * The SIGTRAP guard. The kernel kills a process that reaches a breakpoint with SIGTRAP blocked, and
+ * the program's own handler would not understand ours. So the guard diverts every module's signal
+ * system calls. SIGTRAP stays unblocked and ours, while the program reads back the mask and the
+ * handler that it set, and still receives its own traps.
  *
- * That the program blocked SIGTRAP is kept in the kernel's mask as SIGSTKFLT's bit. Our own raw
- * system calls bypass the guard: they must never block SIGTRAP, also not in an `sa_mask`.
+ * If the program blocks SIGTRAP, the guard blocks SIGSTKFLT in its place. Our own raw system calls
+ * bypass the guard, so they must never block SIGTRAP, not even in an `sa_mask`.
  *
- * Callers take turns. Not for the hit path.
+ * Not thread-safe: hold the instrument lock. Not for the hit path.
  */
 #pragma once
 
-#include "patch/batch.h"
+#include "modules/module.h"
+#include "patch/refusal.h"
 
 /*
- * Call it before arming any breakpoint; it does its work once. Returns REFUSE_NOTHING, or why there
- * must be no breakpoints. It may come before, between or after the planning and arming of probes.
+ * Installs the guard, once. Call it before installing any breakpoint. Returns REFUSE_NOTHING, or
+ * why breakpoints must not be used.
  */
-enum refusal guard_start(bool threads_running);
+enum refusal guard_start(void);
 
 /*
- * Call it for each module before that runs, guard or no guard. If the module cannot be guarded, as
- * Go cannot, guard_start refuses from then on and all breakpoints are taken out. Returns why, if
- * that has stopped a probe's count; else REFUSE_NOTHING.
+ * Call it for each module before that runs, even if the guard is not installed. If the module
+ * cannot be guarded, as with Go, all breakpoints are removed and guard_start refuses from then on.
+ * Returns the reason if that has stopped a probe from counting, else REFUSE_NOTHING.
  */
 enum refusal guard_add_module(const struct module *module);

@@ -1,17 +1,17 @@
-/* The system calls that the guard stands in for. Safe on the hit path. */
+/* Emulates the system calls that set or read signal masks and actions. Safe on the hit path. */
 #pragma once
 
 #include "base/compiler.h"
 
 struct system_call {
-	long number; /* and then the result */
+	long number; /* replaced by the result */
 	long arguments[6];
 };
 
 /* Whether the guard wants to see calls of that number. */
 bool guard_wants_call(unsigned long number);
 
-/* Until this, diverted calls are made as they are. */
+/* Starts the emulation. Until then, diverted calls are made unchanged. */
 void guard_calls_begin(void);
 
 /* Makes the call on the program's behalf and returns true, or leaves it alone. */

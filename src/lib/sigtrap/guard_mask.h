@@ -1,7 +1,7 @@
 /*
- * Signal masks between the program and the kernel. SIGSTKFLT, which Linux never sends, lends its
- * bit to SIGTRAP. So the bit follows sa_mask, sigreturn, siglongjmp and new threads by itself.
- * Safe on the hit path.
+ * Translates signal masks between the program and the kernel. The program's SIGTRAP bit is stored
+ * as SIGSTKFLT, which Linux never sends. The kernel then carries it through sa_mask, sigreturn,
+ * siglongjmp and clone without our help. Safe on the hit path.
  */
 #pragma once
 
@@ -16,7 +16,9 @@ static inline uint64_t mask_for_kernel(uint64_t mask)
 	return (mask & ~(TRAP_BIT | STAND_IN_BIT)) | (mask & TRAP_BIT ? STAND_IN_BIT : 0);
 }
 
-/* Programs block SIGSTKFLT by way of sigfillset, which shows in other signals that none names. */
+/*
+ * Whether the mask seems to come from sigfillset, the only way in which programs block SIGSTKFLT.
+ */
 static inline bool mask_looks_filled(uint64_t mask)
 {
 	const uint64_t rarely_named = SIGNAL_BIT(SIGPWR) | SIGNAL_BIT(SIGXFSZ) | SIGNAL_BIT(SIGURG);

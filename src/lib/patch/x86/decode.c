@@ -39,7 +39,7 @@ LEAVE_OUT(WASM);
 LEAVE_OUT(XCore);
 
 #define CACHE_SLOTS 4096
-/* Most starts meet few shapes, and each page of the memo that is touched costs two faults. */
+/* Most starts meet few shapes, and each page of the cache that is touched costs two faults. */
 #define CACHE_FIRST_SLOTS (PAGE_BYTES / sizeof(struct sizing))
 
 /* What capstone said of one shape. */

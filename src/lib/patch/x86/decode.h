@@ -1,6 +1,6 @@
 /*
- * One instruction of this process's architecture, reduced to what patching needs. The only user of
- * capstone. Callers take turns. Not for the hit path.
+ * Decodes one instruction into what patching needs. The only user of capstone. Not thread-safe:
+ * hold the instrument lock. Not for the hit path.
  */
 #pragma once
 
@@ -42,7 +42,7 @@ struct insn_effects {
 size_t decode_size(const uint8_t *bytes, size_t available);
 bool decode(const uint8_t *bytes, size_t available, uintptr_t address, struct insn *insn);
 
-/* Assumes the worst of what capstone does not know. */
+/* Sets every effect for an instruction that capstone does not know. */
 struct insn_effects decode_effects(const uint8_t *bytes, size_t available);
 
 bool decode_is_endbr(const uint8_t *bytes, size_t available);

@@ -1,4 +1,7 @@
-/* The ways into a function's code that lie in data. Not for the hit path. */
+/*
+ * Finds jump tables and landing pads: the entries into a function's code that only data names. Not
+ * for the hit path.
+ */
 #pragma once
 
 #include "patch/x86/scan.h"

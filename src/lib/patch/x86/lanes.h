@@ -1,4 +1,4 @@
-/* Sixteen bytes of code at a time, for the scans. Not for the hit path. */
+/* SSE2 helpers with which the scans test sixteen bytes of code at once. Not for the hit path. */
 #pragma once
 
 #include <emmintrin.h>

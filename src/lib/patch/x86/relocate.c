@@ -1,5 +1,7 @@
 #include "patch/x86/relocate.h"
 
+#include "patch/x86/encoding.h"
+
 #define STUB_ALIGNMENT 16
 #define REX_W 0x48
 #define MODRM_REG_MASK 0x38
@@ -86,39 +88,6 @@ static void put_copy(struct emitter *emitter, const struct insn *insn, const uin
 	put_bytes(emitter, bytes + rest, insn->size - rest);
 }
 
-/* Whether the operand of an indirect call is the stack pointer, or is found by it. */
-static bool uses_stack_pointer(const struct insn *insn, const uint8_t *bytes)
-{
-	const uint8_t *modrm = bytes + insn->opcode_at + 1;
-	const bool is_r12 = IS_64_BIT && insn->opcode_at > 0 && (modrm[-2] & 0xf1) == 0x41;
-
-	return !is_r12 && (modrm[0] & 7) == 4 && (modrm[0] >> 6 == 3 || (modrm[1] & 7) == 4);
-}
-
-static intptr_t stack_offset(const uint8_t *modrm)
-{
-	if (modrm[0] >> 6 == 0)
-		return 0;
-	return (intptr_t)(modrm[0] >> 6 == 1 ? distance8_at(modrm + 2) : distance32_at(modrm + 2));
-}
-
-bool relocate_is_possible(const struct code *code, const struct insn *insn)
-{
-	size_t available;
-	const uint8_t *bytes = code_bytes(code, insn->address, &available);
-	const uint8_t *modrm = bytes + insn->opcode_at + 1;
-
-	if (insn->kind != INSN_INDIRECT_CALL)
-		return insn->kind != INSN_UNMOVABLE;
-	for (size_t i = 0; i < insn->opcode_at; i++)
-		if (bytes[i] == 0x67)
-			return false;
-	/* The return address is pushed before the operand is read, and must not overwrite it. */
-	return !uses_stack_pointer(insn, bytes) ||
-	       (modrm[0] >> 6 != 3 && stack_offset(modrm) >= 0 &&
-		stack_offset(modrm) < INT32_MAX / 2);
-}
-
 /* The original return address is pushed, so that unwinding and get_pc_thunk see no stub. */
 static void put_indirect_call(struct emitter *emitter, const struct insn *insn,
 			      const uint8_t *bytes)
@@ -128,9 +97,9 @@ static void put_indirect_call(struct emitter *emitter, const struct insn *insn,
 
 	put_push(emitter, insn_end(insn), insn->address, 0);
 	put_bytes(emitter, bytes, modrm_at);
-	if (uses_stack_pointer(insn, bytes)) {
+	if (encoding_uses_stack_pointer(insn, bytes)) {
 		PUT(emitter, 0x84 | MODRM_JUMP, modrm[1]);
-		put_32(emitter, (uint32_t)stack_offset(modrm) + (uint32_t)WORD_BYTES);
+		put_32(emitter, (uint32_t)encoding_stack_offset(modrm) + (uint32_t)WORD_BYTES);
 	} else {
 		PUT(emitter, (uint8_t)((modrm[0] & ~MODRM_REG_MASK) | MODRM_JUMP));
 		put_copy(emitter, insn, bytes, modrm_at + 1);

@@ -18,12 +18,11 @@ struct emitter {
 	bool is_out_of_reach; /* some distance did not fit; the caller clears it */
 };
 
-bool relocate_is_possible(const struct code *code, const struct insn *insn);
-
 /*
- * Appends the patch's stub, and sets its offsets. A patch with a `diverter` calls that with the
- * stack pointer lowered past the red zone and the address after the system call pushed. It pops
- * both. It returns to have the call made, or JUMP_BYTES further on if it has seen to it.
+ * Appends the patch's stub, and sets its offsets. If the patch has a `diverter`, the stub skips the
+ * red zone, pushes the address that follows the system call, and calls it. The diverter pops both.
+ * It returns normally to have the system call made, or JUMP_BYTES further on if it has made the
+ * call.
  */
 void relocate_patch(struct emitter *emitter, struct patch *patch);
 

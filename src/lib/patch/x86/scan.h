@@ -41,7 +41,7 @@ enum indirect_jumps {
 	JUMPS_BY_TABLE,   /* also through a register, the stack or an index */
 };
 
-/* The most that the bytes may hold. */
+/* Errs towards JUMPS_BY_TABLE, since it matches bytes without decoding. */
 enum indirect_jumps scan_for_indirect_jumps(const struct code *code, struct extent sources);
 
 /* Where `syscall` may first be, or on i386 `int $0x80` or `call *%gs:0x10`; else `sources.end`. */

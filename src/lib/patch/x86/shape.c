@@ -1,7 +1,5 @@
 #include "patch/x86/shape.h"
 
-#include "patch/x86/decode.h"
-
 #define ESCAPE 0x0f
 
 /* What follows an opcode. To take a ModRM byte for granted is safe: the shape is only longer. */
@@ -28,9 +26,9 @@ static const uint8_t forms[UINT8_MAX + 1] = {
 	[0x2e] = FORM_PREFIX,
 	[0x36] = FORM_PREFIX,
 	[0x3e] = FORM_PREFIX,
-	[0x40 ... 0x4f] = IS_64_BIT ? FORM_PREFIX : FORM_BARE, /* REX; inc, dec */
-	[0x50 ... 0x5f] = FORM_BARE,                           /* push, pop */
-	[0x62] = FORM_OTHER,                                   /* EVEX */
+	[0x40 ... 0x4f] = WORD_BYTES == 8 ? FORM_PREFIX : FORM_BARE, /* REX; inc, dec */
+	[0x50 ... 0x5f] = FORM_BARE,                                 /* push, pop */
+	[0x62] = FORM_OTHER,                                         /* EVEX */
 	[0x64 ... 0x67] = FORM_PREFIX, /* segments, operand and address size */
 	[0x68] = FORM_BARE,            /* push */
 	[0x6a] = FORM_BARE,

@@ -14,7 +14,7 @@ static bool is_settling;
 static ruby_value compact_count_key;
 static size_t compactions;
 
-/* A forked child, or another run, needs a counter of its own. */
+/* A forked child, or another session, needs a counter of its own. */
 static struct {
 	const struct store *store;
 	profile_ref process;

@@ -25,7 +25,7 @@ static struct script_language language = {
 	.name_type = ruby_name_type,
 };
 
-/* The run's options, or NULL. */
+/* The session's options, or NULL. */
 static const struct options *wanted;
 static bool has_hooks;
 
@@ -109,7 +109,7 @@ void ruby_begin_recording(void)
 	if (wanted == NULL)
 		return;
 	thread_ignore_begin();
-	/* Left by a run that was stopped from C, where no hook can be removed. */
+	/* Left by a session that was stopped from C, where no hook can be removed. */
 	if (has_hooks)
 		remove_hooks();
 	if (ruby_ractors_watch(before_ractor))

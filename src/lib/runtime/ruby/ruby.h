@@ -1,12 +1,12 @@
 /* Ruby 3.1 to 3.4, through its public C API. Nothing is linked: the API is found by symbol. */
 #pragma once
 
-#include "runtime/runtime.h"
+#include "runtime/language.h"
 
 extern HIDDEN const struct runtime ruby_runtime;
 
 /*
- * Starts and ends the hooks of the current run, in a Ruby thread that holds the interpreter's
+ * Starts and ends the hooks of the current session, in a Ruby thread that holds the interpreter's
  * lock. Before a script starts and after it ends, that happens by itself.
  */
 void ruby_begin_recording(void);

@@ -9,5 +9,5 @@ size_t ruby_read_stack(uintptr_t *frames, int *lines, size_t capacity);
 /* For timer_set_sample_handler. */
 bool ruby_take_sample(profile_ref probe, ucontext_t *context, uint64_t weight);
 
-/* Drops the samples that are still waiting, which belong to a run that has ended. */
+/* Drops the samples that are still waiting, which belong to a session that has ended. */
 void ruby_forget_samples(void);

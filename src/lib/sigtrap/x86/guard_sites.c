@@ -176,7 +176,7 @@ static void survey_function(struct survey *survey, struct extent span, bool ment
 	}
 }
 
-/* Returns how far the code has been seen to. */
+/* Returns the address at which the scan goes on. */
 static uintptr_t consider(struct survey *survey, uintptr_t address)
 {
 	struct code *code = &survey->plan->code;
