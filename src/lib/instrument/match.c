@@ -217,7 +217,7 @@ static bool rule_applies(const struct rule *rule, const struct module *module)
 {
 	const struct pattern *pattern = &rule->pattern;
 
-	if (rule->kind == RULE_WRAPPER)
+	if (rule->kind == RULE_WRAPPER || rule->is_disabled)
 		return false;
 	if (pattern->module == NULL)
 		return rule->kind != RULE_CALLS || module->is_executable;

@@ -25,8 +25,7 @@ static void cancel_native_calls(struct options *options)
 
 		if (rule->kind != RULE_CALLS || rule->pattern.module != NULL)
 			continue;
-		/* The one kind of rule that patches nothing. */
-		rule->kind = RULE_WRAPPER;
+		rule->is_disabled = true;
 		(void)record_add(PROFILE_RECORD_NOTE, &note, sizeof(note),
 				 (const char *[]){"", NULL});
 	}
