@@ -17,8 +17,17 @@ from harness import ENGINES, PROGRAMS, build
 
 HAZARDS = PROGRAMS / "hazards"
 SETTINGS = set(
-    "trapprof cflags bits needs library helper args status refusable warning may-lose".split()
+    "trapprof cflags bits needs library helper args status refusable warning may-warn may-lose".split()
 )
+# The fields of the report's "losses" that must be zero, and the warning that each brings.
+LOSSES = {
+    "dropped": r"they are under \[dropped\]",
+    "cut_stacks": r"under \[cut\]",
+    "broken_stacks": r"under \[unknown callers\]",
+    "interrupted": r"under \[interrupted\]",
+    "untimed": "counted but untimed",
+}
+REFUSAL = "refused, so (it is|they are) not counted"
 DEFAULT_OPTIONS = ["--func=target*", "--func=target* --time"]
 # Expected frames must not vanish into tail calls.
 CFLAGS = [f"-I{HAZARDS}", "-fno-optimize-sibling-calls", "-Wall", "-Wno-unused", "-Werror"]
@@ -33,6 +42,10 @@ class Hazard:
         for key, value in re.findall(r"^ \* ([a-z-]+): (.*)$", comment, re.M):
             assert key in SETTINGS, f"{name}: unknown setting {key}"
             self.settings[key].append(value)
+        self.most_lost = dict.fromkeys(LOSSES, 0)
+        for kind, _, most in (word.partition("=") for word in self.words("may-lose")):
+            assert kind in LOSSES, f"{name}: unknown loss {kind}"
+            self.most_lost[kind] = float(most or "inf")
         self.options = self.settings["trapprof"] or DEFAULT_OPTIONS
         self.sizes = [int(bits) for bits in self.words("bits") or (64, 32)]
         (status,) = self.words("status") or ["0"]
@@ -125,22 +138,26 @@ class Findings:
         return self.summary["losses"][kind]
 
     def concerns_refused(self, kind, subject):
-        if kind == "total":
-            return bool(self.refused)
-        return any(fnmatchcase(function, subject.split(";")[-1]) for function in self.refused)
+        if kind != "total":
+            return any(fnmatchcase(function, subject.split(";")[-1]) for function in self.refused)
+        roles = {probe["role"] for probe in self.summary["probes"] if probe["refused"]}
+        return bool(roles - {"free"} if subject.split()[0] in ("count", "bytes") else roles)
 
     def warns(self, pattern):
         return any(re.search(pattern, warning) for warning in self.summary["warnings"])
 
     def check(self, expected):
+        """Returns how many of the expectations could be checked: a refused probe counts nothing."""
         assert expected, "the program expects nothing"
-        for (kind, subject), (least, most) in expected.items():
-            if not self.concerns_refused(kind, subject):
-                found = getattr(self, kind)(subject)
-                assert least <= found <= most, (
-                    f"{kind} {subject}: {found}, not {least}..{most}\n"
-                    + "\n".join(f"{count} {stack}" for stack, count in self.stacks.items())[:3000]
-                )
+        checkable = [key for key in expected if not self.concerns_refused(*key)]
+        for kind, subject in checkable:
+            least, most = expected[kind, subject]
+            found = getattr(self, kind)(subject)
+            assert least <= found <= most, (
+                f"{kind} {subject}: {found}, not {least}..{most}\n"
+                + "\n".join(f"{count} {stack}" for stack, count in self.stacks.items())[:3000]
+            )
+        return len(checkable)
 
     def check_walks_agree(self):
         assert not self.warns("--check-stacks")
@@ -148,4 +165,11 @@ class Findings:
     def check_warnings(self, hazard):
         for wanted in hazard.settings["warning"]:
             assert self.warns(wanted), self.summary["warnings"]
-        self.check_walks_agree()
+        allowed = hazard.settings["warning"] + hazard.settings["may-warn"]
+        allowed += [LOSSES[kind] for kind, most in hazard.most_lost.items() if most]
+        if self.refused:
+            assert self.warns(REFUSAL), "the report must say that probes were refused"
+            allowed += [REFUSAL, "no function was probed"]
+        allowed += ["^incomplete run"] * (hazard.status < 0)
+        for warning in self.summary["warnings"]:
+            assert any(re.search(pattern, warning) for pattern in allowed), warning

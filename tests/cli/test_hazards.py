@@ -10,7 +10,6 @@ from hazard import Findings, Hazard, split_errors
 
 # The other two run the fast walk as users get it.
 ENGINES_THAT_CHECK_STACKS = {"auto", "trap"}
-LOSSES = {"dropped", "cut_stacks", "broken_stacks", "interrupted"}
 
 
 def cases():
@@ -47,8 +46,10 @@ def test_hazard(tmp_path, hazard, bits, options, engine):
     findings = Findings(profile)
     for function, reason in findings.refused.items():
         assert hazard.may_refuse(engine, function), f"{function}: {reason}"
-    findings.check(expected)
-    for kind in LOSSES - set(hazard.words("may-lose")):
-        assert findings.loss(kind) == 0, kind
+    checked = findings.check(expected)
+    for kind, most in hazard.most_lost.items():
+        assert findings.loss(kind) <= most, kind
     assert findings.summary["complete"] == (hazard.status >= 0)
     findings.check_warnings(hazard)
+    if not checked:
+        pytest.skip(f"the program ran unharmed, but {engine} refused what it would count")

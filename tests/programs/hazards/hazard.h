@@ -14,7 +14,8 @@
  *   status: N|SIGNAME       how it ends, if not with 0
  *   refusable: ENGINE GLOB  + that engine may refuse those functions, with a reason
  *   warning: REGEX          + the report must give such a warning
- *   may-lose: KINDS         the fields of the report's "losses" that need not be zero
+ *   may-warn: REGEX         + it may give such a one; any other is a failure
+ *   may-lose: KIND[=MOST].. the fields of the report's "losses" that need not be zero
  *
  * The expect_ functions say what the profile must hold. What several calls or processes expect of
  * the same thing is added up. They write to standard error, so their figures may vary between runs.

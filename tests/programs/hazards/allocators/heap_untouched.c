@@ -7,6 +7,7 @@
  * refusable: * __x86_cacheinfo
  * refusable: * gettimeofday
  * refusable: * time
+ * may-lose: untimed
  */
 #include "hazard.h"
 

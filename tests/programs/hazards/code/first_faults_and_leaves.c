@@ -1,4 +1,7 @@
-/* The first instruction faults and the handler jumps away, so the second never runs. */
+/*
+ * The first instruction faults and the handler jumps away, so the second never runs.
+ * may-lose: untimed=100
+ */
 #include "assembly.h"
 
 #include <setjmp.h>

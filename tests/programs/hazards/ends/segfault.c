@@ -1,6 +1,7 @@
 /*
  * The profile has every hit after a crash in the probed function's first instructions.
  * status: SIGSEGV
+ * may-lose: untimed=1
  */
 #include "target.h"
 

@@ -1,6 +1,7 @@
 /*
  * A handler forks in the middle of a hit, and both processes finish that hit. It is one call, but
  * it may count in both.
+ * may-lose: untimed=60
  */
 #define FORKS 30
 #include "forking_handler.h"

@@ -2,6 +2,7 @@
  * posix_spawn's child runs libc's functions with every signal blocked; system and popen use it.
  * trapprof: --func=target --func=dup2@libc --func=execve@libc
  * trapprof: --func=target --func=dup2@libc --func=execve@libc --time
+ * may-lose: untimed=6
  */
 #include "target.h"
 

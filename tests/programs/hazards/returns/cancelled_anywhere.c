@@ -1,6 +1,7 @@
 /*
  * Asynchronous cancellation unwinds a thread from wherever in a hit it is, and its cleanup runs.
  * cflags: -fexceptions
+ * may-lose: untimed=100
  */
 #include "target.h"
 

@@ -2,7 +2,8 @@
  * Coroutines share one stack and are copied off it and back, as in greenlet and Ruby's callcc.
  * trapprof: --func=target --time
  * trapprof: '--alloc=target size=8'
- * may-lose: dropped
+ * may-lose: untimed dropped
+ * may-warn: an allocator returned on another stack
  */
 #include "fibers.h"
 

@@ -2,7 +2,7 @@
  * An engine such as V8 finds the frames of its own code, which has no unwind rules, by their return
  * addresses. It also enters functions by a jump, with a value on top of the stack.
  * trapprof: --func=target* --time
- * may-lose: broken_stacks
+ * may-lose: untimed=200 broken_stacks
  */
 #include "assembly.h"
 

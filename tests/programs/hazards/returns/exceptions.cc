@@ -5,6 +5,7 @@
  * trapprof: --calls --time
  * refusable: leapfrog [!t]*
  * refusable: jump [!t]*
+ * may-lose: untimed
  */
 #include "hazard.h"
 

@@ -2,7 +2,8 @@
  * Fibers switch inside a probed function, and return from it in another order and thread.
  * trapprof: --func=target --time
  * trapprof: '--alloc=target size=8'
- * may-lose: dropped
+ * may-lose: untimed=30 dropped
+ * may-warn: an allocator returned on another stack
  */
 #include "fibers.h"
 

@@ -1,6 +1,7 @@
 /*
  * longjmp leaves several probed functions at once, again and again.
  * trapprof: --func=target* --time
+ * may-lose: untimed=8000
  */
 #include "target.h"
 

@@ -3,6 +3,7 @@
  * cflags: -fexceptions
  * trapprof: --func=target --time
  * trapprof: --func=target --within=worker
+ * may-lose: untimed=20
  */
 #include "hazard.h"
 

@@ -4,6 +4,7 @@
  * trapprof: --time --func=dl*@libc
  * trapprof: --func=dlopen@libc --func=dlsym@libc --within=dl*@libc
  * refusable: leapfrog *
+ * may-lose: untimed
  */
 #include "hazard.h"
 

@@ -3,6 +3,7 @@
  * trapprof: --time --func=*setjmp@libc --func=*longjmp@libc --func=*vfork@libc --func=*context@libc
  * refusable: leapfrog *
  * refusable: jump *
+ * may-lose: untimed
  */
 #include "fibers.h"
 

@@ -1,6 +1,7 @@
 /*
  * Probed functions end by jumping to each other, more often than a stack could hold.
  * trapprof: --func=target* --time
+ * may-lose: untimed
  */
 #include "assembly.h"
 

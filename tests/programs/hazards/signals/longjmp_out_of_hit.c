@@ -1,6 +1,7 @@
 /*
  * A handler jumps out of the middle of a hit. Each jump may have cut one call short, between our
  * count and the function's. Afterwards the thread records as before.
+ * may-lose: untimed=500
  */
 #include "handlers.h"
 #include "target.h"

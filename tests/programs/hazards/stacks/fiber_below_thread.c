@@ -2,6 +2,7 @@
  * A fiber's stack borders on its thread's, and is unmapped with a probed call still open on it.
  * trapprof: --func=target --within=window
  * trapprof: --func=target --func=window --time
+ * may-lose: untimed=1
  */
 #include "fibers.h"
 #include "target.h"

@@ -2,7 +2,7 @@
  * Nothing more can be mapped. That gives counted drops at worst.
  * trapprof: --func=target --alloc=take
  * trapprof: --func=target --alloc=take --time
- * may-lose: dropped broken_stacks
+ * may-lose: untimed dropped broken_stacks
  */
 #include "pool.h"
 #include "target.h"
