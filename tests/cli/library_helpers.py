@@ -1,8 +1,12 @@
 """What the tests of start-up, sampling and the API share."""
 
+import re
+import time
+
 import pytest
 from harness import LIBRARY, build
 
+CLOCK_MONOTONIC_COARSE = 6
 both_sizes = pytest.mark.parametrize("bits", [64, 32])
 
 
@@ -29,6 +33,17 @@ def warnings(profile):
     return "\n".join(profile.json()["warnings"])
 
 
-def about(expected):
-    """A number of samples. A loaded machine can delay a CPU timer by a few ticks."""
-    return pytest.approx(expected, rel=0.25)
+def about(milliseconds, frequency=1000):
+    """The samples of so much time. A CPU timer fires only at a tick, so each end may be off."""
+    tick = time.clock_getres(CLOCK_MONOTONIC_COARSE)
+    return pytest.approx(milliseconds * frequency / 1000, abs=3 * tick * frequency)
+
+
+def spent(done, function):
+    """The CPU time of each burn_ms in the function, in milliseconds by the program's own clock."""
+    return [int(length) for length in re.findall(rf"(?m)^spent {function} (\d+)$", done.stderr)]
+
+
+def check_samples(profile, function, frequency=1000):
+    (milliseconds,) = spent(profile.done, function)
+    assert samples_in(profile, function) == about(milliseconds, frequency)

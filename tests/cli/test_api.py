@@ -4,14 +4,14 @@ import os
 
 import pytest
 from harness import ROOT, Profile, build, missing, need, record, run
-from library_helpers import about, both_sizes, build_linked, hits, samples_in, warnings
+from library_helpers import about, both_sizes, check_samples, build_linked, hits, samples_in, spent, warnings
 
 
 def control(directory, bits, how):
     """Runs one case, and returns its profiles by name."""
     done = run([build_linked("api/control.c", bits), how], cwd=directory)
-    assert done.stderr == ""
-    profiles = {path.stem: Profile(path) for path in directory.iterdir()}
+    assert all(line.startswith("spent ") for line in done.stderr.splitlines())
+    profiles = {path.stem: Profile(path, done) for path in directory.iterdir()}
     assert all(profile.json()["complete"] for profile in profiles.values())
     assert all(profile.path.stat().st_size < 2 << 20 for profile in profiles.values())
     return profiles
@@ -58,15 +58,15 @@ def test_child_stops_and_starts_for_itself(tmp_path, bits):
 @both_sizes
 def test_timers_start_with_threads_running(tmp_path, bits):
     profile = control(tmp_path, bits, "late_timers")["first"]
-    assert samples_in(profile, "old_thread") == about(200)
-    assert samples_in(profile, "new_thread") == about(400)
+    check_samples(profile, "old_thread")
+    check_samples(profile, "new_thread")
     assert "unsampled" not in warnings(profile)
 
 
 @both_sizes
 def test_frequency_changes_at_once(tmp_path, bits):
     profile = control(tmp_path, bits, "changes_frequency")["first"]
-    assert samples_in(profile, "old_thread") == about(200)
+    check_samples(profile, "old_thread")
 
 
 def need_gperftools():
@@ -80,8 +80,9 @@ def test_program_for_gperftools_needs_only_relinking(tmp_path, bits):
     program = build_linked("api/gperftools.cc", bits)
     done = run([program], env={"CPUPROFILE_FREQUENCY": 500}, cwd=tmp_path)
     first, second = Profile(tmp_path / "first.tprof"), Profile(tmp_path / "second.tprof")
-    assert int(done.stdout) == about(150) and samples_in(first, "kept") == about(150)
-    assert samples_in(second, "kept") == about(150) and samples_in(second, "discarded") == 0
+    in_first, in_second = (about(length, frequency=500) for length in spent(done, "kept"))
+    assert int(done.stdout) == in_first and samples_in(first, "kept") == in_first
+    assert samples_in(second, "kept") == in_second and samples_in(second, "discarded") == 0
 
 
 def test_that_program_expects_what_gperftools_does(tmp_path):

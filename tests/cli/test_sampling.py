@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 from harness import ENGINES, WORKLOADS, Profile, build, missing, need, record, run
-from library_helpers import about, both_sizes, hits, preloaded, samples_in, warnings
+from library_helpers import about, both_sizes, check_samples, hits, preloaded, samples_in, warnings
 
 
 def sample(directory, bits, how, *options):
@@ -20,16 +20,16 @@ def sample(directory, bits, how, *options):
 )
 def test_cpu_samples_match_the_time_spent(tmp_path, bits, how):
     profile = sample(tmp_path, bits, how, "--cpu")
-    assert samples_in(profile, "burn_200") == about(200)
-    assert samples_in(profile, "burn_100") == about(100)
+    check_samples(profile, "burn_200")
+    check_samples(profile, "burn_100")
     assert (profile.json()["complete"], warnings(profile)) == (True, "")
 
 
 @both_sizes
 def test_cpuprofile_alone_samples_cpu(tmp_path, bits):
     env = preloaded(bits, CPUPROFILE="run.tprof", CPUPROFILE_FREQUENCY=500)
-    run([build("sampling/busy.c", bits=bits), "plain"], env=env, cwd=tmp_path)
-    assert samples_in(Profile(tmp_path / "run.tprof"), "burn_200") == about(100)
+    done = run([build("sampling/busy.c", bits=bits), "plain"], env=env, cwd=tmp_path)
+    check_samples(Profile(tmp_path / "run.tprof", done), "burn_200", frequency=500)
 
 
 @both_sizes
@@ -94,7 +94,7 @@ def test_the_summary_of_wall_mentions_shortened_sleeps(tmp_path, timer):
 def test_ended_threads_give_their_timers_back(tmp_path, bits):
     profile = sample(tmp_path, bits, "short_threads", "--cpu")
     assert 0 < int(profile.done.stdout) < 50
-    assert samples_in(profile, "burn_200") == about(200)
+    check_samples(profile, "burn_200")
 
 
 @both_sizes

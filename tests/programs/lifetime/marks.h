@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #define KEPT __attribute__((noipa, optimize("no-optimize-sibling-calls")))
 
@@ -40,15 +41,22 @@ static inline __attribute__((always_inline)) long long now_ms(clockid_t clock)
 /*
  * Uses this much of the thread's CPU time, however loaded the machine is. It seldom reads the
  * clock: that lets the scheduler switch threads between ticks, and CPU timers fire only at a tick.
+ * It therefore overshoots, and says on standard error how long it really took.
  */
-static inline __attribute__((always_inline)) void burn_ms(int length)
+#define burn_ms(length) burn_ms_in(__func__, length)
+static inline __attribute__((always_inline)) void burn_ms_in(const char *function, int length)
 {
-	const long long end = now_ms(CLOCK_THREAD_CPUTIME_ID) + length;
+	const long long start = now_ms(CLOCK_THREAD_CPUTIME_ID);
+	long long spent = 0;
+	char line[64];
 
-	while (now_ms(CLOCK_THREAD_CPUTIME_ID) < end) {
+	for (; spent < length; spent = now_ms(CLOCK_THREAD_CPUTIME_ID) - start) {
 		for (volatile int i = 0; i < 2500000; i++) {
 		}
 	}
+	const int size = snprintf(line, sizeof(line), "spent %s %lld\n", function, spent);
+
+	EXPECT(write(STDERR_FILENO, line, (size_t)size) == size);
 }
 
 struct test_case {
