@@ -138,6 +138,27 @@ bool span_to_size(struct span span, uint64_t *bytes)
 	       !__builtin_add_overflow(*bytes, millionths * unit / 1000000, bytes);
 }
 
+bool span_to_time(struct span span, uint64_t *ns)
+{
+	static const struct {
+		char name[4];
+		uint64_t ns;
+	} units[] = {{"ns", 1},         {"us", 1000},       {"µs", 1000},        {"ms", 1000000},
+		     {"s", 1000000000}, {"m", 60000000000}, {"h", 3600000000000}};
+
+	if (!span_take_number(&span, ns))
+		return false;
+
+	const uint64_t millionths = span_take(&span, ".") ? take_millionths(&span) : 0;
+
+	span = skip_blanks(span);
+	for (size_t i = 0; i < COUNT_OF(units); i++)
+		if (span_is(span, units[i].name))
+			return !__builtin_mul_overflow(*ns, units[i].ns, ns) &&
+			       !__builtin_add_overflow(*ns, millionths * units[i].ns / 1000000, ns);
+	return span.length == 0 && *ns == 0 && millionths == 0;
+}
+
 static bool same_letter(char a, char b)
 {
 	return ascii_lower(a) == ascii_lower(b);

@@ -42,5 +42,8 @@ bool span_to_number(struct span span, uint64_t *value);
 /* Reads a whole span such as 4096, 512K, 1.5MiB or "2 gb". The units are powers of 1024. */
 bool span_to_size(struct span span, uint64_t *bytes);
 
+/* Reads a whole span such as 500us or 1.5s: ns, us, ms, s, m or h. Only 0 needs no unit. */
+bool span_to_time(struct span span, uint64_t *ns);
+
 /* The edit distance, with a swap of neighbours as one edit. For "did you mean" suggestions. */
 size_t span_distance(struct span a, struct span b);
