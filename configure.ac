@@ -75,6 +75,10 @@ AC_DEFUN([TRY_LIBIBERTY], [TRY_LINK([libiberty $1], [$1], [-liberty],
 NEED_MODULE([libbsd], [libbsd-dev], [libbsd-devel])
 NEED_MODULE([libdw], [libdw-dev], [elfutils-devel])
 NEED_MODULE([libelf], [libelf-dev], [elfutils-libelf-devel])
+NEED_MODULE([libdebuginfod], [libdebuginfod-dev], [elfutils-debuginfod-client-devel])
+NEED_MODULE([libpcre2-8], [libpcre2-dev], [pcre2-devel])
+NEED_MODULE([liblzma], [liblzma-dev], [xz-devel])
+NEED_MODULE([libzstd], [libzstd-dev], [libzstd-devel])
 NEED_MODULE([zlib], [zlib1g-dev], [zlib-devel])
 NEED_MODULE([json-c], [libjson-c-dev], [json-c-devel])
 NEED_MODULE([ncursesw], [libncurses-dev], [ncurses-devel])
@@ -87,7 +91,7 @@ PKG_CHECK_MODULES([CAPSTONE], [capstone >= 4], [
 ], [MISSING([capstone], [libcapstone-dev], [capstone-devel and capstone-static])])
 AC_SUBST([CAPSTONE_LDFLAGS])
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([these are missing:$missing])])
-PKG_CHECK_MODULES([TOOLS], [libbsd libdw libelf zlib json-c ncursesw])
+PKG_CHECK_MODULES([TOOLS], [libbsd libdw libelf libpcre2-8 liblzma libzstd zlib json-c ncursesw])
 
 AS_IF([test "$enable_i386" != no], [
 	TRY_LINK([a 32-bit C library], [-m32], [], [[#include <errno.h>]], [[return errno;]],

@@ -110,16 +110,20 @@ def test_configure_names_the_packages_that_are_missing(tmp_path):
     source, empty = tmp_path / "source", tmp_path / "empty"
     # A copy, since configure refuses a source directory that is itself configured.
     shutil.copytree(ROOT / "build-aux", source / "build-aux")
-    shutil.copytree(ROOT / "src" / "common", source / "src" / "common")
+    shutil.copytree(ROOT / "src" / "core", source / "src" / "core")
     shutil.copy(ROOT / "configure", source)
     settings = {"PKG_CONFIG_LIBDIR": empty, "PKG_CONFIG_PATH": empty}
     said = run(["sh", "configure"], cwd=source, env=settings, status=1).stderr
     assert set(re.findall(r"install (\S+) \(Debian", said)) == {
         "libbsd-dev",
         "libcapstone-dev",
+        "libdebuginfod-dev",
         "libdw-dev",
         "libelf-dev",
         "libjson-c-dev",
+        "liblzma-dev",
         "libncurses-dev",
+        "libpcre2-dev",
+        "libzstd-dev",
         "zlib1g-dev",
     }

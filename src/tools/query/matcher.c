@@ -1,102 +1,60 @@
 #include "query/matcher.h"
 
+#include "query/grep_syntax.h"
 #include "util/xalloc.h"
 
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
 #include <string.h>
 
-#define LONGEST_TRANSLATION 10
-
-/* An escape within brackets, where POSIX takes a backslash for itself. */
-static char *write_bracketed_escape(char *to, char letter)
-{
-	if (letter == 'd')
-		return stpcpy(to, "0-9");
-	if (letter == 'w')
-		return stpcpy(to, "[:alnum:]_");
-	if (letter == 's')
-		return stpcpy(to, "[:space:]");
-	return stpcpy(to, (char[]){'[', '.', letter, '.', ']', '\0'});
-}
-
-/* Copies from a '[' to its ']', and returns the last character taken. */
-static const char *write_brackets(char **to, const char *text)
-{
-	const char *first = text + 1 + (text[1] == '^');
-
-	for (; *text != '\0'; text++) {
-		const char *class_end =
-			text >= first && strncmp(text, "[:", 2) == 0 ? strstr(text, ":]") : NULL;
-
-		if (class_end != NULL) {
-			*to = mempcpy(*to, text, (size_t)(class_end + 2 - text));
-			text = class_end + 1;
-		} else if (text[0] == '\\' && text[1] != '\0') {
-			*to = write_bracketed_escape(*to, *++text);
-		} else {
-			*(*to)++ = *text;
-			if (*text == ']' && text > first)
-				return text;
-		}
-	}
-	return text - 1;
-}
-
-/* pprof's users write \d, [\w:] and (?:, which POSIX would take for something else. */
-static char *with_posix_classes(const char *text)
-{
-	char *posix = NEW_ARRAY(char, LONGEST_TRANSLATION *strlen(text) + 1);
-	char *to = posix;
-
-	for (; *text != '\0'; text++) {
-		if (text[0] == '\\' && (text[1] == 'd' || text[1] == 'D')) {
-			to = stpcpy(to, *++text == 'd' ? "[0-9]" : "[^0-9]");
-		} else if (text[0] == '[') {
-			text = write_brackets(&to, text);
-		} else if (strncmp(text, "(?:", 3) == 0) {
-			*to++ = '(';
-			text += 2;
-		} else {
-			if (text[0] == '\\' && text[1] != '\0')
-				*to++ = *text++;
-			*to++ = *text;
-		}
-	}
-	return posix;
-}
+#define DFA_WORKSPACE 4096
 
 bool matcher_init(struct matcher *matcher, const char *option, const char *text, struct error *err)
 {
-	static const char any_case[] = "(?i)";
-	char reason[256];
+	PCRE2_UCHAR reason[256];
+	PCRE2_SIZE offset = 0;
+	int status = 0;
 
 	*matcher = (struct matcher){0};
 	if (text == NULL)
 		return true;
-	const bool folds = strncmp(text, any_case, strlen(any_case)) == 0;
-	AUTO(memory_release)
-	char *posix = with_posix_classes(text + (folds ? strlen(any_case) : 0));
-	const int status =
-		regcomp(&matcher->regex, posix, REG_EXTENDED | REG_NOSUB | (folds ? REG_ICASE : 0));
+	AUTO(memory_release) char *pattern = grep_syntax_to_pcre(text);
 
-	if (status == 0) {
+	matcher->code = pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED,
+				      PCRE2_UTF | PCRE2_UCP, &status, &offset, NULL);
+	if (matcher->code != NULL) {
 		matcher->text = text;
+		matcher->scratch = memory_checked(pcre2_match_data_create(1, NULL));
 		return true;
 	}
-	regerror(status, &matcher->regex, reason, sizeof(reason));
+	pcre2_get_error_message(status, reason, sizeof(reason));
 	return fail(err,
 		    "--%s=%s is not a regular expression: %s; write \\ before a literal ( [ or *",
-		    option, text, reason);
+		    option, text, (const char *)reason);
 }
 
 void matcher_deinit(struct matcher *matcher)
 {
-	if (matcher->text != NULL)
-		regfree(&matcher->regex);
+	pcre2_code_free(matcher->code);
+	pcre2_match_data_free(matcher->scratch);
 	*matcher = (struct matcher){0};
 }
 
 bool matcher_matches(const struct matcher *matcher, const char *name)
 {
-	return matcher->text != NULL && (strcmp(matcher->text, name) == 0 ||
-					 regexec(&matcher->regex, name, 0, NULL, 0) == 0);
+	int workspace[DFA_WORKSPACE];
+
+	if (matcher->text == NULL)
+		return false;
+	if (strcmp(matcher->text, name) == 0)
+		return true;
+	/* Backtracking can take exponential time, so it is only for what the DFA lacks: \1. */
+	const int status = pcre2_dfa_match(matcher->code, (PCRE2_SPTR)name, PCRE2_ZERO_TERMINATED,
+					   0, PCRE2_DFA_SHORTEST, matcher->scratch, NULL, workspace,
+					   COUNT_OF(workspace));
+
+	if (status >= PCRE2_ERROR_NOMATCH)
+		return status >= 0;
+	return pcre2_match(matcher->code, (PCRE2_SPTR)name, PCRE2_ZERO_TERMINATED, 0, 0,
+			   matcher->scratch, NULL) >= 0;
 }

@@ -1,14 +1,13 @@
-/* The user's regular expressions: POSIX extended, unanchored. */
+/* The user's regular expressions: PCRE2's syntax, unanchored. The only user of PCRE2. */
 #pragma once
 
 #include "base/error.h"
 
-#include <regex.h>
-
 /* A zeroed one matches nothing. */
 struct matcher {
 	const char *text;
-	regex_t regex;
+	struct pcre2_real_code_8 *code;
+	struct pcre2_real_match_data_8 *scratch;
 };
 
 /* `option`, without its dashes, names it in the error. A NULL `text` leaves it zeroed. */
