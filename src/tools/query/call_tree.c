@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FIRST_SLOTS 1024
 #define MAX_LABEL_BYTES ((size_t)64 << 20)
 #define MAX_LISTED 4
 #define SHORT_LABEL 200
@@ -25,8 +24,6 @@ void call_tree_start(struct call_tree *tree)
 	struct selection *selection = tree->selection;
 
 	add_node(tree, (struct node){.frame = NO_INDEX});
-	tree->slot_count = FIRST_SLOTS;
-	tree->slots = NEW_ARRAY(uint32_t, tree->slot_count);
 	for (enum metric metric = 0; metric < METRIC_LIMIT; metric++) {
 		if (series_lacks(selection->series, metric) != NULL)
 			continue;
@@ -57,7 +54,7 @@ void call_tree_finish(struct call_tree *tree)
 	map_deinit(&tree->functions);
 	map_deinit(&tree->frames);
 	map_deinit(&tree->further_stacks);
-	free(tree->slots);
+	map_deinit(&tree->further_children);
 	free(tree->first_stack);
 }
 
@@ -125,44 +122,14 @@ uint32_t call_tree_mark(struct call_tree *tree, const char *name)
 	return frame;
 }
 
-static uint32_t *find_slot(const struct call_tree *tree, uint32_t parent, uint32_t frame)
-{
-	const struct node *nodes = tree->selection->nodes;
-
-	for (size_t at = hash64_pair(parent, frame);; at++) {
-		uint32_t *slot = &tree->slots[at & (tree->slot_count - 1)];
-
-		if (*slot == ROOT_NODE ||
-		    (nodes[*slot].parent == parent && nodes[*slot].frame == frame))
-			return slot;
-	}
-}
-
-static void grow_slots(struct call_tree *tree)
-{
-	const struct node *nodes = tree->selection->nodes;
-	AUTO(memory_release) uint32_t *old = tree->slots;
-	const size_t old_count = tree->slot_count;
-
-	tree->slot_count *= 4;
-	tree->slots = NEW_ARRAY(uint32_t, tree->slot_count);
-	for (size_t i = 0; i < old_count; i++)
-		if (old[i] != ROOT_NODE)
-			*find_slot(tree, nodes[old[i]].parent, nodes[old[i]].frame) = old[i];
-}
-
 static uint32_t hashed_child(struct call_tree *tree, uint32_t parent, uint32_t frame)
 {
-	if (2 * tree->slots_used >= tree->slot_count)
-		grow_slots(tree);
-	uint32_t *slot = find_slot(tree, parent, frame);
+	const uint32_t fresh = tree->selection->node_count;
+	const uint32_t child = map_intern(&tree->further_children, parent, frame, fresh);
 
-	if (*slot == ROOT_NODE) {
-		*slot = tree->selection->node_count;
-		tree->slots_used++;
+	if (child == fresh)
 		add_node(tree, (struct node){.parent = parent, .frame = frame});
-	}
-	return *slot;
+	return child;
 }
 
 /* Most nodes have few children, which lie near them in memory, as a hash table's slots do not. */

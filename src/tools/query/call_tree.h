@@ -7,8 +7,8 @@
 struct call_tree {
 	struct selection *selection;
 	struct map functions, frames, further_stacks;
-	uint32_t *slots; /* a hash table of the nodes that are not among a parent's first few */
-	size_t slot_count, slots_used, label_bytes;
+	struct map further_children; /* (parent, frame), for those after a parent's first few */
+	size_t label_bytes;
 	uint32_t *first_stack; /* by node */
 };
 

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "util/xalloc.h"
 
-#include <stdlib.h>
+#include <bsd/stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -31,7 +31,7 @@ struct terminal terminal_of(FILE *out)
 	terminal.colour =
 		is_terminal && !is_set("NO_COLOR") && (kind == NULL || strcmp(kind, "dumb") != 0);
 	if (columns != NULL)
-		terminal.width = MIN_OF(strtoul(columns, NULL, 10), WIDEST);
+		terminal.width = (size_t)strtonum(columns, 0, WIDEST, NULL);
 	if (is_terminal && ioctl(fileno(out), TIOCGWINSZ, &size) == 0 && size.ws_col > 0)
 		terminal.width = size.ws_col;
 	return terminal;
