@@ -42,12 +42,13 @@ START_TEST(tables_keep_their_keys_as_they_grow)
 }
 END_TEST
 
-START_TEST(an_address_gets_its_plainest_name_and_never_the_nearest)
+START_TEST(an_address_gets_its_preferred_alias_and_never_the_nearest)
 {
 	struct function_symbol symbols[] = {
-		{0x120, 0, "label", true},     {0x100, 0x40, "__libc_free", false},
-		{0x100, 0x40, "cfree", false}, {0x100, 0x40, "free", false},
-		{0x100, 0x40, "f", true},      {0x200, 0, "assembly", false},
+		{0x120, 0, "label", true, false},     {0x100, 0x40, "__libc_free", false, false},
+		{0x100, 0x40, "cfree", false, false}, {0x100, 0x40, "free", false, false},
+		{0x100, 0x40, "f", true, false},      {0x100, 0x40, "old@V1", false, true},
+		{0x200, 0, "assembly", false, false},
 	};
 	struct symbol_table table = {symbols, COUNT_OF(symbols), false};
 
@@ -167,7 +168,7 @@ int main(void)
 
 	tcase_add_test(tests, figures_keep_three_digits);
 	tcase_add_test(tests, tables_keep_their_keys_as_they_grow);
-	tcase_add_test(tests, an_address_gets_its_plainest_name_and_never_the_nearest);
+	tcase_add_test(tests, an_address_gets_its_preferred_alias_and_never_the_nearest);
 	tcase_add_loop_test(tests, wrappers_are_told_from_the_users_functions, 0, COUNT_OF(frames));
 	tcase_add_test(tests, a_running_profile_is_named_in_steps_and_once);
 	return run_case("names", tests);

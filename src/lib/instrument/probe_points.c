@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/alias.h"
 #include "base/radix_sort.h"
 
 /* The choice of a probe point's name among its aliases. */
@@ -19,35 +20,25 @@ static bool was_asked_for(const struct naming *naming, const char *name)
 	return false;
 }
 
-/* The lowest rank is preferred: malloc before __libc_malloc, free before cfree. */
-static uint32_t rank_of(const struct naming *naming, const struct symbol *symbol)
+static struct alias alias_of(const struct naming *naming, const struct symbol *symbol)
 {
-	const size_t length = strlen(symbol->name);
-	const size_t underscores = symbol_is_mangled(symbol->name) ? 0 : strspn(symbol->name, "_");
-	const bool penalties[] = {
-		symbol->kind == SYMBOL_LABEL,
-		symbol_stem(symbol->name, NULL) < length,
-		underscores > 1,
-		underscores > 0,
-		!was_asked_for(naming, symbol->name),
-		!symbol->is_exported,
-		symbol->is_old_version,
-		symbol->is_local,
+	return (struct alias){
+		.name = symbol->name,
+		.is_label = symbol->kind == SYMBOL_LABEL,
+		.was_asked_for = was_asked_for(naming, symbol->name),
+		.is_exported = symbol->is_exported,
+		.is_old_version = symbol->is_old_version,
+		.is_local = symbol->is_local,
 	};
-	uint32_t rank = 0;
-
-	for (size_t i = 0; i < COUNT_OF(penalties); i++)
-		rank = 2 * rank + penalties[i];
-	return rank << 16 | (uint32_t)MIN_OF(length, UINT16_MAX);
 }
 
 static bool is_preferred(const struct naming *naming, const struct symbol *a,
 			 const struct symbol *b)
 {
-	const uint32_t of_a = rank_of(naming, a);
-	const uint32_t of_b = rank_of(naming, b);
+	const struct alias first = alias_of(naming, a);
+	const struct alias second = alias_of(naming, b);
 
-	return of_a != of_b ? of_a < of_b : strcmp(a->name, b->name) < 0;
+	return alias_is_preferred(&first, &second);
 }
 
 static void consider_symbol(const struct symbol *symbol, void *context)

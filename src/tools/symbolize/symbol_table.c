@@ -1,6 +1,6 @@
 #include "symbolize/symbol_table.h"
 
-#include "base/demangle.h"
+#include "base/alias.h"
 #include "util/xalloc.h"
 
 #include <stdlib.h>
@@ -8,6 +8,7 @@
 
 /* Assembly has labels inside functions: this many may lie between an address and its own. */
 #define MAX_NESTED 16
+#define VERSION_HIDDEN 0x8000
 
 static Elf_Scn *find_section(Elf *elf, uint32_t type, GElf_Shdr *header)
 {
@@ -30,6 +31,19 @@ static bool is_code(Elf *elf, const GElf_Sym *symbol)
 	       (section.sh_flags & SHF_EXECINSTR);
 }
 
+/* .dynsym has its versions in a section of their own; .symtab has them in the names. */
+static bool is_old_version(Elf_Data *versions, int number, const char *name)
+{
+	GElf_Versym version = 0;
+
+	if (versions != NULL)
+		return gelf_getversym(versions, number, &version) != NULL &&
+		       (version & VERSION_HIDDEN);
+	const char *at = strchr(name, '@');
+
+	return at != NULL && at[1] != '@';
+}
+
 bool symbol_table_add(struct symbol_table *table, const struct elf_image *image)
 {
 	GElf_Shdr header;
@@ -41,7 +55,12 @@ bool symbol_table_add(struct symbol_table *table, const struct elf_image *image)
 
 	if (section == NULL && (section = find_section(image->elf, SHT_DYNSYM, &header)) == NULL)
 		return false;
+	GElf_Shdr ignored;
 	Elf_Data *data = elf_getdata(section, NULL);
+	Elf_Data *versions =
+		header.sh_type == SHT_DYNSYM
+			? elf_getdata(find_section(image->elf, SHT_GNU_versym, &ignored), NULL)
+			: NULL;
 
 	for (int i = 0; data != NULL && gelf_getsym(data, i, &symbol) != NULL; i++) {
 		const char *name = is_code(image->elf, &symbol)
@@ -51,7 +70,8 @@ bool symbol_table_add(struct symbol_table *table, const struct elf_image *image)
 		if (name != NULL && name[0] != '\0')
 			APPEND(table->symbols, table->count) =
 				(struct function_symbol){symbol.st_value, symbol.st_size, name,
-							 GELF_ST_BIND(symbol.st_info) == STB_LOCAL};
+							 GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
+							 is_old_version(versions, i, name)};
 	}
 	table->sorted = false;
 	return header.sh_type == SHT_SYMTAB;
@@ -63,17 +83,6 @@ void symbol_table_deinit(struct symbol_table *table)
 	*table = (struct symbol_table){0};
 }
 
-/* Negative if `a` is the preferred one of two aliases: malloc before __libc_malloc. */
-static int compare_aliases(const char *a, const char *b)
-{
-	if (strspn(a, "_") != strspn(b, "_"))
-		return ORDER_OF(strspn(a, "_"), strspn(b, "_"));
-	const size_t a_length = symbol_stem(a, NULL);
-	const size_t b_length = symbol_stem(b, NULL);
-
-	return a_length != b_length ? ORDER_OF(a_length, b_length) : strcmp(a, b);
-}
-
 static int compare_starts(const void *left, const void *right)
 {
 	const struct function_symbol *a = left;
@@ -82,13 +91,23 @@ static int compare_starts(const void *left, const void *right)
 	return ORDER_OF(a->start, b->start);
 }
 
+static struct alias alias_of(const struct function_symbol *symbol)
+{
+	return (struct alias){
+		.name = symbol->name,
+		.is_label = symbol->size == 0,
+		.is_exported = !symbol->is_local,
+		.is_old_version = symbol->is_old_version,
+		.is_local = symbol->is_local,
+	};
+}
+
 static bool is_better(const struct function_symbol *a, const struct function_symbol *b)
 {
-	if ((a->size == 0) != (b->size == 0))
-		return a->size != 0;
-	if (a->is_local != b->is_local && strspn(a->name, "_") == strspn(b->name, "_"))
-		return b->is_local;
-	return compare_aliases(a->name, b->name) < 0;
+	const struct alias first = alias_of(a);
+	const struct alias second = alias_of(b);
+
+	return alias_is_preferred(&first, &second);
 }
 
 const char *symbol_table_find(struct symbol_table *table, uint64_t address)

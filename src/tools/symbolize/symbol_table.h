@@ -7,6 +7,7 @@ struct function_symbol {
 	uint64_t start, size;
 	const char *name;
 	bool is_local;
+	bool is_old_version;
 };
 
 /* A zeroed table is empty. */
