@@ -53,6 +53,7 @@ void call_tree_finish(struct call_tree *tree)
 	}
 	map_deinit(&tree->functions);
 	map_deinit(&tree->frames);
+	map_deinit(&tree->origins);
 	map_deinit(&tree->further_stacks);
 	map_deinit(&tree->further_children);
 	free(tree->first_stack);
@@ -96,13 +97,18 @@ uint32_t call_tree_frame(struct call_tree *tree, const struct named_frame *frame
 	struct frame added = {
 		.label = frame->name,
 		.file = frame->file,
+		.module = module,
 		.line = by_line ? frame->line : 0,
 		.function = call_tree_function(tree, frame, module),
 	};
 	const uint32_t fresh = selection->frame_count;
-	const uint32_t index =
-		map_intern(&tree->frames, (uint64_t)added.function << 32 | added.line,
-			   by_line ? (uintptr_t)frame->file : 0, fresh);
+	uint64_t origin = by_line ? (uintptr_t)frame->file : 0;
+
+	if (selection->filter.modules)
+		origin = map_intern(&tree->origins, origin, *module != '\0' ? (uintptr_t)module : 0,
+				    (uint32_t)tree->origins.count);
+	const uint32_t index = map_intern(
+		&tree->frames, (uint64_t)added.function << 32 | added.line, origin, fresh);
 
 	if (index != fresh)
 		return index;

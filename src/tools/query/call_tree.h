@@ -7,6 +7,7 @@
 struct call_tree {
 	struct selection *selection;
 	struct map functions, frames, further_stacks;
+	struct map origins;          /* numbers each pair of a source file and a module */
 	struct map further_children; /* (parent, frame), for those after a parent's first few */
 	size_t label_bytes;
 	uint32_t *first_stack; /* by node */

@@ -21,6 +21,7 @@ struct filter {
 	const char *suppressions;                 /* a file's path */
 	enum grouping by; /* adds a frame such as [thread 12 io] at the root */
 	bool lines;       /* each line of a function is a frame of its own */
+	bool modules;     /* so is its copy in each module, under the same label */
 	bool no_wrappers;
 	bool wants_heap; /* pass over series that are no heap */
 };

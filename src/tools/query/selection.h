@@ -24,7 +24,8 @@ struct function {
 struct frame {
 	const char *label; /* the name; under `lines`, "name file:line" */
 	const char *file;
-	uint32_t line; /* 0 if unknown, and without `lines` */
+	const char *module; /* a path, or empty; without `modules`, that of its first copy */
+	uint32_t line;      /* 0 if unknown, and without `lines` */
 	uint32_t function;
 };
 

@@ -13,6 +13,7 @@ struct view_settings {
 	const char *argument; /* of --VIEW=ARGUMENT, or NULL */
 	size_t rows;          /* of --VIEW=N; 0 if not given */
 	bool cum;
+	bool no_source;
 	double threshold;  /* percent */
 	size_t node_count; /* 0 for no limit */
 	bool node_count_given;

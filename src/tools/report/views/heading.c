@@ -57,18 +57,19 @@ static void write_shown(const struct terminal *terminal, const struct selection 
 				    figure_percent(total, selection->whole[metric]).text);
 	if (filters[0] != '\0')
 		terminal_write_line(terminal, STYLE_PLAIN, "Filters: %s", filters);
+}
+
+void heading_write_remarks(const struct terminal *terminal, const struct selection *selection)
+{
+	const struct series *series = selection->series;
+	const struct profile *first = &selection->inputs->files[0].profile;
+	const enum metric metric = selection->metric;
+
 	for (size_t i = 0; i < selection->suppression_count; i++)
 		terminal_write_line(
 			terminal, STYLE_PLAIN, "Suppressed %s by leak:%s",
 			figure_of(metric, selection->suppressions[i].hidden[metric]).text,
 			selection->suppressions[i].pattern);
-}
-
-static void write_remarks(const struct terminal *terminal, const struct selection *selection)
-{
-	const struct series *series = selection->series;
-	const struct profile *first = &selection->inputs->files[0].profile;
-
 	for (size_t i = 0; i < selection->inputs->count_count; i++)
 		terminal_write_line(terminal, STYLE_PLAIN, "%s: %s",
 				    selection->inputs->counts[i].name,
@@ -106,7 +107,7 @@ void heading_write(const struct view_call *call)
 		write_run(&terminal, &inputs->files[i]);
 	write_series(&terminal, selection->series, true);
 	write_shown(&terminal, selection);
-	write_remarks(&terminal, selection);
+	heading_write_remarks(&terminal, selection);
 	for (size_t i = 0; i < inputs->series_count; i++)
 		if (&inputs->series[i] != selection->series)
 			write_series(&terminal, &inputs->series[i], false);
