@@ -40,6 +40,12 @@ module Trapprof
     def pause = native_pause == 0
     def resume = native_resume == 0
 
+    # The trapprof-report that was built or installed with the library; else the one on the PATH.
+    def report_program
+      %w[. ../bin ../../bin].map { File.expand_path("#{_1}/trapprof-report", File.dirname(library)) }
+                            .find { File.executable?(_1) } || "trapprof-report"
+    end
+
     private
 
     # The copy that is preloaded, if one is: two would patch each other.
