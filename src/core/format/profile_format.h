@@ -80,7 +80,9 @@ enum profile_chunk_type {
 	PROFILE_CHUNK_CALLS,
 	PROFILE_CHUNK_TIMES,
 	PROFILE_CHUNK_ALLOCATIONS,
-	PROFILE_CHUNK_NAMES, /* the symbol cache, appended by the tools */
+	PROFILE_CHUNK_NAMES,     /* the symbol cache, appended by the tools */
+	PROFILE_CHUNK_LATENCIES, /* these two are in latency_format.h */
+	PROFILE_CHUNK_SLOWEST,
 };
 
 /* Items start PROFILE_CHUNK_HEAD bytes in, which keeps counters within cache lines. */
@@ -114,6 +116,20 @@ enum profile_root {
 	PROFILE_ROOT_NO_STACK, /* none was wanted: --no-stacks, frees, resets */
 	PROFILE_ROOT_EXACT,    /* under a sampled probe: all its hits and bytes, in plain units */
 	PROFILE_ROOT_LIMIT = 16,
+};
+
+/*
+ * A stack's innermost node may be a label and no frame. Its `site` is then the ref of a key record,
+ * or one of these.
+ */
+enum profile_label {
+	PROFILE_LABEL_NO_KEY = 1,
+	PROFILE_LABEL_OTHER_KEY,   /* the probe had PROFILE_MAX_KEYS keys already */
+	PROFILE_LABEL_UNREADABLE,  /* a load or a string of the SPEC had a bad address */
+	PROFILE_LABEL_SUM,         /* `count` is the total of sum=; its parent may be a key */
+	PROFILE_LABEL_PASSED_OVER, /* hits for which an if= did not hold */
+	PROFILE_LABEL_UNDECIDED,   /* calls whose if= or key= still waits for their return */
+	PROFILE_LABEL_LIMIT = 16,
 };
 
 /* A parent is a root or a node with a lower ref. Equal stacks may have several nodes. */
@@ -179,6 +195,7 @@ enum profile_record_type {
 	PROFILE_RECORD_EXEC,
 	PROFILE_RECORD_SCRIPT_FRAME,
 	PROFILE_RECORD_COUNTER,
+	PROFILE_RECORD_KEY,
 };
 
 struct profile_record {
@@ -253,6 +270,9 @@ enum profile_probe_flag {
 	PROFILE_PROBE_SCRIPT = 1 << 3, /* a script's method or type: `module` is a frame or 0 */
 	PROFILE_PROBE_NEVER_TIMED = 1 << 4,    /* its return must not be diverted */
 	PROFILE_PROBE_HEAP_COLLECTED = 1 << 5, /* a garbage collector frees its heap's blocks */
+	PROFILE_PROBE_HAS_CLAUSES = 1 << 6,    /* a fourth text has its if=, key= and sum= words */
+	PROFILE_PROBE_KEYED = 1 << 7,          /* the node of each of its counters is a label */
+	PROFILE_PROBE_SUMS = 1 << 8,           /* it has sum= */
 };
 
 /* Hits that have no counters of their own. */
@@ -340,6 +360,21 @@ struct profile_script_frame {
 struct profile_counter {
 	struct profile_record record;
 	profile_u64 value;
+};
+
+enum profile_key_kind {
+	PROFILE_KEY_DECIMAL,
+	PROFILE_KEY_HEX,
+	PROFILE_KEY_TEXT, /* `number` is a hash, for the writer */
+};
+
+#define PROFILE_MAX_KEYS 1000
+/* A value of key=. Processes repeat each other's. Texts: the string, or empty. */
+struct profile_key {
+	struct profile_record record;
+	profile_i64 number;
+	uint32_t kind;
+	uint32_t length; /* of the text */
 };
 
 _Static_assert(sizeof(struct profile_header) == 176, "the format is fixed");
