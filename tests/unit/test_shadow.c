@@ -67,8 +67,7 @@ static struct block draw_block(void)
 static void put(size_t offset, struct block block)
 {
 	model[offset] = block;
-	if (!shadow_try_put(shadow, BASE + offset, block) &&
-	    !shadow_put(shadow, BASE + offset, block, never, NULL))
+	if (!shadow_put(shadow, BASE + offset, block, never, NULL))
 		ck_abort_msg("no room");
 }
 

@@ -96,3 +96,18 @@ bool vm_is_readable(uintptr_t address)
 
 	return aligned != 0 && SYS(rt_sigprocmask, -1, aligned, NULL, sizeof(uint64_t)) == -EINVAL;
 }
+
+uint64_t vm_resident_bytes(void)
+{
+	char text[128];
+	const char *at = text;
+	uint64_t pages = 0;
+
+	if (!sys_read_text("/proc/self/statm", text, sizeof(text)))
+		return 0;
+	while (*at != '\0' && *at++ != ' ')
+		continue;
+	for (; *at >= '0' && *at <= '9'; at++)
+		pages = pages * 10 + (uint64_t)(*at - '0');
+	return pages * PAGE_BYTES;
+}

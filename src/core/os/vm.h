@@ -31,3 +31,6 @@ void vm_unmap(void *address, size_t size);
 
 /* Whether the word at `address` can be read without a fault. */
 bool vm_is_readable(uintptr_t address);
+
+/* The process's resident memory, or 0 if /proc does not tell. */
+uint64_t vm_resident_bytes(void);

@@ -1,84 +1,214 @@
-/* The hits of an allocator, whichever way its arguments and its result were seen. Hit path. */
+/*
+ * The accounting of allocations and frees, written once. Interceptors, SPECs and script runtimes
+ * differ in how they capture a block and its stack; they all end here, with an entered thread
+ * state.
+ *
+ * `mode` is a constant at every call, so the compiler makes an instance for each. Hit path.
+ */
 #pragma once
 
-#include "heap/heap.h"
-#include "hit/calls.h"
+#include "heap/blocks.h"
+#include "thread/account_mode.h"
 
-/* Decides whether the allocation is one that gets counters under a stack. */
-ALWAYS_INLINE bool allocator_samples(struct thread_state *thread, const struct action *action,
-				     uint64_t size)
+struct new_block {
+	uintptr_t address;
+	uint64_t size;
+	uintptr_t pool;
+};
+
+/* Where an allocation's stack comes from. */
+struct stack_source {
+	enum {
+		STACK_OF_FRAME, /* draw the sample now, and walk from `frame` */
+		STACK_KNOWN,    /* the caller has drawn it, and found `node` */
+		STACK_SKIPPED,  /* the caller has drawn, and the allocation is not sampled */
+	} kind;
+	node_id node;
+	struct frame_cursor frame;
+};
+
+/* For callers that must draw before they have the block. */
+ALWAYS_INLINE bool allocation_is_drawn(struct thread_state *thread, const struct action *action,
+				       uint64_t size)
 {
 	return LIKELY(!sampling_is_on(action->sampling)) ||
 	       sampling_takes(action->sampling, &thread->random, size);
 }
 
-/* Books an allocation. `stack` is NULL if it was not sampled. */
-ALWAYS_INLINE void allocator_book(struct thread_state *thread, const struct action *action,
-				  struct heap *heap, struct stack *stack, struct new_block block)
+/* ---- Allocations ---- */
+
+ALWAYS_INLINE profile_ref find_counters(struct thread_state *thread, const struct action *action,
+					struct stack_source source, uint64_t size,
+					const enum account_mode mode)
 {
-	bool is_booked = stack != NULL && heap_book(thread, heap, action->record, stack, block);
+	const struct leaf leaf = {PROFILE_CHUNK_ALLOCATIONS, action->record,
+				  block_size_class(size)};
 
-	if (sampling_is_on(action->sampling)) {
-		struct profile_allocations *exact =
-			(struct profile_allocations *)thread_stackless(thread, action);
+	if (source.kind == STACK_KNOWN)
+		return cct_counters(&thread->cct, source.node, leaf);
+	if (!mode_takes_stack(mode, action))
+		return cct_counters(&thread->cct, PROFILE_ROOT_NO_STACK, leaf);
+	struct stack *stack =
+		mode & ACCOUNT_FAST
+			? stack_find(&thread->walker, &thread->cct, source.frame, NULL)
+			: stack_of_call(&thread->walker, &thread->cct, source.frame, NULL);
 
-		is_booked = exact != NULL;
-		if (LIKELY(is_booked)) {
-			counter_add(&exact->calls.count, 1);
-			counter_add(&exact->bytes, block.size);
-		}
-	}
-	if (UNLIKELY(!is_booked))
-		count_dropped(action->record, DROP_NO_ROOM, block.size);
-	heap_count(thread, &thread->heaps[action->heap], block);
+	return stack_counters(stack, &thread->cct, leaf);
 }
 
-/* Books what a realloc that returned `result` did to the block that it was given. */
-ALWAYS_INLINE void allocator_end_old(struct thread_state *thread, struct heap *heap,
-				     uintptr_t address, struct block block, uint64_t size,
-				     uintptr_t result)
+/* `cell` is that of shadow_cell_fast, with ACCOUNT_FAST. */
+ALWAYS_INLINE bool track(struct thread_state *thread, struct heap *heap, uint64_t *cell,
+			 struct new_block new, struct block block, const enum account_mode mode)
 {
-	if (block.counters == 0)
+	if (mode & ACCOUNT_FAST)
+		return cell_try_put(cell, new.address, block);
+	if (heap->pools != NULL)
+		block_track_in_pool(thread, heap, new.address, block, new.pool);
+	else if (heap->shadow != NULL)
+		block_track(thread, heap, new.address, block);
+	return true;
+}
+
+/* Adds the block to its stack's counters and to the shadow. False if it did neither. */
+ALWAYS_INLINE bool add_block(struct thread_state *thread, struct heap_local *local,
+			     const struct action *action, struct new_block new,
+			     struct stack_source source, const enum account_mode mode)
+{
+	uint64_t *cell = NULL;
+
+	/* Start the cell's cache miss now, to overlap with the search for the stack. */
+	if (mode & ACCOUNT_FAST) {
+		if (UNLIKELY(local->fast_shadow == NULL || new.size >= CELL_LARGE ||
+			     (cell = shadow_cell_fast(local->fast_shadow, new.address)) == NULL))
+			return false;
+		__builtin_prefetch(cell);
+	} else if (local->heap->shadow != NULL) {
+		shadow_prefetch(local->heap->shadow, new.address);
+	}
+	const struct block block = {find_counters(thread, action, source, new.size, mode),
+				    thread->index, new.size};
+
+	if (UNLIKELY(block.counters == 0 || !track(thread, local->heap, cell, new, block, mode)))
+		return false;
+	block_add(local, thread_item(thread, block.counters), mode_weight(mode, action, new.size));
+	return true;
+}
+
+/* Under sampling, every allocation goes to the probe's exact counters, and a few to add_block. */
+ALWAYS_INLINE bool add_sampled(struct thread_state *thread, struct heap_local *local,
+			       const struct action *action, struct new_block new,
+			       struct stack_source source, const enum account_mode mode)
+{
+	/* A copy, so that after ACCOUNT_FAST has declined, the slow instance draws the same. */
+	uint64_t random = thread->random;
+	const bool is_drawn = source.kind == STACK_OF_FRAME
+				      ? sampling_takes(action->sampling, &random, new.size)
+				      : source.kind == STACK_KNOWN;
+
+	if (UNLIKELY(is_drawn)) {
+		if (mode & ACCOUNT_FAST)
+			return false;
+		(void)add_block(thread, local, action, new, source, mode);
+	}
+	struct profile_allocations *exact = (void *)mode_stackless(mode, thread, action);
+
+	if (UNLIKELY(exact == NULL) && (mode & ACCOUNT_FAST))
+		return false;
+	thread->random = random;
+	if (UNLIKELY(exact == NULL))
+		return false;
+	counter_add(&exact->calls.count, 1);
+	counter_add(&exact->bytes, new.size);
+	return true;
+}
+
+/* Counts an allocation, or else its loss. With ACCOUNT_FAST it may decline, and return false. */
+ALWAYS_INLINE bool record_alloc(struct thread_state *thread, const struct action *action,
+				struct new_block new, struct stack_source source,
+				const enum account_mode mode)
+{
+	struct heap_local *local = &thread->heaps[action->heap];
+
+	if (!(mode & ACCOUNT_FAST) && UNLIKELY(heap_of(thread, action->heap) == NULL))
+		return decline_or_drop(mode, action, new.size);
+
+	const bool is_counted = mode_samples(mode, action)
+					? add_sampled(thread, local, action, new, source, mode)
+					: add_block(thread, local, action, new, source, mode);
+
+	if (UNLIKELY(!is_counted) && !decline_or_drop(mode, action, new.size))
+		return false;
+	local->count++;
+	local->bytes += new.size;
+	local->last_block = new.address;
+	thread->ticker -= 1 + (intptr_t)(new.size / BYTES_PER_TICK);
+	return true;
+}
+
+/* The one instance of ACCOUNT_SLOW. */
+void record_alloc_slow(struct thread_state *thread, const struct action *action,
+		       const struct new_block *new, const struct stack_source *source);
+
+/* ---- Frees ---- */
+
+/* Ends the block at `address`, if there is one. With ACCOUNT_FAST it may decline. */
+ALWAYS_INLINE bool end_block(struct thread_state *thread, size_t heap_index, uintptr_t address,
+			     const enum account_mode mode)
+{
+	struct heap_local *local = &thread->heaps[heap_index];
+
+	if (!(mode & ACCOUNT_FAST)) {
+		struct heap *heap = heap_if_used(thread, heap_index);
+
+		if (heap != NULL)
+			block_end_at(thread, heap, address);
+		return true;
+	}
+	if (mode & ACCOUNT_SAMPLED)
+		return local->heap != NULL && !heap_may_hold(local->heap, address);
+
+	uint64_t *cell = LIKELY(local->fast_shadow != NULL)
+				 ? shadow_cell_fast(local->fast_shadow, address)
+				 : NULL;
+
+	if (UNLIKELY(cell == NULL || !cell_holds_small(*cell, address)))
+		return false;
+	const struct block block = cell_unpack(*cell);
+
+	if (UNLIKELY(block.owner != thread->index || peak_needs_reconciling(local->heap, local)))
+		return false;
+	*cell = 0;
+	block_subtract(thread, local, thread_item(thread, block.counters), address,
+		       (struct weight){1, block.size});
+	return true;
+}
+
+/*
+ * Counts a call of a free, if `is_recording`, and ends its block in any case. With ACCOUNT_FAST it
+ * may decline, and return false.
+ */
+ALWAYS_INLINE bool record_free(struct thread_state *thread, const struct action *action,
+			       uintptr_t address, bool is_recording, const enum account_mode mode)
+{
+	struct profile_calls *frees = is_recording ? mode_stackless(mode, thread, action) : NULL;
+
+	if (is_recording && UNLIKELY(frees == NULL) && !decline_or_drop(mode, action, 0))
+		return false;
+	if (!end_block(thread, action->heap, address, mode))
+		return false;
+	if (frees != NULL)
+		counter_add(&frees->count, 1);
+	return true;
+}
+
+/* For the block that a realloc was given, once that has returned `result` for `size` bytes. */
+ALWAYS_INLINE void record_resize(struct thread_state *thread, struct heap *heap,
+				 struct resized_block old, uint64_t size, uintptr_t result)
+{
+	if (old.block.counters == 0)
 		return;
 	if (LIKELY(result != 0 || size == 0))
-		heap_book_free(thread, heap, address, block);
+		block_end(thread, heap, old.address, old.block);
 	else
-		heap_put(thread, heap, address, block);
+		block_track(thread, heap, old.address, old.block);
 }
-
-/* The heap to look a freed block up in, or NULL if this process has recorded none there. */
-ALWAYS_INLINE struct heap *allocator_heap_if_used(struct thread_state *thread, size_t index)
-{
-	struct heap *heap = thread->heaps[index].heap;
-
-	if (LIKELY(heap != NULL))
-		return heap;
-	return LOAD_ACQUIRE(thread->process->heaps[index]) != NULL ? heap_join(thread, index)
-								   : NULL;
-}
-
-ALWAYS_INLINE void allocator_free(struct thread_state *thread, const struct action *action,
-				  uintptr_t address, bool is_recording)
-{
-	struct heap *heap = allocator_heap_if_used(thread, action->heap);
-
-	if (LIKELY(is_recording))
-		calls_count_stackless(thread, action);
-	if (LIKELY(heap != NULL))
-		heap_free(thread, heap, address);
-}
-
-/* For allocators that a SPEC describes. */
-void allocator_enter(struct hit *hit, const struct action *action);
-void allocator_leave(struct thread_state *thread, const struct pending_return *call,
-		     uintptr_t returned);
-
-/* For a call that never returned: it allocated nothing. */
-void allocator_abandon(struct thread_state *thread, const struct pending_return *call);
-
-/* For a return whose open call is lost: if it was an allocator's, it counts as dropped. */
-void allocator_count_lost(uintptr_t thunk, uintptr_t returned);
-
-/* For a hit with no recorder. */
-void allocator_tally(const struct registers *at_entry, const struct action *action,
-		     enum drop_reason why);

@@ -1,46 +1,35 @@
-/*
- * Books allocations and frees: counters, live blocks and the peak of one heap in one process.
- * Every function takes a locked recorder. Hit path.
- *
- * The peak needs no shared counter. Live bytes are highest just before some free, and the room
- * below the peak is dealt out as limits to the threads, which settle up only when one passes its
- * own. Each new peak starts an epoch, and counters save their live bytes when first changed in it.
- */
+/* One heap in one process: its live blocks, and its record in the profile. Hit path. */
 #pragma once
 
 #include "thread/thread_state.h"
 
 #define FILTER_COUNTERS 4096U
-/* A large allocation brings the chores, and so the timeline, forward. */
-#define BYTES_PER_TICK 1024U
 
 struct heap {
 	struct shadow *shadow;    /* NULL if its blocks are not tracked */
 	struct pool_index *pools; /* NULL if it has no reset */
-	/* When sampling: live blocks by hash of address, so that most frees end here. */
+	/* Under sampling: how many tracked blocks hash to each counter. Most frees find a zero. */
 	uint32_t *filter;
 	struct sampling sampling;
-	uint64_t epoch;
-	bool is_over_budget; /* some share is over its limit */
-	bool fast_path_ok;   /* every block is tracked under its stack, and there are no pools */
+	uint64_t epoch;      /* counts the new peaks: see peak.h */
+	bool is_over_budget; /* some thread's `net` has passed its `limit` */
 	uint8_t index;
-	struct profile_heap *record;
+	struct profile_heap *record; /* in the profile, or `unrecorded` */
 
+	/* Seldom used, and written by any thread: kept off the line that every hit reads. */
 	_Alignas(64) int64_t peak;
-	profile_i64 missed_peak; /* seen by a thread that could not settle */
-	int64_t highest_lately;
-	const void *peak_lock, *timeline_lock; /* try-locks */
+	profile_i64 missed_peak; /* seen by a thread that did not get `peak_lock` */
+	int64_t highest_lately;  /* the highest peak since the timeline's last update */
+	const void *peak_lock, *timeline_lock; /* for heap_try_lock */
 	uint64_t moment_ns;                    /* how far apart the timeline's moments are */
-	profile_u64 opened_ns, timeline_ns;
+	profile_u64 opened_ns;                 /* when the last moment began */
+	profile_u64 timeline_ns;               /* when it was last updated */
 	struct profile_heap unrecorded;
 };
 
+/* Sets up the thread's heap_local, and the heap itself if it is the first. NULL without memory. */
 struct heap *heap_join(struct thread_state *thread, size_t index);
 
-/* Forgets the blocks of an earlier run. Not for the hit path. */
-void heap_forget_all(void);
-
-/* NULL when there is no memory. */
 ALWAYS_INLINE struct heap *heap_of(struct thread_state *thread, size_t index)
 {
 	struct heap *heap = thread->heaps[index].heap;
@@ -48,9 +37,24 @@ ALWAYS_INLINE struct heap *heap_of(struct thread_state *thread, size_t index)
 	return LIKELY(heap != NULL) ? heap : heap_join(thread, index);
 }
 
-/* Finds out whether this moment is a new peak, and deals the limits out again. */
-void peak_reconcile(struct thread_state *thread, struct heap *heap);
+/* For a free: NULL if this process has recorded no block of that heap. */
+ALWAYS_INLINE struct heap *heap_if_used(struct thread_state *thread, size_t index)
+{
+	struct heap *heap = thread->heaps[index].heap;
 
+	if (LIKELY(heap != NULL))
+		return heap;
+	return LOAD_ACQUIRE(thread->process->heaps[index]) != NULL ? heap_join(thread, index)
+								   : NULL;
+}
+
+/* Forgets the blocks of an earlier session. Not for the hit path. */
+void heap_forget_all(void);
+
+/* The part in this heap of the registry's state `index`, or NULL if it has none. */
+struct heap_local *heap_local_at(const struct heap *heap, size_t index);
+
+/* Sums over the threads. */
 struct heap_total {
 	int64_t live;
 	uint64_t count, bytes;
@@ -59,10 +63,13 @@ struct heap_total {
 
 struct heap_total heap_total(const struct heap *heap);
 
-/* Whoever finds their own name on a lock was cut short by a longjmp, and goes on. */
-static inline bool heap_try_lock(const void **holder, const void *name)
+/*
+ * Never blocks. Also succeeds if `owner` holds the lock already, which means that a signal handler
+ * left its critical section by longjmp.
+ */
+static inline bool heap_try_lock(const void **lock, const void *owner)
 {
-	return LOAD_ACQUIRE(*holder) == name || COMPARE_AND_SWAP(*holder, NULL, name);
+	return LOAD_ACQUIRE(*lock) == owner || COMPARE_AND_SWAP(*lock, NULL, owner);
 }
 
 ALWAYS_INLINE uint32_t *heap_filter_counter(const struct heap *heap, uintptr_t address)
@@ -71,142 +78,20 @@ ALWAYS_INLINE uint32_t *heap_filter_counter(const struct heap *heap, uintptr_t a
 	return &heap->filter[(address >> 8 ^ address >> 20) % FILTER_COUNTERS];
 }
 
-ALWAYS_INLINE void heap_enter_epoch(const struct heap *heap, struct profile_allocations *counters)
+/* Under sampling: false if no tracked block is at `address`. */
+ALWAYS_INLINE bool heap_may_hold(const struct heap *heap, uintptr_t address)
 {
-	const uint64_t epoch = heap->epoch;
-
-	if (counters->epoch == epoch)
-		return;
-	counters->live_at_epoch = (int64_t)(counters->bytes - counters->freed_bytes);
-	SIGNAL_FENCE();
-	counters->epoch = epoch & (((uint64_t)1 << 48) - 1);
+	return LOAD_ACQUIRE(*heap_filter_counter(heap, address)) != 0;
 }
 
-/* The counters in which this recorder books the free of a block that may be another's. */
-struct profile_allocations *heap_counters_for(struct thread_state *thread, const struct heap *heap,
-					      struct block block);
-
-ALWAYS_INLINE bool peak_needs_reconciling(const struct heap *heap, const struct heap_local *local)
-{
-	return local->net > local->limit || LOAD_ACQUIRE(heap->is_over_budget);
-}
-
-/* The heap must be settled. */
-ALWAYS_INLINE void heap_subtract(struct thread_state *thread, struct heap_local *local,
-				 struct profile_allocations *counters, uintptr_t address,
-				 struct weight weight)
-{
-	heap_enter_epoch(local->heap, counters);
-	counter_add(&counters->freed_count, weight.count);
-	counter_add(&counters->freed_bytes, weight.bytes);
-	if (local->last_block == address && !(counters->flags & PROFILE_FREES_FOR_OTHER))
-		counter_add(&counters->temporary, weight.count);
-	local->net -= (int64_t)weight.bytes;
-	thread->ticker -= (intptr_t)(weight.bytes / BYTES_PER_TICK);
-}
-
-ALWAYS_INLINE void heap_add(struct heap_local *local, struct profile_allocations *counters,
-			    struct weight weight)
-{
-	struct heap *heap = local->heap;
-
-	heap_enter_epoch(heap, counters);
-	counter_add(&counters->calls.count, weight.count);
-	counter_add(&counters->bytes, weight.bytes);
-	local->net += (int64_t)weight.bytes;
-	if (local->net > local->limit && !LOAD_ACQUIRE(heap->is_over_budget))
-		STORE_RELEASE(heap->is_over_budget, true);
-}
-
-/* Books the end of a block that is no longer in the table. */
-ALWAYS_INLINE void heap_book_free(struct thread_state *thread, struct heap *heap, uintptr_t address,
-				  struct block block)
-{
-	struct heap_local *local = &thread->heaps[heap->index];
-	const struct weight weight = sampling_weight(heap->sampling, block.size);
-	struct profile_allocations *counters = LIKELY(block.owner == thread->index)
-						       ? thread_item(thread, block.counters)
-						       : heap_counters_for(thread, heap, block);
-
-	if (UNLIKELY(counters == NULL))
-		return;
-	if (UNLIKELY(peak_needs_reconciling(heap, local)))
-		peak_reconcile(thread, heap);
-	heap_subtract(thread, local, counters, address, weight);
-}
-
-/* Takes a block out of the table, as must be done before the program can reuse its address. */
+/* Takes a block out of the shadow. Call it before the allocator can reuse the address. */
 ALWAYS_INLINE struct block heap_take(struct heap *heap, uintptr_t address)
 {
-	if (heap->shadow == NULL ||
-	    (heap->filter != NULL && LOAD_ACQUIRE(*heap_filter_counter(heap, address)) == 0))
+	if (heap->shadow == NULL || (heap->filter != NULL && !heap_may_hold(heap, address)))
 		return (struct block){0};
 	const struct block block = shadow_take(heap->shadow, address);
 
 	if (UNLIKELY(heap->filter != NULL) && block.counters != 0)
 		FETCH_ADD(*heap_filter_counter(heap, address), UINT32_MAX);
 	return block;
-}
-
-ALWAYS_INLINE void heap_free(struct thread_state *thread, struct heap *heap, uintptr_t address)
-{
-	const struct block block = heap_take(heap, address);
-
-	if (block.counters != 0)
-		heap_book_free(thread, heap, address, block);
-}
-
-/* Enters a block into the table, and books the frees that this implies. */
-void heap_put(struct thread_state *thread, struct heap *heap, uintptr_t address,
-	      struct block block);
-
-void heap_put_pooled(struct thread_state *thread, struct heap *heap, uintptr_t address,
-		     struct block block, uintptr_t pool);
-
-/* Frees the blocks of one pool, or for NULL all of them. */
-void heap_reset(struct thread_state *thread, struct heap *heap, const uintptr_t *pool);
-
-ALWAYS_INLINE uint8_t heap_size_class(uint64_t size)
-{
-	return (uint8_t)(size <= 1 ? size : 65 - (uint64_t)__builtin_clzll(size - 1));
-}
-
-struct new_block {
-	uintptr_t address;
-	uint64_t size;
-	uintptr_t pool;
-};
-
-/* For every allocation, whether it is sampled or not. */
-ALWAYS_INLINE void heap_count(struct thread_state *thread, struct heap_local *local,
-			      struct new_block block)
-{
-
-	local->count++;
-	local->bytes += block.size;
-	local->last_block = block.address;
-	thread->ticker -= 1 + (intptr_t)(block.size / BYTES_PER_TICK);
-}
-
-/* Books an allocation under a stack, before heap_count. False when there is no room for it. */
-ALWAYS_INLINE bool heap_book(struct thread_state *thread, struct heap *heap, profile_ref probe,
-			     struct stack *stack, struct new_block new)
-{
-	struct heap_local *local = &thread->heaps[heap->index];
-	const struct weight weight = sampling_weight(heap->sampling, new.size);
-	const struct leaf leaf = {PROFILE_CHUNK_ALLOCATIONS, probe, heap_size_class(new.size)};
-	const struct block block = {stack_counters(stack, &thread->cct, leaf), thread->index,
-				    new.size};
-
-	if (UNLIKELY(block.counters == 0))
-		return false;
-	struct profile_allocations *counters = thread_item(thread, block.counters);
-
-	if (UNLIKELY(heap->pools != NULL))
-		heap_put_pooled(thread, heap, new.address, block, new.pool);
-	else if (heap->shadow != NULL &&
-		 (heap->filter != NULL || !shadow_try_put(heap->shadow, new.address, block)))
-		heap_put(thread, heap, new.address, block);
-	heap_add(local, counters, weight);
-	return true;
 }

@@ -16,5 +16,5 @@ uint64_t operand_size(const struct expression *size, const struct registers *at_
 /* Stops at memory that cannot be read. */
 uint64_t operand_string_length(uintptr_t address, const struct stack_memory *memory);
 
-/* The function's integer argument `number`, from 1. Hit path. */
+/* The function's integer argument `number`, from 1. */
 uintptr_t hit_argument(const struct registers *at_entry, size_t number);

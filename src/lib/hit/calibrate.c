@@ -6,19 +6,20 @@
 #include "hit/calls.h"
 #include "hit/entry.h"
 #include "hit/probe_state.h"
+#include "os/vm.h"
 
 #define ROUNDS 24
 #define READINGS_PER_ROUND 16
 #define CALLS_PER_ROUND 256U
 
-struct reading {
+struct clock_pair {
 	uint64_t ticks, ns;
 };
 
-/* Ticks for one round of calls. */
+/* The ticks of one round of calls. */
 struct round {
 	uint64_t whole;    /* all that it took */
-	uint64_t unseen;   /* what the hits' own readings did not bracket */
+	uint64_t unseen;   /* what the hits did not subtract as overhead */
 	uint64_t in_calls; /* the part of that which fell within the calls */
 };
 
@@ -31,9 +32,9 @@ static bool counter_is_steady(void)
 }
 
 /* The tightest of a few tries, since an interrupt between the two clocks would skew the rate. */
-static struct reading read_both_clocks(void)
+static struct clock_pair read_both_clocks(void)
 {
-	struct reading best = {0};
+	struct clock_pair best = {0};
 	uint64_t tightest = UINT64_MAX;
 
 	for (size_t i = 0; i < 8; i++) {
@@ -42,7 +43,7 @@ static struct reading read_both_clocks(void)
 		const uint64_t gap = clock_ticks() - before;
 
 		if (gap < tightest)
-			best = (struct reading){before + gap / 2, ns};
+			best = (struct clock_pair){before + gap / 2, ns};
 		tightest = MIN_OF(tightest, gap);
 	}
 	return best;
@@ -65,67 +66,133 @@ static uint64_t cost_of_reading(void)
 	return least / READINGS_PER_ROUND;
 }
 
-static struct round time_round(struct thread_state *thread, const struct probe *probe)
+/* Poses as a timed call in progress, so that the calls that it makes can take dispatch_timed. */
+NOINLINE static struct round time_round(struct thread_state *thread,
+					const struct probe_state *state)
 {
+	const struct frame_cursor own = CALLERS_FRAME();
 	const struct call_clock before = thread->clock;
+
+	thread->ticker = 2 * CALLS_PER_ROUND;
+	thread->pending[thread->pending_count++] = (struct pending_return){
+		.mark = {own.return_slot, *own.return_slot},
+		.action = state->actions,
+		.node = PROFILE_ROOT_WHOLE,
+	};
+
 	const uint64_t start = clock_ticks();
 
 	for (size_t i = 0; i < CALLS_PER_ROUND; i++)
-		hit_call_through(probe);
+		hit_call_through(&state->probe);
 
 	const uint64_t whole = clock_ticks() - start;
 
+	thread->pending_count--;
 	return (struct round){whole, whole - (thread->clock.overhead - before.overhead),
 			      thread->clock.children - before.children};
 }
 
-/* The quickest round of timed calls to a function that does nothing. */
-static struct round time_empty_calls(struct thread_state *thread)
+static struct round quickest_round(struct thread_state *thread, const struct probe_state *state)
 {
-	struct profile_times unpublished = {0};
-	struct action action = {
-		.kind = RULE_FUNC, .index = session_next_action_index(), .is_timed = true};
-	const struct probe_state state = {
-		.probe = {.entry = hit_entry_general, .resume = (const void *)hit_do_nothing},
-		.actions = &action,
-	};
 	struct round best = {.whole = UINT64_MAX};
 
-	if (thread_action(thread, &action) == NULL)
-		return (struct round){0};
-	thread->actions[action.index].stackless = &unpublished.calls;
 	for (size_t i = 0; i < ROUNDS; i++) {
-		const struct round round = time_round(thread, &state.probe);
+		const struct round round = time_round(thread, state);
 
 		if (round.whole < best.whole)
 			best = round;
 	}
-	thread->actions[action.index].stackless = NULL;
-	thread->calls -= unpublished.calls.count;
 	return best;
+}
+
+/* A tree outside the profile, in which a call from the library's own code finds its counters. */
+struct scratch_tree {
+	struct store store;
+	union cct_node nodes[PROFILE_ROOT_LIMIT + 1];
+	profile_ref refs[PROFILE_ROOT_LIMIT + 1];
+	struct profile_times times[2];
+};
+
+static struct cct scratch_cct(struct scratch_tree *scratch)
+{
+	scratch->store.windows[0] = (char *)scratch->times;
+	/* The library's frames have site 0, which is the key of an unused edge. */
+	for (size_t i = 0; i < CCT_NODE_EDGES; i++)
+		scratch->nodes[PROFILE_ROOT_WHOLE].values[i] = PROFILE_ROOT_LIMIT;
+	scratch->nodes[PROFILE_ROOT_LIMIT].keys[0] = leaf_key((struct leaf){0});
+	scratch->nodes[PROFILE_ROOT_LIMIT].values[0] =
+		sizeof(scratch->times[0]) / PROFILE_REF_BYTES;
+	return (struct cct){
+		.nodes = scratch->nodes, .refs = scratch->refs, .store = &scratch->store};
+}
+
+/* Times calls of a function that does nothing, by the general entry and by the fast one. */
+static void time_empty_calls(struct thread_state *thread, struct round *general, struct round *fast)
+{
+	struct action action = {
+		.kind = RULE_FUNC, .index = session_next_action_index(), .is_timed = true};
+	struct probe_state state = {
+		.probe = {.entry = hit_entry_general, .resume = (const void *)hit_do_nothing},
+		.actions = &action,
+	};
+	struct scratch_tree *scratch = vm_map(sizeof(*scratch));
+	const struct thread_state before = *thread;
+
+	if (scratch != NULL && thread->pending_count == 0 &&
+	    thread_action(thread, &action) != NULL && pending_make_room(thread, &action, NULL)) {
+		thread->actions[action.index].stackless = &scratch->times[0].calls;
+		*fast = *general = quickest_round(thread, &state);
+		state.probe.entry = entry_timed();
+		thread->cct = scratch_cct(scratch);
+		thread->walker.checks_itself = false;
+		thread->walker.depth = OPTIONS_MAX_DEPTH;
+		/* The general rounds left their last entry behind, and with it the call's address.
+		 */
+		if (thunks_hold(thread->pending[1].mark.value))
+			(void)frame_cache_get(PC_RETURN_ADDRESS,
+					      thunk_return_address(thread->pending[1].mark.value));
+		*fast = quickest_round(thread, &state);
+		thread->actions[action.index].stackless = NULL;
+	}
+	thread->cct = before.cct;
+	thread->walker.checks_itself = before.walker.checks_itself;
+	thread->walker.depth = before.walker.depth;
+	thread->calls = before.calls;
+	thread->ticker = before.ticker;
+	vm_unmap(scratch, sizeof(*scratch));
+}
+
+static struct call_cost cost_of(struct round round)
+{
+	return (struct call_cost){round.in_calls / CALLS_PER_ROUND,
+				  at_least_zero(round.unseen - round.in_calls) / CALLS_PER_ROUND};
 }
 
 uint64_t calibrate_clock(void)
 {
-	const uint32_t ignoring = this_thread.ignoring;
+	const uint32_t ignoring = this_thread()->ignoring;
 	enum drop_reason why;
 
 	tick_clock = (struct tick_clock){.has_counter = counter_is_steady()};
-	this_thread.ignoring = 0;
+	this_thread()->ignoring = 0;
 
-	const struct reading first = read_both_clocks();
+	const struct clock_pair first = read_both_clocks();
 	struct thread_state *thread = thread_current((struct frame_cursor){0}, &why);
-	const struct round round = thread != NULL ? time_empty_calls(thread) : (struct round){0};
-	const struct reading last = read_both_clocks();
+	struct round general = {0}, fast = {0};
 
-	this_thread.ignoring = ignoring;
-	this_thread.ready = NULL;
+	tick_clock.reading_cost = cost_of_reading();
+	if (thread != NULL)
+		time_empty_calls(thread, &general, &fast);
+
+	const struct clock_pair last = read_both_clocks();
+
+	this_thread()->ignoring = ignoring;
+	this_thread()->ready = NULL;
 	tick_clock.scale = 1U << CLOCK_SCALE_BITS;
 	if (tick_clock.has_counter && last.ticks > first.ticks)
 		tick_clock.scale = (uint32_t)(((last.ns - first.ns) << CLOCK_SCALE_BITS) /
 					      (last.ticks - first.ticks));
-	tick_clock.reading_cost = cost_of_reading();
-	tick_clock.inner_cost = round.in_calls / CALLS_PER_ROUND;
-	tick_clock.outer_cost = at_least_zero(round.unseen - round.in_calls) / CALLS_PER_ROUND;
-	return clock_to_ns(round.whole * 1000) / CALLS_PER_ROUND;
+	tick_clock.general = cost_of(general);
+	tick_clock.fast = cost_of(fast);
+	return clock_to_ns(fast.whole * 1000) / CALLS_PER_ROUND;
 }

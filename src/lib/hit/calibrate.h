@@ -4,7 +4,7 @@
 #include "base/compiler.h"
 
 /*
- * Measures the clock's rate, and what timing a call costs, in about a millisecond. The run must be
- * on. Returns that cost in picoseconds.
+ * Measures the clock's rate, and what timing a call costs, in about a millisecond. The session
+ * must be on. Returns that cost in picoseconds.
  */
 uint64_t calibrate_clock(void);

@@ -1,65 +1,63 @@
-/* Counts and times the calls of --func and --calls. Hit path. */
+/* The accounting of --func and --calls: counts, and under --time durations. Hit path. */
 #pragma once
 
 #include "session/clock.h"
+#include "thread/account_mode.h"
 #include "thread/pending_returns.h"
 
-/* Counts a hit that gets no stack. Returns its counters, or NULL if there is no room for them. */
-ALWAYS_INLINE struct profile_calls *calls_count_stackless(struct thread_state *thread,
-							  const struct action *action)
+/* With ACCOUNT_FAST, only the counters that `hit->stack` has cached will do. */
+ALWAYS_INLINE profile_ref call_counters(struct hit *hit, const struct action *action,
+					const enum account_mode mode)
 {
-	struct profile_calls *counters = thread_stackless(thread, action);
+	if (mode & ACCOUNT_FAST)
+		return LIKELY(hit->stack->probe == action->record) ? hit->stack->counters : 0;
+	const struct leaf leaf = {.type = action_counter_type(action), .probe = action->record};
 
-	if (LIKELY(counters != NULL))
-		counter_add(&counters->count, 1);
-	else
-		count_dropped(action->record, DROP_NO_ROOM, 0);
-	return counters;
+	return stack_counters(hit_stack(hit), &hit->thread->cct, leaf);
 }
 
-/* Counts a call. Returns its counters, or NULL if it is not sampled or there is no room. */
-ALWAYS_INLINE struct profile_calls *calls_count(struct hit *hit, const struct action *action)
+/*
+ * Counts a call, and returns the counters that its time goes to. NULL if it is not drawn or was
+ * dropped, or if ACCOUNT_FAST declines.
+ */
+ALWAYS_INLINE struct profile_calls *record_call(struct hit *hit, const struct action *action,
+						const enum account_mode mode)
 {
 	struct thread_state *thread = hit->thread;
-	const bool is_sampled = sampling_is_on(action->sampling);
+	const bool is_sampled = mode_samples(mode, action);
+	struct profile_calls *counters = NULL;
 
+	if (!mode_takes_stack(mode, action))
+		counters = record_stackless(thread, action);
+	else if (UNLIKELY(is_sampled))
+		(void)record_stackless(thread, action);
+	if (mode_takes_stack(mode, action) &&
+	    (!is_sampled || sampling_takes(action->sampling, &thread->random, 0))) {
+		const profile_ref ref = call_counters(hit, action, mode);
+
+		if (LIKELY(ref != 0)) {
+			counters = thread_item(thread, ref);
+			counter_add(&counters->count, mode_weight(mode, action, 0).count);
+		} else if (!is_sampled && !decline_or_drop(mode, action, 0)) {
+			return NULL;
+		}
+	}
 	thread->calls++;
 	thread->ticker--;
-	if (!action->takes_stack || UNLIKELY(is_sampled)) {
-		struct profile_calls *stackless = calls_count_stackless(thread, action);
-
-		if (!is_sampled)
-			return stackless;
-		if (!sampling_takes(action->sampling, &thread->random, 0))
-			return NULL;
-	}
-	const struct leaf leaf = {
-		.type = action->is_timed ? PROFILE_CHUNK_TIMES : PROFILE_CHUNK_CALLS,
-		.probe = action->record,
-	};
-	const profile_ref ref = stack_counters(hit_stack(hit), &thread->cct, leaf);
-
-	if (UNLIKELY(ref == 0)) {
-		if (!is_sampled)
-			count_dropped(action->record, DROP_NO_ROOM, 0);
-		return NULL;
-	}
-	struct profile_calls *counters = thread_item(thread, ref);
-
-	counter_add(&counters->count, sampling_weight(action->sampling, 0).count);
 	return counters;
 }
 
-/* The recorder must have its share of the action. */
+/* thread_action must have succeeded for the action. `cost` is that of the entry that was taken. */
 ALWAYS_INLINE struct pending_timing calls_start_timing(struct thread_state *thread,
 						       const struct action *action,
 						       struct profile_calls *counters,
-						       uint64_t ticks)
+						       uint64_t ticks, struct call_cost cost)
 {
 	return (struct pending_timing){
 		.counters = (struct profile_times *)counters,
 		.start = ticks - thread->clock.overhead,
 		.children_before = thread->clock.children,
+		.outer_cost = (uint32_t)cost.outer,
 		.is_outermost = thread->actions[action->index].running++ == 0,
 	};
 }
@@ -67,10 +65,10 @@ ALWAYS_INLINE struct pending_timing calls_start_timing(struct thread_state *thre
 ALWAYS_INLINE void calls_begin_timed(struct hit *hit, const struct action *action)
 {
 	const bool was_diverted = hit->is_diverted;
-	/* First, so that the walk remembers the return address that later walks will find. */
+	/* Divert first: the walk must cache the thunk, since that is what later walks will find. */
 	struct pending_return *call = pending_reserve(hit, action);
 	const bool is_first_at_slot = call != NULL && hit->is_diverted && !was_diverted;
-	struct profile_calls *counters = calls_count(hit, action);
+	struct profile_calls *counters = record_call(hit, action, ACCOUNT_SLOW);
 
 	if (UNLIKELY(call == NULL || thread_action(hit->thread, action) == NULL))
 		return;
@@ -80,16 +78,18 @@ ALWAYS_INLINE void calls_begin_timed(struct hit *hit, const struct action *actio
 	}
 	call->returns_fast =
 		is_first_at_slot && counters != NULL && !sampling_is_on(action->sampling);
-	call->timing = calls_start_timing(hit->thread, action, counters, hit->ticks);
+	call->timing =
+		calls_start_timing(hit->thread, action, counters, hit->ticks, tick_clock.general);
 	pending_commit(hit->thread);
 }
 
 /* Takes the cost of an entry that began at `ticks` out of the times, and returns that cost. */
-ALWAYS_INLINE uint64_t calls_discount_entry(struct call_clock *clock, uint64_t ticks)
+ALWAYS_INLINE uint64_t calls_discount_entry(struct call_clock *clock, uint64_t ticks,
+					    struct call_cost unmeasured)
 {
 	const uint64_t cost = clock_ticks() - ticks;
 
-	clock->overhead += cost + tick_clock.inner_cost;
+	clock->overhead += cost + unmeasured.inner;
 	return cost;
 }
 
@@ -98,7 +98,7 @@ struct duration {
 	bool is_outermost;
 };
 
-/* Adds one call that stands for `weight.count`, with `weight.bytes` as the plain factor. */
+/* Under sampling, one call stands for `weight.bytes` calls, or `weight.count` in fixed point. */
 ALWAYS_INLINE void calls_add_time(struct profile_times *times, struct duration duration,
 				  struct weight weight)
 {
@@ -121,23 +121,34 @@ ALWAYS_INLINE uint64_t at_least_zero(uint64_t difference)
 ALWAYS_INLINE struct duration calls_measure(struct call_clock *clock,
 					    const struct pending_timing *timing, uint64_t ticks)
 {
-	const uint64_t total = at_least_zero(ticks - clock->overhead - timing->start);
-	const uint64_t self = at_least_zero(total - (clock->children - timing->children_before));
+	const uint64_t children = at_least_zero(clock->children - timing->children_before);
+	const uint64_t measured = ticks - clock->overhead - timing->start;
+	/*
+	 * The overhead is an estimate. Where it exceeds what the call took, the excess is taken
+	 * back: a call lasts at least as long as its children, and its callers must not lose that
+	 * time.
+	 */
+	const uint64_t excess = at_least_zero(children - measured);
+	const uint64_t total = measured + excess;
 
+	clock->overhead += timing->outer_cost - excess;
 	clock->children = timing->children_before + total;
-	return (struct duration){clock_to_ns(total), clock_to_ns(self), timing->is_outermost};
+	return (struct duration){clock_to_ns(total), clock_to_ns(total - children),
+				 timing->is_outermost};
 }
 
-ALWAYS_INLINE void calls_end_timed(struct thread_state *thread, const struct action *action,
-				   const struct pending_timing *timing, uint64_t ticks)
+/* Adds the time of a call that record_call has counted. ACCOUNT_FAST needs it to have counters. */
+ALWAYS_INLINE void record_return(struct thread_state *thread, const struct action *action,
+				 const struct pending_timing *timing, uint64_t ticks,
+				 const enum account_mode mode)
 {
 	const struct duration duration = calls_measure(&thread->clock, timing, ticks);
 	struct action_local *local = &thread->actions[action->index];
 
 	local->running--;
-	if (timing->counters != NULL)
-		calls_add_time(timing->counters, duration, sampling_weight(action->sampling, 1));
-	if (sampling_is_on(action->sampling) && local->stackless != NULL)
+	if ((mode & ACCOUNT_FAST) || timing->counters != NULL)
+		calls_add_time(timing->counters, duration, mode_weight(mode, action, 1));
+	if (mode_samples(mode, action) && local->stackless != NULL)
 		calls_add_time((struct profile_times *)local->stackless, duration,
 			       (struct weight){1, 1});
 }

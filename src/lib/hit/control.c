@@ -11,6 +11,7 @@
 #include "session/clock.h"
 #include "session/session.h"
 #include "thread/thread_registry.h"
+#include "thread/thread_tls.h"
 #include "writer/shared_records.h"
 
 #define STOP_WAIT_NS ((uint64_t)200000000)
@@ -33,6 +34,7 @@ static void plan_heaps(const struct options *options)
 static void plan_session(const struct options *options)
 {
 	session.options = options;
+	session.number++;
 	session.is_timed = options->time;
 	session.paused = 0;
 	session.action_count = 0;
@@ -75,7 +77,7 @@ static bool others_are_busy(void)
 	for (size_t i = 0; i < thread_registry_count(); i++) {
 		const struct thread_state *thread = thread_registry_at(i);
 
-		if (thread != NULL && thread != this_thread.own &&
+		if (thread != NULL && thread != this_thread()->own &&
 		    LOAD_ACQUIRE(thread->process) == session.page->process &&
 		    LOAD_ACQUIRE(thread->entered_at) != 0)
 			return true;

@@ -1,14 +1,13 @@
-/* The general hit: any actions, at any function, under any engine. */
+/* The general entry: carries out any actions and hooks, at any function, under any engine. */
 #include "arch/vector_state.h"
-#include "heap/account.h"
+#include "hit/alloc_generic.h"
+#include "hit/calls.h"
 #include "hit/entry.h"
 #include "hit/periodic.h"
 #include "hit/probe_state.h"
 #include "unwind/thunks.h"
 
 #include "base/hit_path.h"
-
-struct tick_clock tick_clock;
 
 struct hook_call {
 	const struct probe_state *state;
@@ -26,7 +25,7 @@ COLD static void abandon(struct thread_state *thread, const struct pending_retur
 		allocator_abandon(thread, call);
 }
 
-/* Calls below `limit` were left by an exception or a longjmp, unless they are a fiber's. */
+/* A call whose slot is below `limit` on the same stack was left by an exception or longjmp. */
 ALWAYS_INLINE bool is_over(const struct thread_state *thread, const struct pending_return *call,
 			   const uintptr_t *limit)
 {
@@ -87,20 +86,20 @@ ALWAYS_INLINE void run_actions(struct hit *hit, const struct action *action)
 		else if (action->is_timed)
 			calls_begin_timed(hit, action);
 		else
-			(void)calls_count(hit, action);
+			(void)record_call(hit, action, ACCOUNT_SLOW);
 	}
 }
 
-COLD static void tally_actions(const struct registers *at_entry, const struct action *action,
-			       enum drop_reason why)
+COLD static void count_missed_actions(const struct registers *at_entry, const struct action *action,
+				      enum drop_reason why)
 {
 	for (; action != NULL; action = action->next) {
 		if (rule_opens_window(action->kind))
 			continue;
 		if (!rule_counts_calls(action->kind))
-			allocator_tally(at_entry, action, why);
-		else if (LOAD_ACQUIRE(session.paused) == 0)
-			count_dropped(action->record, why, 0);
+			allocator_count_missed(at_entry, action, why);
+		else
+			count_missed_hit(action, why, 0);
 	}
 }
 
@@ -114,7 +113,7 @@ static void call_hooks(void *context)
 COLD static void enter_hooks(struct registers *at_entry, const struct probe_state *state)
 {
 	at_entry->value[CPU_PC] = state->probe.address;
-	if (this_thread.ignoring == 0)
+	if (this_thread()->ignoring == 0)
 		vector_state_keep(call_hooks, &(struct hook_call){state, at_entry});
 }
 
@@ -130,7 +129,7 @@ bool dispatch_entered(const struct registers *at_entry, const struct action *act
 	if (UNLIKELY(thread->ticker < 0))
 		periodic_run(thread);
 	if (ticks != 0)
-		(void)calls_discount_entry(&thread->clock, ticks);
+		(void)calls_discount_entry(&thread->clock, ticks, tick_clock.general);
 	thread_leave(thread);
 	return hit.is_diverted;
 }
@@ -143,7 +142,7 @@ ALWAYS_INLINE bool enter_actions(const struct registers *at_entry, const struct 
 	struct thread_state *thread = thread_current(frame, &why);
 
 	if (UNLIKELY(thread == NULL)) {
-		tally_actions(at_entry, actions, why);
+		count_missed_actions(at_entry, actions, why);
 		return false;
 	}
 	thread_enter(thread, frame.return_slot);
@@ -173,14 +172,14 @@ ALWAYS_INLINE void finish(struct thread_state *thread, const struct pending_retu
 			  uintptr_t returned, uint64_t ticks)
 {
 	if (rule_counts_calls(call->action->kind))
-		calls_end_timed(thread, call->action, &call->timing, ticks);
+		record_return(thread, call->action, &call->timing, ticks, ACCOUNT_SLOW);
 	else if (call->action->kind == RULE_WITHIN)
 		thread->pending_withins--;
 	else
 		allocator_leave(thread, call, returned);
 }
 
-/* Where the returning call's own entries have their slot, or NULL if they are lost. */
+/* The slot that the returning call's entries were made with, or NULL if there are none. */
 COLD static const uintptr_t *find_slot(const struct thread_state *thread, struct call_mark mark)
 {
 	const uintptr_t *nearest = NULL;
@@ -196,7 +195,7 @@ COLD static const uintptr_t *find_slot(const struct thread_state *thread, struct
 	return nearest;
 }
 
-/* Other calls lie on top: ones that were left, and ones of fibers that are still to return. */
+/* The newest entry is another call's: one that was left by longjmp, or a suspended fiber's. */
 COLD static void return_out_of_order(struct thread_state *thread, struct call_mark mark,
 				     uintptr_t returned, uint64_t ticks)
 {
@@ -235,8 +234,8 @@ ALWAYS_INLINE bool is_on_top(const struct thread_state *thread, struct call_mark
 	return top.return_slot == mark.return_slot && top.value == mark.value;
 }
 
-void dispatch_any_return(const uintptr_t *return_slot, uintptr_t bp, uintptr_t returned,
-			 uint64_t ticks)
+void dispatch_return_slow(const uintptr_t *return_slot, uintptr_t bp, uintptr_t returned,
+			  uint64_t ticks)
 {
 	const struct call_mark mark = {return_slot, thunk_return_point(*return_slot)};
 	enum drop_reason why;
@@ -245,10 +244,12 @@ void dispatch_any_return(const uintptr_t *return_slot, uintptr_t bp, uintptr_t r
 	if (UNLIKELY(thread == NULL))
 		return;
 	thread_enter(thread, return_slot);
+	/* A timed call adds its own cost. An allocator's return must leave the times too. */
+	if (is_on_top(thread, mark) && !thread->pending[thread->pending_count - 1].action->is_timed)
+		thread->clock.overhead += tick_clock.general.outer;
 	if (UNLIKELY(!is_on_top(thread, mark)))
 		return_out_of_order(thread, mark, returned, ticks);
 	while (is_on_top(thread, mark))
 		finish(thread, &thread->pending[--thread->pending_count], returned, ticks);
-	thread->clock.overhead += tick_clock.outer_cost;
 	periodic_run_and_leave(thread);
 }

@@ -1,54 +1,62 @@
-/* The ways from a stub or a thunk into C, and what they call. Hit path. */
+/*
+ * The entries: assembly that a probe's stub or a thunk jumps to, and the C functions that it calls.
+ * Each probe gets the cheapest one that can carry out its actions. Hit path.
+ *
+ *	entry                  for                                   goes on in
+ *	hit_entry_general      anything                              dispatch_enter
+ *	hit_entry_counted      one action: count under a stack       dispatch_counted
+ *	hit_entry_timed        one action: count and time            dispatch_timed
+ *	hit_entry_stackless    one action: count without a stack     assembly alone
+ *	hit_entry_intercept_*  one action, on a standard allocator   interceptors.h
+ *	hit_entry_pass         a probe without actions or hooks      the function
+ *	hit_entry_return       a return through a thunk              dispatch_return
+ *
+ * All but the interceptors' keep every register and flag. i386 has the first and the last two.
+ */
 #pragma once
 
-#include "hit/probe_state.h"
-#include "thread/thread_state.h"
+#include "patch/probe.h"
+#include "thread/thread_current.h"
 
-/* For `probe.entry`. All but the wrappers preserve every register and flag. */
-HIDDEN void hit_entry_pass(void);
+struct probe_state;
+
+typedef void entry_point(void);
+
 HIDDEN void hit_entry_general(void);
-#ifdef __x86_64__
-/* For a function whose one action is to count it, without a stack. */
-HIDDEN void hit_entry_stackless(void);
 HIDDEN void hit_entry_counted(void);
 HIDDEN void hit_entry_timed(void);
-/* These lead to wrappers.h, for a function with HIT_STANDARD_ABI and one action. */
-HIDDEN void hit_entry_alloc(void);
-HIDDEN void hit_entry_realloc(void);
-HIDDEN void hit_entry_free(void);
-HIDDEN void hit_entry_sampled_malloc(void);
-HIDDEN void hit_entry_sampled_realloc(void);
-HIDDEN void hit_entry_sampled_alloc(void);
-HIDDEN void hit_entry_sampled_free(void);
-#endif
+HIDDEN void hit_entry_stackless(void);
+HIDDEN void hit_entry_pass(void);
+HIDDEN void hit_entry_return(void);
 
 /* Sets `probe.entry` to suit the actions and hooks. Not for the hit path. */
 void entry_choose(struct probe_state *state);
 
-/* What thunks call. */
-HIDDEN void hit_entry_return(void);
+/* The entry that a function gets whose one action times it. */
+entry_point *entry_timed(void);
 
-/* Behaves as a function that does nothing, with `probe` armed on it. */
+/* For calibration: behaves as hit_do_nothing would with `probe` patched into it. */
 HIDDEN void hit_call_through(const struct probe *probe);
 HIDDEN void hit_do_nothing(void);
 
 ALWAYS_INLINE struct frame_cursor frame_at_entry(const struct registers *at_entry)
 {
-	return (struct frame_cursor){(const uintptr_t *)at_entry->value[CPU_SP],
-				     at_entry->value[CPU_BP]};
+	return (struct frame_cursor){registers_return_slot(at_entry), at_entry->value[CPU_BP]};
 }
 
-/* Returns whether it put a thunk in place of the return address. `pc` need not be set. */
+/* These return whether they put a thunk in place of the return address. The pc need not be set. */
 bool dispatch_enter(struct registers *at_entry, const struct probe_state *state);
-/* The same, for one action that counts calls under their stacks, unsampled, and no hook. */
 bool dispatch_counted(struct registers *at_entry, const struct probe_state *state);
 bool dispatch_timed(struct registers *at_entry, const struct probe_state *state);
-/* Goes on with a hit that began at `ticks`, and unlocks its recorder. */
+
+/* The rest of dispatch_enter, for a hit that entered `thread` at `ticks`. It leaves the state. */
 bool dispatch_entered(const struct registers *at_entry, const struct action *actions,
 		      struct thread_state *thread, uint64_t ticks);
+
+/* What the SIGTRAP handler calls in place of an entry. */
 void dispatch_trap(struct probe *probe, ucontext_t *context);
 
-/* `slot` is where the function's return address was. */
+/* `return_slot` is where the function's return address was. The first passes on to the second. */
 void dispatch_return(const uintptr_t *return_slot, uintptr_t bp, uintptr_t returned);
-void dispatch_any_return(const uintptr_t *return_slot, uintptr_t bp, uintptr_t returned,
-			 uint64_t ticks);
+void dispatch_return_slow(const uintptr_t *return_slot, uintptr_t bp, uintptr_t returned,
+			  uint64_t ticks);

@@ -2,292 +2,357 @@
 
 #include "heap/account.h"
 #include "hit/periodic.h"
-#include "hit/probe_state.h"
+#include "thread/pending_returns.h"
+#include "thread/thread_current.h"
 
 #include "base/hit_path.h"
 
-#ifdef __x86_64__
+#if CPU_REGISTER_ARGUMENTS > 0
 
-ALWAYS_INLINE uintptr_t result_of(const struct probe_state *state, struct arguments arguments,
-				  uintptr_t returned)
+/* A return address in this section shows that an interceptor called the function. */
+#define CALLS_ALLOCATOR NOINLINE __attribute__((section("awaits_allocator")))
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
+extern HIDDEN const char __start_awaits_allocator[], __stop_awaits_allocator[];
+
+/* One call of the allocator. */
+struct intercepted_call {
+	uintptr_t a, b, c;
+	const struct probe_state *state;
+	struct frame_cursor frame;
+	struct standard_signature signature;
+};
+
+ALWAYS_INLINE uintptr_t call_original(const struct intercepted_call *call)
 {
-	if (LIKELY(state->signature.result == 0))
+	typedef uintptr_t original(uintptr_t a, uintptr_t b, uintptr_t c);
+
+	return ((original *)call->state->probe.resume)(call->a, call->b, call->c);
+}
+
+ALWAYS_INLINE uintptr_t pass_to(interceptor *other, const struct intercepted_call *call)
+{
+	return other(call->a, call->b, call->c, call->state, call->frame);
+}
+
+/* 0 for number 0. */
+ALWAYS_INLINE uintptr_t argument(const struct intercepted_call *call, uint8_t number)
+{
+	if (number <= 1)
+		return number == 1 ? call->a : 0;
+	return number == 2 ? call->b : call->c;
+}
+
+ALWAYS_INLINE uint64_t size_of(const struct intercepted_call *call)
+{
+	uint64_t size = argument(call, call->signature.size);
+
+	if (call->signature.factor != 0 &&
+	    __builtin_mul_overflow(size, argument(call, call->signature.factor), &size))
+		return UINT64_MAX;
+	return size;
+}
+
+/* posix_memalign stores its block, and returns 0. */
+ALWAYS_INLINE uintptr_t result_of(const struct intercepted_call *call, uintptr_t returned)
+{
+	if (call->signature.result == 0)
 		return returned;
-	const uintptr_t *stored = (const uintptr_t *)argument(arguments, state->signature.result);
+	const uintptr_t *stored = (const uintptr_t *)argument(call, call->signature.result);
 
 	return (int)returned == 0 && stored != NULL ? *stored : 0;
 }
 
-/* Calls the original with the mark set that tells its own calls of the allocator apart. */
-ALWAYS_INLINE uintptr_t call_marked(struct heap_local *local, const uintptr_t *return_slot,
-				    const struct probe_state *state, struct arguments arguments)
+/* While paused, a call matters only if it may end a block that was recorded before. */
+uintptr_t intercept_paused(uintptr_t a, uintptr_t b, uintptr_t c, const struct probe_state *state,
+			   struct frame_cursor frame)
+{
+	const struct intercepted_call *call =
+		&(struct intercepted_call){a, b, c, state, frame, {0}};
+	const struct process_state *process = LOAD_ACQUIRE(session.page->process);
+
+	if (process == NULL || state->signature.pointer == 0)
+		return call_original(call);
+	const struct action *action = LOAD_ACQUIRE(state->actions);
+
+	if (action == NULL || LOAD_ACQUIRE(process->heaps[action->heap]) == NULL)
+		return call_original(call);
+	return pass_to(action->kind == RULE_FREE ? intercept_free_slow : intercept_alloc_slow,
+		       call);
+}
+
+/* ---- Allocations ---- */
+
+/* Whether an intercepted allocator made this call itself, as operator new does. False if unsure. */
+ALWAYS_INLINE bool is_called_by_allocator(const struct heap_local *local, const uintptr_t *slot)
+{
+	const struct cached_frame *frame = frame_cache_lookup(PC_RETURN_ADDRESS, *slot);
+	const uintptr_t start = (uintptr_t)__start_awaits_allocator;
+
+	return frame != NULL && frame->rule.kind == COMPACT_FROM_SP &&
+	       slot + frame->rule.words < local->intercepted.return_slot &&
+	       (uintptr_t)local->intercepted.return_slot - (uintptr_t)slot < PAGE_BYTES &&
+	       slot[frame->rule.words] - start < (uintptr_t)__stop_awaits_allocator - start;
+}
+
+/* For a call that a fast interceptor declined because another one is in the allocator. */
+NOINLINE static uintptr_t intercept_nested(uintptr_t a, uintptr_t b, uintptr_t c,
+					   const struct probe_state *state,
+					   struct frame_cursor frame)
+{
+	const struct intercepted_call *call =
+		&(struct intercepted_call){a, b, c, state, frame, {0}};
+	const struct action *action = LOAD_ACQUIRE(state->actions);
+
+	if (action == NULL ||
+	    is_called_by_allocator(&this_thread()->own->heaps[action->heap], frame.return_slot))
+		return call_original(call);
+	return pass_to(intercept_alloc_slow, call);
+}
+
+/* If a signal handler or an exception left a realloc, the block that it was given lives on. */
+static void restore_if_abandoned(struct thread_state *thread, struct heap_local *local,
+				 struct frame_cursor frame)
+{
+	const struct resized_block resized = local->resized;
+
+	if (LIKELY(resized.block.counters == 0) || local->intercepted.return_slot != NULL)
+		return;
+	thread_enter(thread, frame.return_slot);
+	local->resized.block.counters = 0;
+	block_restore(thread, local->heap, resized);
+	thread_leave(thread);
+}
+
+/* What an interceptor keeps while the allocator runs. */
+struct allocation_in_flight {
+	const struct action *action;
+	struct heap *heap; /* of `old` */
+	struct resized_block old;
+	bool is_recording;
+};
+
+/* Returns the thread's state, or NULL if the call is not to be recorded. */
+ALWAYS_INLINE struct thread_state *begin_slow(const struct intercepted_call *call,
+					      struct allocation_in_flight *flight)
+{
+	const struct action *action = flight->action;
+	enum drop_reason why;
+	struct thread_state *thread = action != NULL ? thread_current(call->frame, &why) : NULL;
+
+	if (thread == NULL) {
+		if (action != NULL)
+			count_missed_hit(action, why, size_of(call));
+		return NULL;
+	}
+	flight->is_recording = thread_is_recording(thread, call->frame);
+	flight->heap = flight->old.address != 0 ? heap_if_used(thread, action->heap) : NULL;
+	if ((!flight->is_recording && flight->heap == NULL) ||
+	    thread_is_in_allocator(thread, call->frame, action->heap))
+		return NULL;
+	restore_if_abandoned(thread, &thread->heaps[action->heap], call->frame);
+	return thread;
+}
+
+/* Calls the allocator, with the mark set by which its own calls of allocators are recognised. */
+ALWAYS_INLINE uintptr_t call_marked(const struct intercepted_call *call, struct heap_local *local,
+				    struct allocation_in_flight *flight,
+				    const enum account_mode mode)
 {
 	/* Set if this is a signal handler that interrupted the allocator. */
-	const struct call_mark outer = local->intercepted;
+	const struct call_mark outer =
+		mode & ACCOUNT_FAST ? (struct call_mark){0} : local->intercepted;
+	const struct resized_block outer_resized =
+		mode & ACCOUNT_FAST ? (struct resized_block){0} : local->resized;
+	const bool resizes = flight->heap != NULL;
 
-	local->intercepted = (struct call_mark){return_slot, *return_slot};
-	const uintptr_t returned = call_original(state, arguments);
+	local->intercepted = (struct call_mark){call->frame.return_slot, *call->frame.return_slot};
+	if (resizes) {
+		flight->old.block = heap_take(flight->heap, flight->old.address);
+		local->resized = flight->old;
+	}
+	const uintptr_t returned = call_original(call);
 
-	local->intercepted = outer;
+	/* A nested hit that took the mark for stale has put the block back, and cleared this. */
+	if (resizes && UNLIKELY(local->resized.block.counters == 0))
+		flight->old.block.counters = 0;
+	if (resizes)
+		local->resized = outer_resized;
+	local->intercepted.return_slot = outer.return_slot;
+	if (!(mode & ACCOUNT_FAST))
+		local->intercepted.value = outer.value;
 	return returned;
 }
 
-NOINLINE static void book_anyhow(struct thread_state *thread, const struct action *action,
-				 struct frame_cursor frame, struct new_block block)
+/* The allocator may have run anything: a new-handler can fork, or end the session. */
+NOINLINE static void end_slow(const struct probe_state *state,
+			      const struct allocation_in_flight *flight, struct frame_cursor frame,
+			      uintptr_t address, uint64_t size)
 {
-	struct heap *heap = heap_of(thread, action->heap);
-
-	if (UNLIKELY(heap == NULL)) {
-		count_dropped(action->record, DROP_NO_ROOM, block.size);
-	} else if (allocator_samples(thread, action, block.size)) {
-		if (LIKELY(heap->shadow != NULL))
-			shadow_prefetch(heap->shadow, block.address);
-		allocator_book(thread, action, heap,
-			       LIKELY(action->takes_stack)
-				       ? stack_of_call(&thread->walker, &thread->cct, frame, NULL)
-				       : &(struct stack){.node = PROFILE_ROOT_NO_STACK},
-			       block);
-	} else {
-		allocator_book(thread, action, heap, NULL, block);
-	}
-}
-
-/* The same with fewer questions, for a small block of a plain heap. */
-ALWAYS_INLINE void book(struct thread_state *thread, const struct action *action,
-			struct frame_cursor frame, struct new_block new)
-{
-	struct heap_local *local = &thread->heaps[action->heap];
-	uint64_t *cell =
-		LIKELY(local->heap != NULL && local->heap->fast_path_ok && new.size < CELL_LARGE)
-			? shadow_cell_fast(local->heap->shadow, new.address)
-			: NULL;
-
-	if (LIKELY(cell != NULL)) {
-		__builtin_prefetch(cell);
-
-		const struct leaf leaf = {PROFILE_CHUNK_ALLOCATIONS, action->record,
-					  heap_size_class(new.size)};
-		struct stack *stack = stack_of_call(&thread->walker, &thread->cct, frame, NULL);
-		const profile_ref counters = stack_counters(stack, &thread->cct, leaf);
-
-		if (LIKELY(counters != 0 && cell_is_empty(cell))) {
-			*cell = cell_pack(new.address,
-					  (struct block){counters, thread->index, new.size});
-			heap_add(local, thread_item(thread, counters),
-				 (struct weight){1, new.size});
-			heap_count(thread, local, new);
-			return;
-		}
-	}
-	book_anyhow(thread, action, frame, new);
-}
-
-COLD static void tally(const struct action *action, enum drop_reason why, uint64_t size)
-{
-	if (action->kind != RULE_ALLOC)
-		count_lost_free(why);
-	if (LOAD_ACQUIRE(session.paused) == 0)
-		count_dropped(action->record, why, size);
-}
-
-COLD uintptr_t wrapper_book_unsampled(const struct probe_state *state, const struct action *action,
-				      uintptr_t address, uint64_t size)
-{
-	const struct frame_cursor frame = CALLERS_FRAME();
+	const struct action *action = flight->action;
+	const bool is_counted = address != 0 && flight->is_recording;
 	enum drop_reason why;
 	struct thread_state *thread = thread_current(frame, &why);
 
 	if (action != LOAD_ACQUIRE(state->actions))
-		return address;
+		return;
 	if (thread == NULL) {
-		count_dropped(action->record, why, size);
-		return address;
-	}
-	thread_enter(thread, frame.return_slot);
-	allocator_book(thread, action, NULL, NULL, (struct new_block){address, size, 0});
-	thread_leave(thread);
-	return address;
-}
-
-/* While paused, only the blocks that were recorded before are of interest. */
-ALWAYS_INLINE bool is_paused_and_empty(const struct action *action)
-{
-	if (LIKELY(LOAD_ACQUIRE(session.paused) == 0) || action == NULL)
-		return false;
-	const struct process_state *process = LOAD_ACQUIRE(session.page->process);
-
-	return process == NULL || LOAD_ACQUIRE(process->heaps[action->heap]) == NULL;
-}
-
-/* An allocation, which with `resizes` also ends the block that it is given. */
-ALWAYS_INLINE uintptr_t watch(struct arguments arguments, const struct probe_state *state,
-			      struct frame_cursor frame, bool resizes)
-{
-	const struct action *action = LOAD_ACQUIRE(state->actions);
-	enum drop_reason why = DROP_UNWANTED;
-	struct thread_state *thread = thread_current(frame, &why);
-
-	if (UNLIKELY(thread == NULL || action == NULL)) {
-		if (action != NULL)
-			tally(action, why, size_of(state, arguments));
-		return call_original(state, arguments);
-	}
-
-	struct heap_local *local = &thread->heaps[action->heap];
-
-	if (local->intercepted.return_slot != NULL &&
-	    is_called_by_allocator(local, frame.return_slot))
-		return call_original(state, arguments);
-
-	const bool is_recording = thread_is_recording(thread, frame);
-	const uintptr_t old_address = resizes ? argument(arguments, state->signature.pointer) : 0;
-	struct heap *heap = old_address != 0 ? allocator_heap_if_used(thread, action->heap) : NULL;
-
-	if ((!is_recording && heap == NULL) || thread_is_in_allocator(thread, frame, action->heap))
-		return call_original(state, arguments);
-
-	const struct block old = heap != NULL ? heap_take(heap, old_address) : (struct block){0};
-	const uintptr_t returned = call_marked(local, frame.return_slot, state, arguments);
-	const struct new_block block = {result_of(state, arguments, returned),
-					size_of(state, arguments), 0};
-	const bool is_counted = block.address != 0 && is_recording;
-
-	/* The allocator may have run anything: a new-handler can fork, or end the run. */
-	thread = thread_current(frame, &why);
-	if (UNLIKELY(action != LOAD_ACQUIRE(state->actions)))
-		return returned;
-	if (UNLIKELY(thread == NULL)) {
-		if (old.counters != 0)
+		if (flight->old.block.counters != 0)
 			count_lost_free(why);
 		if (is_counted)
-			count_dropped(action->record, why, block.size);
-		return returned;
+			count_dropped(action, why, size);
+		return;
 	}
 	thread_enter(thread, frame.return_slot);
-	if (heap != NULL && LIKELY(heap == thread->heaps[action->heap].heap))
-		allocator_end_old(thread, heap, old_address, old, block.size, block.address);
-	if (LIKELY(is_counted))
-		book(thread, action, frame, block);
+	if (flight->heap != NULL && flight->heap == thread->heaps[action->heap].heap)
+		record_resize(thread, flight->heap, flight->old, size, address);
+	if (is_counted)
+		record_alloc_slow(thread, action, &(struct new_block){address, size, 0},
+				  &(struct stack_source){STACK_OF_FRAME, .frame = frame});
 	periodic_run_and_leave(thread);
+}
+
+/* False if it has left the allocation to end_slow. */
+ALWAYS_INLINE bool end_fast(const struct intercepted_call *call,
+			    struct allocation_in_flight *flight, struct new_block block,
+			    const enum account_mode mode)
+{
+	struct thread_state *thread = thread_current_fast();
+	const struct action *action = flight->action;
+
+	if (UNLIKELY(thread == NULL || action != LOAD_ACQUIRE(call->state->actions) ||
+		     block.address == 0 || thread->ticker <= 0))
+		return false;
+	thread_enter(thread, call->frame.return_slot);
+	if (flight->heap != NULL && LIKELY(flight->heap == thread->heaps[action->heap].heap)) {
+		record_resize(thread, flight->heap, flight->old, block.size, block.address);
+		flight->heap = NULL;
+		flight->old.block.counters = 0;
+	}
+	const bool is_recorded =
+		record_alloc(thread, action, block,
+			     (struct stack_source){STACK_OF_FRAME, .frame = call->frame}, mode);
+
+	thread_leave(thread);
+	return is_recorded;
+}
+
+/* An allocation. If its signature has a pointer, it also ends the block that it is given. */
+ALWAYS_INLINE uintptr_t intercept_alloc(const struct intercepted_call *call,
+					const enum account_mode mode)
+{
+	struct allocation_in_flight flight = {
+		.action = LOAD_ACQUIRE(call->state->actions),
+		.old.address = argument(call, call->signature.pointer),
+		.is_recording = true,
+	};
+	struct thread_state *thread =
+		mode & ACCOUNT_FAST ? thread_current_fast() : begin_slow(call, &flight);
+
+	if (UNLIKELY(thread == NULL || flight.action == NULL))
+		return mode & ACCOUNT_FAST ? pass_to(intercept_alloc_slow, call)
+					   : call_original(call);
+
+	struct heap_local *local = &thread->heaps[flight.action->heap];
+
+	if (mode & ACCOUNT_FAST) {
+		if (local->intercepted.return_slot != NULL)
+			return pass_to(intercept_nested, call);
+		if (UNLIKELY(local->heap == NULL || local->pending != 0))
+			return pass_to(intercept_alloc_slow, call);
+		flight.heap = flight.old.address != 0 ? local->heap : NULL;
+	}
+	const uintptr_t returned = call_marked(call, local, &flight, mode);
+	const struct new_block block = {result_of(call, returned), size_of(call), 0};
+
+	if (!(mode & ACCOUNT_FAST) || UNLIKELY(!end_fast(call, &flight, block, mode))) {
+		/* A copy, so that `flight` itself can stay in registers. */
+		const struct allocation_in_flight copy = flight;
+
+		end_slow(call->state, &copy, call->frame, block.address, block.size);
+	}
 	return returned;
 }
 
-AWAITS_ALLOCATOR static uintptr_t watch_alloc(uintptr_t a, uintptr_t b, uintptr_t c,
-					      const struct probe_state *state)
+CALLS_ALLOCATOR uintptr_t intercept_alloc_slow(uintptr_t a, uintptr_t b, uintptr_t c,
+					       const struct probe_state *state,
+					       struct frame_cursor frame)
 {
-	return watch((struct arguments){a, b, c}, state, CALLERS_FRAME(), false);
+	return intercept_alloc(&(struct intercepted_call){a, b, c, state, frame, state->signature},
+			       ACCOUNT_SLOW);
 }
 
-AWAITS_ALLOCATOR static uintptr_t watch_realloc(uintptr_t a, uintptr_t b, uintptr_t c,
-						const struct probe_state *state)
-{
-	return watch((struct arguments){a, b, c}, state, CALLERS_FRAME(), true);
-}
+/* ---- Frees. They leave by a tail call, so the allocator's stacks show no frame of ours. ---- */
 
-ALWAYS_INLINE void book_free(struct thread_state *thread, const struct action *action,
-			     uintptr_t address, struct frame_cursor frame)
+NOINLINE static void free_slow(const struct action *action, uintptr_t address,
+			       struct frame_cursor frame)
 {
+	enum drop_reason why;
+	struct thread_state *thread = thread_current(frame, &why);
+
+	if (thread == NULL) {
+		count_missed_hit(action, why, 0);
+		return;
+	}
+	struct heap_local *local = &thread->heaps[action->heap];
+
+	if (UNLIKELY(local->resized.block.counters != 0) &&
+	    !thread_is_in_allocator(thread, frame, action->heap))
+		restore_if_abandoned(thread, local, frame);
 	thread_enter(thread, frame.return_slot);
-	allocator_free(thread, action, address, thread_is_recording(thread, frame));
+	(void)record_free(thread, action, address, thread_is_recording(thread, frame),
+			  ACCOUNT_SLOW);
 	thread->ticker--;
 	periodic_run_and_leave(thread);
 }
 
-/* Apart, so that watch_free takes no variable's address, and can leave by a tail call. */
-COLD static struct thread_state *prepare_for_free(const struct action *action,
-						  struct frame_cursor frame)
+NOINLINE uintptr_t intercept_free_slow(uintptr_t a, uintptr_t b, uintptr_t c,
+				       const struct probe_state *state, struct frame_cursor frame)
 {
-	enum drop_reason why;
-	struct thread_state *thread = thread_current_slow(frame, &why);
+	const struct intercepted_call *call =
+		&(struct intercepted_call){a, b, c, state, frame, state->signature};
+	const struct action *action = LOAD_ACQUIRE(state->actions);
+	const uintptr_t address = argument(call, call->signature.pointer);
 
-	if (thread == NULL)
-		tally(action, why, 0);
-	return thread;
+	if (address != 0 && action != NULL)
+		free_slow(action, address, frame);
+	return call_original(call);
 }
 
-NOINLINE static uintptr_t watch_free(uintptr_t a, uintptr_t b, uintptr_t c,
-				     const struct probe_state *state)
+ALWAYS_INLINE uintptr_t intercept_free(const struct intercepted_call *call,
+				       const enum account_mode mode)
 {
-	const struct arguments arguments = {a, b, c};
-	const struct frame_cursor frame = CALLERS_FRAME();
-	const struct action *action = LOAD_ACQUIRE(state->actions);
+	const uintptr_t address = argument(call, call->signature.pointer);
+
+	if (address == 0)
+		return call_original(call);
+
+	const struct action *action = LOAD_ACQUIRE(call->state->actions);
 	struct thread_state *thread = thread_current_fast();
 
-	if (LIKELY(action != NULL) &&
-	    (LIKELY(thread != NULL) || (thread = prepare_for_free(action, frame)) != NULL))
-		book_free(thread, action, argument(arguments, state->signature.pointer), frame);
-	return call_original(state, arguments);
-}
-
-/* Books the free of a small block of this thread's in a plain heap; or does nothing, and says so.
- */
-ALWAYS_INLINE bool free_plainly(struct thread_state *thread, const struct action *action,
-				uintptr_t address)
-{
-	struct heap_local *local = &thread->heaps[action->heap];
-	const struct heap *heap = local->heap;
-
-	if (UNLIKELY(heap == NULL || !heap->fast_path_ok || LOAD_ACQUIRE(session.paused) != 0 ||
-		     session.has_within || thread->ticker < 0 ||
-		     action->index >= thread->action_capacity ||
-		     peak_needs_reconciling(heap, local)))
-		return false;
-	uint64_t *cell = shadow_cell_fast(heap->shadow, address);
-	struct profile_calls *frees = thread->actions[action->index].stackless;
-
-	if (UNLIKELY(cell == NULL || frees == NULL))
-		return false;
-	const struct block block = cell_unpack(*cell);
-
-	if (UNLIKELY(block.counters == 0 || *cell % SHADOW_GRANULARITY != 0 ||
-		     block.size == CELL_LARGE || block.owner != thread->index))
-		return false;
-	*cell = 0;
-	frees->count++;
-	thread->ticker--;
-	heap_subtract(thread, local, thread_item(thread, block.counters), address,
-		      (struct weight){1, block.size});
-	return true;
-}
-
-/* The calls that need no watching leave by a tail call. */
-
-uintptr_t wrapper_alloc(uintptr_t a, uintptr_t b, uintptr_t c, const struct probe_state *state)
-{
-	if (LOAD_ACQUIRE(session.paused) != 0)
-		return call_original(state, (struct arguments){a, b, c});
-	return watch_alloc(a, b, c, state);
-}
-
-uintptr_t wrapper_realloc(uintptr_t a, uintptr_t b, uintptr_t c, const struct probe_state *state)
-{
-	if (is_paused_and_empty(LOAD_ACQUIRE(state->actions)))
-		return call_original(state, (struct arguments){a, b, c});
-	return watch_realloc(a, b, c, state);
-}
-
-uintptr_t wrapper_free(uintptr_t a, uintptr_t b, uintptr_t c, const struct probe_state *state)
-{
-	const struct arguments arguments = {a, b, c};
-	const uintptr_t address = argument(arguments, state->signature.pointer);
-	const struct action *action = LOAD_ACQUIRE(state->actions);
-
-	if (address == 0 || is_paused_and_empty(action))
-		return call_original(state, arguments);
-	struct thread_state *thread = thread_current_fast();
-
-	if (LIKELY(thread != NULL && action != NULL)) {
-		/* The allocator will want the block's header: let that miss overlap with ours. */
+	if (UNLIKELY(thread == NULL || action == NULL || --thread->ticker < 0))
+		return pass_to(intercept_free_slow, call);
+	/* The allocator will read the block's header: let that miss overlap with the shadow's. */
+	if (!(mode & ACCOUNT_SAMPLED))
 		__builtin_prefetch((const char *)address - 1);
-		thread_enter(thread, CALLERS_FRAME().return_slot);
+	thread_enter(thread, call->frame.return_slot);
 
-		const bool is_booked = free_plainly(thread, action, address);
+	const bool is_recorded = record_free(thread, action, address, true, mode);
 
-		thread_leave(thread);
-		if (LIKELY(is_booked))
-			return call_original(state, arguments);
-	}
-	return watch_free(a, b, c, state);
+	thread_leave(thread);
+	return LIKELY(is_recorded) ? call_original(call) : pass_to(intercept_free_slow, call);
 }
+
+#define DEFINE_INTERCEPTOR(name, kind, mode)                                                       \
+	CALLS_ALLOCATOR uintptr_t name(uintptr_t a, uintptr_t b, uintptr_t c,                      \
+				       const struct probe_state *state, struct frame_cursor frame) \
+	{                                                                                          \
+		const struct intercepted_call call = {a,     b,     c,                             \
+						      state, frame, signature_of(kind, state)};    \
+                                                                                                   \
+		return (kind) == SIGNATURE_FREE ? intercept_free(&call, mode)                      \
+						: intercept_alloc(&call, mode);                    \
+	}
+FAST_INTERCEPTORS(DEFINE_INTERCEPTOR)
 
 #endif

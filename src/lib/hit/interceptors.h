@@ -1,73 +1,50 @@
 /*
- * The quick way to watch a standard allocator: an ordinary C function in its place, which calls
- * the original. Nothing is saved that the calling convention lets it lose, and no thunk is needed.
- * x86-64 only. Hit path.
+ * An interceptor is a C function that runs in place of a standard allocator, and calls it. It saves
+ * only what the calling convention requires and sees the result without a thunk, so it is several
+ * times quicker than alloc_generic.h. It needs the arguments in registers: not on i386. Hit path.
  */
 #pragma once
 
-#include "arch/cpu.h"
-#include "heap/heap.h"
+#include "hit/interceptor_list.h"
 #include "hit/probe_state.h"
+#include "thread/account_mode.h"
 
-typedef uintptr_t wrapper(uintptr_t a, uintptr_t b, uintptr_t c, const struct probe_state *state);
+/* The allocator's first three arguments, its probe, and its caller's frame. */
+typedef uintptr_t interceptor(uintptr_t a, uintptr_t b, uintptr_t c,
+			      const struct probe_state *state, struct frame_cursor frame);
 
-wrapper wrapper_alloc, wrapper_realloc, wrapper_free;
-/* These see to the calls that get no stack, and hand the others on to the three above. */
-wrapper wrapper_sampled_alloc;
-/* These take their arguments as the C functions of those names do. */
-wrapper wrapper_sampled_malloc, wrapper_sampled_realloc, wrapper_sampled_free;
-
-/* For those, when the thread's state changed during the call. Returns `address`. */
-uintptr_t wrapper_book_unsampled(const struct probe_state *state, const struct action *action,
-				 uintptr_t address, uint64_t size);
-
-/* For the functions that call an allocator and go on afterwards. All wrappers serve one heap. */
-#define AWAITS_ALLOCATOR NOINLINE __attribute__((section("awaits_allocator")))
-
-/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
-extern HIDDEN const char __start_awaits_allocator[], __stop_awaits_allocator[];
-
-ALWAYS_INLINE bool returns_to_interceptor(uintptr_t pc)
-{
-	const uintptr_t start = (uintptr_t)__start_awaits_allocator;
-
-	return pc - start < (uintptr_t)__stop_awaits_allocator - start;
-}
-
-/* Whether a watched allocator made this call itself, as operator new does. False if unsure. */
-ALWAYS_INLINE bool is_called_by_allocator(const struct heap_local *local,
-					  const uintptr_t *return_slot)
-{
-	const struct cached_frame *site = frame_cache_lookup(PC_RETURN_ADDRESS, *return_slot);
-
-	return site != NULL && site->rule.kind == COMPACT_FROM_SP &&
-	       return_slot + site->rule.words < local->intercepted.return_slot &&
-	       (uintptr_t)local->intercepted.return_slot - (uintptr_t)return_slot < PAGE_BYTES &&
-	       returns_to_interceptor(return_slot[site->rule.words]);
-}
-
-struct arguments {
-	uintptr_t a, b, c;
+/* The signatures that are compiled into an interceptor of their own. */
+enum signature_kind {
+	SIGNATURE_MALLOC,    /* size=arg1 */
+	SIGNATURE_REALLOC,   /* ptr=arg1 size=arg2 */
+	SIGNATURE_FREE,      /* ptr=arg1 */
+	SIGNATURE_ANY_ALLOC, /* read from the probe; it takes no pointer */
+	SIGNATURE_ANY,
 };
 
-ALWAYS_INLINE uintptr_t call_original(const struct probe_state *state, struct arguments arguments)
+ALWAYS_INLINE struct standard_signature signature_of(enum signature_kind kind,
+						     const struct probe_state *state)
 {
-	typedef uintptr_t original(uintptr_t a, uintptr_t b, uintptr_t c);
-
-	return ((original *)state->probe.resume)(arguments.a, arguments.b, arguments.c);
+	switch (kind) {
+	case SIGNATURE_MALLOC:
+		return (struct standard_signature){.size = 1};
+	case SIGNATURE_REALLOC:
+		return (struct standard_signature){.pointer = 1, .size = 2};
+	case SIGNATURE_FREE:
+		return (struct standard_signature){.pointer = 1};
+	case SIGNATURE_ANY_ALLOC:
+		return (struct standard_signature){state->signature.size, state->signature.factor,
+						   0, state->signature.result};
+	default:
+		return state->signature;
+	}
 }
 
-ALWAYS_INLINE uintptr_t argument(struct arguments arguments, uint8_t number)
-{
-	return LIKELY(number == 1) ? arguments.a : number == 2 ? arguments.b : arguments.c;
-}
+/* These take any signature in any session. The fast ones pass on to them what they decline. */
+interceptor intercept_alloc_slow, intercept_free_slow;
 
-ALWAYS_INLINE uint64_t size_of(const struct probe_state *state, struct arguments arguments)
-{
-	uint64_t size = argument(arguments, state->signature.size);
+/* Every entry goes here while the session is paused. */
+interceptor intercept_paused;
 
-	if (UNLIKELY(state->signature.factor != 0) &&
-	    __builtin_mul_overflow(size, argument(arguments, state->signature.factor), &size))
-		return UINT64_MAX;
-	return size;
-}
+#define DECLARE_INTERCEPTOR(name, signature, mode) interceptor name;
+FAST_INTERCEPTORS(DECLARE_INTERCEPTOR)

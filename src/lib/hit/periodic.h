@@ -1,7 +1,7 @@
 /*
- * What is done now and then rather than at every hit: reading the clock, the timelines, the
- * thread's name. Chores come at every hit while hits are rare, and seldom while they are dense.
- * Hit path.
+ * Work that is too slow for every hit: reading the clock, updating the timelines and the thread's
+ * name. It runs at every hit while hits are rare, and at one in 2,048 while they are dense. Hit
+ * path.
  */
 #pragma once
 
@@ -17,5 +17,5 @@ ALWAYS_INLINE void periodic_run_and_leave(struct thread_state *thread)
 	thread_leave(thread);
 }
 
-/* Brings thread names and timelines up to date, as before an exit. Hit path. */
+/* Brings thread names and timelines up to date, as before an exit. */
 void hit_flush(void);

@@ -75,6 +75,7 @@ bool hit_add_action(struct probe *probe, const struct rule *rule, profile_ref re
 		.sampling = action_sampling(rule->kind),
 		.rule = rule,
 		.function = probe->address,
+		.session_number = session.number,
 	};
 
 	struct action **link = &state->actions;
@@ -82,7 +83,7 @@ bool hit_add_action(struct probe *probe, const struct rule *rule, profile_ref re
 	while (*link != NULL && !opens_window)
 		link = &(*link)->next;
 	action->next = *link;
-	/* A wrapper must never meet a second action. */
+	/* The other entries handle one action only, so leave them before adding another. */
 	STORE_RELEASE(probe->entry, hit_entry_general);
 	STORE_RELEASE(*link, action);
 	state->has_standard_abi |= (traits & HIT_STANDARD_ABI) != 0;
@@ -101,8 +102,8 @@ void probe_state_drop_actions(void)
 static void run_hooks(const struct probe_state *state, const struct registers *at_entry)
 {
 	/*
-	 * The program's handlers wait, or their hits would be taken for ours. Faults cannot, and
-	 * the SIGTRAP guard keeps its own meaning in SIGSTKFLT's bit.
+	 * Hits are ignored while the hooks run, so the program's handlers must wait. Faults cannot,
+	 * and the SIGTRAP guard uses SIGSTKFLT's bit.
 	 */
 	const uint64_t held = ~(SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) |
 				SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGSYS) |

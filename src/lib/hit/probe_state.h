@@ -8,12 +8,12 @@
 #include "session/action.h"
 
 /*
- * Makes every hit that is not ours call `hook` first, in every run and while paused. It runs with
- * vector state and errno saved and its own hits ignored, so it may call libc.
+ * Makes every hit that is not ours call `hook` first, in every session and while paused. It runs
+ * with vector state and errno saved and its own hits ignored, so it may call libc.
  */
 typedef void hit_hook(const struct registers *at_entry);
 
-/* An allocator's signature, as the C wrappers need it: argument numbers, with 0 for none. */
+/* An allocator's signature, as an interceptor needs it: argument numbers, with 0 for none. */
 struct standard_signature {
 	uint8_t size, factor, pointer, result;
 };
@@ -28,7 +28,7 @@ struct probe_state {
 	struct standard_signature signature;
 	bool has_standard_abi;
 	hit_hook *hooks[PROBE_HOOKS];
-	struct probe_state *next;
+	struct probe_state *next; /* in the list of all */
 };
 
 /* An unarmed probe with its `entry`, `on_trap` and `address` set, and no actions; or NULL. */
@@ -40,7 +40,7 @@ enum hit_trait {
 	HIT_KEEP_RETURN = 1 << 0,
 	/*
 	 * A standard allocator with at most three integer arguments, whose callers all assume the
-	 * plain calling convention (no -fipa-ra), so that a C wrapper may stand in for it.
+	 * standard calling convention (no -fipa-ra), so that an interceptor may replace it.
 	 */
 	HIT_STANDARD_ABI = 1 << 1,
 };
@@ -54,7 +54,7 @@ uint16_t hit_record_flags(const struct rule *rule, unsigned traits);
 
 bool hit_add_hook(struct probe *probe, hit_hook *hook);
 
-/* Makes the thunks usable. */
+/* Sets the thunks up for the program's unwinder. */
 bool probe_state_prepare_returns(void);
 
 /* Takes every action off every probe. */

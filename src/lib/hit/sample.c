@@ -1,8 +1,8 @@
-/* Timer samples and manual ones. */
 #include "hit/sample.h"
 
 #include "hit/periodic.h"
 #include "thread/pending_returns.h"
+#include "thread/thread_current.h"
 #include "writer/shared_records.h"
 
 #include "base/hit_path.h"

@@ -1,7 +1,6 @@
 #include "script/provisional_names.h"
 
 #include "script/script_names.h"
-#include "script/script_stack.h"
 #include "thread/ignore.h"
 #include "writer/shared_records.h"
 
@@ -31,7 +30,7 @@ void provisional_names_forget(void)
 		__builtin_memset(provisionals, 0, sizeof(provisionals));
 }
 
-/* With no room the sketch stands, until the frame is met again. */
+/* With no room the provisional name stays, until the frame is met again. */
 static void remember(profile_ref record, uintptr_t frame, size_t collections)
 {
 	for (size_t i = 0; i < MAX_PROVISIONAL; i++) {

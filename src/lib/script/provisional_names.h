@@ -1,7 +1,7 @@
 /*
  * Frames that are met in a signal handler or a native hit. Asking the interpreter for a name there
- * could take its locks or read a table that is changing, so the frame is recorded under a sketch,
- * and renamed from a safe place before it can be freed. Hit path.
+ * could take its locks or read a table that is changing, so the frame is recorded under a
+ * provisional name, and renamed from a safe place before it can be freed. Hit path.
  */
 #pragma once
 

@@ -32,7 +32,7 @@ struct script_language {
 	size_t (*read_stack_in_hook)(void *details, uintptr_t *frames, int *lines, size_t capacity);
 	/* Only from the runtime's own hooks, where the interpreter may be asked anything. */
 	void (*name_frame)(uintptr_t frame, struct script_name *name);
-	/* From anywhere: a name that tells the frame from others, until script_complete_names. */
+	/* Safe anywhere: a unique name that serves until script_complete_names. */
 	void (*name_provisionally)(uintptr_t frame, struct script_name *name);
 	/* Changes before any frame can be freed. */
 	size_t (*collections)(void);
@@ -41,8 +41,10 @@ struct script_language {
 	void (*name_type)(uintptr_t type, struct script_name *name);
 };
 
-/* From now on in this run, native stacks go under the script's. NULL ends that. Callers take turns.
- */
+/* NULL while no runtime is recording. */
+extern HIDDEN const struct script_language *script_language;
+
+/* From now on, native stacks go under the script's. NULL ends that. Not thread-safe. */
 bool script_set_language(const struct script_language *language);
 
 /* One call of a runtime's hook. What the hook calls between its begin and end is not counted. */
@@ -56,7 +58,7 @@ struct script_event {
 struct script_event script_event_begin(struct frame_cursor hook, void *details);
 void script_event_end(const struct script_event *event);
 
-/* Call it once in a run, after script_set_language and before script_object_event. */
+/* Call it once in a session, after script_set_language and before script_object_event. */
 void script_open_heap(const char *name);
 
 struct script_object {
@@ -70,7 +72,8 @@ typedef bool script_object_reader(void *details, struct script_object *object);
 /* A whole event, begin and end included, since these are so frequent. */
 void script_object_event(struct frame_cursor hook, script_object_reader *read, void *details);
 
-/* Gives sketched frames their names. Call it where name_frame may be, and before a collection. */
+/* Replaces provisional names by real ones. Call it where name_frame may be, and before a
+ * collection. */
 void script_complete_names(void);
 
 /* Objects have moved unseen, so live figures mean nothing from here on. */

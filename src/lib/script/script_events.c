@@ -1,9 +1,11 @@
 /* What a runtime reports: objects, calls and samples. */
 #include "heap/account.h"
+#include "hit/calls.h"
 #include "hit/periodic.h"
 #include "hit/sample.h"
 #include "script/script_names.h"
 #include "script/script_stack.h"
+#include "thread/thread_current.h"
 #include "writer/shared_records.h"
 
 #include "base/hit_path.h"
@@ -38,7 +40,7 @@ ALWAYS_INLINE void end(const struct script_event *event)
 	if (event->thread == NULL)
 		return;
 	if (event->ticks != 0)
-		(void)calls_discount_entry(&event->thread->clock, event->ticks);
+		(void)calls_discount_entry(&event->thread->clock, event->ticks, tick_clock.general);
 	periodic_run_and_leave(event->thread);
 }
 
@@ -94,25 +96,24 @@ static struct stack stack_for(struct thread_state *thread, const struct action *
 					    : PROFILE_ROOT_NO_STACK};
 }
 
-ALWAYS_INLINE void book_object(struct thread_state *thread, uintptr_t type, struct new_block block)
+ALWAYS_INLINE void record_object(struct thread_state *thread, uintptr_t type,
+				 struct new_block block)
 {
 	const struct action *action =
 		action_of(thread->script, SCRIPT_TYPE, (struct script_id){type, 0}, false);
-	struct heap *heap = heap_of(thread, RUNTIME_HEAP);
+	struct stack_source source = {.kind = STACK_SKIPPED};
 
 	if (action == NULL)
 		return;
-	if (heap == NULL) {
-		count_dropped(action->record, DROP_NO_ROOM, block.size);
-	} else if (allocator_samples(thread, action, block.size)) {
-		shadow_prefetch(heap->shadow, block.address);
+	if (allocation_is_drawn(thread, action, block.size)) {
+		const struct heap *heap = thread->heaps[RUNTIME_HEAP].heap;
 
-		struct stack stack = stack_for(thread, action, 0);
-
-		allocator_book(thread, action, heap, &stack, block);
-	} else {
-		allocator_book(thread, action, heap, NULL, block);
+		if (LIKELY(heap != NULL))
+			shadow_prefetch(heap->shadow, block.address);
+		source = (struct stack_source){STACK_KNOWN,
+					       .node = stack_for(thread, action, 0).node};
 	}
+	(void)record_alloc(thread, action, block, source, ACCOUNT_SLOW);
 }
 
 void script_open_heap(const char *name)
@@ -121,7 +122,7 @@ void script_open_heap(const char *name)
 	collector = script_names_action(&(struct script_name){"(collector)", "", 0}, RULE_FREE);
 }
 
-ALWAYS_INLINE void book_death(struct thread_state *thread, uintptr_t address)
+ALWAYS_INLINE void record_death(struct thread_state *thread, uintptr_t address)
 {
 	const struct heap *heap = thread->heaps[RUNTIME_HEAP].heap;
 
@@ -129,7 +130,8 @@ ALWAYS_INLINE void book_death(struct thread_state *thread, uintptr_t address)
 	if (LIKELY(heap != NULL))
 		shadow_prefetch(heap->shadow, address + SWEEP_AHEAD_BYTES);
 	if (collector != NULL)
-		allocator_free(thread, collector, address, LOAD_ACQUIRE(session.paused) == 0);
+		(void)record_free(thread, collector, address, LOAD_ACQUIRE(session.paused) == 0,
+				  ACCOUNT_SLOW);
 }
 
 void script_object_event(struct frame_cursor hook, script_object_reader *read, void *details)
@@ -140,10 +142,10 @@ void script_object_event(struct frame_cursor hook, script_object_reader *read, v
 	if (UNLIKELY(event.thread == NULL))
 		return;
 	if (!read(details, &object))
-		book_death(event.thread, object.address);
+		record_death(event.thread, object.address);
 	else if (is_recording(&event))
-		book_object(event.thread, object.type,
-			    (struct new_block){object.address, object.size, 0});
+		record_object(event.thread, object.type,
+			      (struct new_block){object.address, object.size, 0});
 	end(&event);
 }
 
@@ -172,20 +174,22 @@ static void drop_oldest_calls(struct thread_state *thread)
 	remove_calls(thread->script, 0, SCRIPT_PENDING_RETURNS / 2);
 }
 
-static void book_call(const struct script_event *event, struct script_call call, bool has_frame)
+static void record_method_call(const struct script_event *event, struct script_call call,
+			       bool has_frame)
 {
 	const struct action *action = call.action;
 	struct thread_state *thread = event->thread;
 	struct script_state *state = thread->script;
 	struct stack stack = stack_for(thread, action, has_frame);
 	struct hit hit = {.thread = thread, .stack = &stack};
-	struct profile_calls *counters = calls_count(&hit, action);
+	struct profile_calls *counters = record_call(&hit, action, ACCOUNT_SLOW);
 
 	if (!action->is_timed || thread_action(thread, action) == NULL)
 		return;
 	if (state->pending_count == SCRIPT_PENDING_RETURNS)
 		drop_oldest_calls(thread);
-	call.timing = calls_start_timing(thread, action, counters, event->ticks);
+	call.timing =
+		calls_start_timing(thread, action, counters, event->ticks, (struct call_cost){0});
 	state->pending[state->pending_count] = call;
 	SIGNAL_FENCE();
 	state->pending_count++;
@@ -200,9 +204,10 @@ void script_call(const struct script_event *event, struct script_id method, bool
 			: NULL;
 
 	if (action != NULL)
-		book_call(event,
-			  (struct script_call){.action = action, .method = method, .fiber = fiber},
-			  has_frame);
+		record_method_call(
+			event,
+			(struct script_call){.action = action, .method = method, .fiber = fiber},
+			has_frame);
 }
 
 /* A thread's first fiber is unknown until it is switched back to, so 0 may be any. */
@@ -227,13 +232,13 @@ void script_return(const struct script_event *event, struct script_id method, ui
 		return;
 	const struct script_call *call = &thread->script->pending[index];
 
-	calls_end_timed(thread, call->action, &call->timing, event->ticks);
+	record_return(thread, call->action, &call->timing, event->ticks, ACCOUNT_SLOW);
 	remove_calls(thread->script, index, 1);
 }
 
 NOINLINE bool script_sample(profile_ref probe, uint64_t weight)
 {
-	/* This may be a signal handler, so no busy recorder is ever taken over. */
+	/* This may be a signal handler, so pass no frame: an entered state is then left alone. */
 	const struct frame_cursor frame = CALLERS_FRAME();
 	enum drop_reason why;
 	struct thread_state *thread = LOAD_ACQUIRE(script_language) != NULL

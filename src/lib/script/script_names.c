@@ -150,6 +150,7 @@ static struct action new_action(const struct script_name *name, profile_ref fram
 		.takes_stack = !session.options->no_stacks,
 		.is_timed = is_method && session.is_timed,
 		.sampling = sampling,
+		.session_number = session.number,
 	};
 }
 

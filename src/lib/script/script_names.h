@@ -7,7 +7,7 @@
 #include "script/script.h"
 #include "session/action.h"
 
-/* Empties the tables, for a new run. Callers take turns. */
+/* Empties the tables, for a new session. Not thread-safe. */
 bool script_names_init(void);
 
 /* Both return 0 when there is no room. */

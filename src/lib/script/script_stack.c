@@ -6,6 +6,7 @@
 #include "script/script_names.h"
 #include "stack/capture_dwarf.h"
 #include "thread/ignore.h"
+#include "thread/thread_current.h"
 #include "unwind/dwarf_walk.h"
 #include "unwind/thunks.h"
 
@@ -14,7 +15,6 @@
 /* Most frames that a sample may have between itself and the interpreter. */
 #define SAMPLE_REACH 256
 
-const struct script_language *script_language;
 uint32_t script_session;
 
 COLD struct script_state *script_state_renew(struct thread_state *thread)
@@ -104,7 +104,7 @@ static bool runs_script(const struct script_language *language, uintptr_t pc, ui
 	       (lies_in(callee, language->code_start, language->code_end) && module_at(pc) == NULL);
 }
 
-/* The loader calls the allocator while it mends thread-local storage, which interpreters use. */
+/* The loader calls malloc while it resizes the TLS, which the interpreter's functions read. */
 static bool is_in_loader(uintptr_t pc)
 {
 	const struct module *module = module_at(pc);
@@ -123,8 +123,8 @@ bool script_is_beneath(ucontext_t *context)
 
 	registers_from_context(&registers, context);
 	stack_memory_init(&memory);
-	if (this_thread.ready != NULL)
-		memory = this_thread.ready->walker.memory;
+	if (this_thread()->ready != NULL)
+		memory = this_thread()->ready->walker.memory;
 	for (enum walk_result result = dwarf_walk_start(&walk, &memory, &registers, true);
 	     language != NULL && result == WALK_ON && depth++ < SAMPLE_REACH &&
 	     !is_in_loader(dwarf_walk_pc(&walk));
@@ -202,15 +202,26 @@ static bool mix_stack(struct stack_walker *walker, struct frame_cursor frame, bo
 	return true;
 }
 
+static void recount_pending(struct thread_state *thread)
+{
+	const struct script_state *state = thread->script;
+
+	if (state->session != script_session || state->reuse_count != thread->reuse_count)
+		return;
+	for (size_t i = 0; i < state->pending_count; i++)
+		thread->actions[state->pending[i].action->index].running++;
+}
+
 bool script_set_language(const struct script_language *language)
 {
 	if (language != NULL && !script_names_init())
 		return false;
 	provisional_names_forget();
 	script_session++;
+	thread_recount_script = recount_pending;
 	STORE_RELEASE(script_language, language);
 	STORE_RELEASE(stack_mixer, language != NULL ? mix_stack : NULL);
-	/* Memos know nothing of the script's frames. */
+	/* Cached stacks lack the script's frames. */
 	session_bump_generation();
 	return true;
 }

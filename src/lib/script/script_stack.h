@@ -1,5 +1,4 @@
-/* One recorder's view of a script: its stack, and what the interpreter's ids stand for. Hit path.
- */
+/* One thread's script frames, and its cache of what the interpreter's ids stand for. Hit path. */
 #pragma once
 
 #include "script/script.h"
@@ -34,7 +33,7 @@ struct script_frame {
 };
 
 struct script_state {
-	uint32_t session, reuse_count; /* what the rest is good for */
+	uint32_t session, reuse_count; /* the rest is valid while these match */
 	uint32_t language_generation, generation;
 	size_t pending_count;
 	size_t remembered_count;
@@ -49,15 +48,12 @@ struct script_state {
 	struct script_name name; /* scratch */
 };
 
-/* NULL while no runtime is at work. */
-extern HIDDEN const struct script_language *script_language;
-
-/* Counts the runs that have had a language. */
+/* Counts the sessions that have had a language. */
 extern HIDDEN uint32_t script_session;
 
 struct script_state *script_state_renew(struct thread_state *thread);
 
-/* The locked recorder's state, up to date; or NULL. */
+/* The entered thread's script state, up to date; or NULL. */
 ALWAYS_INLINE struct script_state *script_state_of(struct thread_state *thread, void *event_details)
 {
 	const struct script_language *language = LOAD_ACQUIRE(script_language);

@@ -1,39 +1,49 @@
-/* What is done at a hit of one probed function. Hit path. */
+/* What a hit of one function does for one rule, and where it counts if that fails. Hit path. */
 #pragma once
 
 #include "config/rule.h"
 #include "session/sampling.h"
 
-/* One rule at one function. */
 struct action {
-	struct action *next;
+	struct action *next; /* of the same probe */
 	enum rule_kind kind;
-	profile_ref record;
-	uint32_t index; /* counts the actions of a run from 0 */
+	profile_ref record; /* its struct profile_probe */
+	uint32_t index;     /* counts the actions of a session from 0 */
 	uint8_t heap;
 	bool takes_stack;
 	bool is_timed;
-	bool keeps_return;
+	bool keeps_return; /* no thunk may replace the function's return address */
 	struct sampling sampling;
-	const struct rule *rule;
+	const struct rule *rule; /* NULL for a script's method or type */
 	uintptr_t function;
+	uint32_t session_number;
 };
 
-/* How this run samples the hits of such an action. */
+ALWAYS_INLINE enum profile_chunk_type action_counter_type(const struct action *action)
+{
+	if (rule_allocates(action->kind))
+		return PROFILE_CHUNK_ALLOCATIONS;
+	return action->is_timed ? PROFILE_CHUNK_TIMES : PROFILE_CHUNK_CALLS;
+}
+
+/* How this session samples the hits of such an action. */
 struct sampling action_sampling(enum rule_kind kind);
 
-/* False for an action that an earlier run left behind. */
+/* False for an action that an earlier session left behind. */
 bool action_is_of_session(const struct action *action);
 
 /* Why a hit has no counters to go to. */
 enum drop_reason {
-	DROP_UNWANTED, /* no run, or a call of our own */
-	DROP_INTERRUPTED,
+	DROP_UNWANTED,    /* no session is on, or the library made the call: nothing is counted */
+	DROP_INTERRUPTED, /* signal handlers are nested too deep */
 	DROP_NO_ROOM,
 };
 
-/* Counts such a hit in its probe's record. */
-void count_dropped(profile_ref record, enum drop_reason why, uint64_t bytes);
+/* Counts such a hit in its probe's record, which all threads share. */
+void count_dropped(const struct action *action, enum drop_reason why, uint64_t bytes);
 
-/* Reports that such a free or reset went unseen. */
+/* Notes in the profile that a block may have ended unseen. */
 void count_lost_free(enum drop_reason why);
+
+/* For a hit that found no thread state at its entry: whichever of the two applies, or both. */
+void count_missed_hit(const struct action *action, enum drop_reason why, uint64_t bytes);

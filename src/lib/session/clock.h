@@ -1,17 +1,21 @@
-/* The clock for --time: the time-stamp counter where that is steady. Hit path. */
+/* The clock of --time: the processor's cycle counter where that is steady. Hit path. */
 #pragma once
 
 #include "os/syscall.h"
 
 #define CLOCK_SCALE_BITS 24
 
+/* The ticks of a timed call's entry and return that their own clock readings cannot measure. */
+struct call_cost {
+	uint64_t inner; /* within the call's own duration */
+	uint64_t outer; /* within its caller's */
+};
+
 struct tick_clock {
-	bool has_counter; /* else a tick is a nanosecond of the system's clock */
-	uint32_t scale;   /* nanoseconds per tick, in units of 2^-CLOCK_SCALE_BITS */
-	/* Our cost per call that no reading brackets: inside the call's own time, and outside it.
-	 */
-	uint64_t inner_cost, outer_cost;
-	uint64_t reading_cost;
+	bool has_counter;               /* else a tick is a nanosecond of the system's clock */
+	uint32_t scale;                 /* nanoseconds per tick, in units of 2^-CLOCK_SCALE_BITS */
+	struct call_cost general, fast; /* by dispatch_enter, and by dispatch_timed */
+	uint64_t reading_cost;          /* of clock_ticks */
 };
 
 extern HIDDEN struct tick_clock tick_clock;

@@ -9,7 +9,7 @@ struct session session;
 
 void session_bump_generation(void)
 {
-	/* Not in the run's page: a child must not hand out a token that its threads remember. */
+	/* Not in the wiped page: a forked child must not repeat a number that its thread has. */
 	static uint32_t issued;
 
 	STORE_RELEASE(session.page->generation, FETCH_ADD(issued, 2) + 1);
@@ -94,7 +94,7 @@ void session_resume(void)
 {
 	uint32_t paused;
 
-	/* With no pause of its own to end, it ends the one that the run began with. */
+	/* If no session_pause is outstanding, this ends the pause of --paused. */
 	do
 		paused = LOAD_ACQUIRE(session.paused);
 	while (!COMPARE_AND_SWAP(session.paused, paused,

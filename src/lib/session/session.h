@@ -1,4 +1,7 @@
-/* What every hit needs to know about the run in progress. Hit path. */
+/*
+ * One recording, from hit_start to hit_stop: the settings and switches that every hit reads.
+ * Hit path.
+ */
 #pragma once
 
 #include "config/options.h"
@@ -12,27 +15,31 @@
 #define PAUSE_TOGGLED 1U
 #define PAUSE_NESTED 2U
 
-/* A forked child finds this zeroed, however it was forked. */
+/* Mapped with MADV_WIPEONFORK, which notices even a raw clone. */
 struct session_page {
-	/* Changes whenever threads must look up from their fast path; 0 until one has. */
+	/*
+	 * A hit takes the slow path if its thread's copy of this number differs. It is bumped at
+	 * start, stop and dlclose, and the kernel zeroes it in a forked child.
+	 */
 	uint32_t generation;
 	struct process_state *process;
 };
 
 struct heap_plan {
 	const char *name;
-	bool tracks_blocks;
+	bool tracks_blocks; /* some rule frees its blocks */
 	bool has_resets;
 };
 
 struct session {
 	struct session_page *page;
-	uint32_t paused;
+	uint32_t paused; /* 0 while recording */
 	bool is_on;
 	bool is_timed;
 	bool has_within;
-	bool has_been_within;
-	bool has_started_at;
+	bool has_been_within; /* --within's function has been entered */
+	bool has_started_at;  /* --start-at's has */
+	uint32_t number;      /* counts the sessions of this process from 1 */
 	uint32_t action_count;
 	const struct options *options;
 	struct sampling allocation_sampling;
@@ -41,7 +48,7 @@ struct session {
 
 extern HIDDEN struct session session;
 
-/* The state of one run in one process. */
+/* One session's state in one process. A forked child starts another. */
 struct process_state {
 	struct heap *heaps[HEAP_LIMIT];
 	uint32_t ended_threads;
@@ -49,7 +56,7 @@ struct process_state {
 	uint32_t warnings_given;
 };
 
-/* Makes every thread take the slow way into its next hit. */
+/* Makes every thread's next hit call thread_current_slow. */
 void session_bump_generation(void);
 
 static inline uint32_t session_next_action_index(void)
@@ -57,13 +64,13 @@ static inline uint32_t session_next_action_index(void)
 	return FETCH_ADD(session.action_count, 1);
 }
 
-/* Pauses nest. */
+/* trapprof_pause and trapprof_resume. Pauses nest. */
 void session_pause(void);
 void session_resume(void);
 /* Flips the one pause that --paused, --start-at and --signal share. */
 void session_toggle(void);
 
-/* Call it when a pause has ended, or --within's function has been entered. */
+/* Clears PROFILE_NEVER_ON if hits are recorded now. Call it when that may have begun. */
 void session_mark_if_recording(void);
 
 /* This process's state, or NULL if there is no memory for it. */

@@ -127,20 +127,20 @@ ALWAYS_INLINE bool cell_is_empty(uint64_t *cell)
 	return cpu_load_for_write((uint32_t *)cell + 1) == 0;
 }
 
-/* Quick if the block is an ordinary one in an empty cell; else false, with nothing changed. */
-ALWAYS_INLINE bool shadow_try_put(struct shadow *shadow, uintptr_t address, struct block block)
+/* For a block below CELL_LARGE bytes. False, with nothing changed, unless the cell is empty. */
+ALWAYS_INLINE bool cell_try_put(uint64_t *cell, uintptr_t address, struct block block)
 {
-	if (UNLIKELY(block.size >= CELL_LARGE) ||
-	    (UNLIKELY(block.size < SHADOW_GRANULARITY ||
-		      LOAD_ACQUIRE(shadow->has_offset_subtables)) &&
-	     address % SHADOW_GRANULARITY != 0))
-		return false;
-	uint64_t *cell = shadow_cell(shadow, 0, shadow_index(address), true);
-
-	if (UNLIKELY(cell == NULL || !cell_is_empty(cell)))
+	if (UNLIKELY(!cell_is_empty(cell)))
 		return false;
 	*cell = cell_pack(address, block);
 	return true;
+}
+
+/* Whether the cell has all there is to know of a block at `address`. */
+ALWAYS_INLINE bool cell_holds_small(uint64_t cell, uintptr_t address)
+{
+	return cell != 0 && (cell ^ address) % SHADOW_GRANULARITY == 0 &&
+	       cell_unpack(cell).size != CELL_LARGE;
 }
 
 /* Gets each block that a change to the table shows to be dead. */

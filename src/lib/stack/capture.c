@@ -1,7 +1,6 @@
 #include "stack/capture.h"
 
 #include "os/vm.h"
-#include "stack/capture_dwarf.h"
 
 #include "base/hit_path.h"
 
@@ -55,7 +54,7 @@ ALWAYS_INLINE uintptr_t change_in(const struct stack_word *word)
 	return *word->return_slot ^ word->value;
 }
 
-/* The index of the innermost word below `index` that no longer holds, or 0. */
+/* The index of the innermost word outside `index` whose value has changed, or 0. */
 ALWAYS_INLINE size_t changed_word(const struct stack_word *words, size_t index)
 {
 	const struct stack_word *word = &words[index - 1];
@@ -75,7 +74,7 @@ ALWAYS_INLINE void remember_word(struct stack_walker *walker, size_t index,
 	walker->resume_points[index].is_frame = false;
 }
 
-/* Adds the walked frames below the remembered word `index`, to the tree and to the memory. */
+/* Adds the walked frames below word `index` to the tree, and makes this the previous stack. */
 ALWAYS_INLINE node_id insert_path(struct stack_walker *walker, struct cct *cct, size_t index,
 				  const struct stack_step *step)
 {
@@ -150,8 +149,8 @@ ALWAYS_INLINE node_id walk(struct stack_walker *walker, struct cct *cct, struct 
 
 		depth += site.ref != 0;
 		if (UNLIKELY(depth > callers || step == last_step))
-			return stack_insert_at_root(walker, cct, PROFILE_ROOT_CUT,
-						    (size_t)(step - walker->steps));
+			return stack_insert_steps(walker, cct, PROFILE_ROOT_CUT,
+						  (size_t)(step - walker->steps));
 		*step++ = (struct stack_step){frame, site.ref, site.rule};
 		if (LIKELY(compact_rule_follow(site.rule, &span, &frame)))
 			continue;
@@ -161,9 +160,9 @@ ALWAYS_INLINE node_id walk(struct stack_walker *walker, struct cct *cct, struct 
 
 		if (is_whole && span.is_own)
 			return insert_path(walker, cct, 0, step);
-		return stack_insert_at_root(walker, cct,
-					    is_whole ? PROFILE_ROOT_WHOLE : PROFILE_ROOT_BROKEN,
-					    (size_t)(step - walker->steps));
+		return stack_insert_steps(walker, cct,
+					  is_whole ? PROFILE_ROOT_WHOLE : PROFILE_ROOT_BROKEN,
+					  (size_t)(step - walker->steps));
 	}
 }
 
@@ -179,7 +178,7 @@ struct stack *stack_walk(struct stack_walker *walker, struct cct *cct, struct fr
 
 	const struct resume_point *point = &walker->resume_points[walker->innermost];
 
-	/* Only a stack that was just remembered is known to follow from its words alone. */
+	/* Only a stack that insert_path kept has its words listed, as the cache needs them. */
 	if (mixer != NULL || point->node != walker->walked.node ||
 	    walker->words[walker->innermost].return_slot != frame.return_slot)
 		return &walker->walked;

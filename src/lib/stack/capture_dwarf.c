@@ -34,12 +34,12 @@ static node_id walk_dwarf(struct stack_walker *walker, struct cct *cct,
 		if (walk.is_ours && hidden++ < MAX_HIDDEN_FRAMES)
 			continue;
 		if (walk.is_ours || count == depth)
-			return stack_insert_at_root(walker, cct, PROFILE_ROOT_CUT, count);
+			return stack_insert_steps(walker, cct, PROFILE_ROOT_CUT, count);
 		const enum pc_kind use = walk.is_exact ? PC_INTERRUPTED : PC_RETURN_ADDRESS;
 
 		walker->steps[count++].site = frame_cache_get(use, dwarf_walk_pc(&walk)).ref;
 	}
-	return stack_insert_at_root(
+	return stack_insert_steps(
 		walker, cct, result == WALK_DONE ? PROFILE_ROOT_WHOLE : PROFILE_ROOT_BROKEN, count);
 }
 

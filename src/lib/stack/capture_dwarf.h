@@ -1,17 +1,20 @@
-/* The plain walk's share of stack.h, for the other ways to a stack. Hit path. */
+/* Stacks by the DWARF walk, and the insertion of walked frames into the tree. Hit path. */
 #pragma once
 
-#include "stack/capture.h"
+#include "stack/walker.h"
 
-/* The node of the walker's first `count` steps, under `place`. */
+/* Adds the walker's first `count` steps under `node`, which may be an enum profile_root. */
 node_id stack_insert_steps(const struct stack_walker *walker, struct cct *cct, node_id node,
 			   size_t count);
 
-static inline node_id stack_insert_at_root(const struct stack_walker *walker, struct cct *cct,
-					   enum profile_root root, size_t count)
-{
-	return stack_insert_steps(walker, cct, root, count);
-}
-
+/* As stack_of_call. */
 node_id stack_dwarf_call(struct stack_walker *walker, struct cct *cct,
 			 const struct registers *at_entry);
+
+/* The stack of an interrupted instruction, or for NULL that of the library's caller. */
+node_id stack_of_sample(struct stack_walker *walker, struct cct *cct,
+			const struct registers *interrupted);
+
+/* --check-stacks: warns if the DWARF walk finds another stack than `node`. */
+void stack_check(struct stack_walker *walker, struct cct *cct, node_id node,
+		 const struct registers *at_entry);

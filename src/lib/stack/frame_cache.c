@@ -11,13 +11,13 @@
 #define UNUSABLE_PC ((uintptr_t)1)
 
 struct frame_cache *frame_caches[PC_KINDS];
-static uint32_t forgettings;
+static uint32_t forget_count;
 
 static size_t table_bytes(size_t entries)
 {
 	const size_t bytes = sizeof(struct frame_cache) + entries * sizeof(struct cached_frame);
 
-	/* A walk waits for one entry after another, so a large table gets a huge page. */
+	/* A walk's loads depend on each other, so TLB misses add up: use a huge page. */
 	return bytes < HUGE_PAGE_BYTES / 4 ? bytes : MAX_OF(bytes, HUGE_PAGE_BYTES);
 }
 
@@ -74,7 +74,7 @@ static void forget_in(struct frame_cache *table, uintptr_t start, uintptr_t end)
 /* The old table stays mapped: another thread may be searching it. */
 static void grow(enum pc_kind use, struct frame_cache *old)
 {
-	const uint32_t forgettings_before = LOAD_ACQUIRE(forgettings);
+	const uint32_t count_before = LOAD_ACQUIRE(forget_count);
 	const size_t entries = (old->mask + 1) * (old->mask < 4096 ? 4 : 2);
 	struct frame_cache *table = new_table(entries);
 
@@ -89,7 +89,7 @@ static void grow(enum pc_kind use, struct frame_cache *old)
 	}
 	if (!COMPARE_AND_SWAP(frame_caches[use], old, table))
 		vm_unmap(table, table_bytes(entries));
-	else if (LOAD_ACQUIRE(forgettings) != forgettings_before)
+	else if (LOAD_ACQUIRE(forget_count) != count_before)
 		forget_in(table, 0, UINTPTR_MAX);
 }
 
@@ -124,7 +124,7 @@ COLD struct cached_frame frame_cache_add(enum pc_kind use, uintptr_t pc)
 	struct frame_cache *table = LOAD_ACQUIRE(frame_caches[use]);
 
 	site.pc = pc;
-	/* Whatever lies on a stack where a guess goes wrong must not fill the table. */
+	/* A walk by frame pointers can meet any garbage, which must not fill the table. */
 	if (site.rule.kind == COMPACT_NOT_CODE)
 		return site;
 	if (LOAD_ACQUIRE(table->count) >= table->mask / 3)
@@ -135,7 +135,7 @@ COLD struct cached_frame frame_cache_add(enum pc_kind use, uintptr_t pc)
 
 void frame_cache_forget(uintptr_t start, uintptr_t end)
 {
-	FETCH_ADD(forgettings, 1);
+	FETCH_ADD(forget_count, 1);
 	for (enum pc_kind use = 0; use < PC_KINDS; use++)
 		if (LOAD_ACQUIRE(frame_caches[use]) != NULL)
 			forget_in(LOAD_ACQUIRE(frame_caches[use]), start, end);

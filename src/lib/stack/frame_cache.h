@@ -1,6 +1,6 @@
 /*
- * Every code address that a stack walk has met, with its unwind shortcut and its item in the
- * profile. Shared by all threads without a lock; a race costs a duplicate item. Hit path.
+ * For each code address that a stack walk has met: its compact unwind rule, and its site in the
+ * profile. All threads share it without a lock; a race costs a duplicate site. Hit path.
  */
 #pragma once
 
@@ -13,7 +13,7 @@
 /* An empty entry is also the right answer for a pc of 0, which ends a stack. */
 struct cached_frame {
 	uintptr_t pc;
-	profile_ref ref; /* 0 for a frame of ours, which stacks leave out */
+	profile_ref ref; /* 0 for one of the library's frames, which stacks leave out */
 	struct compact_rule rule;
 };
 
@@ -33,6 +33,7 @@ extern HIDDEN struct frame_cache *frame_caches[PC_KINDS];
 
 bool frame_cache_init(void);
 
+/* Reads the unwind tables, and writes the site. */
 struct cached_frame frame_cache_add(enum pc_kind use, uintptr_t pc);
 
 ALWAYS_INLINE size_t frame_cache_hash(uintptr_t pc)
@@ -63,16 +64,17 @@ ALWAYS_INLINE struct cached_frame frame_cache_get(enum pc_kind use, uintptr_t pc
 	return LIKELY(site != NULL) ? *site : frame_cache_add(use, pc);
 }
 
+/* For the addresses of a module that has been unloaded. */
 void frame_cache_forget(uintptr_t start, uintptr_t end);
 
 enum search_result {
 	SEARCH_MET,            /* the frame whose return address is in that slot is a caller */
-	SEARCH_MET_ABOVE_OURS, /* and it called a function of ours */
-	SEARCH_MISSED,
-	SEARCH_SIGNAL, /* a signal frame came first */
-	SEARCH_UNSURE,
+	SEARCH_MET_ABOVE_OURS, /* and it called into the library */
+	SEARCH_MISSED,         /* the walk passed that slot, or ended */
+	SEARCH_SIGNAL,         /* a signal frame came first */
+	SEARCH_UNSURE,         /* a frame has no compact rule */
 };
 
-/* Walks up from `frame`, looking for the return address stored at `slot`. */
+/* Walks up from `frame`, looking for the return address stored at `return_slot`. */
 enum search_result stack_search(struct stack_memory *memory, struct frame_cursor frame,
 				const uintptr_t *return_slot);

@@ -2,12 +2,12 @@
 
 #include "base/hit_path.h"
 
-/* One offer in this many is taken. A prime, so that no short cycle of stacks dodges it. */
+/* A prime, so that each stack of a short cycle is admitted in the end. */
 #define MISSES_PER_ADMISSION 13
 #define FIRST_ENTRY (sizeof(struct cached_stack) / WORD_BYTES)
 
 _Static_assert(COUNT_OF(((struct stack_cache *)NULL)->space) <= UINT16_MAX + 1,
-	       "links are 16 bits");
+	       "buckets are 16 bits");
 
 void stack_cache_clear(struct stack_cache *cache)
 {

@@ -1,9 +1,9 @@
 /*
  * A thread's hot stacks, each as the stack words that identify it, so that a hit needs no walk.
  *
- * The stack pointer and the return address pick a memo to try. Where that differs from the stack,
- * the differing word picks the next. These picks are only guesses: a memo is believed once all its
- * words hold. Only stacks within the thread's own are kept, so those words are mapped. Hit path.
+ * The stack pointer and the return address hash to the first entry to try. If a word of that entry
+ * differs, the word on the stack is hashed in to find the next. An entry is used only if all its
+ * words are equal. Only the thread's own stack is cached, so those words are mapped. Hit path.
  */
 #pragma once
 
@@ -22,7 +22,7 @@ struct stack {
 	node_id node;
 	profile_ref probe;
 	profile_ref counters;
-	uint16_t size_class;
+	uint16_t bucket;
 	uint16_t depth; /* its callers; STACK_DEPTH_UNKNOWN if they are not all there */
 };
 
@@ -47,8 +47,8 @@ struct cached_stack {
 struct stack_cache {
 	size_t used; /* words of `space` */
 	uint32_t misses;
-	uint16_t buckets[STACK_CACHE_BUCKETS]; /* indices into `space`, whose first memo matches
-						  nothing */
+	/* Indices into `space`, whose first entry matches nothing. */
+	uint16_t buckets[STACK_CACHE_BUCKETS];
 	uintptr_t space[STACK_CACHE_BYTES / sizeof(uint64_t)];
 };
 
@@ -68,7 +68,7 @@ ALWAYS_INLINE uintptr_t stack_group_change(const struct stack_group *group, size
 	return return_slot[group->offsets[i]] ^ group->values[i];
 }
 
-/* Whether the stack is that memo's. If not, `differing` gets its innermost word that is not. */
+/* If the live stack is another, `differing` gets its innermost word that differs. */
 ALWAYS_INLINE bool cached_stack_matches(const struct cached_stack *cached,
 					struct frame_cursor frame, uintptr_t *differing)
 {
@@ -92,7 +92,7 @@ ALWAYS_INLINE bool cached_stack_matches(const struct cached_stack *cached,
 	return false;
 }
 
-/* The stack's memo, or NULL; `pick` then says where to put one. */
+/* The cached stack, or NULL; `hash` then tells stack_cache_admit where to put it. */
 ALWAYS_INLINE struct stack *stack_cache_find(struct stack_cache *cache, struct frame_cursor frame,
 					     uint32_t *hash)
 {
@@ -114,8 +114,8 @@ ALWAYS_INLINE struct stack *stack_cache_find(struct stack_cache *cache, struct f
 }
 
 /*
- * Offers a stack that had no memo: `count` words, outermost first. Few offers are taken, so that
- * rare stacks cost no copy and push no hot one out.
+ * Called after a miss, with `count` words, outermost first. It caches only one stack in several, so
+ * that rare stacks cost no copy and evict no hot one.
  */
 void stack_cache_admit(struct stack_cache *cache, uint32_t hash, const struct stack_word *words,
 		       size_t count, uintptr_t bp, struct stack stack);

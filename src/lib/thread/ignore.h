@@ -1,6 +1,6 @@
 /* Keeps the library's own calls of probed functions out of the profile. Hit path. */
 #pragma once
 
-/* Between these two, this thread's hits are our own calls and are not counted. They nest. */
+/* Hits of this thread between these two calls are not counted, and run no hook. Pairs nest. */
 void thread_ignore_begin(void);
 void thread_ignore_end(void);

@@ -65,7 +65,7 @@ static bool may_be_engine(const struct action *action, uintptr_t return_address)
 		return false;
 	if (action->is_timed)
 		return true;
-	/* The shipped allocators never look back, and some programs have no rules at all. */
+	/* No shipped allocator reads return addresses, and some programs have no rules at all. */
 	return action->rule->shipped_set == NULL &&
 	       (module == NULL ||
 		(module == module_at(action->function) && has_unwind_rules(action->function)));
@@ -93,9 +93,9 @@ enum mark_state {
 	MARK_STALE,       /* it was left by an exception or a longjmp */
 };
 
-/* `is_interceptor` if the call was to one of our C wrappers, and its return is not diverted. */
-static enum mark_state judge(struct thread_state *thread, struct frame_cursor frame,
-			     struct call_mark mark, bool is_interceptor)
+/* `is_interceptor` if the call was to an interceptor, and its return is not diverted. */
+static enum mark_state state_of_mark(struct thread_state *thread, struct frame_cursor frame,
+				     struct call_mark mark, bool is_interceptor)
 {
 	struct stack_memory *memory = &thread->walker.memory;
 	const bool is_on_own_stack = stack_memory_is_own(memory, (uintptr_t)mark.return_slot);
@@ -111,7 +111,7 @@ static enum mark_state judge(struct thread_state *thread, struct frame_cursor fr
 	case SEARCH_SIGNAL:
 		return MARK_INTERRUPTED;
 	case SEARCH_UNSURE:
-		/* Code without unwind rules: the return address in its place has to do. */
+		/* Code without unwind rules: trust the mark if its slot still holds its value. */
 		if (mark.return_slot > frame.return_slot &&
 		    is_on_own_stack == stack_memory_known(memory, (uintptr_t)frame.return_slot) &&
 		    vm_is_readable((uintptr_t)mark.return_slot) && *mark.return_slot == mark.value)
@@ -133,7 +133,7 @@ bool pending_is_within(struct thread_state *thread, struct frame_cursor frame)
 		const struct pending_return *call = &thread->pending[i];
 
 		if (call->action->kind == RULE_WITHIN &&
-		    judge(thread, frame, call->mark, false) <= MARK_INTERRUPTED)
+		    state_of_mark(thread, frame, call->mark, false) <= MARK_INTERRUPTED)
 			return true;
 	}
 	return false;
@@ -145,7 +145,8 @@ bool pending_is_in_allocator(struct thread_state *thread, struct frame_cursor fr
 	uint32_t left = local->pending;
 
 	if (local->intercepted.return_slot != NULL) {
-		const enum mark_state state = judge(thread, frame, local->intercepted, true);
+		const enum mark_state state =
+			state_of_mark(thread, frame, local->intercepted, true);
 
 		if (state == MARK_RUNNING)
 			return true;
@@ -157,7 +158,7 @@ bool pending_is_in_allocator(struct thread_state *thread, struct frame_cursor fr
 
 		if (!rule_allocates(call->action->kind) || call->action->heap != heap)
 			continue;
-		if (judge(thread, frame, call->mark, false) == MARK_RUNNING)
+		if (state_of_mark(thread, frame, call->mark, false) == MARK_RUNNING)
 			return true;
 		left--;
 	}

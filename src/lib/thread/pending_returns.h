@@ -1,17 +1,20 @@
 /*
- * The calls of one thread whose return is awaited through a thunk, oldest first. Control flow does
- * not depend on this list: losing an entry loses a measurement. Hit path.
+ * One thread's calls whose return goes through a thunk, oldest first: timed calls, allocators that
+ * a SPEC describes, and the function of --within. The thunk finds the real return address by
+ * itself, so an entry that is lost costs a measurement and never the program. Hit path.
  */
 #pragma once
 
-#include "thread/thread_state.h"
+#include "thread/hit.h"
 #include "unwind/thunks.h"
 
+/* A timed call. Times are ticks, less `call_clock.overhead`. */
 struct pending_timing {
 	struct profile_times *counters; /* under the call's stack, or NULL */
 	uint64_t start;
 	uint64_t children_before;
-	bool is_outermost;
+	uint32_t outer_cost; /* of the entry that it came by */
+	bool is_outermost;   /* no other call of this action was running in this thread */
 };
 
 /* An allocator's call, between its arguments and its result. */
@@ -19,9 +22,8 @@ struct pending_allocation {
 	struct heap *heap;
 	uint64_t size;
 	uintptr_t pool;
-	uintptr_t old_address;
-	struct block old_block; /* out of the table meanwhile */
-	uintptr_t result_at, result_before;
+	struct resized_block old;
+	uintptr_t result_at, result_before; /* for result=argN: that address, and what it held */
 	node_id node;
 	bool is_counted, is_sampled;
 };
@@ -31,44 +33,23 @@ struct pending_return {
 	const struct action *action;
 	node_id node;
 	uint16_t depth;    /* as in struct stack */
-	bool returns_fast; /* it is timed, unsampled, and the only open call at its slot */
+	bool returns_fast; /* it is timed, unsampled, and the only entry at its return slot */
 	union {
 		struct pending_timing timing;
 		struct pending_allocation allocation;
 	};
 };
 
-/* A hit at a function's entry. */
-struct hit {
-	struct thread_state *thread;
-	const struct registers *registers;
-	struct frame_cursor frame;
-	bool is_recording;
-	bool is_diverted;    /* this hit put the thunk in place of the return address */
-	struct stack *stack; /* once an action has asked for it */
-	uint64_t ticks;
-};
-
-ALWAYS_INLINE struct stack *hit_stack(struct hit *hit)
-{
-	struct thread_state *thread = hit->thread;
-
-	if (hit->stack == NULL)
-		hit->stack =
-			stack_of_call(&thread->walker, &thread->cct, hit->frame, hit->registers);
-	return hit->stack;
-}
-
-/* Whether there can be one more open call, for an action at `slot`. */
+/* Grows the list if it is full. False if the return of this call must not be awaited. */
 bool pending_make_room(struct thread_state *thread, const struct action *action,
 		       const uintptr_t *return_slot);
 
-/* For a return address with no thunk. False if the call cannot be watched; `thunk` may stay 0. */
+/* Makes the thunk for a return address. False if the call gets no entry; `thunk` may stay 0. */
 bool pending_first_return(const struct action *action, uintptr_t return_address, uintptr_t *thunk);
 
 /*
- * Diverts the call's return, and gives room for its entry, with the mark and action set; or NULL.
- * The entry counts once it is committed.
+ * Puts a thunk in place of the call's return address, and returns the next entry of the list with
+ * its mark and action set; or NULL. The caller fills in the rest and calls pending_commit.
  */
 ALWAYS_INLINE struct pending_return *pending_reserve(struct hit *hit, const struct action *action)
 {
@@ -105,6 +86,7 @@ ALWAYS_INLINE void pending_commit(struct thread_state *thread)
 	thread->pending_count++;
 }
 
+/* The slow halves of the two below: they walk the stack, since an entry may be stale. */
 bool pending_is_within(struct thread_state *thread, struct frame_cursor frame);
 bool pending_is_in_allocator(struct thread_state *thread, struct frame_cursor frame, size_t heap);
 

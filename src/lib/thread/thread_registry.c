@@ -7,13 +7,14 @@
 #include "os/syscall.h"
 #include "os/vm.h"
 #include "thread/pending_returns.h"
+#include "thread/thread_tls.h"
 #include "writer/shared_records.h"
 
 #include "base/hit_path.h"
 
 #define MAX_THREAD_STATES 65536U
 #define ENDED_THREADS_KEPT 256
-/* How many recorders a new thread looks at, for one whose thread has ended. */
+/* How many states a new thread looks at, for one whose thread has ended. */
 #define CANDIDATES 32
 
 static struct thread_state *registry[MAX_THREAD_STATES];
@@ -72,7 +73,7 @@ static struct profile_thread *thread_record(const struct thread_state *thread)
 
 void thread_read_name(struct thread_state *thread)
 {
-	/* A vfork child runs on its parent's recorder, but has the same name until it execs. */
+	/* A vfork child runs on its parent's state, but has the same name until it execs. */
 	if (!thread->is_merged && thread->outer == NULL)
 		SYS(prctl, PR_GET_NAME, thread_record(thread)->name);
 }
@@ -134,7 +135,7 @@ static void sum_hits(const struct thread_state *thread, uint64_t *hits, uint64_t
 }
 
 /* A forked child is still inside the function of --within. Its other calls are the parent's. */
-static bool is_lasting(const struct pending_return *call)
+static bool survives_fork(const struct pending_return *call)
 {
 	return call->action->kind == RULE_WITHIN && action_is_of_session(call->action);
 }
@@ -146,17 +147,17 @@ static size_t keep_only_withins(struct thread_state *thread)
 	for (size_t i = 0; i < thread->pending_count; i++) {
 		const struct pending_return *call = &thread->pending[i];
 
-		if (is_lasting(call))
+		if (survives_fork(call))
 			thread->pending[kept++] = *call;
 	}
 	return kept;
 }
 
-/* Drops what belonged to the last thread, and keeps what belongs to the heaps. */
+/* Clears what described the previous thread. The heaps' sums stay, since its blocks live on. */
 static void reset_thread_fields(struct thread_state *thread)
 {
 	thread->entered_at = 0;
-	thread->pending_count = thread == this_thread.own ? keep_only_withins(thread) : 0;
+	thread->pending_count = thread == this_thread()->own ? keep_only_withins(thread) : 0;
 	thread->pending_withins = (uint32_t)thread->pending_count;
 	thread->ticker = 0;
 	thread->ticker_period = 0;
@@ -173,7 +174,7 @@ static void reset_thread_fields(struct thread_state *thread)
 	sum_hits(thread, &thread->inherited_hits, &thread->inherited_bytes);
 }
 
-/* Makes the recorder this thread's, in this process and run. */
+/* Prepares a new or used state for this thread, in this process and session. */
 static bool reset(struct thread_state *thread, struct process_state *process)
 {
 	const bool follows_ended_thread = thread->process == process;
@@ -210,7 +211,7 @@ static void inherit_withins(struct thread_state *thread, const struct thread_sta
 	for (size_t i = 0; i < from->pending_count; i++) {
 		const struct pending_return *call = &from->pending[i];
 
-		if (!is_lasting(call) ||
+		if (!survives_fork(call) ||
 		    !pending_make_room(thread, call->action, call->mark.return_slot))
 			continue;
 		thread->pending[thread->pending_count++] = *call;
@@ -220,16 +221,18 @@ static void inherit_withins(struct thread_state *thread, const struct thread_sta
 
 static struct thread_state *acquire(struct process_state *process)
 {
-	/* A vfork child leads a process but borrows a thread's state, which must outlive it. */
+	/* A vfork child uses its parent's TLS: its state must not be reused when the child ends. */
 	const uint32_t kernel_tid = (uint32_t)SYS(gettid);
 	const uint32_t tid = kernel_tid == (uint32_t)SYS(getpid) ? 0 : kernel_tid;
-	struct thread_state *old = this_thread.own;
-	/* A handler has forked or begun a run, and may yet return into a hit that uses the old one.
+	struct thread_state *old = this_thread()->own;
+	/*
+	 * If `old` is in use, a signal handler interrupted a hit and called fork or trapprof_start.
+	 * That hit resumes when the handler returns, so leave `old` to it and take another state.
 	 */
 	const bool is_in_use = old != NULL && old->entered_at != 0;
 
-	/* After a fork it bears the id of the parent's thread, and another may have claimed it. */
-	if (old != NULL && !COMPARE_AND_SWAP(old->tid, this_thread.tid, is_in_use ? 0 : tid))
+	/* After a fork `old` has the parent thread's id, so a new thread may have claimed it. */
+	if (old != NULL && !COMPARE_AND_SWAP(old->tid, this_thread()->tid, is_in_use ? 0 : tid))
 		old = NULL;
 	struct thread_state *thread = old != NULL && !is_in_use ? old : claim_ended(tid);
 
@@ -237,10 +240,10 @@ static struct thread_state *acquire(struct process_state *process)
 		thread = new_thread_state(tid);
 	if (thread != NULL && thread != old)
 		thread->pending_count = 0;
-	this_thread.own = thread;
-	this_thread.tid = tid;
-	this_thread.process = thread != NULL && reset(thread, process) ? process : NULL;
-	if (this_thread.process == NULL)
+	this_thread()->own = thread;
+	this_thread()->tid = tid;
+	this_thread()->process = thread != NULL && reset(thread, process) ? process : NULL;
+	if (this_thread()->process == NULL)
 		return NULL;
 	if (old != NULL && is_in_use)
 		inherit_withins(thread, old);
@@ -257,7 +260,7 @@ static struct thread_state *acquire_nested(struct thread_state *outer)
 	return reset(outer->nested, outer->process) ? outer->nested : NULL;
 }
 
-/* A handler must not meet a recorder that is half made. */
+/* Blocks signals, since a hit in a handler would find the state half set up. */
 struct thread_state *thread_acquire(struct process_state *process, struct thread_state *outer)
 {
 	const uint64_t all = UINT64_MAX;
@@ -272,16 +275,16 @@ struct thread_state *thread_acquire(struct process_state *process, struct thread
 
 static struct thread_state *own_state(void)
 {
-	return LOAD_ACQUIRE(session.is_on) && this_thread.process != NULL &&
-			       this_thread.process == LOAD_ACQUIRE(session.page->process)
-		       ? this_thread.own
+	return LOAD_ACQUIRE(session.is_on) && this_thread()->process != NULL &&
+			       this_thread()->process == LOAD_ACQUIRE(session.page->process)
+		       ? this_thread()->own
 		       : NULL;
 }
 
 void thread_refresh_name(void)
 {
 	if (own_state() != NULL)
-		thread_read_name(this_thread.own);
+		thread_read_name(this_thread()->own);
 }
 
 void thread_hit_counts(uint64_t *hits, uint64_t *bytes)

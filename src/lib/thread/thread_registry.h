@@ -1,34 +1,34 @@
 /*
- * Which thread has which recorder. Recorders are never freed: a new thread takes over an ended
- * one's. Hit path.
+ * Hands each thread a state, and lists them. States are never freed: a new thread reuses that of
+ * an ended one, with its tree of stacks. Hit path.
  */
 #pragma once
 
 #include "thread/thread_state.h"
 
 /*
- * Sets a recorder up for this thread in `process`; or, given `outer`, for the signal handlers that
- * interrupt that one. NULL when there is no room.
+ * Sets a state up for this thread in `process`; or, given `outer`, for the signal handlers that
+ * interrupt a hit on that one. NULL when there is no room.
  */
 struct thread_state *thread_acquire(struct process_state *process, struct thread_state *outer);
 
+/* Whether `outer->nested` is set up for the thread that has `outer` now. */
 static inline bool has_current_nested(const struct thread_state *outer)
 {
 	return outer->nested != NULL && outer->nested->process == outer->process &&
 	       outer->nested->reuse_count == outer->reuse_count;
 }
 
-/* Every recorder there is. An entry may be NULL, or belong to another process's state. */
+/* Every state there is. An entry may be NULL, or be left from before a fork or another session. */
 size_t thread_registry_count(void);
 struct thread_state *thread_registry_at(size_t index);
 
-/* Gives a merged recorder a thread record and a tree of its own. */
+/* Starts a thread record in the profile, with new counters. False when there is no room. */
 bool thread_start_record(struct thread_state *thread);
 
+/* These copy the calling thread's name to its record. The second finds the state by itself. */
 void thread_read_name(struct thread_state *thread);
-
-/* This thread's recorded calls and allocations in this run, and the bytes of the latter. */
-void thread_hit_counts(uint64_t *hits, uint64_t *bytes);
-
-/* Reads this thread's name again; a thread that is about to end should. Hit path. */
 void thread_refresh_name(void);
+
+/* The calling thread's recorded calls and allocations in this session, and the latter's bytes. */
+void thread_hit_counts(uint64_t *hits, uint64_t *bytes);

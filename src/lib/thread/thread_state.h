@@ -1,9 +1,9 @@
 /*
- * A thread's private state, and the one way into it.
+ * What one thread records with. No other thread writes to it, but for a heap_local's budget.
  *
- * A recorder is marked busy, with a stack position, while a hit uses it. A hit in a signal handler
- * that interrupted another gets an inner recorder, so it is recorded in full. A mark that a longjmp
- * left behind is taken over, so every update must be safe to abandon. Hit path.
+ * A hit brackets its work with thread_enter and thread_leave. A signal handler can leave that work
+ * by longjmp, and the next hit goes on with the state as it was left. So every update must leave
+ * the state usable after each of its stores. Hit path.
  */
 #pragma once
 
@@ -12,50 +12,61 @@
 #include "shadow/shadow.h"
 #include "stack/capture.h"
 
-/* A call that has not returned: where its return address is, and what that is. */
+/* Identifies a call that has not returned: where its return address is, and what that is. */
 struct call_mark {
 	const uintptr_t *return_slot;
 	uintptr_t value;
 };
 
-/* One recorder's part in one heap. */
-struct heap_local {
-	struct heap *heap; /* NULL until first used */
-	profile_i64 net;   /* bytes allocated less bytes freed here */
-	profile_i64 limit; /* no new peak is possible while every share is within its limit */
-	profile_u64 count, bytes;
-	uintptr_t last_block;
-	struct call_mark intercepted; /* the running call of a C wrapper, if its slot is set */
-	uint32_t pending;
-	uint32_t last_pool_owner;
-	profile_i64 reconciled_net; /* for whoever is dealing out the limits */
+/* A block that a running realloc was given. It is out of the shadow until that returns. */
+struct resized_block {
+	uintptr_t address;
+	struct block block; /* `counters` is 0 if there is none */
 };
 
-/* One recorder's part in one action. */
+/* One thread's part of one heap. */
+struct heap_local {
+	struct heap *heap; /* NULL until first used */
+	struct shadow
+		*fast_shadow;     /* the heap's, if ACCOUNT_FAST can track its blocks; else NULL */
+	profile_i64 net;          /* bytes that this thread allocated, less those that it freed */
+	profile_i64 limit;        /* its budget: see heap/peak.h */
+	profile_u64 count, bytes; /* of its allocations, sampled or not */
+	uintptr_t last_block;     /* its latest allocation, to tell temporary ones */
+	struct call_mark
+		intercepted;      /* the interceptor that is in the allocator, if a slot is set */
+	uint32_t pending;         /* this heap's calls among the thread's pending returns */
+	uint32_t last_pool_owner; /* for pool_index_add */
+	struct resized_block resized; /* by the interceptor of `intercepted` */
+	profile_i64 reconciled_net;   /* `net` as peak_reconcile last read it */
+};
+
+/* One thread's part of one action. */
 struct action_local {
 	struct profile_calls *stackless; /* its counters for hits without a stack, once used */
 	size_t running;                  /* timed calls that have not returned */
 };
 
+/* For --time. All in ticks. */
 struct call_clock {
-	uint64_t overhead;  /* ticks spent in our code, which measurements leave out */
-	uint64_t children;  /* ticks in timed calls that have returned */
-	uint32_t fast_cost; /* of a routine entry, as a moving sum of FAST_COST_WINDOW */
+	uint64_t overhead;  /* spent in the library so far; subtracted from every duration */
+	uint64_t children;  /* spent in timed calls that have returned */
+	uint32_t fast_cost; /* of dispatch_timed, as a moving sum: see discount_fast_entry */
 	uint32_t fast_entries;
 };
 
 struct thread_state {
-	uintptr_t entered_at;
-	intptr_t ticker;
+	uintptr_t entered_at; /* the stack position of the hit that is using it, or 0 */
+	intptr_t ticker;      /* hits count it down; periodic_run is due below zero */
 	struct action_local *actions;
 	size_t action_capacity;
-	uint64_t calls;
-	uint64_t random;
-	uint32_t index;
+	uint64_t calls;  /* for trapprof_thread_counts */
+	uint64_t random; /* for sampling_takes */
+	uint32_t index;  /* in the thread registry; the shadow knows a block's owner by it */
 	uint32_t pending_withins;
 	struct pending_return *pending;
 	size_t pending_count, pending_capacity;
-	/* If coroutines take turns on one stack, two calls can have the same slot and thunk. */
+	/* A call ended without returning. If coroutines share a stack, marks are now ambiguous. */
 	bool has_left_calls;
 	struct call_clock clock;
 	struct cct cct;
@@ -64,52 +75,17 @@ struct thread_state {
 
 	struct script_state *script;
 	struct process_state *process;
-	struct thread_state *nested, *outer;
-	uint32_t generation;
-	uint32_t tid;         /* whose it is; 0 if it is never handed on */
-	uint32_t reuse_count; /* how many threads have had it */
-	bool is_merged;       /* it records under [ended threads] */
+	struct thread_state *nested, *outer; /* see thread_current.h */
+	uint32_t generation;                 /* the session's, when the walker was last cleared */
+	uint32_t tid;                        /* of its thread; 0 if it must never be reused */
+	uint32_t reuse_count;                /* how many threads have had it */
+	bool is_merged;                      /* it records under [ended threads] */
 	uint64_t start_ns, periodic_ns, named_ns;
 	intptr_t ticker_period;
-	uint64_t inherited_hits, inherited_bytes;
+	uint64_t inherited_hits, inherited_bytes; /* counted by its earlier threads */
 };
 
-struct thread_tls {
-	struct thread_state *ready; /* NULL while the fast way in is closed */
-	uint32_t generation;
-	uint32_t ignoring;
-	struct thread_state *own;
-	const struct process_state *process; /* that `own` is set up for */
-	uint32_t tid;
-};
-
-extern HIDDEN THREAD_LOCAL struct thread_tls this_thread;
-
-/* This thread's recorder if that is usable as it stands, else NULL. It is not marked busy. */
-ALWAYS_INLINE struct thread_state *thread_current_fast(void)
-{
-	struct thread_state *thread = this_thread.ready;
-
-	return LIKELY(thread != NULL &&
-		      this_thread.generation == LOAD_ACQUIRE(session.page->generation) &&
-		      thread->entered_at == 0)
-		       ? thread
-		       : NULL;
-}
-
-/*
- * The same, whatever it takes; or NULL, with the reason. `frame` is the hit's. Its slot is NULL for
- * a caller that is known to be a signal handler.
- */
-struct thread_state *thread_current_slow(struct frame_cursor frame, enum drop_reason *why);
-
-ALWAYS_INLINE struct thread_state *thread_current(struct frame_cursor frame, enum drop_reason *why)
-{
-	struct thread_state *thread = thread_current_fast();
-
-	return LIKELY(thread != NULL) ? thread : thread_current_slow(frame, why);
-}
-
+/* No lock: it lets a hit in a signal handler see that this state is in use. */
 ALWAYS_INLINE void thread_enter(struct thread_state *thread, const void *stack_position)
 {
 	thread->entered_at = (uintptr_t)stack_position;
@@ -147,12 +123,13 @@ ALWAYS_INLINE struct profile_calls *thread_stackless(struct thread_state *thread
 	return thread_add_stackless(thread, action);
 }
 
+/* Where an item of this thread's profile is mapped. */
 ALWAYS_INLINE void *thread_item(const struct thread_state *thread, profile_ref ref)
 {
 	return store_item(thread->cct.store, ref);
 }
 
-/* A reader in another process, or after a kill, must never see half of an update. */
+/* On i386 a carry takes two stores, and a live report or a kill must not come between them. */
 ALWAYS_INLINE void counter_add(profile_u64 *counter, uint64_t amount)
 {
 	const uint64_t sum = *counter + amount;

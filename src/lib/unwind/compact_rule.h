@@ -1,6 +1,6 @@
 /*
- * A frame's unwind rule boiled down to four bytes. Nearly every call site needs only the stack
- * and frame pointers; the rest are left to the plain walk. Hit path.
+ * A frame's unwind rule in four bytes. Nearly every call site needs only the stack and frame
+ * pointers; the others are left to the DWARF walk. Hit path.
  */
 #pragma once
 
@@ -13,8 +13,8 @@ enum compact_kind {
 	COMPACT_FROM_BP,   /* or above bp */
 	COMPACT_GUESSED,   /* the same, in code without rules */
 	COMPACT_REALIGNED, /* it is stored `words` below bp, and the caller's bp at bp */
-	COMPACT_SIGNAL,
-	COMPACT_NONE,
+	COMPACT_SIGNAL,    /* a signal frame */
+	COMPACT_NONE,      /* it needs the DWARF walk */
 	COMPACT_NOT_CODE,
 };
 
@@ -31,7 +31,7 @@ ALWAYS_INLINE bool compact_rule_uses_bp(struct compact_rule rule)
 	return rule.kind >= COMPACT_FROM_BP && rule.kind <= COMPACT_REALIGNED;
 }
 
-/* A frame, as far as shortcuts need it. */
+/* The position of a walk by compact rules. */
 struct frame_cursor {
 	const uintptr_t
 		*return_slot; /* holds the frame's pc, as a return address; its sp is just above */
@@ -50,7 +50,7 @@ ALWAYS_INLINE const uintptr_t *compact_rule_bp_slot(struct compact_rule rule, ui
 					      : callers_slot + 1 - rule.bp_words;
 }
 
-/* Moves `frame` to its caller. False if the shortcut does not lead up a mapped stack. */
+/* Moves `frame` to its caller. False if the rule does not lead up a mapped stack. */
 ALWAYS_INLINE bool compact_rule_follow(struct compact_rule rule, struct stack_span *span,
 				       struct frame_cursor *frame)
 {

@@ -3,26 +3,27 @@
 #include "patch/probe.h"
 #include "unwind/compact_rule.h"
 #include "unwind/thunks.h"
+#include "unwind/x86/code_bytes.h"
 
 #include "base/hit_path.h"
 
-#define BREAKPOINT 0xcc
 #define ALL_REGISTERS ((1U << CPU_REGISTERS) - 1)
 
-/* i386's `mov (%esp), %reg; ret`, which often comes from a start-up file that has no rules. */
+/* i386's get_pc_thunk often comes from a start-up file that has no unwind rules. */
 static bool is_in_pc_thunk(struct dwarf_walk *walk)
 {
-	for (uintptr_t offset = 0; WORD_BYTES == 4 && offset <= 3; offset += 3) {
+	for (uintptr_t offset = 0; WORD_BYTES == 4 && offset <= PC_THUNK_LAST_OFFSET;
+	     offset += PC_THUNK_LAST_OFFSET) {
 		uintptr_t code;
 
 		if (frame_state_read(&walk->state, dwarf_walk_pc(walk) - offset, &code) &&
-		    (code & 0xffffc7ff) == 0xc324048b)
+		    is_pc_thunk(code))
 			return true;
 	}
 	return false;
 }
 
-/* Stubs and thunks stand in for a place in the program: go on from there. */
+/* Moves a pc in a stub or a thunk to the original instruction that it replaces. */
 static void leave_generated_code(struct dwarf_walk *walk)
 {
 	uintptr_t *value = walk->state.registers.value;
@@ -116,7 +117,7 @@ static void rewind_breakpoint(struct dwarf_walk *walk)
 	uintptr_t code;
 
 	if (module != NULL && eh_frame_find(module, *pc, &fde) && fde.start < *pc &&
-	    frame_state_read(&walk->state, *pc - 1, &code) && (uint8_t)code == BREAKPOINT)
+	    frame_state_read(&walk->state, *pc - 1, &code) && (uint8_t)code == BREAKPOINT_OPCODE)
 		(*pc)--;
 }
 

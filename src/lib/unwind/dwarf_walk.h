@@ -1,7 +1,7 @@
 /*
- * The plain stack walk: it reads the unwind tables anew for every frame and follows every
- * register. It crosses signal frames and starts anywhere, and the fast walk is tested against it.
- * Hit path.
+ * The DWARF walk: it reads the unwind tables anew for every frame and follows every
+ * register. It crosses signal frames and starts anywhere, and --check-stacks tests the faster walks
+ * against it. Hit path.
  */
 #pragma once
 

@@ -1,31 +1,11 @@
 #include "unwind/frame.h"
 
 #include "os/vm.h"
+#include "unwind/x86/code_bytes.h"
 
 #include "base/hit_path.h"
 
-#define LONGEST_CALL 7
 #define ENTRY_CODE_BYTES 64
-
-static bool is_indirect_call(const uint8_t *code)
-{
-	return code[0] == 0xff && (code[1] & 0x38) == 0x10;
-}
-
-static bool call_precedes(uintptr_t pc)
-{
-	const uint8_t *code = (const uint8_t *)pc;
-
-	if (!vm_is_readable(pc - LONGEST_CALL))
-		return false;
-	/* A breakpoint or a jump that covers a call hides its bytes. */
-	if (code[-5] == 0xe8 || code[-5] == 0xe9 || code[-5] == 0xcc)
-		return true;
-	for (size_t length = 2; length <= LONGEST_CALL; length++)
-		if (is_indirect_call(code - length))
-			return true;
-	return false;
-}
 
 static bool find_starting_at(const struct module *module, uintptr_t pc, struct fde *fde)
 {

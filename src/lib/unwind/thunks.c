@@ -5,21 +5,11 @@
 
 #include "os/syscall.h"
 #include "os/vm.h"
+#include "unwind/x86/thunk_code.h"
 
 #include "base/hit_path.h"
 
 #define BLOCK_BYTES ((size_t)64 << 10)
-
-struct __attribute__((packed)) thunk_code {
-	uint8_t call_function[4];
-	uint8_t call;
-	uint32_t on_return;
-	uint8_t push[2];
-	uint32_t return_address;
-	uint8_t ret;
-};
-
-_Static_assert(sizeof(struct thunk_code) == THUNK_BYTES, "the FDE relies on the size");
 
 extern HIDDEN char thunk_bank_libgcc[], thunk_bank_libunwind[];
 
@@ -45,30 +35,14 @@ bool thunks_init(enum thunk_dialect dialect, void (*on_return)(void))
 	return true;
 }
 
-static struct thunk_code assemble(size_t offset)
-{
-	const uintptr_t here = thunks.code + offset;
-	const uintptr_t cell = thunks.addresses + offset;
-
-	return (struct thunk_code){
-#ifdef __x86_64__
-		.call_function = {0xff, 0x54, 0x24, 0xf8},
-		.return_address = (uint32_t)(cell - (here + offsetof(struct thunk_code, ret))),
-#else
-		.call_function = {0x90, 0x90, 0x90, 0x90},
-		.return_address = cell,
-#endif
-		.call = 0xe8,
-		.on_return = (uint32_t)(return_hook - (here + offsetof(struct thunk_code, push))),
-		.push = {0xff, 0x35},
-		.ret = 0xc3,
-	};
-}
-
 static bool write_thunks(struct thunk_code *code, size_t block)
 {
-	for (size_t i = 0; i < BLOCK_BYTES / THUNK_BYTES; i++)
-		code[i] = assemble(block * BLOCK_BYTES + i * THUNK_BYTES);
+	for (size_t i = 0; i < BLOCK_BYTES / THUNK_BYTES; i++) {
+		const size_t offset = block * BLOCK_BYTES + i * THUNK_BYTES;
+
+		code[i] = thunk_assemble(thunks.code + offset, thunks.addresses + offset,
+					 return_hook);
+	}
 	return !sys_failed(SYS(mprotect, code, BLOCK_BYTES, PROT_READ | PROT_EXEC));
 }
 

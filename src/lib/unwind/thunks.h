@@ -1,5 +1,5 @@
 /*
- * Return thunks: how we see a function return without breaking anybody's unwinder.
+ * Return thunks: they let the library see a function return, and unwinders pass through them.
  *
  * Each distinct return address gets a thunk for good, so control flow never depends on a thread's
  * state. The thunks lie in the library's own image, under one FDE that finds the real return

@@ -1,5 +1,6 @@
 #include "writer/cct.h"
 
+#include "format/counter_types.h"
 #include "os/vm.h"
 
 #include "base/hit_path.h"
@@ -9,7 +10,7 @@
 #define MANY_NODES (1U << 20)
 #define MAX_NODES (SIZE_MAX > UINT32_MAX ? 1U << 30 : 1U << 24)
 #define NODE_BYTES (sizeof(union cct_node) + sizeof(profile_ref))
-/* No probe has this key. Its links start at a ref rather than at a place. */
+/* No probe has this key. Its edges start at a ref rather than at a node. */
 #define KEY_OF_FREES CCT_KEY_OF_PROBE
 
 COLD static bool grow(struct cct *cct)
@@ -37,7 +38,7 @@ COLD static bool grow(struct cct *cct)
 
 bool cct_init(struct cct *cct, struct store *store, profile_ref thread)
 {
-	/* The mapping stays, so a void place still lies within it. */
+	/* The mapping stays, since an interrupted hit may still hold an old node id. */
 	if (cct->capacity != 0)
 		vm_zero(cct->nodes, cct->capacity * NODE_BYTES);
 	else if (!grow(cct))
@@ -54,7 +55,8 @@ bool cct_init(struct cct *cct, struct store *store, profile_ref thread)
 void cct_hand_over(struct cct *cct, profile_ref thread)
 {
 	cct->thread = thread;
-	cct->calls.chunk = cct->times.chunk = cct->allocations.chunk = NULL;
+	for (size_t i = 0; i < CCT_COUNTER_TYPES; i++)
+		cct->counters[i].chunk = NULL;
 	for (union cct_node *node = cct->nodes; node < cct->nodes + cct->count; node++)
 		for (size_t i = 0; i < CCT_NODE_EDGES; i++)
 			if (node->keys[i] & CCT_KEY_OF_PROBE)
@@ -77,7 +79,7 @@ ALWAYS_INLINE bool add_edge(struct cct *cct, node_id from, uint32_t key, uint32_
 	return edge_table_set(&cct->overflow, from, key, value);
 }
 
-/* A new node for the item `ref`, at the end of a link. */
+/* A new node for the item `ref`, at the end of an edge. */
 ALWAYS_INLINE node_id add_node(struct cct *cct, node_id parent, uint32_t key, profile_ref ref)
 {
 	if (UNLIKELY(cct->count == cct->capacity) && !grow(cct))
@@ -118,15 +120,8 @@ ALWAYS_INLINE profile_ref add_counters(struct cct *cct, profile_ref node, struct
 				       uint8_t flags)
 {
 	const bool allocates = leaf.type == PROFILE_CHUNK_ALLOCATIONS;
-	const bool is_timed = leaf.type == PROFILE_CHUNK_TIMES;
-	const size_t size = allocates  ? sizeof(struct profile_allocations)
-			    : is_timed ? sizeof(struct profile_times)
-				       : sizeof(struct profile_calls);
-	const struct writer_room room = reserve(cct,
-						allocates  ? &cct->allocations
-						: is_timed ? &cct->times
-							   : &cct->calls,
-						leaf.type, size);
+	const size_t size = counter_item_size(leaf.type);
+	const struct writer_room room = reserve(cct, &cct->counters[leaf.type], leaf.type, size);
 	struct profile_calls *calls = room.item;
 
 	if (calls == NULL)
@@ -134,7 +129,7 @@ ALWAYS_INLINE profile_ref add_counters(struct cct *cct, profile_ref node, struct
 	calls->node = node;
 	calls->probe = leaf.probe;
 	if (allocates) {
-		((struct profile_allocations *)room.item)->size_class = leaf.size_class;
+		((struct profile_allocations *)room.item)->size_class = leaf.bucket;
 		((struct profile_allocations *)room.item)->flags = flags;
 	}
 	writer_publish(room, size);
@@ -166,7 +161,8 @@ profile_ref cct_add_counters(struct cct *cct, node_id node, struct leaf leaf)
 
 profile_ref cct_frees_for(struct cct *cct, profile_ref counters)
 {
-	/* Found by the ref alone, so as not to read the line that the other keeps writing. */
+	/* Found by the ref alone, since reading the counters would take their cache line from their
+	 * thread. */
 	profile_ref ref = edge_table_find(&cct->overflow, counters, KEY_OF_FREES);
 
 	if (LIKELY(ref != 0))

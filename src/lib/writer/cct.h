@@ -1,10 +1,10 @@
 /*
- * One thread's tree of stacks, with counters at the leaves. Its nodes and counters are items of the
- * profile; the links that find them are private.
+ * One thread's calling-context tree: a node for each distinct stack, with counters under it. Nodes
+ * and counters are items of the profile; the edges that find them are in private memory.
  *
- * A node holds its first few links itself, and nodes lie in the order of their making. So a new
- * path costs no cache miss, and an old one is mostly read in sequence. Further links go to a hash
- * table. Abandoning an update loses at most a link, which costs a duplicate item. Hit path.
+ * A node holds its first few edges itself, and nodes lie in the order in which they were added, so
+ * a path is mostly read in sequence. Further edges go to a hash table. An update that is left by
+ * longjmp loses at most an edge, which costs a duplicate item. Hit path.
  */
 #pragma once
 
@@ -13,15 +13,16 @@
 #include "writer/edge_table.h"
 
 #define CCT_NODE_EDGES 4
+#define CCT_COUNTER_TYPES (PROFILE_CHUNK_ALLOCATIONS + 1)
 /* A key is a site's ref, or a probe's with this bit, which no ref has. */
 #define CCT_KEY_OF_PROBE (1U << 31)
 #define CCT_BUCKETS_PER_NODE 8U
 /* Sizes above 2^61 share their counters. */
 #define CCT_LAST_BUCKET 63U
 
-_Static_assert(sizeof(struct profile_probe) / PROFILE_REF_BYTES >=
-		       CCT_LAST_BUCKET / CCT_BUCKETS_PER_NODE,
-	       "the keys of a probe's shelves are refs within its record, which has texts too");
+_Static_assert(
+	sizeof(struct profile_probe) / PROFILE_REF_BYTES >= CCT_LAST_BUCKET / CCT_BUCKETS_PER_NODE,
+	"the keys of a probe's bucket nodes are refs within its record, which has texts too");
 
 /* The number of a node in its tree. Roots have their enum profile_root. */
 typedef uint32_t node_id;
@@ -32,28 +33,29 @@ union cct_node {
 		uint32_t keys[CCT_NODE_EDGES];
 		uint32_t values[CCT_NODE_EDGES];
 	};
-	/* A shelf: an allocator's counters at one stack, for a run of size classes. */
+	/* A bucket node: an allocator's counters at one stack, for eight size classes. */
 	profile_ref by_bucket[CCT_BUCKETS_PER_NODE];
 };
 
 struct cct {
 	union cct_node *nodes;
-	profile_ref *refs; /* each node's item; 0 for a shelf */
+	profile_ref *refs; /* each node's item; 0 for a bucket node */
 	uint32_t count, capacity;
 
 	profile_ref thread;
 	struct store *store;
 	struct edge_table overflow;
-	struct chunk_writer stacks, calls, times, allocations;
+	struct chunk_writer stacks;
+	struct chunk_writer counters[CCT_COUNTER_TYPES]; /* by enum profile_chunk_type */
 };
 
-/* Starts a zeroed or used tree afresh. Its old places become void. */
+/* Starts a zeroed or used tree afresh. Its old node ids then lead to CCT_NO_ROOM. */
 bool cct_init(struct cct *cct, struct store *store, profile_ref thread);
 
 /* Keeps the stacks, and starts new counters for another thread record. */
 void cct_hand_over(struct cct *cct, profile_ref thread);
 
-/* Where the link `key` of a node leads, or 0. */
+/* Where the edge `key` of a node leads, or 0. */
 ALWAYS_INLINE uint32_t cct_follow(const struct cct *cct, node_id node, uint32_t key)
 {
 	const union cct_node *from = &cct->nodes[node];
@@ -84,12 +86,12 @@ ALWAYS_INLINE node_id cct_child(struct cct *cct, node_id parent, profile_ref sit
 struct leaf {
 	enum profile_chunk_type type;
 	profile_ref probe;
-	uint8_t size_class;
+	uint8_t bucket; /* an allocation's size class, else 0 */
 };
 
 ALWAYS_INLINE uint32_t leaf_bucket(struct leaf leaf)
 {
-	return MIN_OF(leaf.size_class, CCT_LAST_BUCKET);
+	return MIN_OF(leaf.bucket, CCT_LAST_BUCKET);
 }
 
 ALWAYS_INLINE uint32_t leaf_key(struct leaf leaf)
@@ -109,5 +111,5 @@ ALWAYS_INLINE profile_ref cct_counters(struct cct *cct, node_id node, struct lea
 	return LIKELY(found != 0) ? found : cct_add_counters(cct, node, leaf);
 }
 
-/* The same for the counters in which this thread books frees against another's `counters`. */
+/* The same for the counters in which this thread adds up its frees of another's blocks. */
 profile_ref cct_frees_for(struct cct *cct, profile_ref counters);

@@ -1,6 +1,6 @@
 /*
  * Appends items of one type to the profile, in chunks that grow as they are used. One thread at a
- * time; a zeroed writer is ready. Abandoning it at any point leaves it usable. Hit path.
+ * time; a zeroed writer is ready. It stays usable if a call is left by longjmp. Hit path.
  */
 #pragma once
 

@@ -13,7 +13,7 @@ static size_t bytes_of(size_t mask)
 	return (mask + 1) * sizeof(struct edge);
 }
 
-/* That link's entry, or the empty one where it belongs. */
+/* That edge's entry, or the empty one where it belongs. */
 ALWAYS_INLINE struct edge *search(struct edge *entries, size_t mask, uint32_t from, uint32_t key)
 {
 	for (size_t i = hash32_pair(from, key);; i++) {

@@ -1,4 +1,7 @@
-/* A hash table from a pair of numbers to a third, for one thread. Safe to abandon. Hit path. */
+/*
+ * The edges of a tree that do not fit in their nodes: a hash table from a node and a key to a
+ * value. For one thread. It stays usable if an update is left by longjmp. Hit path.
+ */
 #pragma once
 
 #include "base/hash.h"

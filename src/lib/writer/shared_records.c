@@ -8,7 +8,7 @@
 
 #define SHARED_WRITERS 4
 
-/* Nobody waits for one: when all are taken, an item gets a chunk of its own. */
+/* A hit must not wait: when all are taken, an item gets a chunk of its own. */
 struct shared_writer {
 	bool taken;
 	struct chunk_writer writer;

@@ -1,12 +1,12 @@
-/* Picks the cheapest way in that serves a probe's actions. */
+/* Picks the cheapest entry that can carry out a probe's actions. */
 #include "hit/entry.h"
+#include "hit/interceptors.h"
 #include "hit/probe_state.h"
 #include "hit/x86/layout.h"
 #include "thread/thread_state.h"
+#include "thread/thread_tls.h"
 
 #define STANDARD_ARGUMENTS 3
-
-typedef void entry_point(void);
 
 _Static_assert(offsetof(struct probe, resume) == WORD_BYTES, "the entries rely on it");
 
@@ -39,17 +39,43 @@ static bool read_signature(const struct rule *rule, struct standard_signature *s
 	return rule->kind == RULE_ALLOC && argument_number(&rule->result, &signature->result);
 }
 
-/* NULL if the signature has no short way. */
-static entry_point *sampled_entry(struct standard_signature signature)
+#define DECLARE_ENTRY(name, signature, mode) HIDDEN entry_point hit_entry_##name;
+FAST_INTERCEPTORS(DECLARE_ENTRY)
+HIDDEN entry_point hit_entry_intercept_alloc_slow, hit_entry_intercept_free_slow;
+
+static bool has_signature(const struct probe_state *state, enum signature_kind kind)
 {
-	if (signature.result != 0 || signature.pointer > 1)
-		return NULL;
-	if (signature.size == 0)
-		return signature.pointer == 1 ? hit_entry_sampled_free : NULL;
-	if (signature.factor == 0 && signature.size == signature.pointer + 1)
-		return signature.pointer == 0 ? hit_entry_sampled_malloc
-					      : hit_entry_sampled_realloc;
-	return hit_entry_sampled_alloc;
+	const struct standard_signature compiled = signature_of(kind, state);
+
+	return compiled.size == state->signature.size &&
+	       compiled.factor == state->signature.factor &&
+	       compiled.pointer == state->signature.pointer &&
+	       compiled.result == state->signature.result;
+}
+
+static enum account_mode fastest_mode(const struct action *action)
+{
+	if (session.has_within || session.options->check_stacks)
+		return ACCOUNT_SLOW;
+	if (sampling_is_on(session.allocation_sampling))
+		return ACCOUNT_FAST | ACCOUNT_SAMPLED;
+	return action->takes_stack ? ACCOUNT_FAST : ACCOUNT_FAST | ACCOUNT_NO_STACK;
+}
+
+static entry_point *interceptor_entry(const struct probe_state *state, const struct action *action)
+{
+#define ROW(name, signature, mode) {hit_entry_##name, signature, mode},
+	static const struct {
+		entry_point *entry;
+		enum signature_kind signature;
+		enum account_mode mode;
+	} fast[] = {FAST_INTERCEPTORS(ROW)};
+
+	for (size_t i = 0; i < COUNT_OF(fast); i++)
+		if (fast[i].mode == fastest_mode(action) && has_signature(state, fast[i].signature))
+			return fast[i].entry;
+	return action->kind == RULE_FREE ? hit_entry_intercept_free_slow
+					 : hit_entry_intercept_alloc_slow;
 }
 
 static entry_point *entry_for_one(struct probe_state *state, const struct action *action)
@@ -65,12 +91,7 @@ static entry_point *entry_for_one(struct probe_state *state, const struct action
 		return action->is_timed ? hit_entry_timed : hit_entry_counted;
 	if (!state->has_standard_abi || !read_signature(action->rule, &state->signature))
 		return hit_entry_general;
-	if (sampling_is_on(session.allocation_sampling) && !session.has_within &&
-	    sampled_entry(state->signature) != NULL)
-		return sampled_entry(state->signature);
-	if (action->kind == RULE_FREE)
-		return hit_entry_free;
-	return action->kind == RULE_ALLOC ? hit_entry_alloc : hit_entry_realloc;
+	return interceptor_entry(state, action);
 }
 
 #define HOLDS(offset, type, field) _Static_assert((offset) == offsetof(type, field), #offset)
@@ -97,6 +118,13 @@ static entry_point *entry_for_one(struct probe_state *state, const struct action
 	return hit_entry_general;
 }
 #endif
+
+entry_point *entry_timed(void)
+{
+	const struct action timed = {.kind = RULE_FUNC, .takes_stack = true, .is_timed = true};
+
+	return entry_for_one(&(struct probe_state){0}, &timed);
+}
 
 void entry_choose(struct probe_state *state)
 {

@@ -7,6 +7,7 @@
 #include "arch/x86/assembly.h"
 
 #ifdef __x86_64__
+#include "hit/interceptor_list.h"
 #include "hit/x86/layout.h"
 #include "unwind/thunk_layout.h"
 
@@ -146,7 +147,7 @@ end_function \name
 	mov	-16(%rsp), %rsi
 .endm
 
-/* thread_current_fast and calls_count, in three registers. Anything unusual goes the general way. */
+/* thread_current_fast and record_stackless, in three registers. Else it jumps to hit_entry_general. */
 function hit_entry_stackless
 	.cfi_def_cfa_offset 16
 	mov	%rcx, -8(%rsp)
@@ -156,7 +157,7 @@ function hit_entry_stackless
 	lahf
 	seto	%al
 	mov	%rax, -32(%rsp)
-	mov	this_thread@gottpoff(%rip), %rsi
+	mov	thread_tls@gottpoff(%rip), %rsi
 	mov	session + SESSION_PAGE(%rip), %rax
 	mov	(%rax), %eax
 	xor	%fs:THREAD_GENERATION(%rsi), %eax
@@ -209,35 +210,45 @@ function hit_entry_return
 	ret
 end_function hit_entry_return
 
-.macro wrapper_entry name, allocates=0
+/* Passes the probe as the fourth argument, and the caller's frame as the fifth and sixth. */
+.macro interceptor_entry name, is_free
 function hit_entry_\name
 	.cfi_def_cfa_offset 16
 	mov	%rax, %rcx
 	pop	%rax
 	.cfi_def_cfa_offset 8
-.if \allocates
-	/* Unless returns_to_interceptor: a watched allocator passed the call on, as realloc(NULL) does. */
-	lea	__stop_awaits_allocator(%rip), %r8
-	cmp	%r8, (%rsp)
-	jae	wrapper_\name
-	lea	__start_awaits_allocator(%rip), %r8
-	cmp	%r8, (%rsp)
-	jb	wrapper_\name
-	jmp	*PROBE_RESUME(%rcx)
+	mov	%rsp, %r8
+	mov	%rbp, %r9
+	cmpl	$0, session + SESSION_PAUSED(%rip)
+	jne	intercept_paused
+.if \is_free
+	jmp	\name
 .else
-	jmp	wrapper_\name
+	/*
+	 * A return address inside an interceptor means that one allocator tail-called another, as
+	 * realloc(NULL, n) does malloc. The outer interceptor records the block: run the original.
+	 */
+	lea	__start_awaits_allocator(%rip), %r10
+	cmp	%r10, (%rsp)
+	jb	\name
+	lea	__stop_awaits_allocator(%rip), %r10
+	cmp	%r10, (%rsp)
+	jae	\name
+	jmp	*PROBE_RESUME(%rcx)
 .endif
 end_function hit_entry_\name
 .endm
 
+#define IS_FREE_SIGNATURE_MALLOC 0
+#define IS_FREE_SIGNATURE_REALLOC 0
+#define IS_FREE_SIGNATURE_ANY_ALLOC 0
+#define IS_FREE_SIGNATURE_FREE 1
+#define ENTRY(name, signature, mode) interceptor_entry name, IS_FREE_##signature;
+
 	.hidden	__start_awaits_allocator, __stop_awaits_allocator
-	wrapper_entry alloc, 1
-	wrapper_entry realloc
-	wrapper_entry free
-	wrapper_entry sampled_malloc, 1
-	wrapper_entry sampled_realloc
-	wrapper_entry sampled_alloc, 1
-	wrapper_entry sampled_free
+	FAST_INTERCEPTORS(ENTRY)
+	interceptor_entry intercept_alloc_slow, 0
+	interceptor_entry intercept_free_slow, 1
 
 function hit_call_through
 	push	%rax

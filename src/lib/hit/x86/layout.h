@@ -1,4 +1,4 @@
-/* Offsets of the fields that entry_x86_64.S reads. entry_choice.c holds them to the structs. */
+/* Offsets of the fields that entry_x86_64.S reads. entry_choice.c checks them. */
 #pragma once
 
 #define PROBE_RESUME 8

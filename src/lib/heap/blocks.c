@@ -1,0 +1,93 @@
+#include "heap/blocks.h"
+
+#include "shadow/pool_index.h"
+#include "writer/shared_records.h"
+
+#include "base/hit_path.h"
+
+struct block_ender {
+	struct thread_state *thread;
+	struct heap *heap;
+};
+
+/* Only a block's own thread writes its counters. Others count the free in counters of their own. */
+static struct profile_allocations *counters_for_free(struct thread_state *thread,
+						     const struct heap *heap, struct block block)
+{
+	const uint32_t owner = block.owner >= POOL_OWNERS
+				       ? pool_index_thread(heap->pools, block.owner)
+				       : block.owner;
+	const profile_ref ref = owner == thread->index
+					? block.counters
+					: cct_frees_for(&thread->cct, block.counters);
+
+	if (LIKELY(ref != 0))
+		return thread_item(thread, ref);
+	record_loss(PROFILE_LOST_FREE, 1);
+	return NULL;
+}
+
+void block_end(struct thread_state *thread, struct heap *heap, uintptr_t address,
+	       struct block block)
+{
+	struct heap_local *local = &thread->heaps[heap->index];
+	struct profile_allocations *counters = counters_for_free(thread, heap, block);
+
+	if (UNLIKELY(counters == NULL))
+		return;
+	if (peak_needs_reconciling(heap, local))
+		peak_reconcile(thread, heap);
+	block_subtract(thread, local, counters, address,
+		       sampling_weight(heap->sampling, block.size));
+}
+
+static void end_visited(void *context, uintptr_t address, struct block block)
+{
+	const struct block_ender *ender = context;
+
+	if (ender->heap->filter != NULL)
+		FETCH_ADD(*heap_filter_counter(ender->heap, address), UINT32_MAX);
+	block_end(ender->thread, ender->heap, address, block);
+}
+
+void block_track(struct thread_state *thread, struct heap *heap, uintptr_t address,
+		 struct block block)
+{
+	if (address == 0 || !shadow_put(heap->shadow, address, block, end_visited,
+					&(struct block_ender){thread, heap}))
+		record_loss(PROFILE_LOST_BLOCK, 1);
+	else if (heap->filter != NULL)
+		FETCH_ADD(*heap_filter_counter(heap, address), 1);
+}
+
+void block_track_in_pool(struct thread_state *thread, struct heap *heap, uintptr_t address,
+			 struct block block, uintptr_t pool)
+{
+	uint32_t *owner = &thread->heaps[heap->index].last_pool_owner;
+
+	if (pool_index_add(heap->pools, pool, thread->index, shadow_group(address, block.size),
+			   owner))
+		block.owner = *owner;
+	else
+		record_loss(PROFILE_LOST_BLOCK, 1);
+	block_track(thread, heap, address, block);
+}
+
+void block_end_pool(struct thread_state *thread, struct heap *heap, const uintptr_t *pool)
+{
+	if (heap->pools != NULL)
+		pool_index_reset(heap->pools, pool, heap->shadow, end_visited,
+				 &(struct block_ender){thread, heap});
+}
+
+void block_restore(struct thread_state *thread, struct heap *heap, struct resized_block resized)
+{
+	if (resized.block.counters == 0)
+		return;
+	/* If there is a successor, putting it back ends the restored block. */
+	const struct block successor = heap_take(heap, resized.address);
+
+	block_track(thread, heap, resized.address, resized.block);
+	if (successor.counters != 0)
+		block_track(thread, heap, resized.address, successor);
+}

@@ -1,0 +1,5 @@
+#include "session/clock.h"
+
+#include "base/hit_path.h"
+
+struct tick_clock tick_clock;

@@ -1,0 +1,42 @@
+/* What a thread keeps between stack walks. capture.h explains how it is used. Hit path. */
+#pragma once
+
+#include "stack/frame_cache.h"
+#include "stack/stack_cache.h"
+
+/* Where a walk can stop: a return address of the previous stack, with its node. */
+struct resume_point {
+	node_id node;
+	uintptr_t bp;
+	uint32_t depth;
+	bool is_frame; /* false if its word is a saved frame pointer or stack pointer */
+	bool needs_bp; /* some frame from here up is found through `bp` */
+};
+
+/* One frame of the walk in progress. */
+struct stack_step {
+	struct frame_cursor frame;
+	profile_ref site;
+	struct compact_rule rule;
+};
+
+struct stack_walker {
+	struct stack_cache *cache;
+	struct stack walked; /* what stack_walk returns */
+	struct stack_memory memory;
+	/* The previous stack: outermost word first, after a sentinel. */
+	struct stack_word *words;
+	struct resume_point *resume_points; /* one for each word */
+	size_t innermost;                   /* index of the last word; 0 when there are none */
+	struct stack_step *steps;           /* innermost first */
+	size_t step_capacity;
+	uint32_t depth;     /* --depth */
+	bool checks_itself; /* --check-stacks */
+};
+
+/*
+ * Set by src/lib/script while a script's frames go into native stacks. It returns false to leave a
+ * stack native. With `keeps_vectors` it must not change a vector register.
+ */
+extern HIDDEN bool (*stack_mixer)(struct stack_walker *walker, struct frame_cursor frame,
+				  bool keeps_vectors, node_id *node);

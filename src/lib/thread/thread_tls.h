@@ -1,0 +1,21 @@
+/* The library's thread-local words, all behind this_thread(). Hit path. */
+#pragma once
+
+#include "base/compiler.h"
+
+struct thread_tls {
+	struct thread_state *ready; /* `own`, or NULL while hits must call thread_current_slow */
+	uint32_t generation;        /* the session's, when `ready` was set */
+	uint32_t ignoring;          /* depth of thread_ignore_begin */
+	struct thread_state *own;
+	const struct process_state *process; /* that `own` is set up for */
+	uint32_t tid;
+};
+
+/* hit_entry_stackless reads it from assembly. C code calls this_thread. */
+extern HIDDEN THREAD_LOCAL struct thread_tls thread_tls;
+
+ALWAYS_INLINE struct thread_tls *this_thread(void)
+{
+	return &thread_tls;
+}

@@ -1,0 +1,36 @@
+/* What a stack walk reads from machine code, where unwind rules do not tell. Hit path. */
+#pragma once
+
+#include "os/vm.h"
+
+#define LONGEST_CALL 7
+#define BREAKPOINT_OPCODE 0xcc
+/* The instructions of an i386 get_pc_thunk start at these offsets. */
+#define PC_THUNK_LAST_OFFSET 3
+
+static inline bool is_indirect_call(const uint8_t *code)
+{
+	return code[0] == 0xff && (code[1] & 0x38) == 0x10;
+}
+
+/* Whether a call may end at `pc`, so that it can be a return address. */
+static inline bool call_precedes(uintptr_t pc)
+{
+	const uint8_t *code = (const uint8_t *)pc;
+
+	if (!vm_is_readable(pc - LONGEST_CALL))
+		return false;
+	/* A breakpoint or a jump that covers a call hides its bytes. */
+	if (code[-5] == 0xe8 || code[-5] == 0xe9 || code[-5] == BREAKPOINT_OPCODE)
+		return true;
+	for (size_t length = 2; length <= LONGEST_CALL; length++)
+		if (is_indirect_call(code - length))
+			return true;
+	return false;
+}
+
+/* Whether these bytes are i386's `mov (%esp), %reg; ret`. */
+static inline bool is_pc_thunk(uintptr_t code)
+{
+	return WORD_BYTES == 4 && (code & 0xffffc7ff) == 0xc324048b;
+}
