@@ -71,7 +71,7 @@ static inline void read_at(uint64_t offset, void *bytes, size_t size)
 }
 
 /* From now on the system call fails with `cause`, in this test's process. */
-static void refuse(unsigned number, unsigned cause)
+static inline void refuse(unsigned number, unsigned cause)
 {
 	struct sock_filter code[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),

@@ -1,0 +1,20 @@
+"""Guards the speed of the hit path by counting instructions, which no load on the machine moves."""
+
+import re
+
+import pytest
+
+from harness import BUILD, build, record, run
+
+
+@pytest.mark.parametrize(
+    ("option", "most"),
+    [("--objects", 550), ("--no-stacks", 550), ("--sample-bytes=512K", 200), ("--paused", 50)],
+)
+def test_instructions_added_to_a_malloc_and_free_pair(tmp_path, option, most):
+    if not re.search(r"^CFLAGS =.* -O[23]\b", (BUILD / "Makefile").read_text(), re.MULTILINE):
+        pytest.skip("the library is not optimised")
+    program = build("cost/steps.c")
+    bare = int(run([program]).stdout)
+    profiled = int(record(tmp_path, "--engine=jump", option, program).done.stdout)
+    assert bare < profiled <= bare + most
