@@ -25,6 +25,8 @@ enum engine_choice {
 struct heap_options {
 	const char *name;
 	bool collected; /* a garbage collector frees its blocks, with no call that we could probe */
+	bool holds_descriptors; /* its blocks are file descriptors, not memory */
+	bool is_partial;        /* frees may rightly name blocks that were never recorded */
 };
 
 /* What the launcher prints instead of running a program. */

@@ -19,6 +19,8 @@ static void print_probe(const struct profile *profile, const struct probe *probe
 	       probe->refused != NULL ? "refused" : probe_engine_name(probe->engine),
 	       probe_role_name(probe->role), probe->address, module_width,
 	       module_name(profile, probe), named->frame.name);
+	if (probe->clauses[0] != '\0')
+		printf(" %s", probe->clauses);
 	if (probe->heap[0] != '\0')
 		printf("  (heap %s)", probe->heap);
 	if (probe->refused != NULL)

@@ -5,6 +5,7 @@
 #include "launch/callers.h"
 #include "launch/messages.h"
 #include "launch/suggest.h"
+#include "launch/top_keys.h"
 #include "util/xalloc.h"
 
 #define TOP_CALLERS 3
@@ -55,6 +56,8 @@ static void print_series(const struct profile *profile, const struct names *name
 			      totals);
 		if (i == 0 && has_callers)
 			print_callers(profile, names, i);
+		if (i == 0 && top_keys_are_wanted(profile))
+			top_keys_print(profile);
 	}
 	for (size_t i = 0; i < profile->count_count; i++)
 		print_message("%s: %s", profile->counts[i].name,
@@ -100,6 +103,7 @@ void summary_print(const struct profile *profile, const struct names *names,
 		print_message("note: the signal of --wall may have cut the program's sleeps short");
 	suggest_patch_sets(profile);
 	print_message("%s %s; next, type:", profile->running ? "still writing" : "wrote", output);
-	print_continuation("%s --top %s%s", launch->report_command, output[0] == '-' ? "./" : "",
-			   output);
+	print_continuation("%s --top %s%s%s", launch->report_command,
+			   top_keys_are_wanted(profile) ? "--by=key " : "",
+			   output[0] == '-' ? "./" : "", output);
 }

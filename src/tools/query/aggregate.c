@@ -1,6 +1,8 @@
 #include "query/aggregate.h"
 
+#include "query/slow_calls.h"
 #include "query/stack_mapper.h"
+#include "reader/durations.h"
 #include "util/xalloc.h"
 
 #include <stdlib.h>
@@ -18,6 +20,7 @@ struct aggregation {
 	const struct input *input;
 	const struct profile *profile;
 	uint32_t series;
+	bool needs_stacks;   /* a filter cannot use exact totals, which have no stack or key */
 	bool outermost_time; /* the time of a --probe includes that of the probes left out */
 	struct probe_match *probes;
 	bool *kept_threads;
@@ -159,6 +162,24 @@ static bool keeps_stack(struct aggregation *aggregation, const struct entry *ent
 	return match_flags_rule(flags) == 0;
 }
 
+static bool keeps_key(const struct aggregation *aggregation, const struct entry *entry)
+{
+	return filter_keeps_key(&aggregation->selection->filter,
+				entry->key != NO_INDEX ? aggregation->profile->keys[entry->key]
+						       : NULL);
+}
+
+static void offer_slow_call(struct aggregation *aggregation, const struct entry *entry,
+			    struct slow_call call)
+{
+	if (aggregation->input->is_base || call.stack == NO_INDEX ||
+	    !slow_calls_want(aggregation->selection, call.ns))
+		return;
+	call.key = stack_mapper_key(&aggregation->mapper, entry);
+	call.thread = stack_mapper_thread(&aggregation->mapper, entry);
+	slow_calls_offer(aggregation->selection, call);
+}
+
 /* False if it is no part of the totals either. */
 static bool map_entry(struct aggregation *aggregation, const struct entry *entry, match_flags flags)
 {
@@ -170,6 +191,10 @@ static bool map_entry(struct aggregation *aggregation, const struct entry *entry
 		return false;
 	const uint32_t stack = stack_mapper_map(&aggregation->mapper, entry);
 
+	if (entry->times.max_ns > 0)
+		offer_slow_call(
+			aggregation, entry,
+			(struct slow_call){entry->times.max_ns, stack, .is_stack_maximum = true});
 	if (stack != NO_INDEX)
 		add_to_stack(selection, stack, entry, aggregation->input->is_base);
 	else if (!aggregation->input->is_base &&
@@ -187,14 +212,25 @@ static void aggregate_entry(struct aggregation *aggregation, struct entry *entry
 	const match_flags whole =
 		match_flags_join(callers, aggregation->probes[entry->probe].flags);
 
-	/* Exact totals have no stacks, so a filter on stacks can only use the estimates. */
-	if (aggregation->frame_filter->active && entry->is_exact_total)
+	if (aggregation->needs_stacks && entry->is_exact_total)
 		return;
-	entry->is_estimate &= !aggregation->frame_filter->active;
-	if (!aggregation->probes[entry->probe].kept || !keeps_thread(aggregation, entry) ||
-	    !keeps_stack(aggregation, entry, whole))
+	entry->is_estimate &= !aggregation->needs_stacks;
+	if (!aggregation->probes[entry->probe].kept || !keeps_thread(aggregation, entry))
+		return;
+	if (entry->is_uncounted) {
+		uncounted_add(&sums->uncounted, entry->uncounted);
+		return;
+	}
+	if (!keeps_key(aggregation, entry)) {
+		if (entry->node == TOP_DROPPED || entry->node == TOP_INTERRUPTED ||
+		    entry->key < FIRST_RECORDED_KEY)
+			add_uncertainty(aggregation, entry, false);
+		return;
+	}
+	if (!keeps_stack(aggregation, entry, whole))
 		return;
 	if (!entry->is_estimate) {
+		sums->bytes = value_add(sums->bytes, entry->values[METRIC_BYTES]);
 		sums->hits = value_add(sums->hits, entry->hits);
 		call_times_add(&sums->times, &entry->times);
 	}
@@ -209,6 +245,41 @@ static void aggregate_entry(struct aggregation *aggregation, struct entry *entry
 		add_uncertainty(aggregation, entry, true);
 	entry_add_to_totals(entry, aggregation->input->is_base ? selection->base_totals
 							       : selection->totals);
+}
+
+/* Under --calls a histogram is the whole function's, so filters on stacks do not apply to it. */
+static void aggregate_durations(struct aggregation *aggregation, const struct durations *durations,
+				struct histogram *latency)
+{
+	struct selection *selection = aggregation->selection;
+	const struct entry *entry = &durations->entry;
+	const struct probe *probe = &aggregation->profile->probes[entry->probe];
+	const bool has_stack = durations->slow_ns > 0 || probe->role != PROFILE_ROLE_CALLS;
+	const match_flags flags = match_flags_join(
+		aggregation->node_flags != NULL ? aggregation->node_flags[entry->node] : 0,
+		aggregation->probes[entry->probe].flags);
+
+	if (!aggregation->probes[entry->probe].kept || !keeps_thread(aggregation, entry) ||
+	    !keeps_key(aggregation, entry) ||
+	    (has_stack && !keeps_stack(aggregation, entry, flags)))
+		return;
+	if (durations->slow_ns > 0) {
+		if (probe->series == aggregation->series &&
+		    slow_calls_want(selection, durations->slow_ns))
+			offer_slow_call(aggregation, entry,
+					(struct slow_call){.ns = durations->slow_ns,
+							   .stack = stack_mapper_map(
+								   &aggregation->mapper, entry)});
+		return;
+	}
+	if (has_stack && aggregation->needs_stacks ? entry->is_exact_total : entry->is_estimate)
+		return;
+	const bool was_empty = latency->counts == NULL;
+
+	for (size_t i = 0; i < PROFILE_LATENCY_ROW; i++)
+		histogram_add(latency, durations->first_bucket + i, durations->counts[i]);
+	if (was_empty && latency->counts != NULL)
+		APPEND(selection->histograms, selection->histogram_count) = latency;
 }
 
 static void aggregation_deinit(struct aggregation *aggregation)
@@ -232,11 +303,14 @@ void aggregate_input(struct call_tree *tree, struct frame_filter *frame_filter,
 		.input = input,
 		.profile = profile,
 		.series = series != NO_INDEX ? series : (uint32_t)profile->series_count,
+		.needs_stacks = frame_filter->active || selection->filter.key != NULL,
 		.outermost_time = selection->series->timed && selection->filter.probe != NULL,
 		.probes = NEW_ARRAY(struct probe_match, profile->probe_count),
 		.kept_threads = NEW_ARRAY(bool, profile->thread_count),
 	};
 	struct entry_cursor cursor = {0};
+	struct durations_cursor durations_cursor = {0};
+	struct durations durations;
 	struct entry entry;
 
 	stack_mapper_init(&aggregation.mapper, tree, frame_filter, input);
@@ -245,4 +319,6 @@ void aggregate_input(struct call_tree *tree, struct frame_filter *frame_filter,
 		match_nodes(&aggregation);
 	while (profile_next_entry(profile, &cursor, &entry))
 		aggregate_entry(&aggregation, &entry, &sums[entry.probe]);
+	while (profile_next_durations(profile, &durations_cursor, &durations))
+		aggregate_durations(&aggregation, &durations, &sums[durations.entry.probe].latency);
 }

@@ -202,19 +202,22 @@ static void add_stack(struct selection *selection, struct stack stack)
 	APPEND(selection->stacks, selection->stack_count) = stack;
 }
 
-uint32_t call_tree_stack(struct call_tree *tree, uint32_t caller, uint32_t leaf, uint32_t probe)
+uint32_t call_tree_stack(struct call_tree *tree, uint32_t caller, uint32_t leaf, uint32_t probe,
+			 const char *key)
 {
 	struct selection *selection = tree->selection;
 	const uint32_t fresh = selection->stack_count;
 	uint32_t index = tree->first_stack[leaf];
 
-	/* Only hidden probes share a leaf. */
+	/* Only hidden probes, and the keys of one stack, share a leaf. */
 	if (index == NO_INDEX)
 		index = tree->first_stack[leaf] = fresh;
-	else if (selection->stacks[index].probe != probe)
-		index = map_intern(&tree->further_stacks, leaf, probe, fresh);
+	else if (selection->stacks[index].probe != probe || selection->stacks[index].key != key)
+		index = map_intern(&tree->further_stacks, (uint64_t)leaf << 32 | probe,
+				   (uintptr_t)key, fresh);
 	if (index == fresh)
-		add_stack(selection,
-			  (struct stack){{charged_node(selection, caller, leaf), leaf}, probe});
+		add_stack(
+			selection,
+			(struct stack){{charged_node(selection, caller, leaf), leaf}, probe, key});
 	return index;
 }

@@ -27,4 +27,5 @@ uint32_t call_tree_mark(struct call_tree *tree, const char *name);
 uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t frame);
 
 /* `leaf` is `caller` itself if the stack has no frame for its probed function. */
-uint32_t call_tree_stack(struct call_tree *tree, uint32_t caller, uint32_t leaf, uint32_t probe);
+uint32_t call_tree_stack(struct call_tree *tree, uint32_t caller, uint32_t leaf, uint32_t probe,
+			 const char *key);

@@ -55,6 +55,19 @@ bool filter_keeps_probe(const struct filter *filter, const struct input *input, 
 	       matches_as_pattern(filter->probe, input, probe);
 }
 
+bool filter_keeps_key(const struct filter *filter, const char *key)
+{
+	return filter->key == NULL || glob_or_equal(filter->key, key != NULL ? key : NO_KEY_NAME);
+}
+
+bool filter_check_keys(const struct series *series, const char *option, struct error *err)
+{
+	return series->has_keys ||
+	       fail(err,
+		    "%s needs keys, and %s has none: record with a SPEC such as 'open key=arg2'",
+		    option, series->name);
+}
+
 bool filter_reads_stacks(const struct filter *filter)
 {
 	return filter->focus != NULL || filter->ignore != NULL || filter->hide != NULL ||
@@ -68,6 +81,7 @@ const char *filter_describe(const struct filter *filter, const struct inputs *in
 		{"ignore", filter->ignore},   {"hide", filter->hide},
 		{"show", filter->show},       {"thread", filter->thread},
 		{"process", filter->process}, {"suppressions", filter->suppressions},
+		{"key", filter->key},
 	};
 	const char *text = "";
 
@@ -162,6 +176,11 @@ static bool fail_for_series(const struct filter *filter, const struct inputs *in
 		recorded);
 }
 
+static bool asks_for_keys(const struct filter *filter)
+{
+	return filter->by == GROUP_KEY || filter->key != NULL || filter->wants_keys;
+}
+
 /*
  * A metric picks a kind of series, never another heap: the leaks of malloc are no answer to a
  * question about a collected heap.
@@ -170,13 +189,14 @@ static int suitability(const struct filter *filter, const struct inputs *inputs,
 		       const struct series *series)
 {
 	const bool of_heap = filter->metric >= METRIC_BYTES && filter->metric <= METRIC_TEMPORARY;
-	const bool has_metric = filter->metric == METRIC_LIMIT ||
-				(of_heap ? series->kind == SERIES_HEAP
-					 : series_lacks(series, filter->metric) == NULL);
+	const bool has_metric =
+		filter->metric == METRIC_LIMIT ||
+		(of_heap && !series->has_sums ? series->kind == SERIES_HEAP
+					      : series_lacks(series, filter->metric) == NULL);
 
 	if (!is_allowed(filter, series))
 		return 0;
-	return 1 + has_metric +
+	return 1 + has_metric + (asks_for_keys(filter) && series->has_keys) +
 	       2 * (filter->probe != NULL && keeps_some_probe(filter, inputs, series));
 }
 
@@ -224,7 +244,10 @@ bool filter_choose(const struct filter *filter, const struct inputs *inputs,
 	*metric = filter->metric;
 	if (*metric == METRIC_LIMIT)
 		*metric = (*series)->kind == SERIES_SAMPLES ? METRIC_SAMPLES : METRIC_COUNT;
+	if (*metric == METRIC_LIVE && (*series)->holds_descriptors)
+		*metric = METRIC_LIVE_COUNT;
 	return check_metric(*series, *metric, "", err) &&
+	       (filter->key == NULL || filter_check_keys(*series, "--key", err)) &&
 	       (!inputs->has_base ||
 		check_base(&inputs->files[inputs->count - 1], *series, *metric, err));
 }

@@ -8,6 +8,7 @@ enum grouping {
 	GROUP_THREAD,
 	GROUP_PROCESS,
 	GROUP_PROBE,
+	GROUP_KEY,
 };
 
 /* Each text may be NULL. */
@@ -15,7 +16,7 @@ struct filter {
 	const char *series;                       /* a series' name */
 	const char *heap;                         /* the same, but it must be a heap */
 	enum metric metric;                       /* METRIC_LIMIT for the series' default */
-	const char *probe;                        /* a glob */
+	const char *probe, *key;                  /* globs */
 	const char *focus, *ignore, *hide, *show; /* regular expressions */
 	const char *thread, *process;             /* an id, or a glob for the name */
 	const char *suppressions;                 /* a file's path */
@@ -24,12 +25,19 @@ struct filter {
 	bool modules;     /* so is its copy in each module, under the same label */
 	bool no_wrappers;
 	bool wants_heap; /* pass over series that are no heap */
+	bool wants_keys; /* prefer a series that has keys */
 };
 
 /* Whether --process, --thread or --probe selects this one. */
 bool filter_keeps_process(const struct filter *filter, const struct process *process);
 bool filter_keeps_thread(const struct filter *filter, const struct thread *thread);
 bool filter_keeps_probe(const struct filter *filter, const struct input *input, size_t probe);
+
+/* Whether --key selects this one. NULL stands for a hit that has no key. */
+bool filter_keeps_key(const struct filter *filter, const char *key);
+
+/* Fails, naming `option`, if the series has no keys. */
+bool filter_check_keys(const struct series *series, const char *option, struct error *err);
 
 /* Whether it has --focus, --ignore, --hide, --show or --suppressions. */
 bool filter_reads_stacks(const struct filter *filter);

@@ -23,6 +23,9 @@ static void merge_series(struct series *sum, const struct series *series)
 {
 	sum->estimated |= series->estimated;
 	sum->every_function |= series->every_function;
+	sum->has_keys |= series->has_keys;
+	sum->has_sums |= series->has_sums;
+	uncounted_add(&sum->uncounted, series->uncounted);
 	sum->timed &= series->timed;
 	sum->has_free &= series->has_free;
 	sum->collected |= series->collected;

@@ -32,9 +32,46 @@ static struct listed_probe describe(struct string_table *texts, const struct inp
 		.role = probe_role_name(probe->role),
 		.heap = string_intern(texts, probe->heap),
 		.refused = probe->refused != NULL ? string_intern(texts, probe->refused) : NULL,
+		.clauses = string_intern(texts, probe->clauses),
+		.is_per_function = probe->role == PROFILE_ROLE_CALLS,
 		.inlined = named->inlined,
 		.is_timed = probe->series != NO_INDEX && input->profile.series[probe->series].timed,
 	};
+}
+
+static void add_sums(struct listed_probe *probe, const struct probe_sums *sums, bool is_base)
+{
+	if (is_base) {
+		probe->hits = value_subtract(probe->hits, sums->hits);
+		probe->sum = value_subtract(probe->sum, sums->bytes);
+		histogram_merge(&probe->base_latency, &sums->latency);
+		return;
+	}
+	probe->hits = value_add(probe->hits, sums->hits);
+	probe->sum = value_add(probe->sum, sums->bytes);
+	probe->untimed = value_add(probe->untimed, value_subtract(sums->hits, sums->times.timed));
+	uncounted_add(&probe->uncounted, sums->uncounted);
+	call_times_add(&probe->times, &sums->times);
+	histogram_merge(&probe->latency, &sums->latency);
+}
+
+static void find_percentiles(struct listed_probe *probe, const struct selection *selection)
+{
+	const int64_t timed = probe->times.timed;
+	const bool follows_filters =
+		!probe->is_per_function || !filter_reads_stacks(&selection->filter);
+
+	/* A killed thread may have counted its last call in the times alone. */
+	if (timed <= 0 || (!selection->inputs->running &&
+			   timed - probe->latency.total > MIN_OF(timed / 2, 16 + timed / 10000)))
+		histogram_deinit(&probe->latency);
+	for (enum percentile i = 0; i < PERCENTILES && probe->latency.total > 0; i++) {
+		const int64_t ns = histogram_percentile(&probe->latency, i, 0);
+
+		probe->percentile_ns[i] = follows_filters ? MAX_OF(MIN_OF(ns, probe->times.max_ns),
+								   probe->times.min_ns)
+							  : ns;
+	}
 }
 
 static void add_input(struct probe_list *list, struct map *seen, const struct selection *selection,
@@ -52,9 +89,9 @@ static void add_input(struct probe_list *list, struct map *seen, const struct se
 			continue;
 		const struct listed_probe listed = describe(texts, input, i);
 		const char *key =
-			string_format(texts, "%p %p %s %s %p", (const void *)listed.module,
+			string_format(texts, "%p %p %s %s %p %p", (const void *)listed.module,
 				      (const void *)listed.heap, listed.engine, listed.role,
-				      (const void *)listed.refused);
+				      (const void *)listed.refused, (const void *)listed.clauses);
 		const uint32_t fresh = (uint32_t)list->count;
 		const uint32_t index =
 			map_intern(seen, (uintptr_t)listed.function, (uintptr_t)key, fresh);
@@ -65,10 +102,7 @@ static void add_input(struct probe_list *list, struct map *seen, const struct se
 
 		merged->flags |= probe->flags;
 		merged->inlined = MAX_OF(merged->inlined, listed.inlined);
-		merged->hits = input->is_base ? value_subtract(merged->hits, sums->hits)
-					      : value_add(merged->hits, sums->hits);
-		if (!input->is_base)
-			call_times_add(&merged->times, &sums->times);
+		add_sums(merged, sums, input->is_base);
 	}
 }
 
@@ -90,11 +124,17 @@ void probe_list_init(struct probe_list *list, const struct selection *selection)
 	*list = (struct probe_list){0};
 	for (size_t i = 0; i < selection->inputs->count; i++)
 		add_input(list, &seen, selection, i);
+	for (size_t i = 0; i < list->count; i++)
+		find_percentiles(&list->probes[i], selection);
 	memory_sort(list->probes, list->count, sizeof(struct listed_probe), compare_probes);
 }
 
 void probe_list_deinit(struct probe_list *list)
 {
+	for (size_t i = 0; i < list->count; i++) {
+		histogram_deinit(&list->probes[i].latency);
+		histogram_deinit(&list->probes[i].base_latency);
+	}
 	free(list->probes);
 	*list = (struct probe_list){0};
 }

@@ -10,11 +10,20 @@ struct listed_probe {
 	const char *role;    /* "func", "calls", "alloc", "free", "cpu", ... */
 	const char *heap;    /* or empty */
 	const char *refused; /* NULL, or the reason */
+	const char *clauses; /* its if=, key= and sum= words, or empty */
 	unsigned flags;      /* enum profile_probe_flag */
 	enum inlined_copies inlined;
 	int64_t hits;
+	int64_t sum; /* of sum= */
+	struct uncounted_calls uncounted;
 	bool is_timed;
+	bool is_per_function; /* --calls: filters on stacks do not apply to `latency` */
+	/* These leave the base out. */
 	struct call_times times;
+	int64_t untimed;
+	struct histogram latency; /* empty unless it holds all but a few of the timed calls */
+	int64_t percentile_ns[PERCENTILES];
+	struct histogram base_latency;
 };
 
 struct probe_list {

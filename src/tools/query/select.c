@@ -1,6 +1,7 @@
 #include "query/select.h"
 
 #include "query/aggregate.h"
+#include "query/slow_calls.h"
 #include "query/suppressions.h"
 #include "util/progress.h"
 #include "util/xalloc.h"
@@ -37,6 +38,7 @@ static void build(struct selection *selection, struct frame_filter *frame_filter
 		aggregate_input(&tree, frame_filter, &inputs->files[i], selection->probe_sums[i]);
 	}
 	call_tree_finish(&tree);
+	slow_calls_finish(selection);
 }
 
 bool selection_init(struct selection *selection, const struct inputs *inputs,
@@ -67,8 +69,9 @@ bool selection_init(struct selection *selection, const struct inputs *inputs,
 		selection->whole[metric] = selection->series->totals[metric];
 	if (inputs->has_base)
 		subtract_base(selection);
-	selection->totals_estimated = selection->estimated && frame_filter.active;
-	selection->narrowed = frame_filter.active || filter->probe != NULL ||
+	selection->totals_estimated =
+		selection->estimated && (frame_filter.active || filter->key != NULL);
+	selection->narrowed = frame_filter.active || filter->probe != NULL || filter->key != NULL ||
 			      filter->thread != NULL || filter->process != NULL;
 	return true;
 }

@@ -10,6 +10,10 @@ void selection_deinit(struct selection *selection)
 		free(selection->values[metric]);
 		free(selection->base_values[metric]);
 	}
+	for (size_t i = 0; i < selection->histogram_count; i++)
+		histogram_deinit(selection->histograms[i]);
+	free((void *)selection->histograms);
+	free(selection->slowest);
 	for (size_t i = 0; i < selection->file_count; i++)
 		free(selection->probe_sums[i]);
 	free((void *)selection->probe_sums);

@@ -10,6 +10,7 @@
 
 #include "query/filter.h"
 #include "query/inputs.h"
+#include "reader/histogram.h"
 
 struct function {
 	const char *name;
@@ -46,6 +47,17 @@ enum stack_end {
 struct stack {
 	uint32_t end[2]; /* by enum stack_end; never ROOT_NODE */
 	uint32_t probe;  /* the probed function; NO_INDEX for a sample */
+	const char *key; /* or NULL. Stacks that differ only in this end at the same node */
+};
+
+#define MAX_SLOW_CALLS 100
+/* A call that was among its thread's slowest of that function, or the slowest of its stack. */
+struct slow_call {
+	int64_t ns;
+	uint32_t stack;
+	bool is_stack_maximum;
+	const char *key;    /* or NULL */
+	const char *thread; /* such as "[thread 12 io]" */
 };
 
 struct suppression {
@@ -56,7 +68,10 @@ struct suppression {
 /* One probe of one file, after the filters. */
 struct probe_sums {
 	int64_t hits;
+	int64_t bytes;
 	struct call_times times;
+	struct histogram latency;
+	struct uncounted_calls uncounted;
 };
 
 struct selection {
@@ -92,6 +107,11 @@ struct selection {
 	int64_t emptied[METRIC_LIMIT];
 	struct probe_sums **probe_sums; /* by file, then by probe of any series */
 	size_t file_count;
+	struct slow_call *slowest; /* slowest first, without the base */
+	size_t slowest_count;
+	int64_t slowest_floor_ns;      /* private to slow_calls.c */
+	struct histogram **histograms; /* private: those in `probe_sums` that hold memory */
+	size_t histogram_count;
 
 	struct suppression *suppressions;
 	size_t suppression_count;

@@ -30,8 +30,9 @@ void stack_mapper_init(struct stack_mapper *mapper, struct call_tree *tree,
 		.input = input,
 		.probes = NEW_ARRAY(struct mapped_probe, profile->probe_count),
 		.sites = NEW_ARRAY(struct mapped_site, profile->site_count),
-		.groups = NEW_ARRAY(uint32_t,
-				    MAX_OF(profile->probe_count, profile->thread_count + 1)),
+		.groups = NEW_ARRAY(uint32_t, profile->probe_count + profile->thread_count +
+						      profile->key_count + 1),
+		.keys = NEW_ARRAY(const char *, profile->key_count),
 		.mapped = NEW_ARRAY(uint32_t, profile->node_count),
 	};
 	if (tree->selection->filter.by != GROUP_NONE)
@@ -44,6 +45,7 @@ void stack_mapper_deinit(struct stack_mapper *mapper)
 	free(mapper->sites);
 	free(mapper->site_frames);
 	free(mapper->groups);
+	free((void *)mapper->keys);
 	free(mapper->mapped);
 	free(mapper->mapped_under);
 	free(mapper->pending);
@@ -64,10 +66,24 @@ static const char *group_label(const struct stack_mapper *mapper, const char *ki
 	return string_format(texts_of(mapper), "[%s %u %.1000s]", kind, id, name);
 }
 
-static const char *group_name(const struct stack_mapper *mapper, const struct entry *entry)
+const char *stack_mapper_key(struct stack_mapper *mapper, const struct entry *entry)
 {
-	const enum grouping by = mapper->tree->selection->filter.by;
+	if (entry->key == NO_INDEX)
+		return NULL;
+	if (mapper->keys[entry->key] == NULL)
+		mapper->keys[entry->key] =
+			string_intern(texts_of(mapper), mapper->input->profile.keys[entry->key]);
+	return mapper->keys[entry->key];
+}
 
+static const char *group_name(const struct stack_mapper *mapper, const struct entry *entry,
+			      enum grouping by)
+{
+	if (by == GROUP_KEY)
+		return string_format(texts_of(mapper), "[key %s]",
+				     entry->key != NO_INDEX
+					     ? mapper->input->profile.keys[entry->key]
+					     : NO_KEY_NAME);
 	if (by == GROUP_PROBE)
 		return group_label(mapper, "probe", 0,
 				   mapper->input->names.probes[entry->probe].frame.name);
@@ -82,6 +98,11 @@ static const char *group_name(const struct stack_mapper *mapper, const struct en
 				: group_label(mapper, "thread", thread->tid, thread->name);
 }
 
+const char *stack_mapper_thread(const struct stack_mapper *mapper, const struct entry *entry)
+{
+	return group_name(mapper, entry, GROUP_THREAD);
+}
+
 static uint32_t map_group(struct stack_mapper *mapper, const struct entry *entry)
 {
 	const enum grouping by = mapper->tree->selection->filter.by;
@@ -89,11 +110,13 @@ static uint32_t map_group(struct stack_mapper *mapper, const struct entry *entry
 	if (by == GROUP_NONE)
 		return ROOT_NODE;
 	/* NO_INDEX wraps to the first. */
-	uint32_t *group = &mapper->groups[by == GROUP_PROBE ? entry->probe : entry->thread + 1];
+	const uint32_t number = (by == GROUP_KEY ? entry->key : entry->thread) + 1;
+	uint32_t *group = &mapper->groups[by == GROUP_PROBE ? entry->probe : number];
 
 	if (*group == ROOT_NODE)
-		*group = call_tree_child(mapper->tree, ROOT_NODE,
-					 call_tree_mark(mapper->tree, group_name(mapper, entry)));
+		*group = call_tree_child(
+			mapper->tree, ROOT_NODE,
+			call_tree_mark(mapper->tree, group_name(mapper, entry, by)));
 	return *group;
 }
 
@@ -202,5 +225,7 @@ uint32_t stack_mapper_map(struct stack_mapper *mapper, const struct entry *entry
 		if (probe->frame != NO_INDEX)
 			leaf = call_tree_child(mapper->tree, caller, probe->frame);
 	}
-	return leaf != group ? call_tree_stack(mapper->tree, caller, leaf, function) : NO_INDEX;
+	return leaf != group ? call_tree_stack(mapper->tree, caller, leaf, function,
+					       stack_mapper_key(mapper, entry))
+			     : NO_INDEX;
 }

@@ -1,5 +1,6 @@
 /* Finds a profile's chunks, and reads its sites and nodes. */
-#include "reader/profile_index.h"
+#include "format/latency_format.h"
+#include "reader/labels.h"
 #include "util/xalloc.h"
 
 #define STRIDE 256U
@@ -12,6 +13,8 @@ static const uint32_t item_sizes[] = {
 	[PROFILE_CHUNK_TIMES] = sizeof(struct profile_times),
 	[PROFILE_CHUNK_ALLOCATIONS] = sizeof(struct profile_allocations),
 	[PROFILE_CHUNK_NAMES] = 1,
+	[PROFILE_CHUNK_LATENCIES] = sizeof(struct profile_latencies),
+	[PROFILE_CHUNK_SLOWEST] = sizeof(struct profile_slow_call),
 };
 
 static struct chunk_list *list_for(struct profile_index *index, uint32_t type)
@@ -29,6 +32,9 @@ static struct chunk_list *list_for(struct profile_index *index, uint32_t type)
 		return &index->counters;
 	case PROFILE_CHUNK_NAMES:
 		return &index->names;
+	case PROFILE_CHUNK_LATENCIES:
+	case PROFILE_CHUNK_SLOWEST:
+		return &index->durations;
 	default:
 		return NULL;
 	}
@@ -120,8 +126,8 @@ void chunks_find(struct profile *profile, bool all)
 {
 	struct profile_index *index = profile->index;
 	/* Writers publish in the opposite order, so all that a counter refers to is found. */
-	struct chunk_list *const lists[] = {&index->names, &index->counters, &index->nodes,
-					    &index->sites, &index->records};
+	struct chunk_list *const lists[] = {&index->names, &index->durations, &index->counters,
+					    &index->nodes, &index->sites,     &index->records};
 
 	index->chunk_at = NEW_ARRAY(uint32_t, index->size / PROFILE_UNIT + 1);
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
@@ -141,7 +147,7 @@ const struct chunk *chunk_of(const struct profile_index *index, const struct chu
 	const struct chunk *chunk = &list->chunks[index->chunk_at[offset / PROFILE_UNIT]];
 	const uint64_t within = offset - chunk->offset;
 
-	/* Every item's size is a power of two. */
+	/* The size of every item that a ref can name is a power of two. */
 	if (within >= chunk->size || (within & (chunk->item_size - 1)) != 0)
 		return NULL;
 	*item = (uint32_t)within >> __builtin_ctz(chunk->item_size);
@@ -214,8 +220,9 @@ struct site profile_site(const struct profile *profile, uint32_t index)
 	};
 }
 
-/* Returns whether the node is sound. An unsound one is still safe to use. */
-static bool read_node(const struct profile_index *index, uint32_t number, struct stack_node *node)
+/* Returns whether its parent is sound. Either way it is safe to use. Stores its site's ref. */
+static bool read_node(const struct profile_index *index, uint32_t number, struct stack_node *node,
+		      profile_ref *site)
 {
 	const struct chunk *chunk = chunk_with_index(&index->nodes, number);
 	struct profile_node stored;
@@ -223,8 +230,9 @@ static bool read_node(const struct profile_index *index, uint32_t number, struct
 	chunk_read(index, chunk, number - chunk->first, &stored, sizeof(stored));
 	node->parent = node_index(index, stored.parent);
 	node->site = item_index(index, &index->sites, stored.site);
+	*site = stored.site;
 	if (node->parent < number)
-		return node->site != NO_INDEX;
+		return true;
 	node->parent = TOP_BROKEN;
 	return false;
 }
@@ -233,7 +241,7 @@ struct stack_node profile_node(const struct profile *profile, uint32_t index)
 {
 	struct stack_node node;
 
-	read_node(profile->index, index, &node);
+	read_node(profile->index, index, &node, &(profile_ref){0});
 	return node;
 }
 
@@ -246,8 +254,10 @@ void nodes_check(struct profile *profile)
 		index->tops[top] = (uint8_t)top;
 	for (uint32_t i = TOP_LIMIT; i < profile->node_count; i++) {
 		struct stack_node node;
+		profile_ref site;
 
-		index->damaged += !read_node(index, i, &node);
+		index->damaged += !read_node(index, i, &node, &site) ||
+				  (node.site == NO_INDEX && !labels_note_node(profile, i, site));
 		index->tops[i] = index->tops[node.parent];
 	}
 }

@@ -1,5 +1,5 @@
 /* Turns a profile's counters into entries: live bytes, peaks and estimates in plain units. */
-#include "reader/profile_index.h"
+#include "reader/labels.h"
 #include "util/xalloc.h"
 
 #include <string.h>
@@ -214,6 +214,8 @@ static bool read_entry(const struct profile *profile, const struct chunk *chunk,
 	entry->node = node_index(index, counters.calls.node);
 	entry->probe = record_index(index, PROFILE_RECORD_PROBE, counters.calls.probe);
 	entry->thread = cursor->thread;
+	entry->key = NO_INDEX;
+	entry->is_uncounted = false;
 	entry->size_class = 0;
 	entry->hits = (int64_t)counters.calls.count;
 	entry->is_exact_total = counters.calls.node == PROFILE_ROOT_EXACT;
@@ -225,7 +227,12 @@ static bool read_entry(const struct profile *profile, const struct chunk *chunk,
 	if (entry->node == NO_INDEX)
 		entry->node = TOP_BROKEN;
 	const struct probe *probe = &profile->probes[entry->probe];
+	const enum profile_label label = index->labels != NULL ? labels_take(profile, entry) : 0;
 
+	if (label != 0) {
+		labels_fill(probe, label, entry);
+		return true;
+	}
 	if (chunk->type == PROFILE_CHUNK_ALLOCATIONS && probe_allocates(probe))
 		fill_allocations(profile, chunk_ref(chunk, item), &counters.allocations, entry);
 	else if (chunk->type == PROFILE_CHUNK_TIMES && probe->role <= PROFILE_ROLE_CALLS)
@@ -250,6 +257,7 @@ static bool read_stackless(const struct profile *profile, size_t number, struct 
 		.node = number % 2 ? TOP_DROPPED : TOP_INTERRUPTED,
 		.probe = (uint32_t)(number / 2),
 		.thread = NO_INDEX,
+		.key = NO_INDEX,
 		.hits = (int64_t)stackless->count,
 	};
 	if (probe_allocates(probe)) {

@@ -122,7 +122,7 @@ bool profile_init_outline(struct profile *profile, const char *path, struct erro
 static void free_index(struct profile_index *index)
 {
 	struct chunk_list *const lists[] = {&index->counters, &index->nodes, &index->sites,
-					    &index->records, &index->names};
+					    &index->records,  &index->names, &index->durations};
 
 	for (size_t i = 0; i < COUNT_OF(lists); i++) {
 		free(lists[i]->chunks);
@@ -137,6 +137,7 @@ static void free_index(struct profile_index *index)
 	map_deinit(&index->foreign_by_ref);
 	free(index->chunk_at);
 	free(index->tops);
+	free(index->labels);
 	free(index->foreign);
 	free(index->execs);
 	free(index);
@@ -157,6 +158,7 @@ void profile_deinit(struct profile *profile)
 	free(profile->series);
 	free(profile->notes);
 	free(profile->counts);
+	free((void *)profile->keys);
 	string_table_deinit(&profile->texts);
 	*profile = (struct profile){0};
 }

@@ -1,6 +1,6 @@
 /* Decides whether a profile is complete, and says in notes what it lacks. */
 #include "format/profile_file.h"
-#include "reader/profile_index.h"
+#include "reader/labels.h"
 #include "util/xalloc.h"
 
 #include <string.h>
@@ -182,6 +182,7 @@ void losses_explain(struct profile *profile, int fd)
 	explain_damage(profile);
 	explain_execs(profile);
 	explain_counts(profile);
+	labels_explain(profile);
 	for (size_t i = 0; i < profile->series_count; i++)
 		explain_series(profile, &profile->series[i]);
 	profile->duration_ns = find_duration(profile);

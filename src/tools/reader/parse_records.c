@@ -1,5 +1,5 @@
 /* Reads a profile's records: processes, threads, modules, probes, heaps and notes. */
-#include "reader/profile_index.h"
+#include "reader/labels.h"
 #include "util/xalloc.h"
 
 #include <string.h>
@@ -14,6 +14,7 @@ union any_record {
 	struct profile_exec exec;
 	struct profile_script_frame script_frame;
 	struct profile_counter counter;
+	struct profile_key key;
 };
 
 struct record_parser {
@@ -149,6 +150,7 @@ static size_t read_probe(struct record_parser *parser)
 	probe.refused = clean_text(parser);
 	if (probe.refused[0] == '\0')
 		probe.refused = NULL;
+	probe.clauses = probe.flags & PROFILE_PROBE_HAS_CLAUSES ? clean_text(parser) : "";
 	profile->probes[profile->probe_count] = probe;
 	return profile->probe_count++;
 }
@@ -224,6 +226,11 @@ static size_t read_counter(struct record_parser *parser)
 	return NO_INDEX;
 }
 
+static size_t read_key(struct record_parser *parser)
+{
+	return labels_add_key(parser->profile, &parser->record.key, cursor_text(&parser->texts));
+}
+
 static const struct record_kind {
 	size_t size;
 	size_t (*read)(struct record_parser *parser);
@@ -239,6 +246,7 @@ static const struct record_kind {
 	[PROFILE_RECORD_SCRIPT_FRAME] = {sizeof(struct profile_script_frame), read_script_frame,
 					 false},
 	[PROFILE_RECORD_COUNTER] = {sizeof(struct profile_counter), read_counter, false},
+	[PROFILE_RECORD_KEY] = {sizeof(struct profile_key), read_key, false},
 };
 
 static void read_record(struct record_parser *parser, uint32_t type, struct cursor bytes)

@@ -47,11 +47,34 @@ struct script_frame {
 	profile_ref renamed;
 };
 
+/* Calls that a SPEC's if= or key= kept out of a probe's hits. */
+struct uncounted_calls {
+	int64_t passed_over; /* a condition did not hold */
+	int64_t undecided;   /* the result or the time was needed, and no return was seen */
+};
+
+static inline void uncounted_add(struct uncounted_calls *sum, struct uncounted_calls calls)
+{
+	sum->passed_over = value_add(sum->passed_over, calls.passed_over);
+	sum->undecided = value_add(sum->undecided, calls.undecided);
+}
+
+/* Indexes into profile.keys. */
+enum {
+	KEY_OTHER,      /* past PROFILE_MAX_KEYS */
+	KEY_UNREADABLE, /* a bad address */
+	FIRST_RECORDED_KEY,
+};
+
+/* What views show in place of a key, for the hits that have none. */
+#define NO_KEY_NAME "none"
+
 struct probe {
 	profile_ref ref;
 	const char *raw_symbol; /* in the mapped file; empty if unnamed */
 	const char *heap;       /* empty if it is no allocator */
 	const char *refused;    /* NULL, or the reason */
+	const char *clauses;    /* its if=, key= and sum= words, or empty */
 	uint32_t module;        /* or NO_INDEX */
 	uint32_t script_frame;  /* or NO_INDEX */
 	uint32_t series;        /* NO_INDEX for --within and the like, or if refused */
@@ -92,18 +115,22 @@ enum series_kind {
 /* Figures that may be added together: one heap's, the calls, or one timer's samples. */
 struct series {
 	enum series_kind kind;
-	const char *name;    /* the heap's, or "calls", "cpu", "wall" or "manual" */
-	bool estimated;      /* all but the total count and bytes come from sampling */
-	bool every_function; /* --calls */
-	bool timed;          /* --time */
-	bool has_free;       /* a function that frees is probed */
-	bool collected;      /* a garbage collector frees blocks, unseen */
-	bool live_void;      /* blocks moved unseen, so live figures are invalid */
-	uint32_t processes;  /* how many peaks its peak sums */
-	uint64_t peak_slack; /* the true peak is at most this much higher */
-	uint64_t period_ns;  /* of a timer */
-	int64_t untimed;     /* calls that never returned, or lost their measurement */
-	int64_t unsampled;   /* periods of CPU time that no timer fired for */
+	const char *name;       /* the heap's, or "calls", "cpu", "wall" or "manual" */
+	bool estimated;         /* all but the total count and bytes come from sampling */
+	bool every_function;    /* --calls */
+	bool timed;             /* --time */
+	bool has_free;          /* a function that frees is probed */
+	bool collected;         /* a garbage collector frees blocks, unseen */
+	bool live_void;         /* blocks moved unseen, so live figures are invalid */
+	bool has_keys;          /* some hits have a key */
+	bool has_sums;          /* calls with sum=, which gives them METRIC_BYTES */
+	bool holds_descriptors; /* a heap of file descriptors, each counted as one byte */
+	uint32_t processes;     /* how many peaks its peak sums */
+	uint64_t peak_slack;    /* the true peak is at most this much higher */
+	uint64_t period_ns;     /* of a timer */
+	int64_t untimed;        /* calls that never returned, or lost their measurement */
+	int64_t unsampled;      /* periods of CPU time that no timer fired for */
+	struct uncounted_calls uncounted;
 	int64_t totals[METRIC_LIMIT];
 };
 
@@ -139,6 +166,9 @@ struct profile {
 	struct series *series; /* in order of preference; there may be none */
 	struct note *notes;    /* each text once; what the reader found amiss is here too */
 	struct named_count *counts;
+	const char **keys; /* values of key=; several processes may each have an equal one */
+	size_t key_count;
+	int64_t special_key_hits[FIRST_RECORDED_KEY];
 	size_t process_count, thread_count, module_count, script_frame_count, probe_count;
 	size_t heap_count, series_count, note_count, count_count;
 	uint32_t site_count, node_count;
@@ -209,7 +239,7 @@ const char *stack_top_name(enum stack_top top);
 
 struct stack_node {
 	uint32_t parent; /* always a lower index */
-	uint32_t site;   /* NO_INDEX if damaged */
+	uint32_t site;   /* NO_INDEX if damaged, or if the node is a label such as a key */
 };
 
 /* For TOP_LIMIT <= index < node_count. */
@@ -229,10 +259,13 @@ void call_times_add(struct call_times *sum, const struct call_times *times);
 struct entry {
 	uint32_t node, probe;
 	uint32_t thread; /* or NO_INDEX */
+	uint32_t key;    /* or NO_INDEX */
 	uint32_t size_class;
 	int64_t hits;        /* also of a free, whose values are all 0 */
 	bool is_estimate;    /* it comes from sampling */
 	bool is_exact_total; /* no stack: the true count and bytes behind a probe's estimates */
+	bool is_uncounted;   /* no stack and no hits: only `uncounted` is valid */
+	struct uncounted_calls uncounted;
 	int64_t values[METRIC_LIMIT]; /* the time of calls is their self time */
 	struct call_times times;
 };

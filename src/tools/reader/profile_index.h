@@ -33,9 +33,10 @@ struct exec_attempt {
 struct profile_index {
 	const uint8_t *bytes;
 	size_t size;
-	struct chunk_list counters, nodes, sites, records, names;
+	struct chunk_list counters, nodes, sites, records, names, durations;
 	uint32_t *chunk_at; /* by unit of the file: an index into the list of its chunk's type */
 	uint8_t *tops;      /* by node: its enum stack_top */
+	uint32_t *labels;   /* by node: see labels.c; NULL if no node is a label */
 	struct map records_by_ref; /* (type, ref) */
 	struct map heaps_by_name;  /* (process, name) */
 	struct map notes_by_text;

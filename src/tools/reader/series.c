@@ -63,6 +63,8 @@ static void describe_by_probe(const struct profile *profile, struct series *seri
 {
 	series->estimated |= (probe->flags & PROFILE_PROBE_SAMPLED) != 0;
 	series->collected |= (probe->flags & PROFILE_PROBE_HEAP_COLLECTED) != 0;
+	series->has_keys |= (probe->flags & PROFILE_PROBE_KEYED) != 0;
+	series->has_sums |= (probe->flags & PROFILE_PROBE_SUMS) != 0;
 	series->every_function |= probe->role == PROFILE_ROLE_CALLS;
 	series->timed |= series->kind == SERIES_CALLS && (profile->header.flags & PROFILE_TIMED);
 	series->has_free |=
@@ -109,6 +111,14 @@ void series_find(struct profile *profile)
 	}
 	for (size_t i = 0; i < profile->heap_count; i++)
 		describe_by_heap(profile, &profile->heaps[i]);
+	for (size_t i = 0; i < profile->options.heap_count; i++) {
+		const struct heap_options *heap = &profile->options.heaps[i];
+		struct series *series = find_series(
+			profile, (struct series){.kind = SERIES_HEAP, .name = heap->name});
+
+		if (series != NULL)
+			series->holds_descriptors = heap->holds_descriptors;
+	}
 }
 
 static void count_loss(struct profile *profile, const struct entry *entry)
@@ -123,6 +133,9 @@ static void count_loss(struct profile *profile, const struct entry *entry)
 
 	if (loss != NULL)
 		*loss = value_add(*loss, entry->hits);
+	if (entry->key < FIRST_RECORDED_KEY)
+		profile->special_key_hits[entry->key] =
+			value_add(profile->special_key_hits[entry->key], entry->hits);
 }
 
 void series_sum(struct profile *profile)
@@ -143,6 +156,9 @@ void series_sum(struct profile *profile)
 		struct series *series = &profile->series[probe->series];
 
 		entry_add_to_totals(&entry, series->totals);
+		series->has_keys |= entry.key != NO_INDEX;
+		if (entry.is_uncounted)
+			uncounted_add(&series->uncounted, entry.uncounted);
 		if (series->timed && !entry.is_exact_total)
 			series->untimed = value_add(series->untimed,
 						    value_subtract(entry.hits, entry.times.timed));
@@ -171,6 +187,11 @@ const char *series_lacks(const struct series *series, enum metric metric)
 	switch (metric) {
 	case METRIC_COUNT:
 		return NULL;
+	case METRIC_BYTES:
+		return series->has_sums
+			       ? NULL
+			       : "only a heap has that, or a --func with sum=; record with "
+				 "--objects or --alloc";
 	case METRIC_TIME:
 		if (series->kind == SERIES_SAMPLES)
 			return series->period_ns != 0 ? NULL : "manual samples stand for no time";
@@ -187,11 +208,11 @@ const char *series_lacks(const struct series *series, enum metric metric)
 const char *series_noun(const struct series *series)
 {
 	if (series->kind == SERIES_HEAP)
-		return "allocations";
+		return series->holds_descriptors ? "descriptors" : "allocations";
 	return series->kind == SERIES_CALLS ? "calls" : "samples";
 }
 
-char *series_describe(const struct series *series)
+static char *describe_totals(const struct series *series)
 {
 	const int64_t *totals = series->totals;
 	const char *noun = series_noun(series);
@@ -209,6 +230,11 @@ char *series_describe(const struct series *series)
 				     figure_time(totals[METRIC_TIME]).text);
 	if (series->kind != SERIES_HEAP)
 		return memory_format("%s", count);
+	if (series->holds_descriptors && series_lacks(series, METRIC_LIVE) == NULL)
+		return memory_format("%s, peak %s%s%s, %s%s still open", count, about,
+				     figure_grouped(totals[METRIC_PEAK]).text,
+				     series->processes > 1 ? " (summed)" : "", about,
+				     figure_grouped(totals[METRIC_LIVE_COUNT]).text);
 	if (series_lacks(series, METRIC_LIVE) != NULL)
 		return memory_format("%s, %s", count, figure_bytes(totals[METRIC_BYTES]).text);
 	return memory_format("%s, %s, peak %s%s%s, live %s%s", count,
@@ -216,4 +242,18 @@ char *series_describe(const struct series *series)
 			     figure_bytes(totals[METRIC_PEAK]).text,
 			     series->processes > 1 ? " (summed)" : "", about,
 			     figure_bytes(totals[METRIC_LIVE]).text);
+}
+
+char *series_describe(const struct series *series)
+{
+	const int64_t passed_over = series->uncounted.passed_over;
+	AUTO(memory_release) char *totals = describe_totals(series);
+	AUTO(memory_release)
+	char *sum = memory_format(", sum %s", figure_bytes(series->totals[METRIC_BYTES]).text);
+	AUTO(memory_release)
+	char *others = memory_format("; if= passed over %s", figure_grouped(passed_over).text);
+
+	/* For descriptors those are the calls that open none, such as most of fcntl's. */
+	return memory_format("%s%s%s", totals, series->has_sums ? sum : "",
+			     passed_over != 0 && !series->holds_descriptors ? others : "");
 }

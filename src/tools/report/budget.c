@@ -3,6 +3,7 @@
 #include "base/span.h"
 #include "query/select.h"
 #include "report/budget_losses.h"
+#include "report/latency_budget.h"
 #include "report/views/stacks.h"
 #include "util/terminal.h"
 #include "util/xalloc.h"
@@ -63,10 +64,16 @@ bool budget_parse(struct budget *budget, const char *text, struct error *err)
 	AUTO(memory_release) char *name = memory_format("%.*s", (int)strcspn(text, "="), text);
 
 	*budget = (struct budget){.text = text, .metric = metric_named(name)};
+	while (budget->percentile < PERCENTILES &&
+	       !span_is(span_of(name), percentile_name(budget->percentile)))
+		budget->percentile++;
+	if (budget->percentile != PERCENTILES)
+		budget->metric = METRIC_TIME;
 	if (limit == NULL || budget->metric == METRIC_LIMIT)
 		return fail(err,
 			    "--budget=%s: expected METRIC=LIMIT, such as count=0, peak=64M or "
-			    "bytes=+5%%; the metrics are " METRIC_NAMES,
+			    "bytes=+5%%; the metrics are " METRIC_NAMES
+			    ", and the percentiles p50, p90, p99 and p999",
 			    text);
 	const char sign = *++limit;
 
@@ -129,6 +136,34 @@ static void write_verdict(FILE *out, const struct budget *budget, const struct s
 				    figure_of(metric, unfiltered).text);
 }
 
+static bool check_percentile(const struct budget *budget, const struct selection *selection,
+			     FILE *out, bool *exceeded, struct error *err)
+{
+	const struct terminal terminal = terminal_of(out);
+	struct budget_percentile found;
+
+	if (!budget_find_percentile(selection, budget->percentile, &found, err))
+		return false;
+	const int64_t limit = limit_of(budget, found.base_ns);
+	const bool is_over = found.ns > limit;
+	AUTO(memory_release) char *figure = exactly(METRIC_TIME, found.ns);
+	AUTO(memory_release) char *limit_text = exactly(METRIC_TIME, limit);
+
+	if (!is_over && !budget_check_losses(selection, 0, err))
+		return false;
+	if (!is_over && found.worst_ns > limit)
+		return fail(err, "losses could hide an excess: %s calls of %.200s are untimed",
+			    figure_grouped(found.untimed).text, found.function);
+	terminal_write_line(&terminal, is_over ? STYLE_RED : STYLE_PLAIN,
+			    "%s budget %s: %s has %s, and the limit is %s.",
+			    is_over ? "Over" : "Within", budget->text, found.function, figure,
+			    limit_text);
+	if (is_over)
+		fputs("--latency shows the slowest calls, with their stacks.\n", out);
+	*exceeded |= is_over;
+	return true;
+}
+
 bool budget_check(const struct budget *budget, const struct inputs *inputs,
 		  const struct filter *filter, FILE *out, bool *exceeded, struct error *err)
 {
@@ -137,10 +172,15 @@ bool budget_check(const struct budget *budget, const struct inputs *inputs,
 	struct error why;
 
 	own.metric = budget->metric;
+	if (budget->percentile != PERCENTILES && own.series == NULL && own.heap == NULL)
+		own.series = "calls";
 	/* Lines help to find a stack, but move between builds. */
 	own.lines |= !inputs->has_base;
 	if (!selection_init(&selection, inputs, &own, err))
 		return false;
+	if (budget->percentile != PERCENTILES)
+		return check_percentile(budget, &selection, out, exceeded, &why) ||
+		       fail(err, "cannot check the budget %s: %.900s", budget->text, why.text);
 	const int64_t base = selection.base_totals[budget->metric];
 	const int64_t total = value_add(selection.totals[budget->metric], base);
 	const int64_t limit = limit_of(budget, base);

@@ -14,6 +14,7 @@ enum budget_kind {
 struct budget {
 	const char *text;
 	enum metric metric;
+	enum percentile percentile; /* PERCENTILES if it limits the metric's total */
 	enum budget_kind kind;
 	double amount;
 };

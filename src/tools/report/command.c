@@ -38,6 +38,7 @@ static const struct option_row {
 	{"series", OPTION_TEXT, FIELD(filter.series)},
 	{"heap", OPTION_TEXT, FIELD(filter.heap)},
 	{"probe", OPTION_TEXT, FIELD(filter.probe)},
+	{"key", OPTION_TEXT, FIELD(filter.key)},
 	{"focus", OPTION_TEXT, FIELD(filter.focus)},
 	{"ignore", OPTION_TEXT, FIELD(filter.ignore)},
 	{"hide", OPTION_TEXT, FIELD(filter.hide)},
@@ -87,13 +88,15 @@ static bool parse_share(const struct option_row *row, const char *value, double 
 
 static bool parse_grouping(const char *value, enum grouping *by, struct error *err)
 {
-	static const char *const names[] = {
-		[GROUP_THREAD] = "thread", [GROUP_PROCESS] = "process", [GROUP_PROBE] = "probe"};
+	static const char *const names[] = {[GROUP_THREAD] = "thread",
+					    [GROUP_PROCESS] = "process",
+					    [GROUP_PROBE] = "probe",
+					    [GROUP_KEY] = "key"};
 
 	for (*by = GROUP_THREAD; *by < COUNT_OF(names); ++*by)
 		if (strcasecmp(value, names[*by]) == 0)
 			return true;
-	return fail(err, "--by=%s: expected thread, process or probe", value);
+	return fail(err, "--by=%s: expected thread, process, probe or key", value);
 }
 
 static bool set_option(struct command *command, const struct option_row *row, const char *value,
@@ -235,10 +238,13 @@ static bool apply_view(struct command *command, const struct view *view, struct 
 	struct filter *filter = &command->filter;
 
 	filter->wants_heap |= (view->flags & VIEW_HEAP) != 0;
+	filter->wants_keys = (view->flags & VIEW_KEYS) != 0;
+	if ((view->flags & VIEW_CALLS) && filter->series == NULL && filter->heap == NULL)
+		filter->series = "calls";
 	filter->lines |= (view->flags & VIEW_LINES) != 0;
 	if ((view->flags & VIEW_NO_STACKS) &&
 	    (filter_reads_stacks(filter) || filter->thread != NULL || filter->probe != NULL ||
-	     filter->by > GROUP_NONE))
+	     filter->key != NULL || filter->by > GROUP_NONE))
 		return fail(err,
 			    "--%s has no stacks, threads or probes to filter or group; it knows "
 			    "only --heap and --process",

@@ -38,6 +38,8 @@ enum view_flag {
 	VIEW_WARNS = 1 << 6,       /* shows the warnings, as heading_write does */
 	VIEW_SCREEN = 1 << 7,      /* takes over the terminal: refused with -o */
 	VIEW_IS_METRIC = 1 << 8,   /* beside another view, it only chooses its `metric` */
+	VIEW_CALLS = 1 << 9,       /* selects the calls, unless another series is named */
+	VIEW_KEYS = 1 << 10,       /* prefers a series that has keys */
 };
 
 struct view {

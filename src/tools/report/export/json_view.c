@@ -3,6 +3,7 @@
 #include "query/probe_list.h"
 #include "query/table.h"
 #include "report/export/json.h"
+#include "report/export/json_calls.h"
 #include "report/view.h"
 #include "util/xalloc.h"
 
@@ -99,6 +100,7 @@ static void write_probes(struct json *json, const struct selection *selection)
 		json_boolean(json, "counts_loops", probe->flags & PROFILE_PROBE_COUNTS_LOOPS);
 		if (probe->is_timed)
 			write_times(json, &probe->times);
+		json_write_probe_details(json, probe);
 		json_close_object(json);
 	}
 	json_close_array(json);
@@ -175,6 +177,8 @@ static bool write_json(const struct view_call *call, struct error *err)
 	write_series(&json, call->inputs);
 	write_functions(&json, call);
 	write_probes(&json, selection);
+	json_write_keys(&json, selection);
+	json_write_slowest(&json, selection);
 	write_extras(&json, selection);
 	write_losses(&json, selection);
 	json_close_object(&json);

@@ -1,6 +1,6 @@
 /*
  * --pprof: a gzipped Profile message of pprof's profile.proto, with every metric of the series.
- * pprof's flat is a stack's last frame, so stacks end at ours and the probe becomes a label.
+ * pprof's flat is a stack's last frame, so stacks end at ours and the probe and key become labels.
  */
 #include "report/export/export.h"
 #include "report/export/protobuf.h"
@@ -238,6 +238,13 @@ static uint64_t location_id(struct pprof *pprof, uint32_t frame_index)
 	return pprof->location_count;
 }
 
+static void add_label(struct pprof *pprof, const char *name, const char *text)
+{
+	add_string(pprof, &pprof->inner, LABEL_KEY, name);
+	add_string(pprof, &pprof->inner, LABEL_TEXT, text);
+	protobuf_nest(&pprof->field, SAMPLE_LABEL, &pprof->inner);
+}
+
 /* `list` is scratch space that location_id leaves alone. */
 static void write_sample(struct pprof *pprof, uint32_t index, struct protobuf *list)
 {
@@ -253,12 +260,10 @@ static void write_sample(struct pprof *pprof, uint32_t index, struct protobuf *l
 			protobuf_append(list, (uint64_t)selection->values[metric][index]);
 	}
 	protobuf_nest(&pprof->field, SAMPLE_VALUES, list);
-	if (stack->probe != NO_INDEX && !selection->series->every_function) {
-		add_string(pprof, &pprof->inner, LABEL_KEY, "probe");
-		add_string(pprof, &pprof->inner, LABEL_TEXT,
-			   selection->functions[stack->probe].name);
-		protobuf_nest(&pprof->field, SAMPLE_LABEL, &pprof->inner);
-	}
+	if (stack->probe != NO_INDEX && !selection->series->every_function)
+		add_label(pprof, "probe", selection->functions[stack->probe].name);
+	if (stack->key != NULL)
+		add_label(pprof, "key", stack->key);
 	protobuf_nest(&pprof->top, PPROF_SAMPLE, &pprof->field);
 }
 

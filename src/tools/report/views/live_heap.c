@@ -53,6 +53,9 @@ static void write_total(const struct terminal *terminal, const struct selection 
 				    "Temporary, so freed before the thread's next allocation: %s "
 				    "of %s allocations",
 				    total.text, figure_count(totals[METRIC_COUNT]).text);
+	} else if (selection->series->holds_descriptors) {
+		terminal_write_line(terminal, STYLE_BOLD, "Still open: %s descriptor%s", total.text,
+				    totals[METRIC_LIVE_COUNT] == 1 ? "" : "s");
 	} else {
 		terminal_write_line(terminal, STYLE_BOLD, "Still live: %s blocks", total.text);
 	}

@@ -31,6 +31,11 @@ static void write_remarks(const struct terminal *terminal, const struct listed_p
 		    (probe->is_timed || remarks[i].flag != PROFILE_PROBE_NEVER_TIMED))
 			terminal_write_line(terminal, STYLE_DIM, "%*s%s", indent, "",
 					    remarks[i].text);
+	if (probe->clauses[0] != '\0')
+		terminal_write_line(terminal, STYLE_DIM, "%*s%s", indent, "", probe->clauses);
+	if (probe->uncounted.passed_over != 0)
+		terminal_write_line(terminal, STYLE_DIM, "%*spassed over %s", indent, "",
+				    figure_count(probe->uncounted.passed_over).text);
 	if (times->timed > 0)
 		terminal_write_line(
 			terminal, STYLE_DIM, "%*stotal %s, self %s, min %s, mean %s, max %s",
@@ -38,6 +43,13 @@ static void write_remarks(const struct terminal *terminal, const struct listed_p
 			figure_time(times->self_ns).text, figure_time(times->min_ns).text,
 			figure_time(times->total_ns / times->timed).text,
 			figure_time(times->max_ns).text);
+	if (probe->latency.total > 0)
+		terminal_write_line(terminal, STYLE_DIM, "%*sp50 %s, p90 %s, p99 %s, p999 %s",
+				    indent, "",
+				    figure_time(probe->percentile_ns[PERCENTILE_50]).text,
+				    figure_time(probe->percentile_ns[PERCENTILE_90]).text,
+				    figure_time(probe->percentile_ns[PERCENTILE_99]).text,
+				    figure_time(probe->percentile_ns[PERCENTILE_999]).text);
 }
 
 static size_t module_columns(const struct terminal *terminal, const struct probe_list *list)

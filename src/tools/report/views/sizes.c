@@ -4,7 +4,7 @@
 
 #define SIZE_COLUMN 16
 
-struct histogram {
+struct size_chart {
 	struct terminal terminal;
 	const struct selection *selection;
 	enum metric columns[3]; /* the last is the one that is drawn */
@@ -40,33 +40,33 @@ static void write_class(struct line *line, unsigned size_class)
 	line_cell(line, text, SIZE_COLUMN);
 }
 
-static void write_titles(const struct histogram *histogram)
+static void write_titles(const struct size_chart *chart)
 {
-	struct line line = {.terminal = &histogram->terminal};
+	struct line line = {.terminal = &chart->terminal};
 
 	line_cell(&line, "size", SIZE_COLUMN);
-	for (size_t i = 0; i < histogram->column_count; i++)
-		line_cell(&line, metric_name(histogram->columns[i]), VALUE_COLUMNS);
-	fprintf(histogram->terminal.out, "%*s\n", PERCENT_COLUMNS, "share");
+	for (size_t i = 0; i < chart->column_count; i++)
+		line_cell(&line, metric_name(chart->columns[i]), VALUE_COLUMNS);
+	fprintf(chart->terminal.out, "%*s\n", PERCENT_COLUMNS, "share");
 }
 
-static void write_row(const struct histogram *histogram, unsigned size_class)
+static void write_row(const struct size_chart *chart, unsigned size_class)
 {
-	const struct selection *selection = histogram->selection;
+	const struct selection *selection = chart->selection;
 	const int64_t *values = selection->sizes[size_class];
-	struct line line = {.terminal = &histogram->terminal};
+	struct line line = {.terminal = &chart->terminal};
 
 	write_class(&line, size_class);
-	for (size_t i = 0; i < histogram->column_count; i++)
-		line_value(&line, selection, histogram->columns[i], values[histogram->columns[i]]);
+	for (size_t i = 0; i < chart->column_count; i++)
+		line_value(&line, selection, chart->columns[i], values[chart->columns[i]]);
 	line_percent(&line, selection, selection->metric, values[selection->metric]);
-	bar_write(&line, values[selection->metric], histogram->largest);
+	bar_write(&line, values[selection->metric], chart->largest);
 }
 
-static bool is_used(const struct histogram *histogram, unsigned size_class)
+static bool is_used(const struct size_chart *chart, unsigned size_class)
 {
-	for (size_t i = 0; i < histogram->column_count; i++) {
-		if (histogram->selection->sizes[size_class][histogram->columns[i]] != 0)
+	for (size_t i = 0; i < chart->column_count; i++) {
+		if (chart->selection->sizes[size_class][chart->columns[i]] != 0)
 			return true;
 	}
 	return false;
@@ -75,27 +75,27 @@ static bool is_used(const struct histogram *histogram, unsigned size_class)
 static bool write_sizes(const struct view_call *call, struct error *err)
 {
 	const struct selection *selection = call->selection;
-	struct histogram histogram = {.terminal = terminal_of(call->out), .selection = selection};
+	struct size_chart chart = {.terminal = terminal_of(call->out), .selection = selection};
 	unsigned first = SIZE_CLASSES, last = 0;
 
 	(void)err;
 	for (enum metric metric = METRIC_COUNT; metric <= METRIC_BYTES; metric++) {
 		if (metric != selection->metric)
-			histogram.columns[histogram.column_count++] = metric;
+			chart.columns[chart.column_count++] = metric;
 	}
-	histogram.columns[histogram.column_count++] = selection->metric;
+	chart.columns[chart.column_count++] = selection->metric;
 	for (unsigned i = 0; i < SIZE_CLASSES; i++) {
-		if (!is_used(&histogram, i))
+		if (!is_used(&chart, i))
 			continue;
 		first = MIN_OF(first, i);
 		last = i;
-		histogram.largest = MAX_OF(histogram.largest,
-					   value_magnitude(selection->sizes[i][selection->metric]));
+		chart.largest = MAX_OF(chart.largest,
+				       value_magnitude(selection->sizes[i][selection->metric]));
 	}
 	heading_write(call);
-	write_titles(&histogram);
+	write_titles(&chart);
 	for (unsigned i = first; i <= last; i++)
-		write_row(&histogram, i);
+		write_row(&chart, i);
 	return true;
 }
 

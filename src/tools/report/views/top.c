@@ -143,7 +143,8 @@ static void write_group(struct top *top, const struct table_sums *sums)
 		write_called_table(top);
 	if (lists_called && !every)
 		fprintf(top->terminal.out, "\nBy caller, in %s:\n",
-			selection->metric == METRIC_TIME ? "time" : "calls");
+			selection->metric == METRIC_COUNT ? "calls"
+							  : metric_name(selection->metric));
 	if (!lists_called || !every)
 		write_flat_table(top);
 	table_deinit(&top->table);

@@ -1,4 +1,5 @@
 /* --tree: the call tree from the root down, heaviest branch first. */
+#include "query/callee_totals.h"
 #include "query/ranking.h"
 #include "report/columns.h"
 #include "report/views/heading.h"
@@ -17,7 +18,7 @@ struct tree {
 	bool timed;
 	int64_t *own, *sums; /* by node */
 	int64_t *weights; /* sums of magnitudes: under --base, changes beneath a node may cancel */
-	uint32_t *stacks; /* by node: the stack of calls to it, plus 1 */
+	struct callee_totals *called; /* by node, if `timed` */
 	double least;
 	struct visit *pending;
 	size_t pending_count, pending_capacity;
@@ -29,7 +30,7 @@ static void tree_deinit(struct tree *tree)
 	free(tree->own);
 	free(tree->sums);
 	free(tree->weights);
-	free(tree->stacks);
+	free(tree->called);
 	free(tree->pending);
 }
 
@@ -39,11 +40,16 @@ static void sum_nodes(struct tree *tree)
 	const int64_t *values = selection->values[tree->metric];
 	AUTO(memory_release) int64_t *magnitudes = NEW_ARRAY(int64_t, selection->stack_count);
 
-	tree->stacks = NEW_ARRAY(uint32_t, selection->node_count);
+	tree->called = NEW_ARRAY(struct callee_totals, tree->timed ? selection->node_count : 0);
 	for (uint32_t i = 0; i < selection->stack_count; i++) {
 		magnitudes[i] = (int64_t)value_magnitude(values[i]);
-		if (stack_shows_probe(selection, &selection->stacks[i]))
-			tree->stacks[selection->stacks[i].end[END_AT_PROBE]] = i + 1;
+		if (!tree->timed || !stack_shows_probe(selection, &selection->stacks[i]))
+			continue;
+		struct callee_totals *called =
+			&tree->called[selection->stacks[i].end[END_AT_PROBE]];
+
+		called->count = value_add(called->count, selection->values[METRIC_COUNT][i]);
+		call_times_add(&called->times, &selection->times[i]);
 	}
 	tree->own = selection_own_sums(selection, values, END_AT_PROBE);
 	tree->sums = selection_sums(selection, values, END_AT_PROBE);
@@ -97,18 +103,16 @@ static void write_titles(const struct tree *tree, struct line *line)
 
 static void write_node(const struct tree *tree, struct line *line, struct visit visit)
 {
-	static const struct call_times untimed;
 	const struct selection *selection = tree->selection;
-	const uint32_t stack = tree->stacks[visit.node];
 
-	if (tree->timed && stack == 0) {
-		line_cell(line, "-", VALUE_COLUMNS);
-		line_times(line, &untimed, 0);
-	} else if (tree->timed) {
-		line_value(line, selection, METRIC_COUNT,
-			   selection->values[METRIC_COUNT][stack - 1]);
-		line_times(line, &selection->times[stack - 1],
-			   selection->times[stack - 1].total_ns);
+	if (tree->timed) {
+		const struct callee_totals *called = &tree->called[visit.node];
+
+		if (called->count == 0)
+			line_cell(line, "-", VALUE_COLUMNS);
+		else
+			line_value(line, selection, METRIC_COUNT, called->count);
+		line_times(line, &called->times, called->times.total_ns);
 	} else {
 		line_value(line, selection, tree->metric, tree->sums[visit.node]);
 		line_percent(line, selection, tree->metric, tree->sums[visit.node]);
