@@ -8,7 +8,7 @@ import time
 import pytest
 from books import flat_figures
 from callgrind import arrivals_in
-from harness import PROGRAMS, TRAPPROF, WORKLOADS, Profile, need, record, run
+from harness import PROGRAMS, TRAPPROF, WORKLOADS, Profile, conda, need, record, run
 
 ROWS = (WORKLOADS / "rows.sql").read_text().replace("400000", "3000")
 
@@ -17,8 +17,9 @@ def lua():
     return [need("lua5.4"), WORKLOADS / "tables.lua", 1]
 
 
-def sqlite():
-    return [need("sqlite3"), "-init", "/dev/null", ":memory:"]
+def sqlite(newest=False):
+    program = conda("allocators") / "bin" / "sqlite3" if newest else need("sqlite3")
+    return [program, "-init", "/dev/null", ":memory:"]
 
 
 def numbers(pattern, text):
@@ -71,10 +72,11 @@ def test_luas_stripped_allocator_by_address(tmp_path):
     assert figures(profile, "count", "bytes") == [by_libc["count"], by_libc["bytes"]]
 
 
-def test_sqlite_set_equals_sqlites_own_counters(tmp_path):
+@pytest.mark.parametrize("newest", [False, True])
+def test_sqlite_set_equals_sqlites_own_counters(tmp_path, newest):
     # `.exit 1` ends the shell at once, so what the statistics count is still live.
     profile = record(
-        tmp_path, "--patches=sqlite", *sqlite(), input=f"{ROWS}.stats\n.exit 1\n", status=1
+        tmp_path, "--patches=sqlite", *sqlite(newest), input=f"{ROWS}.stats\n.exit 1\n", status=1
     )
     own = profile.done.stdout
 
@@ -87,10 +89,18 @@ def test_sqlite_set_equals_sqlites_own_counters(tmp_path):
     assert 0.97 * most_used <= peak <= most_used
 
 
-def test_gcc_set_counts_what_callgrind_does(tmp_path):
+def compiler(newest):
+    if newest:
+        return [next(conda("gcc").glob("libexec/gcc/*/*/cc1")), "-nostdinc", "/dev/null"]
     cc1plus = run([need("g++"), "-print-prog-name=cc1plus"]).stdout.strip()
+    return [cc1plus, PROGRAMS / "real" / "small.cc"]
+
+
+@pytest.mark.parametrize("newest", [False, True])
+def test_gcc_set_counts_what_callgrind_does(tmp_path, newest):
+    cc1plus, *source = compiler(newest)
     pinned = ["--param=ggc-min-heapsize=131072", "--param=ggc-min-expand=100", "-frandom-seed=1"]
-    command = [cc1plus, "-quiet", "-fsyntax-only", *pinned, PROGRAMS / "real" / "small.cc"]
+    command = [cc1plus, "-quiet", "-fsyntax-only", *pinned, *source]
     symbols = run([need("nm"), "-DC", cc1plus]).stdout
     address = int(re.search(r"(\w+) T ggc_internal_alloc\(", symbols)[1], 16)
     arrivals = arrivals_in(cc1plus, command, tmp_path)
@@ -103,14 +113,15 @@ def test_gcc_set_counts_what_callgrind_does(tmp_path):
 
 
 @contextlib.contextmanager
-def redis_server(directory, *launcher):
+def redis_server(directory, *launcher, program=None):
     """Yields a function that asks the server, on a Unix socket alone."""
     settings = ["--port", "0", "--unixsocket", "socket", "--save", "", "--logfile", "log"]
 
     def ask(*words):
         return run([need("redis-cli"), "-s", "socket", *words], status=None, cwd=directory).stdout
 
-    with subprocess.Popen([*launcher, need("redis-server"), *settings], cwd=directory) as server:
+    command = [*launcher, program or need("redis-server"), *settings]
+    with subprocess.Popen(command, cwd=directory) as server:
         try:
             deadline = time.monotonic() + 120
             while "PONG" not in ask("ping"):
@@ -140,3 +151,21 @@ def test_redis_set_blames_redis_and_agrees_with_its_own_counters(tmp_path):
     assert max(at_peak, key=at_peak.get) == "createStringObject"
     assert not [name for name in at_peak if re.match(r"z(try)?(m|c|re)alloc|zstrdup", name)]
     assert "createStringObject" in profile.report("--peak")
+
+
+@pytest.mark.parametrize("name, environment", [("redis", "allocators"), ("valkey", "valkey")])
+def test_newest_servers_agree_with_their_own_counters(tmp_path, name, environment):
+    profile = Profile(tmp_path / "run.tprof")
+    launcher = [TRAPPROF, "-q", "-o", profile.path, "--patches=redis", "--objects"]
+    program = conda(environment) / "bin" / f"{name}-server"
+    load = [need("redis-benchmark"), "-s", "socket", "-q", "-t", "set", "-P", "16", "-c", "4"]
+
+    with redis_server(tmp_path, *launcher, program=program) as ask:
+        run([*load, "-n", "20000", "-r", "1000000", "-d", "1018"], cwd=tmp_path)
+        keys = int(ask("dbsize"))
+        (used,) = numbers(r"used_memory:(\d+)", ask("info", "memory"))
+
+    # The servers count each block as jemalloc rounds it.
+    own = profile.json("--heap=redis")["totals"]
+    assert 0.95 * used <= own["live"] <= used
+    assert own["live_count"] > 2 * keys

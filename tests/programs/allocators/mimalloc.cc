@@ -1,5 +1,14 @@
 /* With an argument, it ends by destroying a heap. */
+#include <limits.h>
 #include <mimalloc.h>
+
+#ifdef LEAVES_NAMES_TO_LIBC
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <mimalloc-override.h>
+#endif
 
 #include "allocators/standard.h"
 
@@ -16,7 +25,6 @@ SITE(mi_calloc_aligned, 2 * 83, mi_calloc_aligned(2, 83, 64), mi_free(block))
 SITE(mi_strdup, sizeof(TEXT), mi_strdup(TEXT), mi_free(block))
 SITE(mi_strndup, 7, mi_strndup(TEXT, 6), mi_free(block))
 SITE(mi_mbsdup, 3, mi_mbsdup((const unsigned char *)"ab"), mi_free(block))
-SITE(mi_realpath, 2, mi_realpath("/", NULL), mi_free(block))
 SITE(mi_reallocn, 9 * 89, mi_reallocn(by_seed(8), 9, 89), mi_free(block))
 SITE(mi_rezalloc, 970, mi_rezalloc(by_seed(8), 970), mi_free(block))
 SITE(mi_recalloc, 4 * 101, mi_aligned_recalloc(by_seed(8), 4, 101, 64), mi_free(block))
@@ -31,10 +39,13 @@ SITE(mi_heap_strndup, sizeof(TEXT), mi_heap_strndup(heap, TEXT, 99), mi_free(blo
 #if MI_MALLOC_VERSION >= 30400
 static size_t usable;
 
+SITE(mi_realpath, PATH_MAX + 1, mi_realpath("/", NULL), mi_free(block))
 SITE(mi_umalloc, 139, mi_umalloc(139, NULL), mi_ufree(block, NULL))
 SITE(mi_urealloc, 1490, mi_urealloc(by_seed(8), 1490, &usable, &usable), mi_free(block))
 SITE(mi_theap_malloc, 151, mi_theap_malloc(mi_theap_get_default(), 151), mi_free_small(block))
 SITE(mi_theap_calloc, 2 * 157, mi_theap_calloc(mi_theap_get_default(), 2, 157), mi_free(block))
+#else
+SITE(mi_realpath, 2, mi_realpath("/", NULL), mi_free(block))
 #endif
 
 int main(int argc, char **)

@@ -13,6 +13,10 @@ SITE(tc_new, 83, tc_new(83), tc_delete_sized(block, 83))
 SITE(tc_newarray, 89, tc_newarray_nothrow(89, std::nothrow), tc_deletearray(block))
 SITE(tc_new_aligned, 97, tc_new_aligned(97, line), tc_delete_aligned(block, line))
 
+#if TC_VERSION_MAJOR * 100 + TC_VERSION_MINOR >= 218
+SITE(tc_aligned_sized, 128, tc_memalign(64, 128), tc_free_aligned_sized(block, 64, 128))
+#endif
+
 int main()
 {
 	return run_sites();
