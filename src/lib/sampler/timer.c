@@ -6,6 +6,7 @@
 #include "os/vm.h"
 #include "sampler/timer_signal.h"
 #include "sampler/timer_threads.h"
+#include "sampler/x86/stacked_signals.h"
 #include "writer/shared_records.h"
 
 #include "base/hit_path.h"
@@ -132,7 +133,7 @@ static void on_timer(const siginfo_t *info, ucontext_t *context)
 		record_loss(PROFILE_LOST_SAMPLES, weight);
 		return;
 	}
-	take_sample(probes[kind], context, weight);
+	take_sample(probes[kind], context_beneath_handlers(context), weight);
 	pace(timer, kind, sys_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
 }
 
