@@ -88,7 +88,7 @@ static struct probe_request request_for(const struct application *application,
 		.address = point->address,
 		.next_symbol = function_start_after(module, point->address),
 		.cold = point->cold,
-		.parent = point->parent,
+		.forwarders = point->forwarders,
 		.choice = point->has_hook && choice != ENGINE_AUTO ? ENGINE_JUMP : choice,
 	};
 	struct extent function;

@@ -4,6 +4,7 @@
 
 #include "instrument/name_list.h"
 #include "instrument/probe_records.h"
+#include "instrument/variants.h"
 #include "modules/x86/function_entry.h"
 
 /* The rules that name one symbol each, so that one pass over a table serves them all. */
@@ -104,24 +105,43 @@ static const char *const not_functions[] = {"_start",
 					    "_dl_tlsdesc_*",
 					    "__kernel_*",
 					    "__morestack*",
+					    "__pfx_*",
+					    "*.resolver",
 					    NULL};
 
 /* A label may as well mark data among the code, or the middle of a function. */
 static bool is_fit_for_glob(const struct module *module, const struct symbol *symbol)
 {
+	const char *dollar = strrchr(symbol->name, '$');
 	struct fde fde;
 
 	if (!symbol_is_mangled(symbol->name) && name_is_listed(symbol->name, not_functions))
+		return false;
+	/* mold names each PLT entry after its function. */
+	if (dollar != NULL && (strcmp(dollar, "$plt") == 0 || strcmp(dollar, "$pltgot") == 0))
 		return false;
 	return symbol->kind != SYMBOL_LABEL ||
 	       (eh_frame_find(module, symbol->address, &fde) && fde.start == symbol->address &&
 		function_entry_is_called(&fde));
 }
 
+/* A thunk may hold a copy of its method, so the method's name matches it too. */
+static enum match match_symbol(const struct rule *rule, const char *symbol)
+{
+	const enum match quality = pattern_match_symbol(&rule->pattern, symbol);
+	char method[VARIANT_SYMBOL_BYTES];
+
+	if (quality != MATCH_NONE || rule->kind != RULE_FUNC ||
+	    rule->pattern.kind != PATTERN_GENERAL ||
+	    !variant_of_thunk(symbol, method, sizeof(method)))
+		return quality;
+	return pattern_match_symbol(&rule->pattern, method);
+}
+
 static void try_rule(struct match_search *search, const struct rule *rule,
 		     const struct symbol *symbol)
 {
-	const enum match quality = pattern_match_symbol(&rule->pattern, symbol->name);
+	const enum match quality = match_symbol(rule, symbol->name);
 
 	if (quality == MATCH_NONE || symbol->kind == SYMBOL_DATA ||
 	    module_code_at(search->module, symbol->address) == NULL ||

@@ -3,6 +3,7 @@
  *
  *	match.c          finds a match for each rule and symbol
  *	fragments.c      handles the matches that are .cold and .part pieces
+ *	variants.c       and those that forward a call to another symbol of the same function
  *	probe_points.c   merges the matches and hooks at one address into a probe point
  *	traits.c         decides what may be done at a probe point
  *	apply.c          installs the probes, records them, and adds their actions
@@ -14,6 +15,7 @@
 #include "config/spec.h"
 #include "hit/probe_state.h"
 #include "modules/functions.h"
+#include "patch/request.h"
 
 /* A function that a rule asks for. */
 struct rule_match {
@@ -21,9 +23,9 @@ struct rule_match {
 	uintptr_t address;
 	const char *name; /* of the symbol that matched; NULL if it was found by address */
 	const struct rule *rule;
-	const char *refusal;  /* or NULL */
-	struct extent cold;   /* its .cold part, if one is known */
-	struct extent parent; /* for a .part, the function that it was split from */
+	const char *refusal;                /* or NULL */
+	struct extent cold;                 /* its .cold part, if one is known */
+	const struct forwarder *forwarders; /* for a .part, the functions that it was split from */
 	enum match quality;
 	unsigned traits; /* enum hit_trait */
 	bool is_ifunc;   /* `name` is an IFUNC's */

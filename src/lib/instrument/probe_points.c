@@ -143,8 +143,8 @@ static void merge(const struct module *module, struct probe_point *point,
 		matches = match->next;
 		if (match->cold.end != 0)
 			point->cold = match->cold;
-		if (match->parent.end != 0)
-			point->parent = match->parent;
+		if (match->forwarders != NULL)
+			point->forwarders = match->forwarders;
 		if (!is_applied(module, match))
 			keep_unless_overridden(point, match);
 	}

@@ -6,7 +6,8 @@
 struct probe_point {
 	uintptr_t address;
 	const char *name; /* its preferred alias, or "" */
-	struct extent cold, parent;
+	struct extent cold;
+	const struct forwarder *forwarders;
 	struct rule_match *matches; /* at most one for each role and heap */
 	bool has_hook;
 	bool is_clone;  /* a compiler made it, and may have moved its arguments */

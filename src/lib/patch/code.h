@@ -17,11 +17,11 @@ struct code_region {
 };
 
 struct function {
-	struct extent span;   /* empty if its size is unknown */
-	uintptr_t limit;      /* padding may reach this far, and no other symbol lies before it */
-	uintptr_t lsda;       /* its table of landing pads, or 0 */
-	struct extent cold;   /* its .cold part, if known */
-	struct extent parent; /* for a .part, the function that it was split from */
+	struct extent span; /* empty if its size is unknown */
+	uintptr_t limit;    /* padding may reach this far, and no other symbol lies before it */
+	uintptr_t lsda;     /* its table of landing pads, or 0 */
+	struct extent cold; /* its .cold part, if known */
+	const struct forwarder *forwarders; /* see request.h */
 };
 
 struct code {

@@ -90,7 +90,7 @@ struct function code_snapshot_function(const struct module *module,
 						     ? request->next_symbol
 						     : UINTPTR_MAX,
 				    .cold = request->cold,
-				    .parent = request->parent};
+				    .forwarders = request->forwarders};
 	struct fde fde;
 
 	if (next != NULL)

@@ -158,7 +158,9 @@ void loops_plan(struct plan *plan)
 
 		search_in(plan, entry, entry->function.span, false);
 		search_in(plan, entry, entry->function.cold, false);
-		search_in(plan, entry, entry->function.parent, true);
+		for (const struct forwarder *from = entry->function.forwarders; from;
+		     from = from->next)
+			search_in(plan, entry, from->span, true);
 		/* Patches may have come in before this one. */
 		while (list->patches[i] != patch)
 			i++;

@@ -14,14 +14,19 @@ enum patch_engine {
 	PATCH_ENGINE_LEAPFROG,
 };
 
+/* A function whose calls and jumps to another continue one call, as to its own .part. */
+struct forwarder {
+	const struct forwarder *next;
+	struct extent span;
+};
+
 struct probe_request {
 	uintptr_t address;
-	size_t size;           /* the symbol's; if 0, the FDE's is used */
-	uintptr_t next_symbol; /* the first symbol above `address`, or 0 if none */
-	struct extent cold;    /* the function's .cold part, if a symbol names one */
-	/* For a .part: the function whose calls and jumps to it must not count as hits. */
-	struct extent parent;
-	enum engine_choice choice; /* ENGINE_JUMP for a hook */
+	size_t size;                        /* the symbol's; if 0, the FDE's is used */
+	uintptr_t next_symbol;              /* the first symbol above `address`, or 0 if none */
+	struct extent cold;                 /* the function's .cold part, if a symbol names one */
+	const struct forwarder *forwarders; /* what comes from these must not count as a hit */
+	enum engine_choice choice;          /* ENGINE_JUMP for a hook */
 	/* Planning sets it if the address has a probe already. Else set it before installing. */
 	struct probe *probe;
 
