@@ -1,154 +1,249 @@
-/* The block table and the pools, against a plain array. */
+/* The shadow and the index of pools, against a plain map. */
 #include "run_case.h"
 
+#include <bsd/sys/tree.h>
+#include <pthread.h>
+#include <stdio.h>
+
+#include "format/shadow_listing.h"
 #include "shadow/pool_index.h"
 
-#define SPACE 40000U
-/* The space straddles two pieces of the table. */
-#define BASE (SHADOW_REGION_CELLS * SHADOW_GRANULARITY * 5 - SPACE / 2)
+#define BASE ((uintptr_t)0x30000000 - 20000)
 #define POOLS 3U
+#define THREADS 4U
 
-static struct block model[SPACE];
-static bool is_occupied[SPACE];
-static uint64_t random_state = 5;
-static struct shadow *shadow;
+struct model_block {
+	RB_ENTRY(model_block) link;
+	uintptr_t address;
+	struct block block;
+};
 
-static uint32_t draw(uint32_t limit)
+static int compare(const struct model_block *a, const struct model_block *b)
 {
-	random_state = random_state * 6364136223846793005U + 1442695040888963407U;
-	return (uint32_t)(random_state >> 33) % limit;
+	return (a->address > b->address) - (a->address < b->address);
 }
 
-static bool occupy(size_t offset, uint64_t size, bool occupied)
+static RB_HEAD(model, model_block) model;
+RB_GENERATE(model, model_block, link, compare) /* NOLINT: libbsd's macro */
+
+static struct shadow *shadow;
+static const bool is_wide[] = {false, true};
+static __thread uint64_t random_state = 5;
+
+static uint64_t draw(uint64_t limit)
 {
-	for (size_t i = 0; occupied && i < MAX_OF(size, 1); i++)
-		if (offset + i >= SPACE || is_occupied[offset + i])
-			return false;
-	for (size_t i = 0; i < MAX_OF(size, 1); i++)
-		is_occupied[offset + i] = occupied;
-	return true;
+	random_state = random_state * 6364136223846793005U + 1442695040888963407U;
+	return ((random_state ^ random_state >> 29) * 0xd6e8feb86659fd93U >> 1) % limit;
 }
 
 /* Check's assertions write to a file when they pass, which is too slow here. */
 static void check_off(void *count, uintptr_t address, struct block block)
 {
-	const struct block expected = model[address - BASE];
+	struct model_block *known =
+		RB_FIND(model, &model, &(struct model_block){.address = address});
+	const struct block expected = known != NULL ? known->block : (struct block){0};
 
 	if (block.counters != expected.counters || block.owner != expected.owner ||
 	    block.size != expected.size)
-		ck_abort_msg("wrong block at offset %zu", (size_t)(address - BASE));
-	if (block.counters != 0)
-		(void)occupy(address - BASE, block.size, false);
-	model[address - BASE] = (struct block){0};
-	*(size_t *)count += block.counters != 0;
-}
-
-static void never(void *context, uintptr_t address, struct block block)
-{
-	(void)context;
-	ck_abort_msg("displaced %zx of %zu bytes", (size_t)address, (size_t)block.size);
-}
-
-static void count_block(void *count, uintptr_t address, struct block block)
-{
-	(void)address;
+		ck_abort_msg("wrong block at %zx", (size_t)address);
+	if (known != NULL)
+		free(RB_REMOVE(model, &model, known));
 	*(size_t *)count += block.counters != 0;
 }
 
 static struct block draw_block(void)
 {
+	const uint64_t sizes[] = {draw(40), draw(40), draw(40), CELL_MAX_SIZE - 2 + draw(5),
+				  draw(INT64_MAX)};
+
 	return (struct block){
-		.counters = (1 + draw(1U << 27)) * (uint32_t)REFS_PER_COUNTERS,
-		.owner = draw(POOL_OWNERS),
-		.size = draw(50) == 0 ? CELL_LARGE - 2 + draw(5) : draw(40),
+		.counters = (profile_ref)((1 + draw((1U << 28) - 1)) * REFS_PER_COUNTERS),
+		.owner = (uint32_t)draw(POOL_OWNERS),
+		.size = sizes[draw(draw(4) == 0 ? 5 : 3)],
 	};
 }
 
-static void put(size_t offset, struct block block)
+/* As the fast and the slow instance of the accounting do it. */
+static struct block put_either_way(uintptr_t address, struct block block)
 {
-	model[offset] = block;
-	if (!shadow_put(shadow, BASE + offset, block, never, NULL))
-		ck_abort_msg("no room");
+	profile_u64 *cell = shadow_cell_fast(shadow, address);
+	struct block displaced = {0};
+
+	if (cell != NULL && *cell == 0 && block.size <= CELL_MAX_SIZE && draw(4) != 0)
+		*cell = cell_pack(address, block);
+	else if (!shadow_put(shadow, address, block, &displaced))
+		abort();
+	return displaced;
 }
 
-START_TEST(neighbours_of_any_size_and_alignment_keep_apart)
+static struct block take_either_way(uintptr_t address)
 {
-	size_t taken = 0;
+	profile_u64 *cell = draw(4) != 0 ? shadow_cell_fast(shadow, address) : NULL;
 
-	shadow = shadow_new();
-	for (size_t i = 0; i < 2000000; i++) {
-		const size_t offset = draw(SPACE);
-		const struct block block = draw_block();
+	if (cell == NULL || (*cell != 0 && !cell_holds(*cell, address)))
+		return shadow_take(shadow, address);
+	const struct block block = cell_unpack(*cell);
 
-		if (draw(8) != 0)
-			check_off(&taken, BASE + offset, shadow_take(shadow, BASE + offset));
-		else if (occupy(offset, block.size, true))
-			put(offset, block);
+	*cell = 0;
+	return block;
+}
+
+static void put(uintptr_t address, struct block block)
+{
+	struct model_block *added = malloc(sizeof(*added));
+	size_t displaced = 0;
+
+	check_off(&displaced, address, put_either_way(address, block));
+	*added = (struct model_block){.address = address, .block = block};
+	RB_INSERT(model, &model, added);
+}
+
+static bool read_own_memory(void *context, uint64_t address, void *to, size_t size)
+{
+	(void)context;
+	memcpy(to, (const void *)(uintptr_t)address, size);
+	return true;
+}
+
+static void check_off_listed(void *count, uint64_t address, struct block block)
+{
+	check_off(count, (uintptr_t)address, block);
+}
+
+/* Bytes side by side, aligned chunks, pages, and numbers from anywhere, such as handles. */
+static uintptr_t draw_address(void)
+{
+	switch (draw(5)) {
+	case 0:
+		return BASE + draw(3000);
+	case 1:
+		return BASE + 20000 + draw(6000) * 32;
+	case 2:
+		return BASE + 1000000 + draw(4000) * 16;
+	case 3:
+		return 1 + draw(2000) * 4096;
+	default:
+		return (uintptr_t)(draw(2000) * 0x9e3779b97f4a7c15U) | 1 << 4;
 	}
+}
+
+START_TEST(any_size_at_any_address_is_kept_and_listed)
+{
+	size_t taken = 0, listed = 0;
+
+	random_state = (uint64_t)_i;
+	shadow = shadow_new(_i % 3 != 0, &is_wide[_i % 3 == 2]);
+	for (size_t i = 0; i < 200000; i++) {
+		const uintptr_t address = draw_address();
+		const bool is_known =
+			RB_FIND(model, &model, &(struct model_block){.address = address}) != NULL;
+
+		if (shadow_holds(shadow, address) != is_known)
+			ck_abort_msg("shadow_holds is wrong at %zx", (size_t)address);
+		if (draw(2) == 0)
+			check_off(&taken, address, take_either_way(address));
+		else
+			put(address, draw_block());
+	}
+	ck_assert(shadow_list(
+		&(struct shadow_listing){read_own_memory, check_off_listed, &listed, UINT64_MAX},
+		(uintptr_t)shadow));
+	ck_assert(RB_EMPTY(&model));
 	ck_assert_uint_gt(taken, 10000);
+	ck_assert_uint_gt(listed, 5000);
 }
 END_TEST
 
-START_TEST(a_block_at_a_live_address_displaces_the_old_one)
+/* Each thread has every fourth address of regions that get their cells meanwhile. */
+static void *put_and_take_own(void *number)
 {
-	const uint64_t sizes[] = {1, 100, (uint64_t)1 << 33, 2, 0, 16};
-	size_t displaced = 0;
+	const size_t step = shadow->has_exclusive_cells ? 16 : 4;
+	struct block own[1024] = {0};
+	size_t wrong = 0;
 
-	shadow = shadow_new();
-	for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-		const struct block block = {8, 1, sizes[i]};
+	random_state = (uintptr_t)number;
+	for (size_t i = 0; i < 400000; i++) {
+		const size_t slot = draw(COUNT_OF(own));
+		const uintptr_t address = BASE + 20000 + i / 4000 * 3 * SHADOW_REGION_BYTES +
+					  (slot * THREADS + (uintptr_t)number) * step;
 
-		ck_assert(shadow_put(shadow, BASE + (uintptr_t)_i, block, count_block, &displaced));
-		ck_assert_uint_eq(displaced, i);
+		if (i % 4000 == 0)
+			memset(own, 0, sizeof(own));
+		const struct block before = own[slot];
+
+		own[slot] = draw(3) == 0 ? (struct block){0} : draw_block();
+
+		const struct block found = own[slot].counters != 0
+						   ? put_either_way(address, own[slot])
+						   : take_either_way(address);
+
+		wrong += found.counters != before.counters || found.size != before.size;
 	}
-	ck_assert_uint_eq(shadow_take(shadow, BASE + (uintptr_t)_i).size, 16);
-	ck_assert_uint_eq(shadow_take(shadow, BASE + (uintptr_t)_i).counters, 0);
+	return (void *)wrong;
+}
+
+START_TEST(threads_never_disturb_each_others_blocks)
+{
+	pthread_t threads[THREADS];
+
+	shadow = shadow_new(_i, &is_wide[0]);
+	for (size_t i = 0; i < THREADS; i++)
+		ck_assert_int_eq(pthread_create(&threads[i], NULL, put_and_take_own, (void *)i), 0);
+	for (size_t i = 0; i < THREADS; i++) {
+		void *wrong;
+
+		pthread_join(threads[i], &wrong);
+		ck_assert_ptr_null(wrong);
+	}
 }
 END_TEST
 
 START_TEST(a_reset_takes_its_pool_and_no_other)
 {
 	struct pool_index *pools = pool_index_new();
-	size_t in_pool[POOLS] = {0};
+	const size_t pool_count = _i == 0 ? POOLS : 20000;
+	size_t *in_pool = calloc(pool_count, sizeof(*in_pool));
 	uint32_t last_owner[2] = {0};
+	size_t rest = 0, expected = 0;
 
-	shadow = shadow_new();
+	shadow = shadow_new(false, &is_wide[0]);
 	for (size_t i = 0; i < 100000; i++) {
-		const size_t offset = draw(SPACE);
-		const uintptr_t pool = draw(POOLS);
-		const uint32_t thread = draw(2);
+		const uintptr_t address = draw_address();
+		const uintptr_t pool = draw(pool_count);
+		const uint32_t thread = (uint32_t)draw(2);
 		struct block block = draw_block();
 		size_t taken = 0;
 
-		if (draw(2000) == 0) {
+		if (draw(_i == 0 ? 2000 : 10) == 0) {
 			pool_index_reset(pools, &pool, shadow, check_off, &taken);
 			ck_assert_uint_eq(taken, in_pool[pool]);
 			in_pool[pool] = 0;
-		} else if (occupy(offset, block.size, true)) {
-			if (!pool_index_add(pools, pool, thread,
-					    shadow_group(BASE + offset, block.size),
-					    &last_owner[thread]))
-				ck_abort_msg("no room");
+		} else if (!shadow_holds(shadow, address)) {
+			if (!pool_index_add(pools, pool, thread, shadow_group(address),
+					    &last_owner[thread]) ||
+			    pool_index_pool(pools, last_owner[thread]) != pool ||
+			    pool_index_thread(pools, last_owner[thread]) != thread)
+				ck_abort_msg("no entry for the pool");
 			block.owner = last_owner[thread];
-			put(offset, block);
+			put(address, block);
 			in_pool[pool]++;
 		}
 	}
-	size_t rest = 0;
-
+	for (size_t i = 0; i < pool_count; i++)
+		expected += in_pool[i];
+	free(in_pool);
 	pool_index_reset(pools, NULL, shadow, check_off, &rest);
 	ck_assert_uint_gt(rest, 0);
-	ck_assert_uint_eq(rest, in_pool[0] + in_pool[1] + in_pool[2]);
+	ck_assert_uint_eq(rest, expected);
 }
 END_TEST
 
 int main(void)
 {
-	TCase *tests = tcase_create("blocks");
+	TCase *tests = tcase_create("shadow");
 
-	tcase_add_test(tests, neighbours_of_any_size_and_alignment_keep_apart);
-	tcase_add_loop_test(tests, a_block_at_a_live_address_displaces_the_old_one, 0,
-			    SHADOW_GRANULARITY);
-	tcase_add_test(tests, a_reset_takes_its_pool_and_no_other);
-	return run_case("blocks", tests);
+	tcase_add_loop_test(tests, any_size_at_any_address_is_kept_and_listed, 0, 6);
+	tcase_add_loop_test(tests, threads_never_disturb_each_others_blocks, 0, 2);
+	tcase_add_loop_test(tests, a_reset_takes_its_pool_and_no_other, 0, 2);
+	return run_case("shadow", tests);
 }

@@ -57,11 +57,15 @@ ALWAYS_INLINE profile_ref find_counters(struct thread_state *thread, const struc
 }
 
 /* `cell` is that of shadow_cell_fast, with ACCOUNT_FAST. */
-ALWAYS_INLINE bool track(struct thread_state *thread, struct heap *heap, uint64_t *cell,
+ALWAYS_INLINE bool track(struct thread_state *thread, struct heap *heap, profile_u64 *cell,
 			 struct new_block new, struct block block, const enum account_mode mode)
 {
-	if (mode & ACCOUNT_FAST)
-		return cell_try_put(cell, new.address, block);
+	if (mode & ACCOUNT_FAST) {
+		if (UNLIKELY(*cell != 0))
+			return false;
+		*cell = cell_pack(new.address, block);
+		return true;
+	}
 	if (heap->pools != NULL)
 		block_track_in_pool(thread, heap, new.address, block, new.pool);
 	else if (heap->shadow != NULL)
@@ -74,11 +78,11 @@ ALWAYS_INLINE bool add_block(struct thread_state *thread, struct heap_local *loc
 			     const struct action *action, struct new_block new,
 			     struct stack_source source, const enum account_mode mode)
 {
-	uint64_t *cell = NULL;
+	profile_u64 *cell = NULL;
 
 	/* Start the cell's cache miss now, to overlap with the search for the stack. */
 	if (mode & ACCOUNT_FAST) {
-		if (UNLIKELY(local->fast_shadow == NULL || new.size >= CELL_LARGE ||
+		if (UNLIKELY(local->fast_shadow == NULL || new.size > CELL_MAX_SIZE ||
 			     (cell = shadow_cell_fast(local->fast_shadow, new.address)) == NULL))
 			return false;
 		__builtin_prefetch(cell);
@@ -86,7 +90,7 @@ ALWAYS_INLINE bool add_block(struct thread_state *thread, struct heap_local *loc
 		shadow_prefetch(local->heap->shadow, new.address);
 	}
 	const struct block block = {find_counters(thread, action, source, new.size, mode),
-				    thread->index, new.size};
+				    thread->owner, new.size};
 
 	if (UNLIKELY(block.counters == 0 || !track(thread, local->heap, cell, new, block, mode)))
 		return false;
@@ -167,15 +171,21 @@ ALWAYS_INLINE bool end_block(struct thread_state *thread, size_t heap_index, uin
 	if (mode & ACCOUNT_SAMPLED)
 		return local->heap != NULL && !heap_may_hold(local->heap, address);
 
-	uint64_t *cell = LIKELY(local->fast_shadow != NULL)
-				 ? shadow_cell_fast(local->fast_shadow, address)
-				 : NULL;
+	profile_u64 *cell = LIKELY(local->fast_shadow != NULL)
+				    ? shadow_cell_fast(local->fast_shadow, address)
+				    : NULL;
 
-	if (UNLIKELY(cell == NULL || !cell_holds_small(*cell, address)))
+	if (UNLIKELY(cell == NULL))
 		return false;
-	const struct block block = cell_unpack(*cell);
+	const uint64_t value = *cell;
+	const struct block block = cell_unpack(value);
 
-	if (UNLIKELY(block.owner != thread->index || peak_needs_reconciling(local->heap, local)))
+	/* Not rare: operator delete has ended the block, and passes it on to free. */
+	if (value == 0)
+		return true;
+	/* CELL_SEE_SPARSE fails the test of the owner. */
+	if (UNLIKELY(((value ^ address) & CELL_OFFSET_MASK) != 0 || block.owner != thread->owner ||
+		     peak_needs_reconciling(local->heap, local)))
 		return false;
 	*cell = 0;
 	block_subtract(thread, local, thread_item(thread, block.counters), address,

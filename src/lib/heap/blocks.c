@@ -11,15 +11,11 @@ struct block_ender {
 };
 
 /* Only a block's own thread writes its counters. Others count the free in counters of their own. */
-static struct profile_allocations *counters_for_free(struct thread_state *thread,
-						     const struct heap *heap, struct block block)
+static struct profile_allocations *counters_for_free(struct thread_state *thread, uint32_t owner,
+						     profile_ref counters)
 {
-	const uint32_t owner = block.owner >= POOL_OWNERS
-				       ? pool_index_thread(heap->pools, block.owner)
-				       : block.owner;
-	const profile_ref ref = owner == thread->index
-					? block.counters
-					: cct_frees_for(&thread->cct, block.counters);
+	const profile_ref ref =
+		owner == thread->owner ? counters : cct_frees_for(&thread->cct, counters);
 
 	if (LIKELY(ref != 0))
 		return thread_item(thread, ref);
@@ -31,7 +27,14 @@ void block_end(struct thread_state *thread, struct heap *heap, uintptr_t address
 	       struct block block)
 {
 	struct heap_local *local = &thread->heaps[heap->index];
-	struct profile_allocations *counters = counters_for_free(thread, heap, block);
+	const uint32_t owner = block.owner >= POOL_OWNERS
+				       ? pool_index_thread(heap->pools, block.owner)
+				       : block.owner;
+
+	/* A block from before a fork is in the figures of the process that allocated it. */
+	if (UNLIKELY(owner < thread->process->first_owner))
+		return;
+	struct profile_allocations *counters = counters_for_free(thread, owner, block.counters);
 
 	if (UNLIKELY(counters == NULL))
 		return;
@@ -53,8 +56,13 @@ static void end_visited(void *context, uintptr_t address, struct block block)
 void block_track(struct thread_state *thread, struct heap *heap, uintptr_t address,
 		 struct block block)
 {
-	if (address == 0 || !shadow_put(heap->shadow, address, block, end_visited,
-					&(struct block_ender){thread, heap}))
+	struct block displaced = {0};
+	const bool is_tracked =
+		address != 0 && shadow_put(heap->shadow, address, block, &displaced);
+
+	if (UNLIKELY(displaced.counters != 0))
+		end_visited(&(struct block_ender){thread, heap}, address, displaced);
+	if (UNLIKELY(!is_tracked))
 		record_loss(PROFILE_LOST_BLOCK, 1);
 	else if (heap->filter != NULL)
 		FETCH_ADD(*heap_filter_counter(heap, address), 1);
@@ -65,8 +73,7 @@ void block_track_in_pool(struct thread_state *thread, struct heap *heap, uintptr
 {
 	uint32_t *owner = &thread->heaps[heap->index].last_pool_owner;
 
-	if (pool_index_add(heap->pools, pool, thread->index, shadow_group(address, block.size),
-			   owner))
+	if (pool_index_add(heap->pools, pool, thread->owner, shadow_group(address), owner))
 		block.owner = *owner;
 	else
 		record_loss(PROFILE_LOST_BLOCK, 1);

@@ -7,46 +7,58 @@
 
 #include "base/hit_path.h"
 
-/* These outlive sessions and forks, which only empty them. */
-static struct shadow *tables[HEAP_LIMIT];
+struct heap_tables *heap_tables[HEAP_LIMIT];
 
-void heap_forget_all(void)
+static void delete_tables(struct heap_tables *unused)
 {
-	for (size_t i = 0; i < HEAP_LIMIT; i++)
-		if (tables[i] != NULL)
-			shadow_clear(tables[i]);
+	if (unused->shadow != NULL)
+		shadow_delete(unused->shadow);
+	if (unused->pools != NULL)
+		pool_index_delete(unused->pools);
+	vm_unmap(unused, sizeof(*unused));
 }
 
-static struct shadow *table_of(size_t index)
+void heap_forget_all(bool is_unused)
 {
-	struct shadow *old = LOAD_ACQUIRE(tables[index]);
-
-	if (old == NULL || LOAD_ACQUIRE(old->never_empties)) {
-		struct shadow *shadow = shadow_new();
-
-		if (!COMPARE_AND_SWAP(tables[index], old, shadow))
-			vm_unmap(shadow, sizeof(*shadow));
+	for (size_t i = 0; i < HEAP_LIMIT; i++) {
+		if (heap_tables[i] != NULL && is_unused)
+			delete_tables(heap_tables[i]);
+		heap_tables[i] = NULL;
 	}
-	return LOAD_ACQUIRE(tables[index]);
+}
+
+/* NULL without memory. */
+static struct heap_tables *tables_of(size_t index)
+{
+	const struct heap_plan *plan = &session.heaps[index];
+	struct heap_tables *fresh =
+		LOAD_ACQUIRE(heap_tables[index]) == NULL ? vm_map_staggered(sizeof(*fresh)) : NULL;
+
+	if (fresh != NULL) {
+		fresh->shadow = shadow_new(plan->is_standard, &plan->is_widely_spaced);
+		fresh->pools = plan->has_resets ? pool_index_new() : NULL;
+		if (fresh->shadow == NULL || (plan->has_resets && fresh->pools == NULL) ||
+		    !COMPARE_AND_SWAP(heap_tables[index], NULL, fresh))
+			delete_tables(fresh);
+	}
+	return LOAD_ACQUIRE(heap_tables[index]);
 }
 
 static struct heap *new_heap(size_t index)
 {
-	const struct heap_plan *plan = &session.heaps[index];
-	const size_t filter_bytes = FILTER_COUNTERS * sizeof(uint32_t);
-	struct heap *heap = vm_map_staggered(sizeof(*heap) + filter_bytes);
+	const bool tracks_blocks = session.heaps[index].tracks_blocks;
+	struct heap_tables *live = tracks_blocks ? tables_of(index) : NULL;
+	struct heap *heap = live != NULL || !tracks_blocks ? vm_map_staggered(sizeof(*heap)) : NULL;
 
 	if (heap == NULL)
 		return NULL;
 	heap->index = (uint8_t)index;
 	heap->record = &heap->unrecorded;
 	heap->sampling = session.allocation_sampling;
-	heap->shadow = plan->tracks_blocks ? table_of(index) : NULL;
-	heap->pools = plan->tracks_blocks && plan->has_resets ? pool_index_new() : NULL;
-	heap->filter = sampling_is_on(heap->sampling) ? (uint32_t *)(heap + 1) : NULL;
-	if (plan->tracks_blocks && (heap->shadow == NULL || (plan->has_resets && !heap->pools))) {
-		vm_unmap(heap, sizeof(*heap) + filter_bytes);
-		return NULL;
+	if (live != NULL) {
+		heap->shadow = live->shadow;
+		heap->pools = live->pools;
+		heap->filter = sampling_is_on(heap->sampling) ? live->filter : NULL;
 	}
 	return heap;
 }
@@ -91,7 +103,8 @@ COLD struct heap *heap_join(struct thread_state *thread, size_t index)
 	struct heap *heap = LOAD_ACQUIRE(*shared);
 
 	thread->heaps[index].heap = heap;
-	if (heap != NULL && heap->pools == NULL && heap->filter == NULL)
+	if (heap != NULL && heap->pools == NULL && heap->filter == NULL &&
+	    session.heaps[index].is_standard)
 		thread->heaps[index].fast_shadow = heap->shadow;
 	return heap;
 }

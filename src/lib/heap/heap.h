@@ -5,6 +5,15 @@
 
 #define FILTER_COUNTERS 4096U
 
+/* A heap's live blocks. They last for a session, and a forked child goes on with its copy. */
+struct heap_tables {
+	struct shadow *shadow;
+	struct pool_index *pools;
+	uint32_t filter[FILTER_COUNTERS];
+};
+
+extern HIDDEN struct heap_tables *heap_tables[HEAP_LIMIT];
+
 struct heap {
 	struct shadow *shadow;    /* NULL if its blocks are not tracked */
 	struct pool_index *pools; /* NULL if it has no reset */
@@ -37,19 +46,24 @@ ALWAYS_INLINE struct heap *heap_of(struct thread_state *thread, size_t index)
 	return LIKELY(heap != NULL) ? heap : heap_join(thread, index);
 }
 
-/* For a free: NULL if this process has recorded no block of that heap. */
+/* Whether this process, or an ancestor before its fork, has tracked a block of that heap. */
+ALWAYS_INLINE bool heap_has_blocks(size_t index)
+{
+	return LOAD_ACQUIRE(heap_tables[index]) != NULL;
+}
+
+/* For a free: NULL if the heap has no blocks. */
 ALWAYS_INLINE struct heap *heap_if_used(struct thread_state *thread, size_t index)
 {
 	struct heap *heap = thread->heaps[index].heap;
 
 	if (LIKELY(heap != NULL))
 		return heap;
-	return LOAD_ACQUIRE(thread->process->heaps[index]) != NULL ? heap_join(thread, index)
-								   : NULL;
+	return heap_has_blocks(index) ? heap_join(thread, index) : NULL;
 }
 
-/* Forgets the blocks of an earlier session. Not for the hit path. */
-void heap_forget_all(void);
+/* Forgets the blocks of an earlier session. Their memory is freed if no hit can be using it. */
+void heap_forget_all(bool is_unused);
 
 /* The part in this heap of the registry's state `index`, or NULL if it has none. */
 struct heap_local *heap_local_at(const struct heap *heap, size_t index);
@@ -81,7 +95,7 @@ ALWAYS_INLINE uint32_t *heap_filter_counter(const struct heap *heap, uintptr_t a
 /* Under sampling: false if no tracked block is at `address`. */
 ALWAYS_INLINE bool heap_may_hold(const struct heap *heap, uintptr_t address)
 {
-	return LOAD_ACQUIRE(*heap_filter_counter(heap, address)) != 0;
+	return heap->filter != NULL && LOAD_ACQUIRE(*heap_filter_counter(heap, address)) != 0;
 }
 
 /* Takes a block out of the shadow. Call it before the allocator can reuse the address. */

@@ -1,5 +1,6 @@
 #include "hit/control.h"
 
+#include <string.h>
 #include <sys/auxv.h>
 
 #include "heap/heap.h"
@@ -18,9 +19,17 @@
 
 static void plan_heaps(const struct options *options)
 {
-	for (size_t i = 0; i < HEAP_LIMIT; i++)
+	for (size_t i = 0; i < HEAP_LIMIT; i++) {
+		const char *name = i < options->heap_count ? options->heaps[i].name : "";
+		const bool is_standard = strcmp(name, "malloc") == 0;
+
+		/* hit_add_action clears the last at the first allocator that is not glibc's. */
 		session.heaps[i] = (struct heap_plan){
-			.name = i < options->heap_count ? options->heaps[i].name : ""};
+			.name = name,
+			.is_standard = is_standard,
+			.is_widely_spaced = is_standard && WORD_BYTES == 8,
+		};
+	}
 	for (size_t i = 0; i < options->rule_count; i++) {
 		const struct rule *rule = &options->rules[i];
 
@@ -38,6 +47,7 @@ static void plan_session(const struct options *options)
 	session.is_timed = options->time;
 	session.paused = 0;
 	session.action_count = 0;
+	session.owner_count = 0;
 	session.has_within = false;
 	session.has_been_within = false;
 	session.has_started_at = false;
@@ -58,7 +68,7 @@ bool hit_start(const struct options *options, struct error *err)
 	stack_memory_note_process(getauxval(AT_RANDOM));
 	if (session.options != NULL) {
 		frame_cache_forget(0, UINTPTR_MAX);
-		heap_forget_all();
+		heap_forget_all(false);
 	}
 	plan_session(options);
 	session.page->process = NULL;

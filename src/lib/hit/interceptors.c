@@ -69,13 +69,9 @@ uintptr_t intercept_paused(uintptr_t a, uintptr_t b, uintptr_t c, const struct p
 {
 	const struct intercepted_call *call =
 		&(struct intercepted_call){a, b, c, state, frame, {0}};
-	const struct process_state *process = LOAD_ACQUIRE(session.page->process);
-
-	if (process == NULL || state->signature.pointer == 0)
-		return call_original(call);
 	const struct action *action = LOAD_ACQUIRE(state->actions);
 
-	if (action == NULL || LOAD_ACQUIRE(process->heaps[action->heap]) == NULL)
+	if (state->signature.pointer == 0 || action == NULL || !heap_has_blocks(action->heap))
 		return call_original(call);
 	return pass_to(action->kind == RULE_FREE ? intercept_free_slow : intercept_alloc_slow,
 		       call);

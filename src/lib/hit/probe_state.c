@@ -55,6 +55,15 @@ uint16_t hit_record_flags(const struct rule *rule, unsigned traits)
 	return (uint16_t)flags;
 }
 
+/* glibc's smallest chunk is four words. libstdc++'s operator new returns what malloc does. */
+static bool returns_glibc_chunks(uintptr_t function)
+{
+	const struct module *module = module_at(function);
+
+	return module != NULL && (strcmp(module->soname, "libc.so.6") == 0 ||
+				  strcmp(module->soname, "libstdc++.so.6") == 0);
+}
+
 bool hit_add_action(struct probe *probe, const struct rule *rule, profile_ref record,
 		    unsigned traits)
 {
@@ -77,6 +86,10 @@ bool hit_add_action(struct probe *probe, const struct rule *rule, profile_ref re
 		.function = probe->address,
 		.session_number = session.number,
 	};
+
+	if (rule_allocates(rule->kind) &&
+	    (rule->shipped_set == NULL || !returns_glibc_chunks(probe->address)))
+		STORE_RELEASE(session.heaps[rule->heap].is_widely_spaced, false);
 
 	struct action **link = &state->actions;
 

@@ -20,6 +20,8 @@ struct process_state *session_process(void)
 	if (LOAD_ACQUIRE(session.page->process) == NULL) {
 		struct process_state *process = vm_map(sizeof(*process));
 
+		if (process != NULL)
+			process->first_owner = LOAD_ACQUIRE(session.owner_count);
 		if (!COMPARE_AND_SWAP(session.page->process, NULL, process))
 			vm_unmap(process, sizeof(*process));
 	}

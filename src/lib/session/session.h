@@ -29,6 +29,8 @@ struct heap_plan {
 	const char *name;
 	bool tracks_blocks; /* some rule frees its blocks */
 	bool has_resets;
+	bool is_standard;      /* it is malloc's, so interceptors may use its shadow's cells */
+	bool is_widely_spaced; /* see struct shadow */
 };
 
 struct session {
@@ -41,6 +43,7 @@ struct session {
 	bool has_started_at;  /* --start-at's has */
 	uint32_t number;      /* counts the sessions of this process from 1 */
 	uint32_t action_count;
+	uint32_t owner_count; /* a forked child goes on from its parent's */
 	const struct options *options;
 	struct sampling allocation_sampling;
 	struct heap_plan heaps[HEAP_LIMIT];
@@ -51,6 +54,7 @@ extern HIDDEN struct session session;
 /* One session's state in one process. A forked child starts another. */
 struct process_state {
 	struct heap *heaps[HEAP_LIMIT];
+	uint32_t first_owner; /* blocks of lower owners were inherited through a fork */
 	uint32_t ended_threads;
 	uint32_t seeds_drawn;
 	uint32_t warnings_given;

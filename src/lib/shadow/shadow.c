@@ -1,204 +1,263 @@
 #include "shadow/shadow.h"
 
-#include <sys/mman.h>
-
-#include "os/syscall.h"
 #include "os/vm.h"
 
 #include "base/hit_path.h"
 
-#define REGION_BYTES (SHADOW_REGION_CELLS * sizeof(uint64_t))
-/* Two large blocks never start this close together. */
-#define LARGE_GRANULARITY 4096U
+/* A region is dense with this many blocks, when their sparse entries near the size of its cells. */
+#define DENSE_BLOCKS 256U
+/* A block reaches this level of the sparse trie only if eight others lie in the same KiB. */
+#define DENSE_LEVEL 4
+/* A region is busy after this many frees. Cells then pay in time, though not in memory. */
+#define BUSY_FREES 128U
+/* So only this many regions get cells for being busy, and beyond that one in BUSY_SHARE. */
+#define BUSY_REGIONS 128U
+#define BUSY_SHARE 8U
 
-struct cell_name {
-	unsigned subtable;
-	uintptr_t index;
+struct shadow *shadow_new(bool has_exclusive_cells, const bool *is_widely_spaced)
+{
+	struct shadow *shadow = vm_map(sizeof(*shadow));
+
+	if (shadow != NULL) {
+		shadow->has_exclusive_cells = has_exclusive_cells;
+		shadow->is_widely_spaced = is_widely_spaced;
+	}
+	return shadow;
+}
+
+void shadow_delete(struct shadow *shadow)
+{
+	shared_arena_deinit(&shadow->nodes);
+	shared_arena_deinit(&shadow->cells);
+	vm_unmap(shadow, sizeof(*shadow));
+}
+
+/* NULL if the region has no cells, or none for such an address. */
+ALWAYS_INLINE profile_u64 *cell_of(const struct shadow *shadow, const struct shadow_region *region,
+				   uintptr_t address)
+{
+	profile_u64 *cells = LOAD_ACQUIRE(region->cells.to);
+
+	if (cells == NULL || (shadow->has_exclusive_cells && address % SHADOW_ALIGNMENT != 0))
+		return NULL;
+	return cells + cell_index(region, address);
+}
+
+/* ---- Giving a region cells ---- */
+
+struct region_of_shadow {
+	const struct shadow *shadow;
+	struct shadow_region *region;
 };
 
-struct shadow *shadow_new(void)
+/* Keeps shadow_cell_fast's promise for a sparse block: its cell must not be 0. */
+static void mark_sparse(void *context, uintptr_t address, struct block block)
 {
-	return vm_map_staggered(sizeof(struct shadow));
+	const struct region_of_shadow *where = context;
+	profile_u64 *cell = cell_of(where->shadow, where->region, address);
+
+	(void)block;
+	if (cell == NULL || COMPARE_AND_SWAP(*cell, 0, CELL_SEE_SPARSE))
+		return;
+	const uint64_t other = LOAD_ACQUIRE(*cell);
+
+	/* Two blocks are closer than the spacing promised, and the other's free will clear the
+	 * cell. */
+	if (cell_unpack(other).counters != 0 && !cell_holds(other, address))
+		STORE_RELEASE(where->region->fast_cells.to, NULL);
 }
 
-/* The pieces stay mapped, for the sake of a thread that has not yet noticed the end of a run. */
-void shadow_clear(struct shadow *shadow)
+COLD static void give_cells(struct shadow *shadow, struct shadow_region *region)
 {
-	for (size_t i = 0; i < BLOCK_DIRECTORY_ENTRIES; i++)
-		if (shadow->directory[i].cells != NULL &&
-		    sys_failed(
-			    SYS(madvise, shadow->directory[i].cells, REGION_BYTES, MADV_DONTNEED)))
-			shadow->never_empties = true;
-}
+	const uint8_t shift = LOAD_ACQUIRE(*shadow->is_widely_spaced) ? 5 : 4;
+	const size_t bytes = (SHADOW_REGION_BYTES >> shift) * sizeof(profile_u64);
 
-/* A torn read is good enough for a guess, and i386 has no plain atomic load of eight bytes. */
-static bool has_block_on_page(const volatile uint64_t *page)
-{
-	for (size_t i = 0; i < PAGE_BYTES / sizeof(*page); i++)
-		if (page[i] != 0)
-			return true;
-	return false;
-}
+	if (!COMPARE_AND_SWAP(region->key, region_start(region), region_start(region) + shift))
+		return;
+	profile_u64 *cells = shared_arena_alloc(&shadow->cells, bytes, PAGE_BYTES);
 
-/* Judged by a few pages. The stride is odd, so that evenly spaced large blocks do not fool it. */
-static bool is_dense(const uint64_t *cells)
-{
-	for (size_t at = 0; cells != NULL && at < REGION_BYTES; at += 61 * PAGE_BYTES)
-		if (!has_block_on_page(cells + at / sizeof(*cells)))
-			return false;
-	return cells != NULL;
-}
-
-static uint64_t *map_region(struct shadow *shadow, struct shadow_region *region)
-{
-	/* Huge pages save TLB misses, but would make a sparse heap's table half as large as it. */
-	const bool follows_dense =
-		region->key > SHADOW_SUBTABLES &&
-		is_dense(shadow_find_region(shadow, region->key - SHADOW_SUBTABLES, false));
-	uint64_t *cells = follows_dense ? vm_map_dense(REGION_BYTES) : vm_map(REGION_BYTES);
-
-	if (cells != NULL && sys_failed(SYS(madvise, cells, REGION_BYTES, MADV_WIPEONFORK)))
-		STORE_RELEASE(shadow->never_empties, true);
-	if (cells != NULL && !follows_dense)
-		SYS(madvise, cells, REGION_BYTES, MADV_NOHUGEPAGE);
-	if (!COMPARE_AND_SWAP(region->cells, NULL, cells))
-		vm_unmap(cells, REGION_BYTES);
-	return LOAD_ACQUIRE(region->cells);
-}
-
-NOINLINE uint64_t *shadow_find_region(struct shadow *shadow, uintptr_t key, bool create)
-{
-	const size_t home = (size_t)(shadow_home(shadow, key) - shadow->directory);
-
-	for (size_t i = 0; i < BLOCK_DIRECTORY_ENTRIES; i++) {
-		struct shadow_region *region =
-			&shadow->directory[(home + i) % BLOCK_DIRECTORY_ENTRIES];
-
-		if (LOAD_ACQUIRE(region->key) == 0) {
-			if (!create)
-				return NULL;
-			(void)COMPARE_AND_SWAP(region->key, 0, key);
-		}
-		if (LOAD_ACQUIRE(region->key) == key)
-			return LOAD_ACQUIRE(region->cells) != NULL || !create
-				       ? region->cells
-				       : map_region(shadow, region);
+	if (cells == NULL) {
+		STORE_RELEASE(region->key, region_start(region));
+		return;
 	}
-	return NULL;
+	/* A cell is read before it is written, which on a fresh page would cost two faults. */
+	for (size_t at = 0; at < bytes; at += PAGE_BYTES)
+		cells[at / sizeof(*cells)] = 0;
+	/* A sparse block is marked either below, or by its own put once that sees the cells. */
+	(void)EXCHANGE(region->cells.to, cells);
+	if (!shadow->has_exclusive_cells)
+		return;
+	sparse_visit(region, (uintptr_t)region_start(region), SHADOW_REGION_BYTES, mark_sparse,
+		     &(struct region_of_shadow){shadow, region});
+	STORE_RELEASE(region->fast_cells.to, cells);
 }
 
-static struct cell_name cell_of(uintptr_t address, uint64_t size)
+/* Judged by an eighth of its cells. A torn read is good enough for that. */
+static bool has_dense_cells(const struct shadow_region *region)
 {
-	const unsigned offset = address % SHADOW_GRANULARITY;
+	const volatile profile_u64 *cells = region != NULL ? LOAD_ACQUIRE(region->cells.to) : NULL;
+	size_t blocks = 0;
 
-	if (offset != 0 && size <= SHADOW_GRANULARITY - offset)
-		return (struct cell_name){offset, address / SHADOW_GRANULARITY};
-	return (struct cell_name){0, shadow_index(address)};
+	for (size_t i = 0; cells != NULL && i < SHADOW_REGION_BYTES >> region_shift(region); i++)
+		if (i / 64 % 8 == 4)
+			blocks += cells[i] != 0;
+		else
+			i += 63;
+	return blocks >= DENSE_BLOCKS / 8;
 }
 
-static uintptr_t address_of(struct cell_name name, uint64_t cell)
+static bool deserves_cells(struct shadow *shadow, const struct shadow_region *region, int level)
 {
-	const unsigned offset = cell % SHADOW_GRANULARITY;
-
-	return (name.index - (name.subtable == 0 && offset != 0)) * SHADOW_GRANULARITY + offset;
-}
-
-static uint64_t *size_cell(struct shadow *shadow, uintptr_t address, bool create)
-{
-	return shadow_cell(shadow, SHADOW_SIZE_SUBTABLE, address / LARGE_GRANULARITY, create);
-}
-
-static struct block empty_cell(struct shadow *shadow, uint64_t *cell, uintptr_t address)
-{
-	struct block block = cell_unpack(*cell);
-	const uint64_t *size = block.size == CELL_LARGE ? size_cell(shadow, address, false) : NULL;
-
-	if (size != NULL)
-		block.size = *size;
-	*cell = 0;
-	return block;
-}
-
-static uint64_t *cell_holding(struct shadow *shadow, uintptr_t address)
-{
-	const struct cell_name names[] = {cell_of(address, SHADOW_GRANULARITY),
-					  cell_of(address, 0)};
-
-	for (size_t i = 0; i < COUNT_OF(names); i++) {
-		uint64_t *cell = shadow_cell(shadow, names[i].subtable, names[i].index, false);
-
-		if (cell != NULL && *cell != 0 &&
-		    *cell % SHADOW_GRANULARITY == address % SHADOW_GRANULARITY)
-			return cell;
-	}
-	return NULL;
-}
-
-bool shadow_holds(struct shadow *shadow, uintptr_t address)
-{
-	return cell_holding(shadow, address) != NULL;
-}
-
-NOINLINE struct block shadow_take_slow(struct shadow *shadow, uintptr_t address)
-{
-	uint64_t *cell = cell_holding(shadow, address);
-
-	return cell != NULL ? empty_cell(shadow, cell, address) : (struct block){0};
-}
-
-bool shadow_put(struct shadow *shadow, uintptr_t address, struct block block,
-		block_visitor *displaced, void *context)
-{
-	const struct cell_name name = cell_of(address, block.size);
-	uint64_t *cell = shadow_cell(shadow, name.subtable, name.index, true);
-
-	if (cell == NULL)
+	if (level >= DENSE_LEVEL || LOAD_ACQUIRE(region->sparse_count) >= DENSE_BLOCKS)
+		return true;
+	if (LOAD_ACQUIRE(region->sparse_frees) < BUSY_FREES ||
+	    LOAD_ACQUIRE(shadow->busy_region_count) >=
+		    BUSY_REGIONS + LOAD_ACQUIRE(shadow->region_count) / BUSY_SHARE)
 		return false;
-	if (name.subtable != 0 && !LOAD_ACQUIRE(shadow->has_offset_subtables))
-		STORE_RELEASE(shadow->has_offset_subtables, true);
-	if (!cell_is_empty(cell)) {
-		const uintptr_t overlapped = address_of(name, *cell);
-
-		displaced(context, overlapped, empty_cell(shadow, cell, overlapped));
-	}
-	/* With another size, the last block at this address may have had another cell. */
-	const struct block earlier = address % SHADOW_GRANULARITY != 0
-					     ? shadow_take_slow(shadow, address)
-					     : (struct block){0};
-
-	if (earlier.counters != 0)
-		displaced(context, address, earlier);
-	if (block.size >= CELL_LARGE) {
-		uint64_t *size = size_cell(shadow, address, true);
-
-		if (size == NULL)
-			return false;
-		*size = block.size;
-	}
-	*cell = cell_pack(address, block);
+	FETCH_ADD(shadow->busy_region_count, 1);
 	return true;
 }
 
-uintptr_t shadow_group(uintptr_t address, uint64_t size)
+/* Links `fresh` in, unless its region is there already. Returns the one that is. */
+static struct shadow_region *link_region(struct shadow *shadow, struct shadow_region *fresh)
 {
-	const struct cell_name name = cell_of(address, size);
+	const uintptr_t address = (uintptr_t)fresh->key;
+	struct shadow_region **link =
+		&shadow->roots.regions[(address >> SHADOW_REGION_BITS) % SHADOW_ROOTS].to;
 
-	return ROUND_DOWN(name.index * SHADOW_GRANULARITY, BLOCK_GROUP_BYTES) + name.subtable + 1;
+	for (uint64_t path = shadow_path(address);; path <<= 2) {
+		if (LOAD_ACQUIRE(*link) == NULL && COMPARE_AND_SWAP(*link, NULL, fresh))
+			return fresh;
+		if (region_holds(*link, address))
+			return *link;
+		link = &(*link)->children[path >> 62].to;
+	}
+}
+
+COLD static struct shadow_region *add_region(struct shadow *shadow, uintptr_t address,
+					     bool is_small)
+{
+	struct shadow_region *fresh = shared_arena_alloc(&shadow->nodes, sizeof(*fresh), 16);
+
+	if (fresh == NULL)
+		return NULL;
+	fresh->key = ROUND_DOWN(address, SHADOW_REGION_BYTES);
+
+	struct shadow_region *region = link_region(shadow, fresh);
+
+	FETCH_ADD(shadow->region_count, region == fresh);
+	/* A heap that grows out of a dense region is likely to fill the next as well. */
+	if (is_small && (has_dense_cells(shadow_region_of(shadow, address - SHADOW_REGION_BYTES)) ||
+			 has_dense_cells(shadow_region_of(shadow, address + SHADOW_REGION_BYTES))))
+		give_cells(shadow, region);
+	return region;
+}
+
+/* ---- Putting and taking ---- */
+
+ALWAYS_INLINE struct block take_from(struct shadow_region *region, profile_u64 *cell,
+				     uintptr_t address)
+{
+	const uint64_t value = cell != NULL ? LOAD_ACQUIRE(*cell) : 0;
+
+	if (LIKELY(cell_holds(value, address))) {
+		STORE_RELEASE(*cell, 0);
+		return cell_unpack(value);
+	}
+	const struct block block = LOAD_ACQUIRE(region->sparse_count) != 0
+					   ? sparse_take(region, address)
+					   : (struct block){0};
+
+	if (value == CELL_SEE_SPARSE && block.counters != 0)
+		STORE_RELEASE(*cell, 0);
+	return block;
+}
+
+struct block shadow_take(struct shadow *shadow, uintptr_t address)
+{
+	struct shadow_region *region = shadow_region_of(shadow, address);
+
+	return region != NULL ? take_from(region, cell_of(shadow, region, address), address)
+			      : (struct block){0};
+}
+
+static bool put_sparse(struct shadow *shadow, struct shadow_region *region, uintptr_t address,
+		       struct block block)
+{
+	const int level = sparse_put(region, &shadow->nodes, address, block);
+
+	if (level < 0)
+		return false;
+	if (LOAD_ACQUIRE(region->cells.to) == NULL) {
+		if (block.size <= CELL_MAX_SIZE && deserves_cells(shadow, region, level))
+			give_cells(shadow, region);
+	} else if (shadow->has_exclusive_cells) {
+		mark_sparse(&(struct region_of_shadow){shadow, region}, address, block);
+	}
+	return true;
+}
+
+bool shadow_put(struct shadow *shadow, uintptr_t address, struct block block,
+		struct block *displaced)
+{
+	const bool is_small = block.size <= CELL_MAX_SIZE;
+	struct shadow_region *region = shadow_region_of(shadow, address);
+
+	*displaced = (struct block){0};
+	if (UNLIKELY(region == NULL) && (region = add_region(shadow, address, is_small)) == NULL)
+		return false;
+	profile_u64 *cell = cell_of(shadow, region, address);
+
+	*displaced = take_from(region, cell, address);
+	if (cell != NULL && is_small && COMPARE_AND_SWAP(*cell, 0, cell_pack(address, block)))
+		return true;
+	return put_sparse(shadow, region, address, block);
+}
+
+bool shadow_holds(const struct shadow *shadow, uintptr_t address)
+{
+	const struct shadow_region *region = shadow_region_of(shadow, address);
+	profile_u64 *cell = region != NULL ? cell_of(shadow, region, address) : NULL;
+
+	return (cell != NULL && cell_holds(LOAD_ACQUIRE(*cell), address)) ||
+	       (region != NULL && sparse_find(region, address) != NULL);
+}
+
+struct group_taker {
+	struct shadow *shadow;
+	uint32_t owner;
+	block_visitor *taken;
+	void *context;
+};
+
+static void take_if_owned(void *context, uintptr_t address, struct block block)
+{
+	const struct group_taker *taker = context;
+
+	if (block.owner == taker->owner &&
+	    (block = shadow_take(taker->shadow, address)).counters != 0)
+		taker->taken(taker->context, address, block);
 }
 
 void shadow_take_group(struct shadow *shadow, uintptr_t group, uint32_t owner, block_visitor *taken,
 		       void *context)
 {
-	struct cell_name name = {(unsigned)(group % BLOCK_GROUP_BYTES) - 1,
-				 ROUND_DOWN(group, BLOCK_GROUP_BYTES) / SHADOW_GRANULARITY};
-	uint64_t *cells = shadow_cell(shadow, name.subtable, name.index, false);
+	const uintptr_t start = (group - 1) * SHADOW_GROUP_BYTES;
+	const struct shadow_region *region = shadow_region_of(shadow, start);
+	struct group_taker taker = {shadow, owner, taken, context};
 
-	for (size_t i = 0; cells != NULL && i < BLOCK_GROUP_BYTES / SHADOW_GRANULARITY;
-	     i++, name.index++) {
+	if (region == NULL)
+		return;
+	const volatile profile_u64 *cells = LOAD_ACQUIRE(region->cells.to);
+
+	for (size_t i = cell_index(region, start);
+	     cells != NULL && i <= cell_index(region, start + SHADOW_GROUP_BYTES - 1); i++) {
 		const uint64_t cell = cells[i];
 
-		if (cell != 0 && cell_unpack(cell).owner == owner)
-			taken(context, address_of(name, cell),
-			      empty_cell(shadow, &cells[i], address_of(name, cell)));
+		if (cell != 0)
+			take_if_owned(&taker, (uintptr_t)cell_address(region, i, cell),
+				      cell_unpack(cell));
 	}
+	if (LOAD_ACQUIRE(region->sparse_count) != 0)
+		sparse_visit(region, start, SHADOW_GROUP_BYTES, take_if_owned, &taker);
 }

@@ -41,12 +41,14 @@ static struct thread_state *new_thread_state(uint32_t tid)
 	if (thread == NULL)
 		return NULL;
 	thread->tid = tid;
-	thread->index = FETCH_ADD(registered, 1);
-	if (thread->index >= MAX_THREAD_STATES) {
+
+	const uint32_t index = FETCH_ADD(registered, 1);
+
+	if (index >= MAX_THREAD_STATES) {
 		vm_unmap(thread, sizeof(*thread));
 		return NULL;
 	}
-	STORE_RELEASE(registry[thread->index], thread);
+	STORE_RELEASE(registry[index], thread);
 	return thread;
 }
 
@@ -185,6 +187,9 @@ static bool reset(struct thread_state *thread, struct process_state *process)
 	if (!follows_ended_thread) {
 		STORE_RELEASE(thread->process, NULL);
 		__builtin_memset(thread->heaps, 0, sizeof(thread->heaps));
+		thread->owner = FETCH_ADD(session.owner_count, 1);
+		if (thread->owner >= POOL_OWNERS)
+			return false;
 	}
 	reset_thread_fields(thread);
 	thread->start_ns = record_now_ns();

@@ -62,7 +62,7 @@ struct thread_state {
 	size_t action_capacity;
 	uint64_t calls;  /* for trapprof_thread_counts */
 	uint64_t random; /* for sampling_takes */
-	uint32_t index;  /* in the thread registry; the shadow knows a block's owner by it */
+	uint32_t owner;  /* the shadow knows its blocks by this number: see process_state */
 	uint32_t pending_withins;
 	struct pending_return *pending;
 	size_t pending_count, pending_capacity;

@@ -50,18 +50,3 @@ ALWAYS_INLINE uint32_t cpu_select_if_equal(const uint32_t *a, uint32_t b, const 
 	__asm__("cmp %1, %2; cmove %3, %0" : "+r"(otherwise) : "r"(b), "m"(*a), "m"(*then) : "cc");
 	return otherwise;
 }
-
-/* Adds in one instruction, so that no signal handler of this thread comes between. */
-ALWAYS_INLINE void cpu_add_signal_atomic(uintptr_t *place, uintptr_t amount)
-{
-	__asm__("add %1, %0" : "+m"(*place) : "r"(amount) : "cc");
-}
-
-/* Reads with a write access: a fresh page then costs one page fault, and not two. */
-ALWAYS_INLINE uint32_t cpu_load_for_write(uint32_t *place)
-{
-	uint32_t value = 0;
-
-	__asm__("xadd %0, %1" : "+r"(value), "+m"(*place) : : "cc", "memory");
-	return value;
-}
