@@ -249,11 +249,17 @@ static struct profile_header *map_header(int fd)
 	return header != MAP_FAILED ? header : NULL;
 }
 
-/* The head is written last, so that a concurrent reader never sees a partial chunk. */
+/*
+ * The head goes first, so that no reader takes the items for chunks, and `used` last, so that none
+ * sees a part of them. So a writer that is killed at any point leaves at most an empty chunk.
+ */
 static bool write_chunk(int fd, const struct profile_chunk *chunk, const void *items,
 			uint64_t offset)
 {
+	const struct profile_chunk empty = {.type = chunk->type, .size = chunk->size};
+
 	return write_at(fd, "", 1, offset + chunk->size - 1) &&
+	       write_at(fd, &empty, sizeof(empty), offset) &&
 	       write_at(fd, items, chunk->used, offset + PROFILE_CHUNK_HEAD) &&
 	       write_at(fd, chunk, sizeof(*chunk), offset);
 }
