@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/ascii.h"
+#include "base/source_names.h"
 
 /* libiberty refuses C++ symbols beyond 1 KiB, to bound its stack. Rust's are often longer. */
 #define LONGEST_SYMBOL 4096
@@ -59,6 +60,35 @@ size_t symbol_stem(const char *symbol, enum clone_kind *kind)
 	if (kind != NULL)
 		*kind = farthest;
 	return length;
+}
+
+bool symbol_is_mangled(const char *symbol)
+{
+	if (symbol[0] != '_')
+		return false;
+	if (symbol[1] == '_')
+		return strstr(symbol + 2, "_MOD_") != NULL;
+	if (symbol[1] == 'D')
+		return ascii_is_digit(symbol[2]) || strcmp(symbol, "_Dmain") == 0;
+	return symbol[1] == 'Z' || symbol[1] == 'R';
+}
+
+enum mangling symbol_mangling(const char *symbol)
+{
+	const size_t hash = strlen("17h0123456789abcdefE");
+
+	if (!symbol_is_mangled(symbol))
+		return MANGLING_NONE;
+	if (symbol[1] != 'Z')
+		return symbol[1] == 'R'   ? MANGLING_RUST_V0
+		       : symbol[1] == 'D' ? MANGLING_D
+					  : MANGLING_FORTRAN;
+	const size_t length = symbol_stem(symbol, NULL);
+
+	return length > hash && strncmp(symbol + length - hash, "17h", 3) == 0 &&
+			       symbol[length - 1] == 'E'
+		       ? MANGLING_RUST_LEGACY
+		       : MANGLING_CXX;
 }
 
 static void append(const char *piece, size_t length, void *opaque)
@@ -132,6 +162,15 @@ static bool run_demanglers(const char *stem, enum demangle_style style, struct s
 					  append, sink) != 0;
 }
 
+static bool demangle_d(const char *stem, enum demangle_style style, char *name, size_t capacity)
+{
+	if (!source_name_of_d(stem, name, capacity))
+		return false;
+	if (style == DEMANGLE_NAME || style == DEMANGLE_BARE)
+		source_name_shorten_d(name);
+	return true;
+}
+
 bool demangle(const char *symbol, enum demangle_style style, char *name, size_t capacity)
 {
 	if (!symbol_is_mangled(symbol) || capacity == 0)
@@ -145,6 +184,10 @@ bool demangle(const char *symbol, enum demangle_style style, char *name, size_t 
 		return false;
 	memcpy(stem, symbol, length);
 	stem[length] = '\0';
+	if (symbol_mangling(stem) == MANGLING_D)
+		return demangle_d(stem, style, name, capacity);
+	if (symbol_mangling(stem) == MANGLING_FORTRAN)
+		return source_name_of_fortran(stem, name, capacity);
 	if (!run_demanglers(stem, style, &sink) || sink.overflowed || sink.length == 0)
 		return false;
 	name[sink.length] = '\0';

@@ -1,13 +1,13 @@
 /*
- * Demangles C++ and Rust symbols, and strips the suffixes that compilers give to clones.
- * Works before libc is initialised. Not for the hit path: demangling a long name takes up to
- * 200 KiB of stack. Only a Rust name in Punycode makes libiberty call malloc.
+ * Demangles C++, Rust, D and Fortran symbols, and strips the suffixes that compilers give to
+ * clones. Works before libc is initialised. Not for the hit path: demangling a long name takes up
+ * to 200 KiB of stack. Only D, and a Rust name in Punycode, make libiberty call malloc.
  */
 #pragma once
 
 #include "base/compiler.h"
 
-/* The buffer size for demangle(). A longer name is shown mangled. */
+/* The buffer size for demangle(). A longer name matches no pattern. */
 #define DEMANGLE_BYTES 8192
 
 enum demangle_style {
@@ -25,10 +25,19 @@ enum clone_kind {
 	CLONE_FRAGMENT, /* .part.0, .cold: entering it is not a new call */
 };
 
-static inline bool symbol_is_mangled(const char *symbol)
-{
-	return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
-}
+enum mangling {
+	MANGLING_NONE,
+	MANGLING_CXX,
+	MANGLING_RUST_LEGACY,
+	MANGLING_RUST_V0,
+	MANGLING_D,
+	MANGLING_FORTRAN, /* a module's procedure */
+};
+
+/* Judges by the symbol's form: it may still be invalid. */
+enum mangling symbol_mangling(const char *symbol);
+
+bool symbol_is_mangled(const char *symbol);
 
 /* The length of a symbol without its clone suffixes and @VERSION. `kind` may be NULL. */
 size_t symbol_stem(const char *symbol, enum clone_kind *kind);

@@ -4,8 +4,10 @@
 
 #include "base/ascii.h"
 #include "base/glob.h"
+#include "base/source_names.h"
 
 #define SHORTEST_CLUE 3
+#define FORTRAN_NAME_BYTES 256
 
 /* Every word that the demanglers print without its being spelled out in the symbol. */
 static const char implied_words[] =
@@ -19,7 +21,8 @@ static const char implied_words[] =
 	"virtual covariant return thunk construction vtable VTT typeinfo name guard variable for "
 	"TLS init wrapper function hidden alias reference temporary template parameter object "
 	"initializer module global constructors destructors keyed "
-	"closure shim dyn mut unsafe extern str usize isize f32 f64 "
+	"immutable const shared inout scope ref ubyte ushort uint ulong real wchar dchar delegate "
+	"impl closure shim dyn mut unsafe extern str usize isize f32 f64 "
 	"u16 u32 u64 u128 i16 i32 i64 i128";
 
 static bool is_identifier(const char *name)
@@ -148,6 +151,65 @@ static enum match match_text(const char *typed, struct span name)
 	return glob_matches(typed, name) ? MATCH_GLOB : MATCH_NONE;
 }
 
+/* Without its module, as the source has it. It yields to a function with just that name. */
+static enum match match_last_part(const char *typed, const char *name)
+{
+	const char *part = name;
+
+	for (const char *at = name; *at != '\0'; at++)
+		if ((*at == '.' || *at == ':') && ascii_is_word(at[1]))
+			part = at + 1;
+	return match_text(typed, span_of(part)) != MATCH_NONE ? MATCH_GLOB : MATCH_NONE;
+}
+
+/* Compares in a form that both of Rust's manglings share. Overwrites `name`. */
+static enum match match_rust(const char *typed, char *name, enum mangling mangling)
+{
+	char unified[DEMANGLE_BYTES];
+	const size_t length = strlen(typed);
+	const char *arguments = strstr(typed, "::<");
+
+	/* v0 spells out the types and the closure's number, so it can tell f::<u8> from f::<u16>.
+	 */
+	if (length >= sizeof(unified) ||
+	    (mangling == MANGLING_RUST_V0 &&
+	     (strchr(typed, '#') != NULL ||
+	      (arguments != NULL && strncmp(arguments, "::<impl ", strlen("::<impl ")) != 0))))
+		return MATCH_NONE;
+	memcpy(unified, typed, length + 1);
+	source_name_unify_rust(unified);
+	source_name_unify_rust(name);
+	const enum match found = match_text(unified, span_of(name));
+
+	/* It yields to an exact match, unless it was typed in the shared form. */
+	return strcmp(unified, typed) == 0 ? found : MIN_OF(found, MATCH_GLOB);
+}
+
+static enum match match_in_language(const char *typed, const char *symbol, char *name)
+{
+	const enum mangling mangling = symbol_mangling(symbol);
+
+	if (mangling == MANGLING_CXX || !demangle(symbol, DEMANGLE_NAME, name, DEMANGLE_BYTES))
+		return MATCH_NONE;
+	if (mangling == MANGLING_D || mangling == MANGLING_FORTRAN)
+		return match_last_part(typed, name);
+	return match_rust(typed, name, mangling);
+}
+
+static NOINLINE enum match match_nim(const char *typed, const char *symbol)
+{
+	char name[DEMANGLE_BYTES];
+
+	if (!source_name_of_nim(symbol, name, sizeof(name)))
+		return MATCH_NONE;
+	const enum match qualified = match_text(typed, span_of(name));
+
+	if (qualified != MATCH_NONE)
+		return qualified;
+	return match_text(typed, span_of(strchr(name, '.') + 1)) != MATCH_NONE ? MATCH_GLOB
+									       : MATCH_NONE;
+}
+
 /* Not inlined, so that its buffer is on the stack only when there is something to demangle. */
 static NOINLINE enum match match_demangled(const char *typed, const char *symbol)
 {
@@ -164,7 +226,7 @@ static NOINLINE enum match match_demangled(const char *typed, const char *symbol
 
 		best = MAX_OF(best, found);
 	}
-	return best;
+	return best != MATCH_NONE ? best : match_in_language(typed, symbol, name);
 }
 
 static enum match match_general(const char *typed, const char *symbol)
@@ -175,9 +237,10 @@ static enum match match_general(const char *typed, const char *symbol)
 
 	if (found == MATCH_NONE && stem.length < whole.length)
 		found = match_text(typed, whole);
-	if (found == MATCH_NONE && symbol_is_mangled(symbol))
-		found = match_demangled(typed, symbol);
-	return found;
+	if (found != MATCH_NONE)
+		return found;
+	return symbol_is_mangled(symbol) ? match_demangled(typed, symbol)
+					 : match_nim(typed, symbol);
 }
 
 static bool has_stem(const char *symbol, const char *stem)
@@ -202,6 +265,24 @@ enum match pattern_match_symbol(const struct pattern *pattern, const char *symbo
 		break;
 	}
 	return MATCH_NONE;
+}
+
+enum match pattern_match_fortran(const struct pattern *pattern, const char *symbol)
+{
+	struct span name = {symbol, symbol_stem(symbol, NULL)};
+	char qualified[FORTRAN_NAME_BYTES];
+
+	if (pattern->kind != PATTERN_GENERAL)
+		return MATCH_NONE;
+	if (source_name_of_fortran(symbol, qualified, sizeof(qualified))) {
+		name = (struct span){qualified, symbol_stem(qualified, NULL)};
+		if (span_is(name, pattern->name))
+			return MATCH_LITERAL;
+		name = span_after(name, (size_t)(strrchr(qualified, ':') + 1 - qualified));
+	} else if (name.length > 0 && symbol[name.length - 1] == '_') {
+		name.length--;
+	}
+	return span_is(name, pattern->name) ? MATCH_GLOB : MATCH_NONE;
 }
 
 static const char *base_name(const char *path)

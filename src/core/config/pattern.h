@@ -40,6 +40,9 @@ void pattern_limit_to_symbol(struct pattern *pattern);
  */
 enum match pattern_match_symbol(const struct pattern *pattern, const char *symbol);
 
+/* For a module that holds Fortran: NAME in any letter case, without gfortran's final underscore. */
+enum match pattern_match_fortran(const struct pattern *pattern, const char *symbol);
+
 /*
  * Whether MODULE, if there is one, matches this file. Try both the module's real path and the name
  * that it was loaded or invoked by.
