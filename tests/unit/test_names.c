@@ -50,7 +50,7 @@ START_TEST(an_address_gets_its_preferred_alias_and_never_the_nearest)
 		{0x100, 0x40, "f", true, false},      {0x100, 0x40, "old@V1", false, true},
 		{0x200, 0, "assembly", false, false},
 	};
-	struct symbol_table table = {symbols, COUNT_OF(symbols), false};
+	struct symbol_table table = {.symbols = symbols, .count = COUNT_OF(symbols)};
 
 	ck_assert_ptr_null(symbol_table_find(&table, 0xff));
 	ck_assert_str_eq(symbol_table_find(&table, 0x100), "free");

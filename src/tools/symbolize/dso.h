@@ -5,7 +5,6 @@
 #pragma once
 
 #include "symbolize/debug_info.h"
-#include "symbolize/symbol_table.h"
 
 enum lookup_kind {
 	LOOKUP_SITE,
@@ -19,18 +18,24 @@ struct lookup {
 	const struct named_frame *frames; /* `is_wrapper` is not set: that depends on the profile */
 	uint32_t frame_count;
 	enum inlined_copies inlined;
-	bool is_partial; /* SYMBOLIZE_QUICK skipped debug information that may add to it */
+	bool is_partial; /* some debug information was skipped, or could not be read */
+	bool is_final;   /* this process has used all that it can find; never stored */
 };
 
 struct dso {
 	const char *key; /* build id and path: identifies it in the symbol cache */
 	struct loaded_file module;
-	bool opened, debug_info_tried;
-	bool is_system_debug; /* a system library with a separate, compressed debug file */
+	struct file_search *search;
+	bool opened, has_read_symbols, has_dwarf;
+	bool has_full_symbols; /* more than the exported ones */
+	bool is_compressed;    /* its DWARF is in a separate, compressed file */
+	bool uses_user_cache;  /* see dwarf_cache.h */
 	enum image_outcome outcome;
-	struct elf_image main, debug;
+	struct elf_image main, debug, mini_debug;
 	struct symbol_table symbols;
-	struct debug_info *debug_info;
+	struct debug_info *debug_info; /* NULL until it is needed */
+	struct dwarf_cache *cache;
+	bool has_stored_lines; /* whoever filled the symbol cache had its DWARF */
 	struct lookup *lookups;
 	size_t lookup_count;
 	struct map lookups_by_address;
@@ -44,7 +49,21 @@ void dso_free(struct dso *dso);
 bool dso_is_system(const struct dso *dso);
 
 /* Opens its files at the first call. Returns whether any of them is the recorded build. */
-bool dso_open(struct dso *dso, const char *sysroot);
+bool dso_open(struct dso *dso);
 
-/* After dso_open. NULL if it has none. */
+/* The rest are for after dso_open. */
+
+struct symbol_table *dso_symbols(struct dso *dso);
+
+/* NULL if it has none. */
 struct debug_info *dso_debug_info(struct dso *dso);
+
+/* As debug_info_frames and debug_info_inlined, but through the user's cache. */
+size_t dso_frames(struct dso *dso, uint64_t address, struct source_frame frames[MAX_INLINED]);
+enum inlined_copies dso_inlined(struct dso *dso, uint64_t address, bool any_unit);
+
+/* Writes what dso_frames and dso_inlined have learnt to the user's cache. */
+void dso_save_cache(struct dso *dso);
+
+/* NULL, or what could not be read of its symbols or debug information, as a clause. */
+const char *dso_problem(const struct dso *dso);

@@ -1,205 +1,241 @@
 #include "symbolize/elf_image.h"
 
-#include "base/cursor.h"
 #include "util/xalloc.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <lzma.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
+#include <zstd.h>
 
-#define DEBUG_DIRECTORY "/usr/lib/debug"
+/* ELFCOMPRESS_ZSTD, which libelf reads only since 0.189, and only if it was built to. */
+#define COMPRESSED_WITH_ZSTD 2
+#define MAX_MINI_DEBUG_BYTES ((size_t)1 << 30)
 
 void image_deinit(struct elf_image *image)
 {
-	if (image->elf == NULL)
-		return;
 	elf_end(image->elf);
-	if (image->fd >= 0)
-		close(image->fd);
+	for (size_t i = 0; i < image->buffer_count; i++)
+		free(image->buffers[i]);
+	free((void *)image->buffers);
+	free(image->path);
 	*image = (struct elf_image){0};
 }
 
-enum debug_sections image_debug_sections(const struct elf_image *image)
+static bool keep_if_elf(struct elf_image *image)
 {
-	size_t names = 0;
-
-	if (image->elf == NULL || elf_getshdrstrndx(image->elf, &names) != 0)
-		return DEBUG_NONE;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section)) != NULL;) {
-		GElf_Shdr header;
-
-		if (gelf_getshdr(section, &header) == NULL || header.sh_type == SHT_NOBITS)
-			continue;
-		const char *name = elf_strptr(image->elf, names, header.sh_name);
-
-		if (name != NULL && strcmp(name, ".debug_info") == 0)
-			return header.sh_flags & SHF_COMPRESSED ? DEBUG_COMPRESSED : DEBUG_PLAIN;
-		if (name != NULL && strcmp(name, ".zdebug_info") == 0)
-			return DEBUG_COMPRESSED;
-	}
-	return DEBUG_NONE;
+	if (elf_kind(image->elf) != ELF_K_ELF)
+		image_deinit(image);
+	return image->elf != NULL;
 }
 
 /* A profile may name any path, and merely opening a device or a pipe can act or wait. */
-static bool open_regular(struct elf_image *image, const char *path, struct stat *status)
+bool image_open(struct elf_image *image, const char *path)
 {
-	if (stat(path, status) != 0 || !S_ISREG(status->st_mode) || status->st_size == 0)
+	struct stat status;
+
+	*image = (struct elf_image){0};
+	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
 		return false;
 	const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
 	if (fd < 0)
 		return false;
 	elf_version(EV_CURRENT);
-	*image = (struct elf_image){elf_begin(fd, ELF_C_READ_MMAP, NULL), fd};
-	if (image->elf != NULL && image_debug_sections(image) != DEBUG_NONE)
-		return true;
-	if (image->elf != NULL)
-		elf_cntl(image->elf, ELF_C_FDDONE);
+	*image = (struct elf_image){
+		.elf = elf_begin(fd, ELF_C_READ_MMAP, NULL),
+		.path = memory_format("%s", path),
+		.size = (uint64_t)status.st_size,
+		.modified_ns = (uint64_t)status.st_mtim.tv_sec * 1000000000 +
+			       (uint64_t)status.st_mtim.tv_nsec,
+	};
+	elf_cntl(image->elf, ELF_C_FDDONE);
 	close(fd);
-	image->fd = -1;
-	return image->elf != NULL;
+	return keep_if_elf(image);
 }
 
-static bool has_build_id(const struct elf_image *image, const struct profile_module *record)
-{
-	const void *id = NULL;
-	const ssize_t size = dwelf_elf_gnu_build_id(image->elf, &id);
-
-	return size > 0 && MIN_OF((size_t)size, PROFILE_BUILD_ID_BYTES) == record->build_id_size &&
-	       memcmp(id, record->build_id, record->build_id_size) == 0;
-}
-
-static enum image_outcome open_same(struct elf_image *image, const char *path,
-				    const struct profile_module *record, bool is_copy)
-{
-	struct stat status;
-
-	if (!open_regular(image, path, &status))
-		return IMAGE_MISSING;
-	const uint64_t mtime_ns =
-		(uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
-
-	if (record->build_id_size > 0 ? has_build_id(image, record)
-				      : (uint64_t)status.st_size == record->file_size &&
-						(is_copy || mtime_ns == record->file_mtime_ns))
-		return IMAGE_FOUND;
-	image_deinit(image);
-	return IMAGE_CHANGED;
-}
-
-/* The vDSO is in no file, but ours is the same one under the same kernel. */
-static enum image_outcome open_vdso(struct elf_image *image, const struct profile_module *record)
+bool image_open_vdso(struct elf_image *image)
 {
 	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
 
+	*image = (struct elf_image){0};
 	if (header == NULL)
-		return IMAGE_MISSING;
+		return false;
 	elf_version(EV_CURRENT);
-	image->fd = -1;
 	image->elf = elf_memory((char *)header,
 				header->e_shoff + (size_t)header->e_shnum * header->e_shentsize);
-	if (image->elf != NULL && has_build_id(image, record))
-		return IMAGE_FOUND;
-	image_deinit(image);
-	return IMAGE_MISSING;
+	return keep_if_elf(image);
 }
 
-enum image_outcome image_open_module(struct elf_image *image, const struct loaded_file *module,
-				     const char *sysroot)
+/* NULL if the stream is damaged. Free the result. */
+static uint8_t *decompress_xz(struct cursor packed, size_t *size)
 {
-	enum image_outcome outcome = IMAGE_MISSING;
+	AUTO(lzma_end) lzma_stream stream = LZMA_STREAM_INIT;
+	lzma_ret status = lzma_stream_decoder(&stream, MAX_MINI_DEBUG_BYTES, 0);
+	uint8_t *bytes = NULL;
 
-	if (module->raw_path[0] != '/')
-		return open_vdso(image, &module->record);
-	if (sysroot != NULL) {
-		AUTO(memory_release) char *path = memory_format("%s%s", sysroot, module->raw_path);
-
-		outcome = open_same(image, path, &module->record, true);
+	stream.next_in = packed.at;
+	stream.avail_in = cursor_left(&packed);
+	for (size_t room = 8 * stream.avail_in; status == LZMA_OK && room <= MAX_MINI_DEBUG_BYTES;
+	     room *= 2) {
+		bytes = memory_resize(bytes, room, 1);
+		stream.next_out = bytes + stream.total_out;
+		stream.avail_out = room - stream.total_out;
+		status = lzma_code(&stream, LZMA_FINISH);
 	}
-	if (outcome == IMAGE_FOUND)
-		return outcome;
-	const enum image_outcome in_place =
-		open_same(image, module->raw_path, &module->record, false);
-
-	return in_place == IMAGE_MISSING ? outcome : in_place;
+	*size = stream.total_out;
+	if (status == LZMA_STREAM_END)
+		return bytes;
+	free(bytes);
+	return NULL;
 }
 
-static bool has_checksum(const struct elf_image *image, uint32_t checksum)
+bool image_open_mini_debug(struct elf_image *image, struct elf_image *outer)
 {
+	const struct cursor packed = image_section(outer, ".gnu_debugdata");
 	size_t size = 0;
-	const char *bytes = elf_rawfile(image->elf, &size);
 
-	return bytes != NULL && crc32_z(0, (const Bytef *)bytes, size) == checksum;
-}
-
-/* Frees `path`. */
-static bool try_debug_file(struct elf_image *image, char *path, const struct profile_module *record,
-			   uint32_t checksum)
-{
-	struct stat status;
-	const bool opened = open_regular(image, path, &status);
-
-	free(path);
-	if (opened && (record->build_id_size > 0 ? has_build_id(image, record)
-						 : has_checksum(image, checksum)))
-		return true;
-	image_deinit(image);
-	return false;
-}
-
-static bool open_by_build_id(struct elf_image *image, const struct profile_module *record,
-			     const char *root)
-{
-	char hex[2 * PROFILE_BUILD_ID_BYTES + 1] = "";
-
-	if (record->build_id_size < 2)
+	*image = (struct elf_image){0};
+	if (cursor_left(&packed) == 0)
 		return false;
-	for (size_t i = 0; i < record->build_id_size; i++)
-		snprintf(hex + 2 * i, 3, "%02x", record->build_id[i]);
-	return try_debug_file(
-		image,
-		memory_format("%s" DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", root, hex, hex + 2),
-		record, 0);
+	uint8_t *bytes = decompress_xz(packed, &size);
+
+	APPEND(image->buffers, image->buffer_count) = bytes;
+	image->elf = elf_memory((char *)bytes, size);
+	if (!keep_if_elf(image))
+		outer->problem = "its .gnu_debugdata section is damaged";
+	return image->elf != NULL;
 }
 
-static bool open_by_link(struct elf_image *image, const struct loaded_file *module,
-			 const struct elf_image *main, const char *root)
+struct build_id image_build_id(const struct elf_image *image)
 {
-	static const char *const places[][2] = {{"", ""}, {"", ".debug/"}, {DEBUG_DIRECTORY, ""}};
-	const int directory = (int)(basename(module->raw_path) - module->raw_path);
-	GElf_Word checksum = 0;
-	const char *link = main->elf != NULL ? dwelf_elf_gnu_debuglink(main->elf, &checksum) : NULL;
+	const void *id = NULL;
+	const ssize_t size = image->elf != NULL ? dwelf_elf_gnu_build_id(image->elf, &id) : 0;
 
-	for (size_t i = 0; link != NULL && i < COUNT_OF(places); i++) {
-		char *path = memory_format("%s%s%.*s%s%s", root, places[i][0], directory,
-					   module->raw_path, places[i][1], link);
+	return (struct build_id){id, size > 0 ? MIN_OF((size_t)size, PROFILE_BUILD_ID_BYTES) : 0};
+}
 
-		/* The link may bear the module's own name, and lead back to it. */
-		if (i == 0 && strcmp(link, module->raw_path + directory) == 0)
-			free(path);
-		else if (try_debug_file(image, path, &module->record, checksum))
-			return true;
+bool image_has_build_id(const struct elf_image *image, struct build_id id)
+{
+	const struct build_id own = image_build_id(image);
+
+	return own.size > 0 && own.size == id.size && memcmp(own.bytes, id.bytes, id.size) == 0;
+}
+
+bool image_is_build(const struct elf_image *image, const struct profile_module *record,
+		    bool is_copy)
+{
+	if (record->build_id_size > 0)
+		return image_has_build_id(image, module_build_id(record));
+	return image->size == record->file_size &&
+	       (is_copy || image->modified_ns == record->file_mtime_ns);
+}
+
+struct build_id_text build_id_text(struct build_id id)
+{
+	struct build_id_text hex = {""};
+
+	for (size_t i = 0; i < MIN_OF(id.size, PROFILE_BUILD_ID_BYTES); i++)
+		snprintf(hex.text + 2 * i, 3, "%02x", id.bytes[i]);
+	return hex;
+}
+
+Elf_Scn *image_section_of_type(const struct elf_image *image, uint32_t type, GElf_Shdr *header)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section)) != NULL;)
+		if (gelf_getshdr(section, header) != NULL && header->sh_type == type)
+			return section;
+	return NULL;
+}
+
+struct named_section {
+	Elf_Scn *section; /* NULL if there is none */
+	bool is_compressed, is_zdebug;
+};
+
+/* The last, since a .dwo file has a .debug_info.dwo for each type unit before that of its code. */
+static struct named_section find_named(const struct elf_image *image, const char *wanted)
+{
+	struct named_section found = {0};
+	size_t names = 0;
+
+	if (image->elf == NULL || elf_getshdrstrndx(image->elf, &names) != 0)
+		return found;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section)) != NULL;) {
+		GElf_Shdr header;
+
+		if (gelf_getshdr(section, &header) == NULL || header.sh_type == SHT_NOBITS)
+			continue;
+		const char *name = elf_strptr(image->elf, names, header.sh_name);
+		const bool is_zdebug = name != NULL && strncmp(name, ".zdebug", 7) == 0;
+
+		if (name != NULL && name[0] == '.' && strcmp(name + 1 + is_zdebug, wanted + 1) == 0)
+			found = (struct named_section){
+				section, (header.sh_flags & SHF_COMPRESSED) != 0, is_zdebug};
 	}
-	return false;
+	return found;
 }
 
-bool image_open_debug(struct elf_image *image, const struct loaded_file *module,
-		      const struct elf_image *main, const char *sysroot)
+static struct cursor decompress_zstd(struct elf_image *image, Elf_Scn *section, size_t size)
 {
-	const char *const roots[] = {sysroot, ""};
+	const Elf_Data *data = elf_getdata(section, NULL);
+	const size_t head = gelf_fsize(image->elf, ELF_T_CHDR, 1, EV_CURRENT);
+	/* A damaged size must not end the tool, as memory_new would. */
+	void *bytes = malloc(MAX_OF(size, 1));
 
-	for (size_t i = 0; i < COUNT_OF(roots); i++)
-		if (roots[i] != NULL && (open_by_build_id(image, &module->record, roots[i]) ||
-					 open_by_link(image, module, main, roots[i])))
-			return true;
-	return false;
+	APPEND(image->buffers, image->buffer_count) = bytes;
+	if (bytes != NULL && data != NULL && data->d_size > head &&
+	    ZSTD_decompress(bytes, size, (const char *)data->d_buf + head, data->d_size - head) ==
+		    size)
+		return cursor_over(bytes, size);
+	image->problem = "a section's zstd stream is damaged";
+	return cursor_over("", 0);
+}
+
+struct cursor image_section(struct elf_image *image, const char *name)
+{
+	const struct named_section found = find_named(image, name);
+	GElf_Chdr header;
+
+	if (found.section == NULL)
+		return cursor_over("", 0);
+	if (found.is_compressed && gelf_getchdr(found.section, &header) != NULL &&
+	    header.ch_type == COMPRESSED_WITH_ZSTD)
+		return decompress_zstd(image, found.section, header.ch_size);
+	/* This fails harmlessly on a section that an earlier call decompressed. */
+	if (found.is_zdebug)
+		elf_compress_gnu(found.section, 0, 0);
+	const Elf_Data *data = !found.is_compressed || elf_compress(found.section, 0, 0) >= 0
+				       ? elf_getdata(found.section, NULL)
+				       : NULL;
+
+	if (data == NULL)
+		image->problem = elf_errmsg(-1);
+	return data != NULL && data->d_buf != NULL ? cursor_over(data->d_buf, data->d_size)
+						   : cursor_over("", 0);
+}
+
+enum debug_sections image_debug_sections(const struct elf_image *image)
+{
+	const struct named_section found = find_named(image, ".debug_info");
+
+	if (found.section == NULL)
+		return DEBUG_NONE;
+	return found.is_compressed || found.is_zdebug ? DEBUG_COMPRESSED : DEBUG_PLAIN;
+}
+
+bool image_has_full_symbols(const struct elf_image *image)
+{
+	GElf_Shdr header;
+
+	return image_section_of_type(image, SHT_SYMTAB, &header) != NULL ||
+	       find_named(image, ".gnu_debugdata").section != NULL;
 }
 
 /* The file's bytes from `address` to the end of its segment. */

@@ -1,6 +1,8 @@
 #include "symbolize/lookup.h"
 
 #include "base/demangle.h"
+#include "base/source_names.h"
+#include "symbolize/demangler.h"
 #include "util/xalloc.h"
 
 #include <inttypes.h>
@@ -10,8 +12,35 @@
 
 static bool defers_debug_info(const struct symbolizer *symbolizer, const struct dso *dso)
 {
-	return symbolizer->effort == SYMBOLIZE_QUICK && !dso->debug_info_tried &&
-	       dso->is_system_debug;
+	return symbolizer->effort == SYMBOLIZE_QUICK && dso->debug_info == NULL &&
+	       dso->is_compressed && !dso->module.record.is_executable && dso_is_system(dso);
+}
+
+const struct lookup *lookup_cached(const struct dso *dso, enum lookup_kind kind, uint64_t address)
+{
+	const uint32_t index = map_get(&dso->lookups_by_address, address, kind);
+
+	return index != MAP_ABSENT ? &dso->lookups[index] : NULL;
+}
+
+int lookup_compare_detail(const struct lookup *a, const struct lookup *b)
+{
+	if (lookup_has_name(a) != lookup_has_name(b))
+		return lookup_has_name(a) ? 1 : -1;
+	if (lookup_has_file(a) != lookup_has_file(b))
+		return lookup_has_file(a) ? 1 : -1;
+	return ORDER_OF(b->is_partial, a->is_partial);
+}
+
+/* Of equally detailed results a new one wins, unless it lacks the file that finds the function's
+ * start. */
+static bool replaces(const struct dso *dso, const struct lookup *lookup, const struct lookup *old)
+{
+	const int order = lookup_compare_detail(lookup, old);
+
+	return order > 0 ||
+	       (order == 0 && lookup->is_final && lookup->frame_count >= old->frame_count &&
+		(lookup_has_name(lookup) || dso->main.elf != NULL));
 }
 
 const struct lookup *lookup_cache_add(struct symbolizer *symbolizer, struct dso *dso,
@@ -22,8 +51,10 @@ const struct lookup *lookup_cache_add(struct symbolizer *symbolizer, struct dso 
 	const uint32_t index =
 		map_intern(&dso->lookups_by_address, lookup.address, lookup.kind, fresh);
 
-	if (index != fresh && (lookup.is_partial || !dso->lookups[index].is_partial))
+	if (index < fresh && !replaces(dso, &lookup, &dso->lookups[index])) {
+		dso->lookups[index].is_final |= lookup.is_final;
 		return &dso->lookups[index];
+	}
 	lookup.frames =
 		memcpy(memory_checked(arena_alloc(&symbolizer->frames, size)), lookup.frames, size);
 	if (index >= fresh)
@@ -37,7 +68,6 @@ struct named_frame frame_for_symbol(struct symbolizer *symbolizer, const char *s
 {
 	struct string_table *texts = &symbolizer->strings;
 	struct named_frame frame = {.file = string_intern(texts, "")};
-	char name[DEMANGLE_BYTES];
 
 	if (symbol == NULL || symbol[0] == '\0') {
 		frame.name =
@@ -56,90 +86,104 @@ struct named_frame frame_for_symbol(struct symbolizer *symbolizer, const char *s
 	const uint32_t known =
 		map_intern(&symbolizer->demangled_by_symbol, (uintptr_t)frame.symbol, 0, fresh);
 
-	if (known >= fresh)
+	if (known >= fresh) {
+		AUTO(memory_release) char *name = demangle_whole(stem);
+
 		APPEND(symbolizer->demangled, symbolizer->demangled_count) =
-			demangle(stem, DEMANGLE_PARAMETERS, name, sizeof(name))
-				? string_clean(texts, name)
-				: frame.symbol;
+			name != NULL ? string_clean(texts, name) : frame.symbol;
+	}
 	frame.name = symbolizer->demangled[known];
 	return frame;
 }
 
-static void set_source(struct symbolizer *symbolizer, struct named_frame *frame,
-		       const struct source_frame *source)
+/* `start` names the frame if it has no symbol. */
+static struct named_frame frame_for_source(struct symbolizer *symbolizer, struct dso *dso,
+					   const struct source_frame *source, uint64_t start)
 {
-	if (source->file == NULL)
-		return;
-	frame->line = source->line;
-	if (source->file[0] != '/' && source->directory != NULL && source->directory[0] == '/')
-		frame->file = string_format(&symbolizer->strings, "%s/%s", source->directory,
-					    source->file);
-	else
-		frame->file = string_clean(&symbolizer->strings, source->file);
+	struct named_frame frame =
+		frame_for_symbol(symbolizer, source->symbol, start, dso->module.name);
+	char name[DEMANGLE_BYTES];
+
+	if (source->name != NULL && source->name[0] != '\0' && !symbol_is_mangled(frame.symbol))
+		frame.name = string_clean(&symbolizer->strings, source->name);
+	else if (dso_symbols(dso)->has_nim && source_name_of_nim(frame.symbol, name, sizeof(name)))
+		frame.name = string_clean(&symbolizer->strings, name);
+	if (source->file != NULL) {
+		frame.file = string_clean(&symbolizer->strings, source->file);
+		frame.line = source->line;
+	}
+	return frame;
+}
+
+/* The symbol table names a whole function. DWARF's name stays if it is the same, as in Fortran. */
+static void use_symbol(struct source_frame *source, const char *symbol)
+{
+	if (source->name != NULL && strcmp(symbol, "MAIN__") != 0 &&
+	    strncasecmp(symbol, source->name, strlen(source->name)) != 0)
+		source->name = NULL;
+	source->symbol = symbol;
 }
 
 /* Stores the function's start if it has no symbol. Never takes the nearest symbol instead. */
 static const char *symbol_at(struct dso *dso, uint64_t address, uint64_t *start)
 {
-	const char *symbol = symbol_table_find(&dso->symbols, address);
+	const char *symbol = symbol_table_find(dso_symbols(dso), address);
 	uint64_t found = 0;
 
 	if (symbol != NULL || !image_unwind_start(&dso->main, address, &found))
 		return symbol;
 	*start = found;
-	return symbol_table_find(&dso->symbols, found);
+	return symbol_table_find(dso_symbols(dso), found);
 }
 
-/* The cached result, if any. `settled` is false if a new lookup could add to it. */
-static const struct lookup *recall(const struct symbolizer *symbolizer, struct dso *dso,
-				   struct lookup key, bool *settled)
+/* Whether files that have appeared since a result was stored, or were skipped, may add to it. */
+static bool may_improve(const struct symbolizer *symbolizer, struct dso *dso,
+			const struct lookup *known)
 {
-	const uint32_t index = map_get(&dso->lookups_by_address, key.address, key.kind);
-	const struct lookup *known = index != MAP_ABSENT ? &dso->lookups[index] : NULL;
+	if (known->is_final)
+		return false;
+	if (symbolizer->search.options.is_thorough)
+		return dso_open(dso);
+	if (known->is_partial)
+		return dso_open(dso) && dso->has_dwarf && !defers_debug_info(symbolizer, dso);
+	return !dso->has_stored_lines && dso_open(dso) &&
+	       (dso->has_dwarf || (dso->has_full_symbols && !lookup_has_name(known)));
+}
 
-	if (known == NULL)
-		*settled = !dso_open(dso, symbolizer->sysroot);
-	else
-		*settled = !known->is_partial || !dso_open(dso, symbolizer->sysroot) ||
-			   dso->main.elf == NULL || defers_debug_info(symbolizer, dso) ||
-			   dso_debug_info(dso) == NULL;
-	return known;
+static bool needs_lookup(const struct symbolizer *symbolizer, struct dso *dso,
+			 const struct lookup *known)
+{
+	return known != NULL ? may_improve(symbolizer, dso, known) : dso_open(dso);
 }
 
 static size_t find_sources(const struct symbolizer *symbolizer, struct dso *dso,
 			   struct lookup *lookup, struct source_frame sources[MAX_INLINED])
 {
-	lookup->is_partial = defers_debug_info(symbolizer, dso);
-	struct debug_info *info = lookup->is_partial ? NULL : dso_debug_info(dso);
-
+	lookup->is_final = !defers_debug_info(symbolizer, dso);
 	sources[0] = (struct source_frame){0};
-	const size_t count = info != NULL ? debug_info_frames(info, lookup->address, sources) : 0;
+	const size_t count = lookup->is_final ? dso_frames(dso, lookup->address, sources) : 0;
 
+	lookup->is_partial = !lookup->is_final || dso_problem(dso) != NULL;
 	return MAX_OF(count, 1);
 }
 
 const struct lookup *lookup_site(struct symbolizer *symbolizer, struct dso *dso, struct site site)
 {
-	struct lookup lookup = {LOOKUP_SITE,
-				.address = site.address - (site.kind == PROFILE_SITE_RETURN)};
+	struct lookup lookup = {LOOKUP_SITE, .address = lookup_address(site)};
 	struct source_frame sources[MAX_INLINED];
 	struct named_frame frames[MAX_INLINED];
 	uint64_t start = site.address;
-	bool settled = false;
-	const struct lookup *known = recall(symbolizer, dso, lookup, &settled);
+	const struct lookup *known = lookup_cached(dso, lookup.kind, lookup.address);
 
-	if (settled)
+	if (!needs_lookup(symbolizer, dso, known))
 		return known;
 	const size_t count = find_sources(symbolizer, dso, &lookup, sources);
 	const char *symbol = symbol_at(dso, lookup.address, &start);
 
 	if (symbol != NULL)
-		sources[count - 1].symbol = symbol;
-	for (size_t i = 0; i < count; i++) {
-		frames[i] =
-			frame_for_symbol(symbolizer, sources[i].symbol, start, dso->module.name);
-		set_source(symbolizer, &frames[i], &sources[i]);
-	}
+		use_symbol(&sources[count - 1], symbol);
+	for (size_t i = 0; i < count; i++)
+		frames[i] = frame_for_source(symbolizer, dso, &sources[i], start);
 	lookup.frames = frames;
 	lookup.frame_count = (uint32_t)count;
 	return lookup_cache_add(symbolizer, dso, lookup);
@@ -152,7 +196,7 @@ const struct lookup *lookup_site(struct symbolizer *symbolizer, struct dso *dso,
  */
 static const char *probe_symbol(struct dso *dso, const struct probe *probe)
 {
-	const char *found = symbol_table_find(&dso->symbols, probe->address);
+	const char *found = symbol_table_find(dso_symbols(dso), probe->address);
 	const char *recorded = probe->raw_symbol;
 
 	if (found == NULL)
@@ -167,22 +211,21 @@ const struct lookup *lookup_probe(struct symbolizer *symbolizer, struct dso *dso
 {
 	struct lookup lookup = {LOOKUP_PROBE, .address = probe->address};
 	struct source_frame sources[MAX_INLINED];
-	bool settled = false;
-	const struct lookup *known = recall(symbolizer, dso, lookup, &settled);
+	const struct lookup *known = lookup_cached(dso, lookup.kind, lookup.address);
 	/* For a function that the user chose, read DWARF now, to warn of inlined copies. */
 	const bool chosen = strcmp(probe->heap, "malloc") != 0;
 
-	if (settled)
+	if (!needs_lookup(symbolizer, dso, known))
 		return known;
-	if (chosen)
+	if (chosen && defers_debug_info(symbolizer, dso))
 		dso_debug_info(dso);
-	const size_t count = find_sources(symbolizer, dso, &lookup, sources);
-	struct named_frame frame = frame_for_symbol(symbolizer, probe_symbol(dso, probe),
-						    probe->address, dso->module.name);
+	struct source_frame *source = &sources[find_sources(symbolizer, dso, &lookup, sources) - 1];
 
-	set_source(symbolizer, &frame, &sources[count - 1]);
-	if (dso->debug_info != NULL)
-		lookup.inlined = debug_info_inlined(dso->debug_info, probe->address, chosen);
+	use_symbol(source, probe_symbol(dso, probe));
+	const struct named_frame frame = frame_for_source(symbolizer, dso, source, probe->address);
+
+	if (lookup.is_final)
+		lookup.inlined = dso_inlined(dso, probe->address, chosen);
 	lookup.frames = &frame;
 	lookup.frame_count = 1;
 	return lookup_cache_add(symbolizer, dso, lookup);

@@ -9,7 +9,29 @@ const struct lookup *lookup_site(struct symbolizer *symbolizer, struct dso *dso,
 const struct lookup *lookup_probe(struct symbolizer *symbolizer, struct dso *dso,
 				  const struct probe *probe);
 
-/* Adds a result, or replaces a partial one, and returns the one that is kept. Copies its frames. */
+/* The cached result for the site or the probe, or NULL. Opens no file. */
+const struct lookup *lookup_cached(const struct dso *dso, enum lookup_kind kind, uint64_t address);
+
+/* The address that stands for a site: a return address is named by its call. */
+static inline uint64_t lookup_address(struct site site)
+{
+	return site.address - (site.kind == PROFILE_SITE_RETURN);
+}
+
+static inline bool lookup_has_name(const struct lookup *lookup)
+{
+	return !name_is_address(lookup->frames[lookup->frame_count - 1].name);
+}
+
+static inline bool lookup_has_file(const struct lookup *lookup)
+{
+	return lookup->frames[0].file[0] != '\0';
+}
+
+/* Positive if `a` tells more of the address than `b`, and negative if less. */
+int lookup_compare_detail(const struct lookup *a, const struct lookup *b);
+
+/* Adds a result unless the cached one is as good, and returns the one kept. Copies its frames. */
 const struct lookup *lookup_cache_add(struct symbolizer *symbolizer, struct dso *dso,
 				      struct lookup lookup);
 

@@ -15,6 +15,12 @@ struct named_frame {
 	bool is_wrapper;    /* its allocations are charged to its caller */
 };
 
+/* Whether the function has no symbol, and goes by its address. */
+static inline bool name_is_address(const char *name)
+{
+	return name[0] == '0' && name[1] == 'x' && __builtin_strchr(name, '@') != NULL;
+}
+
 /* Whether the compiler also inlined a function somewhere. A probe misses the inlined calls. */
 enum inlined_copies {
 	INLINED_UNKNOWN, /* no debug information */

@@ -16,7 +16,7 @@ struct naming {
 	const struct profile *profile;
 	struct dso **dsos;
 	struct map warned;
-	struct map wrappers;         /* (symbol and file, dso): whether it is one */
+	struct map wrappers;         /* (name, the rest of a frame): whether it is one */
 	struct map marked_by_lookup; /* processes repeat each other's sites */
 	struct named_frame *scripts;
 	const char *empty;
@@ -47,6 +47,19 @@ static void warn_of_file(struct naming *naming, const struct dso *dso)
 			     : "has changed since it was recorded (another build id or file)"));
 }
 
+static void warn_of_unread(struct naming *naming)
+{
+	for (size_t i = 0; i < naming->profile->module_count; i++) {
+		struct dso *dso = naming->dsos[i];
+
+		if (dso_problem(dso) != NULL)
+			warn(naming, string_format(&naming->symbolizer->strings,
+						   "some names or lines of %s are missing, since "
+						   "its debug information cannot be read: %s",
+						   dso->module.path, dso_problem(dso)));
+	}
+}
+
 static struct named_frame *new_frames(struct naming *naming, size_t count)
 {
 	return memory_checked(
@@ -74,12 +87,13 @@ static struct named_frame synthetic_frame(const struct naming *naming, const cha
 static bool is_wrapper(struct naming *naming, const struct named_frame *frame,
 		       const struct dso *dso)
 {
-	const uint64_t key = hash64_pair((uintptr_t)frame->file, (uintptr_t)dso);
-	const uint32_t known = map_get(&naming->wrappers, (uintptr_t)frame->symbol, key);
+	const uint64_t key = hash64_pair(hash64_pair((uintptr_t)frame->file, (uintptr_t)dso),
+					 (uintptr_t)frame->symbol);
+	const uint32_t known = map_get(&naming->wrappers, (uintptr_t)frame->name, key);
 
 	if (known != MAP_ABSENT)
 		return known;
-	return map_intern(&naming->wrappers, (uintptr_t)frame->symbol, key,
+	return map_intern(&naming->wrappers, (uintptr_t)frame->name, key,
 			  frame_is_wrapper(frame, &dso->module, &naming->profile->options));
 }
 
@@ -244,6 +258,9 @@ void names_init(struct names *names, struct symbolizer *symbolizer, const struct
 	for (uint32_t i = 0; i < profile->site_count; i++)
 		names->sites[i] = name_site(&naming, i);
 	warn_of_inlined_copies(&naming);
+	warn_of_unread(&naming);
+	for (size_t i = 0; i < profile->module_count; i++)
+		dso_save_cache(naming.dsos[i]);
 	free((void *)naming.dsos);
 	free(naming.scripts);
 	map_deinit(&naming.warned);

@@ -12,6 +12,7 @@
 #include "format/profile_file.h"
 #include "reader/profile_index.h"
 #include "symbolize/lookup.h"
+#include "symbolize/source_path.h"
 #include "util/xalloc.h"
 
 #include <stdio.h>
@@ -58,12 +59,10 @@ static void put_lookup(struct cache_writer *writer, const struct lookup *lookup)
 }
 
 /* --budget must tell an idle function from a misspelt one, after a rebuild too. */
-static void put_symbols(struct cache_writer *writer, const struct symbolizer *symbolizer,
-			struct dso *dso)
+static void put_symbols(struct cache_writer *writer, struct dso *dso)
 {
-	const bool wanted = !dso_is_system(dso) && dso->stored_symbols == NULL &&
-			    dso_open(dso, symbolizer->sysroot);
-	const size_t count = wanted ? dso->symbols.count : 0;
+	const bool wanted = !dso_is_system(dso) && dso->stored_symbols == NULL && dso_open(dso);
+	const size_t count = wanted ? dso_symbols(dso)->count : 0;
 	const struct function_symbol *symbols = dso->symbols.symbols;
 	size_t size = 0;
 
@@ -87,7 +86,7 @@ static char *encode(struct symbolizer *symbolizer, const struct profile *profile
 	put_number(&writer, count);
 	for (size_t i = 0; i < count; i++) {
 		put_text(&writer, dsos[i]->key);
-		put_symbols(&writer, symbolizer, dsos[i]);
+		put_symbols(&writer, dsos[i]);
 		put_number(&writer, dsos[i]->lookup_count);
 		for (size_t j = 0; j < dsos[i]->lookup_count; j++)
 			put_lookup(&writer, &dsos[i]->lookups[j]);
@@ -133,6 +132,18 @@ static const char *get_text(struct cache_reader *reader)
 	return "";
 }
 
+/* Version 0.1 stored paths as the compiler wrote them. */
+static const char *get_path(struct cache_reader *reader)
+{
+	const char *path = get_text(reader);
+
+	if (strstr(path, "./") == NULL)
+		return path;
+	AUTO(memory_release) char *normal = source_path_join(NULL, NULL, path);
+
+	return string_clean(&reader->symbolizer->strings, normal);
+}
+
 static uint32_t get_number(struct cache_reader *reader, uint32_t least, uint32_t most)
 {
 	const uint64_t number = cursor_uleb(&reader->bytes);
@@ -156,12 +167,14 @@ static void get_lookup(struct cache_reader *reader, struct dso *dso)
 	for (size_t i = 0; i < lookup.frame_count; i++) {
 		frames[i].name = get_text(reader);
 		frames[i].symbol = get_text(reader);
-		frames[i].file = get_text(reader);
+		frames[i].file = get_path(reader);
 		frames[i].line = get_number(reader, 0, UINT32_MAX);
 		frames[i].is_wrapper = false;
 	}
-	if (dso != NULL && !reader->bytes.failed)
-		lookup_cache_add(reader->symbolizer, dso, lookup);
+	if (dso == NULL || reader->bytes.failed)
+		return;
+	dso->has_stored_lines |= frames[0].file[0] != '\0';
+	lookup_cache_add(reader->symbolizer, dso, lookup);
 }
 
 static void get_dso(struct cache_reader *reader)
@@ -185,7 +198,8 @@ bool symbol_cache_load(struct symbolizer *symbolizer, const struct profile *prof
 	const struct chunk_list *list = &profile->index->names;
 	bool whole = true;
 
-	for (size_t i = 0; i < list->count; i++) {
+	/* The newest first, since the first of equally detailed lookups is kept. */
+	for (size_t i = list->count; i-- > 0;) {
 		struct cache_reader reader = {
 			symbolizer, chunk_cursor(profile->index, &list->chunks[i]), NULL, 0};
 

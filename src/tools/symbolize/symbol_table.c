@@ -10,14 +10,6 @@
 #define MAX_NESTED 16
 #define VERSION_HIDDEN 0x8000
 
-static Elf_Scn *find_section(Elf *elf, uint32_t type, GElf_Shdr *header)
-{
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) != NULL;)
-		if (gelf_getshdr(section, header) != NULL && header->sh_type == type)
-			return section;
-	return NULL;
-}
-
 static bool is_code(Elf *elf, const GElf_Sym *symbol)
 {
 	const int type = GELF_ST_TYPE(symbol->st_info);
@@ -51,15 +43,16 @@ bool symbol_table_add(struct symbol_table *table, const struct elf_image *image)
 
 	if (image->elf == NULL)
 		return false;
-	Elf_Scn *section = find_section(image->elf, SHT_SYMTAB, &header);
+	Elf_Scn *section = image_section_of_type(image, SHT_SYMTAB, &header);
 
-	if (section == NULL && (section = find_section(image->elf, SHT_DYNSYM, &header)) == NULL)
+	if (section == NULL &&
+	    (section = image_section_of_type(image, SHT_DYNSYM, &header)) == NULL)
 		return false;
 	GElf_Shdr ignored;
 	Elf_Data *data = elf_getdata(section, NULL);
 	Elf_Data *versions =
 		header.sh_type == SHT_DYNSYM
-			? elf_getdata(find_section(image->elf, SHT_GNU_versym, &ignored), NULL)
+			? elf_getdata(image_section_of_type(image, SHT_GNU_versym, &ignored), NULL)
 			: NULL;
 
 	for (int i = 0; data != NULL && gelf_getsym(data, i, &symbol) != NULL; i++) {
@@ -67,11 +60,13 @@ bool symbol_table_add(struct symbol_table *table, const struct elf_image *image)
 					   ? elf_strptr(image->elf, header.sh_link, symbol.st_name)
 					   : NULL;
 
-		if (name != NULL && name[0] != '\0')
-			APPEND(table->symbols, table->count) =
-				(struct function_symbol){symbol.st_value, symbol.st_size, name,
-							 GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
-							 is_old_version(versions, i, name)};
+		if (name == NULL || name[0] == '\0')
+			continue;
+		table->has_nim |= strcmp(name, "NimMain") == 0;
+		APPEND(table->symbols, table->count) =
+			(struct function_symbol){symbol.st_value, symbol.st_size, name,
+						 GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
+						 is_old_version(versions, i, name)};
 	}
 	table->sorted = false;
 	return header.sh_type == SHT_SYMTAB;

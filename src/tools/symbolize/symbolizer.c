@@ -5,7 +5,6 @@
 #include "util/xalloc.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,7 +13,7 @@ struct symbolizer *symbolizer_new(enum symbolize_effort effort, const char *sysr
 	struct symbolizer *symbolizer = NEW_ARRAY(struct symbolizer, 1);
 
 	symbolizer->effort = effort;
-	symbolizer->sysroot = sysroot != NULL ? string_intern(&symbolizer->strings, sysroot) : NULL;
+	symbolizer->search.options.sysroot = sysroot;
 	return symbolizer;
 }
 
@@ -24,6 +23,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
 		return;
 	for (size_t i = 0; i < symbolizer->dso_count; i++)
 		dso_free(symbolizer->dsos[i]);
+	file_search_deinit(&symbolizer->search);
 	free((void *)symbolizer->dsos);
 	free((void *)symbolizer->demangled);
 	map_deinit(&symbolizer->dsos_by_key);
@@ -41,13 +41,12 @@ struct string_table *symbolizer_strings(struct symbolizer *symbolizer)
 static const char *key_of(struct symbolizer *symbolizer, const struct loaded_file *module)
 {
 	const struct profile_module *record = &module->record;
-	char build[2 * PROFILE_BUILD_ID_BYTES + 1];
 
-	snprintf(build, sizeof(build), "%" PRIu64 "-%" PRIu64, record->file_size,
-		 record->file_mtime_ns);
-	for (size_t i = 0; i < record->build_id_size; i++)
-		snprintf(build + 2 * i, 3, "%02x", record->build_id[i]);
-	return string_format(&symbolizer->strings, "%s %s", build, module->path);
+	if (record->build_id_size == 0)
+		return string_format(&symbolizer->strings, "%" PRIu64 "-%" PRIu64 " %s",
+				     record->file_size, record->file_mtime_ns, module->path);
+	return string_format(&symbolizer->strings, "%s %s",
+			     build_id_text(module_build_id(record)).text, module->path);
 }
 
 static struct dso *dso_for(struct symbolizer *symbolizer, const struct loaded_file *module)
@@ -61,6 +60,8 @@ static struct dso *dso_for(struct symbolizer *symbolizer, const struct loaded_fi
 	struct dso *dso = NEW_ARRAY(struct dso, 1);
 
 	dso->key = key;
+	dso->search = &symbolizer->search;
+	dso->uses_user_cache = symbolizer->effort == SYMBOLIZE_FULL;
 	dso->module = (struct loaded_file){
 		.raw_path = string_intern(&symbolizer->strings, module->raw_path),
 		.raw_loaded_as = string_intern(&symbolizer->strings, module->raw_loaded_as),
@@ -94,16 +95,15 @@ struct dso **symbolizer_distinct_dsos(struct symbolizer *symbolizer, const struc
 	return dsos;
 }
 
-static bool each_function(struct symbolizer *symbolizer, struct dso *dso, function_visitor *visit,
-			  void *context)
+static bool each_function(struct dso *dso, function_visitor *visit, void *context)
 {
-	if (!dso_open(dso, symbolizer->sysroot)) {
+	if (!dso_open(dso)) {
 		for (size_t at = 0; at < dso->stored_symbols_size;
 		     at += strlen(dso->stored_symbols + at) + 1)
 			if (!visit(dso->stored_symbols + at, &dso->module, context))
 				return false;
 	}
-	for (size_t i = 0; i < dso->symbols.count; i++)
+	for (size_t i = 0; i < dso_symbols(dso)->count; i++)
 		if (!visit(dso->symbols.symbols[i].name, &dso->module, context))
 			return false;
 	return true;
@@ -117,7 +117,7 @@ bool symbolizer_each_function(struct symbolizer *symbolizer, const struct profil
 	struct dso **dsos = symbolizer_distinct_dsos(symbolizer, profile, &count);
 
 	for (size_t i = 0; i < count; i++)
-		if (!each_function(symbolizer, dsos[i], visit, context))
+		if (!each_function(dsos[i], visit, context))
 			return false;
 	return true;
 }
@@ -167,8 +167,7 @@ bool symbolizer_finds_inlined(struct symbolizer *symbolizer, const struct profil
 	struct dso **dsos = symbolizer_distinct_dsos(symbolizer, profile, &count);
 
 	for (size_t i = 0; i < count; i++) {
-		if (!loaded_file_matches(&dsos[i]->module, pattern) ||
-		    !dso_open(dsos[i], symbolizer->sysroot))
+		if (!loaded_file_matches(&dsos[i]->module, pattern) || !dso_open(dsos[i]))
 			continue;
 		struct debug_info *info = dso_debug_info(dsos[i]);
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "reader/profile.h"
+#include "symbolize/file_search.h"
 #include "symbolize/named_frame.h"
 
 enum symbolize_effort {
@@ -18,13 +18,13 @@ enum symbolize_effort {
 
 struct symbolizer {
 	enum symbolize_effort effort;
-	const char *sysroot;
+	struct file_search search;
 	struct string_table strings;
 	struct arena frames;
 	struct dso **dsos;
 	size_t dso_count;
 	struct map dsos_by_key;
-	const char **demangled;
+	const char **demangled; /* each symbol is demangled once */
 	size_t demangled_count;
 	struct map demangled_by_symbol;
 };
