@@ -7,6 +7,8 @@ os_sources =
 common_sources =
 # The rest of the library's internals.
 library_sources =
+# What the library and its dependencies would take from libc.
+nolibc_sources =
 # The library's constructor and exports.
 agent_sources =
 # For both tools.
@@ -31,31 +33,36 @@ AM_LDFLAGS = $(SANITIZERS)
 # What code inside another's process needs, whatever the builder asks for. LTO would bring calls
 # to memcpy back and cannot see into assembly; -fexceptions would make us depend on libgcc_s.
 inside_cflags = $(AM_CFLAGS) -fvisibility=hidden
-inside_overrides = -fPIC -fasynchronous-unwind-tables -fno-exceptions -fno-lto -fno-sanitize=all
+inside_overrides = -fPIC -fasynchronous-unwind-tables -fno-exceptions -fno-lto -fno-sanitize=all \
+	-Wp,-U_FORTIFY_SOURCE
 hit_path_overrides = $(inside_overrides) -mgeneral-regs-only -ffreestanding -fno-stack-protector \
-	-Wp,-U_FORTIFY_SOURCE $(HIT_PATH_CFLAGS)
+	$(HIT_PATH_CFLAGS)
 
 # Automake puts the builder's CFLAGS after ours, so these go at the end of CFLAGS itself.
 inside_objects = $(libinside_a_OBJECTS) $(libinside32_a_OBJECTS) $(libtrapprof_so_OBJECTS) \
 	$(lib32_libtrapprof_so_OBJECTS)
-hit_path_objects = $(libhit_a_OBJECTS) $(libhit32_a_OBJECTS)
+hit_path_objects = $(libhit_a_OBJECTS) $(libhit32_a_OBJECTS) $(libnolibc_a_OBJECTS) \
+	$(libnolibc32_a_OBJECTS)
 $(inside_objects): override CFLAGS += $(inside_overrides)
 $(hit_path_objects): override CFLAGS += $(hit_path_overrides)
 
-# The start files would supply i386's get_pc_thunk functions without unwind rules, and a thread
-# that is cancelled in one would skip its cleanups.
-library_link = $(CCLD) $(CFLAGS) $(LDFLAGS) $(inside_overrides) -shared -nostartfiles \
+# Without libc, one build loads under any glibc and under musl. The start files would supply i386's
+# get_pc_thunk functions without unwind rules, and a thread cancelled in one would skip its cleanups.
+library_link = $(CCLD) $(CFLAGS) $(LDFLAGS) $(inside_overrides) -shared -nostdlib \
 	-Wl,-z,now,-z,relro,-z,initfirst,-z,nodelete,-z,defs,-z,noexecstack,-z,text \
 	-Wl,--exclude-libs,ALL,--as-needed,-soname,libtrapprof.so
 library_libs = $(CAPSTONE_LDFLAGS) -l:libcapstone.a -liberty
 
-noinst_LIBRARIES = libhit.a libinside.a libtools.a libquery.a
+noinst_LIBRARIES = libhit.a libinside.a libnolibc.a libtools.a libquery.a
 libhit_a_SOURCES = $(hit_path_sources)
 libhit_a_CPPFLAGS = $(lib_cppflags)
 libhit_a_CFLAGS = $(inside_cflags)
 libinside_a_SOURCES = $(common_sources) $(library_sources)
 libinside_a_CPPFLAGS = $(lib_cppflags)
 libinside_a_CFLAGS = $(inside_cflags)
+libnolibc_a_SOURCES = $(nolibc_sources)
+libnolibc_a_CPPFLAGS = $(lib_cppflags)
+libnolibc_a_CFLAGS = $(inside_cflags)
 
 # The shared libraries are _PROGRAMS to Automake: libtool has no way to build two word sizes.
 lib64execdir = $(libdir)
@@ -64,12 +71,12 @@ libtrapprof_so_SOURCES = $(agent_sources)
 libtrapprof_so_CPPFLAGS = $(lib_cppflags)
 libtrapprof_so_CFLAGS = $(inside_cflags)
 libtrapprof_so_LINK = $(library_link) -o $@
-libtrapprof_so_LDADD = libinside.a libhit.a $(library_libs)
+libtrapprof_so_LDADD = libinside.a libhit.a $(library_libs) libnolibc.a libhit.a -lgcc
 
 lib32dir = $(exec_prefix)/lib32
 lib32execdir = $(lib32dir)
 if I386
-noinst_LIBRARIES += libhit32.a libinside32.a
+noinst_LIBRARIES += libhit32.a libinside32.a libnolibc32.a
 lib32exec_PROGRAMS = lib32/libtrapprof.so
 endif
 libhit32_a_SOURCES = $(libhit_a_SOURCES)
@@ -78,11 +85,14 @@ libhit32_a_CFLAGS = $(inside_cflags)
 libinside32_a_SOURCES = $(libinside_a_SOURCES)
 libinside32_a_CPPFLAGS = $(lib_cppflags) -m32
 libinside32_a_CFLAGS = $(inside_cflags)
+libnolibc32_a_SOURCES = $(nolibc_sources)
+libnolibc32_a_CPPFLAGS = $(lib_cppflags) -m32
+libnolibc32_a_CFLAGS = $(inside_cflags)
 lib32_libtrapprof_so_SOURCES = $(agent_sources)
 lib32_libtrapprof_so_CPPFLAGS = $(lib_cppflags) -m32
 lib32_libtrapprof_so_CFLAGS = $(inside_cflags)
 lib32_libtrapprof_so_LINK = $(library_link) -m32 -o $@
-lib32_libtrapprof_so_LDADD = libinside32.a libhit32.a $(library_libs)
+lib32_libtrapprof_so_LDADD = libinside32.a libhit32.a $(library_libs) libnolibc32.a libhit32.a -lgcc
 
 # The launcher looks for this tree beside itself, then in ../lib/trapprof.
 preloaddir = $(dir $(bindir:/=))lib/trapprof/preload

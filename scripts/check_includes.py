@@ -18,7 +18,6 @@ LAYERS = {
         "format": "config",
     },
     "lib": {
-        "nolibc": "",
         "modules": "",
         "patch": "modules",
         "sigtrap": "patch",
@@ -28,6 +27,7 @@ LAYERS = {
         "stack": "session unwind",
         "shadow": "",
         "thread": "stack shadow",
+        "nolibc": "thread",
         "heap": "thread",
         "hit": "heap",
         "script": "hit",

@@ -17,6 +17,17 @@ GPERFTOOLS_API = {
     "ProfilerStop",
     "ProfilingIsEnabledForAllThreads",
 }
+WEAK_IMPORTS = {
+    "_Unwind_RaiseException",
+    "__libc_single_threaded",
+    "__register_atfork",
+    "dl_iterate_phdr",
+    "environ",
+    "getauxval",
+    "gnu_get_libc_version",
+    "program_invocation_name",
+    "pthread_atfork",
+}
 # The linker's own, and the compiler's 64-bit division for i386, which is linked in and hidden.
 HIT_PATH_MAY_USE = {
     "_GLOBAL_OFFSET_TABLE_",
@@ -80,15 +91,13 @@ def test_exports_are_the_public_interfaces(bits):
     assert exported == declared | GPERFTOOLS_API | {"Init_libtrapprof"}
 
 
-def test_library_needs_only_libc(bits):
-    needed = set(re.findall(r"\(NEEDED\).*\[(.*)\]", dynamic_section(bits)))
-    assert needed - {"ld-linux-x86-64.so.2", "ld-linux.so.2"} == {"libc.so.6"}
+def test_library_needs_no_other(bits):
+    assert re.findall(r"\((?:NEEDED|VERNEED)\).*", dynamic_section(bits)) == []
 
 
-def test_library_never_reaches_the_programs_heap(bits):
-    imported = symbols(LIBRARY[bits], "--dynamic", "--undefined-only")
-    allocating = {"malloc", "calloc", "realloc", "free", "qsort", "strdup", "fopen", "dlopen"}
-    assert imported and imported & allocating == set()
+def test_library_imports_only_a_few_weak_symbols(bits):
+    lines = run([need("nm"), "--dynamic", "--undefined-only", LIBRARY[bits]]).stdout.splitlines()
+    assert {tuple(line.split()) for line in lines} == {("w", name) for name in WEAK_IMPORTS}
 
 
 def test_library_starts_first_and_binds_at_once(bits):

@@ -1,9 +1,7 @@
 #include "agent/api.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <string.h>
-#include <sys/auxv.h>
 
 #include "agent/lifecycle.h"
 #include "agent/thread_hooks.h"
@@ -17,48 +15,25 @@
 #include "writer/shared_records.h"
 
 #pragma GCC visibility push(default)
+#include "modules/host_program.h"
+#include "os/tid_lock.h"
 #include "trapprof.h"
 #pragma GCC visibility pop
 
-static pthread_mutex_t api_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct tid_lock api_lock;
 static uint32_t chosen_frequency;
 
 static struct error last_error;
 
-static void reset_api_lock(void)
+static void enter(void)
 {
-	api_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-}
-
-static void watch_forks(void)
-{
-	pthread_atfork(NULL, NULL, reset_api_lock);
-}
-
-/* What a call must put back as the program had it. */
-struct caller_state {
-	int errno_before;
-	int cancel_state;
-};
-
-static struct caller_state enter(void)
-{
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
 	thread_ignore_begin();
-	struct caller_state saved = {.errno_before = errno};
-
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved.cancel_state);
-	pthread_once(&once, watch_forks);
-	pthread_mutex_lock(&api_lock);
-	return saved;
+	tid_lock_take(&api_lock);
 }
 
-static int leave(struct caller_state saved, int result)
+static int leave(int result)
 {
-	pthread_mutex_unlock(&api_lock);
-	pthread_setcancelstate(saved.cancel_state, NULL);
-	errno = saved.errno_before;
+	tid_lock_release(&api_lock);
 	thread_ignore_end();
 	return result;
 }
@@ -107,21 +82,21 @@ static int start(const struct start_request *request, struct error *err)
 
 int api_start(const struct start_request *request)
 {
-	const struct caller_state saved = enter();
+	enter();
 	const int result = start(request, &last_error);
 
 	if (result == 0)
 		last_error.text[0] = '\0';
-	return leave(saved, result);
+	return leave(result);
 }
 
 int api_stop(void)
 {
-	const struct caller_state saved = enter();
+	enter();
 	const int result = agent_current() != NULL ? 0 : -ESRCH;
 
 	agent_stop();
-	return leave(saved, result);
+	return leave(result);
 }
 
 int trapprof_start(const char *path, const char *options)
@@ -199,12 +174,12 @@ int trapprof_set_frequency(int hertz)
 {
 	if (hertz < 1 || hertz > OPTIONS_MAX_FREQUENCY)
 		return -EINVAL;
-	const struct caller_state saved = enter();
+	enter();
 	const struct agent_state *agent = agent_current();
 
 	chosen_frequency = (uint32_t)hertz;
 	timer_stop();
-	return leave(saved, agent == NULL || threads_sample(agent, chosen_frequency) ? 0 : -ENOMEM);
+	return leave(agent == NULL || threads_sample(agent, chosen_frequency) ? 0 : -ENOMEM);
 }
 
 int trapprof_thread_counts(uint64_t *hits, uint64_t *bytes)

@@ -1,17 +1,20 @@
 /* The functions of gperftools' profiler.h, with its types and its return conventions. */
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "agent/api.h"
 #include "agent/lifecycle.h"
+#include "base/span.h"
 #include "hit/periodic.h"
 #include "instrument/instrument.h"
 #include "sampler/timer.h"
 #include "thread/ignore.h"
 #include "unwind/dwarf_walk.h"
+
+#pragma weak environ
 
 struct gperftools_options {
 	int (*filter_in_thread)(void *argument);
@@ -30,18 +33,19 @@ static int start(const char *path, const struct gperftools_options *given)
 	struct start_request request = {.path = path, .options = "--cpu"};
 	char options[64];
 
-	thread_ignore_begin();
-	const char *frequency = getenv("CPUPROFILE_FREQUENCY");
-	const size_t digits = frequency != NULL ? strspn(frequency, "0123456789") : 0;
+	const char *value = "";
+	uint64_t frequency = 0;
 
-	/* As gperftools does, pass over a value that is no number and lower one that is too high.
-	 */
-	if (digits > 0 && digits < 10 && strtol(frequency, NULL, 10) > 0) {
-		(void)snprintf(options, sizeof(options), "--cpu --frequency=%ld",
-			       MIN_OF(strtol(frequency, NULL, 10), OPTIONS_MAX_FREQUENCY));
+	if (environ != NULL)
+		(void)options_find_variable(environ, "CPUPROFILE_FREQUENCY", &value);
+	const struct span digits = {value, strspn(value, "0123456789")};
+
+	/* As gperftools does, ignore a value that is no number and lower one that is too high. */
+	if (digits.length < 10 && span_to_number(digits, &frequency) && frequency > 0) {
+		(void)snprintf(options, sizeof(options), "--cpu --frequency=%d",
+			       (int)MIN_OF(frequency, OPTIONS_MAX_FREQUENCY));
 		request.options = options;
 	}
-	thread_ignore_end();
 	if (given != NULL) {
 		request.filter = given->filter_in_thread;
 		request.filter_argument = given->filter_in_thread_arg;

@@ -16,10 +16,14 @@
 #include "sampler/timer.h"
 #include "session/toggle.h"
 #include "thread/ignore.h"
+#include "thread/thread_tls.h"
 #include "writer/shared_records.h"
 
-/* pthread_atfork needs it, and the library is linked without the start files that define it. */
-void *__dso_handle = &__dso_handle;
+/* glibc exports only the second, and musl only the first. In the image both are NULL. */
+#pragma weak pthread_atfork
+extern int __register_atfork(void (*prepare)(void), void (*parent)(void),
+			     void (*child)(void), /* NOLINT: glibc's name */
+			     void *library) __attribute__((weak));
 
 /*
  * The process that this memory belongs to. A child of vfork or posix_spawn finds another's id here,
@@ -27,12 +31,6 @@ void *__dso_handle = &__dso_handle;
  */
 static pid_t *owner;
 static bool exit_is_hooked;
-
-/* The last exec that was tried on this thread's stack, which a vfork child borrows. */
-static THREAD_LOCAL struct {
-	const struct agent_state *agent;
-	profile_ref record;
-} last_exec;
 
 static bool is_vfork_child(void)
 {
@@ -65,13 +63,13 @@ void process_trim(const struct store *store)
 /* A process that is still here after trying an exec has failed in it. */
 static void mark_last_exec_failed(const struct agent_state *agent)
 {
-	if (last_exec.agent != agent || last_exec.record == 0)
+	if (this_thread()->exec_agent != agent || this_thread()->exec_record == 0)
 		return;
-	struct profile_exec *exec = store_item(&agent->store, last_exec.record);
+	struct profile_exec *exec = store_item(&agent->store, this_thread()->exec_record);
 
 	if (exec->pid == (uint32_t)SYS(getpid))
 		STORE_RELEASE(exec->failed, 1);
-	last_exec.record = 0;
+	this_thread()->exec_record = 0;
 }
 
 /* A search of PATH tries many that are not there. */
@@ -92,8 +90,8 @@ static void before_exec(const char *program)
 	const char *const texts[] = {program, NULL};
 
 	mark_last_exec_failed(agent);
-	last_exec.agent = agent;
-	last_exec.record = record_add(PROFILE_RECORD_EXEC, &exec, sizeof(exec), texts);
+	this_thread()->exec_agent = agent;
+	this_thread()->exec_record = record_add(PROFILE_RECORD_EXEC, &exec, sizeof(exec), texts);
 	if (is_vfork_child())
 		return;
 	timer_before_exec();
@@ -189,7 +187,7 @@ __attribute__((destructor)) static void on_unload(void)
 	thread_ignore_end();
 }
 
-static void after_fork(void)
+void process_after_fork(void)
 {
 	if (owner != NULL)
 		*owner = (pid_t)SYS(getpid);
@@ -204,8 +202,10 @@ void process_watch(void)
 		owner = vm_map_wiped_on_fork(sizeof(*owner));
 	if (owner != NULL)
 		*owner = (pid_t)SYS(getpid);
-	if (!watching_forks)
-		watching_forks = pthread_atfork(NULL, NULL, after_fork) == 0;
+	if (!watching_forks && __register_atfork != NULL)
+		watching_forks = __register_atfork(NULL, NULL, process_after_fork, NULL) == 0;
+	else if (!watching_forks && pthread_atfork != NULL)
+		watching_forks = pthread_atfork(NULL, NULL, process_after_fork) == 0;
 	exit_is_hooked = instrument_hook(NULL, "_exit", on_exit_call) == 0;
 	instrument_hook(NULL, "execve", on_execve);
 	instrument_hook(NULL, "execveat", on_execveat);

@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "agent/lifecycle.h"
 #include "base/text.h"
+#include "modules/host_program.h"
 #include "os/syscall.h"
 #include "thread/ignore.h"
 #include "writer/shared_records.h"
@@ -97,14 +97,11 @@ static void begin(const struct startup *startup)
 
 void agent_start(const struct startup *startup)
 {
-	const int errno_before = errno;
-
-	agent_command = startup->argv;
+	agent_command = host_program.argv = startup->argv;
 	/* The environment of a setuid program is an attacker's. */
 	if (startup->envp != NULL && might_be_wanted(startup->envp) && getauxval(AT_SECURE) == 0) {
 		thread_ignore_begin();
 		begin(startup);
 		thread_ignore_end();
 	}
-	errno = errno_before;
 }

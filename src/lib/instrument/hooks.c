@@ -37,9 +37,8 @@ struct hook *hooks_want(const struct module *module, uintptr_t address, hit_hook
 int hooks_want_named(const struct module *module, const char *name, hit_hook *function,
 		     struct hook **hook)
 {
-	const uintptr_t address = module != NULL && module->state != NULL
-					  ? symbols_exported_address(module, name)
-					  : 0;
+	const uintptr_t address =
+		module != NULL && module->state != NULL ? symbols_address(module, name) : 0;
 
 	if (address == 0 || module_code_at(module, address) == NULL)
 		return -ENOENT;

@@ -1,14 +1,17 @@
 #include "instrument/lock.h"
 
-#include <errno.h>
 #include <link.h>
 #include <signal.h>
 #include <sys/mman.h>
 
 #include "os/sigmask.h"
 #include "os/syscall.h"
+#include "os/tid_lock.h"
 #include "os/vm.h"
 #include "thread/ignore.h"
+
+/* NULL in the image, whose callers have stopped the other threads. */
+#pragma weak dl_iterate_phdr
 
 #define STACK_BYTES ((size_t)512 << 10)
 /* The SIGTRAP guard owns these two bits of the mask. */
@@ -19,23 +22,8 @@ struct job {
 	void *context;
 };
 
-static long owner;
+static struct tid_lock lock;
 static char *stack;
-
-static void lock(long self)
-{
-	static const struct timespec pause = {.tv_nsec = 100000};
-
-	for (;;) {
-		const long holder = LOAD_ACQUIRE(owner);
-		/* After a fork, the holder may be a thread of the parent. */
-		const bool is_free = holder == 0 || SYS(tgkill, SYS(getpid), holder, 0) == -ESRCH;
-
-		if (is_free && COMPARE_AND_SWAP(owner, holder, self))
-			return;
-		SYS(nanosleep, &pause);
-	}
-}
 
 static void run_on_our_stack(const struct job *job)
 {
@@ -49,9 +37,9 @@ static void run_on_our_stack(const struct job *job)
 
 static void run_locked(const struct job *job)
 {
-	lock(SYS(gettid));
+	tid_lock_take(&lock);
 	run_on_our_stack(job);
-	STORE_RELEASE(owner, 0);
+	tid_lock_release(&lock);
 }
 
 static int run_at_first_module(struct dl_phdr_info *info, size_t size, void *job)
@@ -65,7 +53,10 @@ static int run_at_first_module(struct dl_phdr_info *info, size_t size, void *job
 /* The loader unmaps modules under the lock that it holds for this callback. */
 static void run_with_loader(const struct job *job)
 {
-	dl_iterate_phdr(run_at_first_module, (void *)job);
+	if (dl_iterate_phdr != NULL)
+		dl_iterate_phdr(run_at_first_module, (void *)job);
+	else
+		run_locked(job);
 }
 
 /* Ctrl-C and kill still end a program that has no handler for them. */
@@ -85,7 +76,7 @@ static uint64_t signals_to_hold(void)
 
 static void run_transparently(void (*run)(const struct job *job), const struct job *job)
 {
-	if (LOAD_ACQUIRE(owner) != 0 && LOAD_ACQUIRE(owner) == SYS(gettid)) {
+	if (tid_lock_is_ours(&lock)) {
 		job->work(job->context);
 		return;
 	}
@@ -94,10 +85,7 @@ static void run_transparently(void (*run)(const struct job *job), const struct j
 
 	SYS(rt_sigprocmask, SIG_BLOCK, &held, &before, sizeof(held));
 	thread_ignore_begin();
-	const int saved_errno = errno;
-
 	run(job);
-	errno = saved_errno;
 	thread_ignore_end();
 	held &= ~before;
 	SYS(rt_sigprocmask, SIG_UNBLOCK, &held, NULL, sizeof(held));
@@ -111,4 +99,9 @@ void with_instrument_lock(void (*work)(void *context), void *context)
 void with_loader_and_instrument_lock(void (*work)(void *context), void *context)
 {
 	run_transparently(run_with_loader, &(struct job){work, context});
+}
+
+bool instrument_lock_is_held(void)
+{
+	return tid_lock_is_held(&lock);
 }

@@ -4,8 +4,8 @@
 #include "base/compiler.h"
 
 /*
- * Runs `work` under the lock. Signals are blocked, this thread's hits are ignored, and errno is
- * preserved. It switches to a private stack, since demangling needs more than a small thread has.
+ * Runs `work` under the lock. Signals are blocked, and this thread's hits are ignored.
+ * It switches to a private stack, since demangling needs more than a small thread has.
  */
 void with_instrument_lock(void (*work)(void *context), void *context);
 
@@ -14,3 +14,6 @@ void with_instrument_lock(void (*work)(void *context), void *context);
  * in a hook on the loader.
  */
 void with_loader_and_instrument_lock(void (*work)(void *context), void *context);
+
+/* By any thread. */
+bool instrument_lock_is_held(void);

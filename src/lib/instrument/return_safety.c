@@ -48,7 +48,7 @@ bool return_must_stay(const struct module *module, const struct probe_point *poi
 	bool is_found = false;
 	struct fde fde;
 
-	if (module->is_loader ||
+	if ((module->is_loader && !module->is_libc) ||
 	    (!module->is_executable && name_is_listed(module->soname, unwinders)))
 		return true;
 	/* What lies on top of the stack here may be no return address at all. */

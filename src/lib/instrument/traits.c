@@ -11,8 +11,8 @@ struct allocator_names {
 	bool is_named, is_exported;
 };
 
-static const char *const allocator_libraries[] = {"libc.so.*",    "libstdc++.so.*", "libjemalloc*",
-						  "libtcmalloc*", "libmimalloc*",   NULL};
+static const char *const allocator_libraries[] = {"libstdc++.so.*", "libjemalloc*", "libtcmalloc*",
+						  "libmimalloc*", NULL};
 
 /* Each takes at most three integers. */
 static const char *const standard_allocators[] = {
@@ -40,7 +40,7 @@ static bool has_standard_abi(const struct module *module, const struct probe_poi
 
 	function_visit_names(module, point->address, find_standard_allocator, &allocator_names);
 	if (allocator_names.is_exported && !module->is_executable &&
-	    name_is_listed(module->soname, allocator_libraries))
+	    (module->is_libc || name_is_listed(module->soname, allocator_libraries)))
 		return true;
 	return allocator_names.is_named && code_calls_unknown_code(module, point->address);
 }

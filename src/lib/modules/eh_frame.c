@@ -19,6 +19,7 @@ enum {
 	RELATIVE_MASK = 0x70,
 };
 
+/* A row of .eh_frame_hdr. The struct keyed of `fde_index` has the same layout. */
 struct index_entry {
 	int32_t start;
 	int32_t description;
@@ -79,6 +80,8 @@ static struct cursor tables_from(const struct module *module, uintptr_t address)
 
 static struct fde_index read_index(const struct module *module)
 {
+	if (module->eh_frame_hdr == NULL)
+		return (struct fde_index){(const void *)module->fde_index, module->fde_count};
 	struct cursor header = tables_from(module, (uintptr_t)module->eh_frame_hdr);
 	const uint8_t version = cursor_u8(&header);
 	const uint8_t section_encoding = cursor_u8(&header);
@@ -96,7 +99,8 @@ static struct fde_index read_index(const struct module *module)
 
 static uintptr_t from_header(const struct module *module, int32_t offset)
 {
-	return (uintptr_t)module->eh_frame_hdr + (uintptr_t)offset;
+	return (module->eh_frame_hdr != NULL ? (uintptr_t)module->eh_frame_hdr : module->start) +
+	       (uintptr_t)offset;
 }
 
 /* The body of the CIE or FDE at `address`. */
@@ -149,15 +153,10 @@ size_t eh_frame_count(const struct module *module)
 	return read_index(module).count;
 }
 
-bool eh_frame_get(const struct module *module, size_t index, struct fde *fde)
+bool eh_frame_read(const struct module *module, uintptr_t address, struct fde *fde)
 {
-	const struct fde_index all = read_index(module);
 	struct augmentation augmentation;
-
-	if (index >= all.count)
-		return false;
-	struct cursor body =
-		read_entry(module, from_header(module, all.entries[index].description));
+	struct cursor body = read_entry(module, address);
 	const uintptr_t place = (uintptr_t)body.at;
 
 	if (!read_cie(read_entry(module, place - cursor_u32(&body)), fde, &augmentation))
@@ -170,6 +169,14 @@ bool eh_frame_get(const struct module *module, size_t index, struct fde *fde)
 	fde->lsda = eh_frame_pointer(&data, augmentation.lsda_encoding);
 	fde->instructions = body;
 	return !body.failed;
+}
+
+bool eh_frame_get(const struct module *module, size_t index, struct fde *fde)
+{
+	const struct fde_index all = read_index(module);
+
+	return index < all.count &&
+	       eh_frame_read(module, from_header(module, all.entries[index].description), fde);
 }
 
 uintptr_t eh_frame_start(const struct module *module, size_t index)

@@ -16,6 +16,9 @@ struct fde {
 	bool is_signal_frame;
 };
 
+/* Reads the FDE that lies at `address` in .eh_frame. */
+bool eh_frame_read(const struct module *module, uintptr_t address, struct fde *fde);
+
 /* FDEs are numbered in address order. */
 size_t eh_frame_count(const struct module *module);
 bool eh_frame_get(const struct module *module, size_t index, struct fde *fde);

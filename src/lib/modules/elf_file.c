@@ -45,11 +45,31 @@ static void find_sections(struct elf_file *file)
 		header->e_shstrndx != SHN_XINDEX ? header->e_shstrndx : sections->sh_link;
 }
 
-static int map_file(struct elf_file *file, const char *path)
+int elf_file_init_from(struct elf_file *file, int fd)
+{
+	const long size = SYS(lseek, fd, 0, SEEK_END);
+
+	*file = (struct elf_file){0};
+	if (size < (long)sizeof(ElfW(Ehdr)))
+		return -ENOEXEC;
+	file->size = (size_t)size;
+	file->bytes = vm_mmap(NULL, file->size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (file->bytes == NULL)
+		return -ENOMEM;
+	if (memcmp(file->bytes, ELFMAG, SELFMAG) != 0 || file->bytes[EI_CLASS] != NATIVE_CLASS) {
+		elf_file_deinit(file);
+		return -ENOEXEC;
+	}
+	find_sections(file);
+	return 0;
+}
+
+int elf_file_init(struct elf_file *file, const char *path)
 {
 	struct stat64 status;
 
-	/* Opening anything but a plain file may block, or have effects. */
+	*file = (struct elf_file){0};
+	/* Opening anything but a regular file may block, or have effects. */
 	if (!path_status(path, &status))
 		return -ENOENT;
 	if (!S_ISREG(status.st_mode))
@@ -58,32 +78,10 @@ static int map_file(struct elf_file *file, const char *path)
 
 	if (sys_failed(fd))
 		return (int)fd;
-	const long size = SYS(lseek, fd, 0, SEEK_END);
-	const bool has_header = size >= (long)sizeof(ElfW(Ehdr));
+	const int failure = elf_file_init_from(file, (int)fd);
 
-	if (has_header) {
-		file->size = (size_t)size;
-		file->bytes = vm_mmap(NULL, file->size, PROT_READ, MAP_PRIVATE, (int)fd, 0);
-	}
 	SYS(close, fd);
-	if (!has_header)
-		return -ENOEXEC;
-	return file->bytes != NULL ? 0 : -ENOMEM;
-}
-
-int elf_file_init(struct elf_file *file, const char *path)
-{
-	*file = (struct elf_file){0};
-	const int failure = map_file(file, path);
-
-	if (failure != 0)
-		return failure;
-	if (memcmp(file->bytes, ELFMAG, SELFMAG) != 0 || file->bytes[EI_CLASS] != NATIVE_CLASS) {
-		elf_file_deinit(file);
-		return -ENOEXEC;
-	}
-	find_sections(file);
-	return 0;
+	return failure;
 }
 
 void elf_file_deinit(struct elf_file *file)

@@ -14,6 +14,7 @@ struct elf_file {
 
 /* Keeps no descriptor. Returns 0 or a negative errno, which is -ENOEXEC for any other file. */
 int elf_file_init(struct elf_file *file, const char *path);
+int elf_file_init_from(struct elf_file *file, int fd);
 void elf_file_deinit(struct elf_file *file);
 
 /* These return NULL if there is no such section. */

@@ -13,6 +13,3 @@
 #define GLIBC_BEFORE_FORCED_UNWIND "__libc_unwind_link_get"
 /* sigwait and sigwaitinfo call this one too. */
 #define GLIBC_SIGTIMEDWAIT (WORD_BYTES == 4 ? "__sigtimedwait64" : "sigtimedwait")
-
-/* Points to what the kernel put on the first thread's stack: argc, argv, envp and the auxv. */
-extern void *__libc_stack_end; /* NOLINT: the loader's name for it */

@@ -2,9 +2,9 @@
 
 #include <gnu/lib-names.h>
 #include <string.h>
-#include <sys/auxv.h>
 
-#include "modules/glibc.h"
+#include "modules/fde_index.h"
+#include "modules/host_program.h"
 #include "modules/loaded_elf.h"
 #include "modules/module_table.h"
 #include "modules/symbol_tables.h"
@@ -12,7 +12,6 @@
 #include "os/arena.h"
 #include "os/path.h"
 #include "os/syscall.h"
-#include "os/vm.h"
 
 /* glibc's r_debug_extended, which older headers lack. `next` is there from version 2. */
 struct name_space {
@@ -24,20 +23,19 @@ struct loaded_entry {
 	struct module module;
 	struct symbols symbols;
 	bool is_listed;
+	bool is_permanent; /* the loader does not list it, and it cannot be unloaded */
 };
+
+extern HIDDEN const char __ehdr_start[]; /* NOLINT: the linker's name for our ELF header */
 
 static struct arena arena;
 static struct loaded_entry *entries[MODULE_TABLE_SLOTS];
 static size_t count;
+static bool may_have_missed_events;
 
 static const struct name_space *main_space(void)
 {
-	/* A program that names _r_debug has a copy of it, which the loader leaves stale. */
-	const ElfW(Dyn) *entry = loaded_elf_dynamic_entry(_r_debug.r_map->l_ld, DT_DEBUG);
-
-	return (const struct name_space *)(entry != NULL && entry->d_un.d_ptr != 0
-						   ? entry->d_un.d_ptr
-						   : (uintptr_t)&_r_debug);
+	return (const struct name_space *)host_program_loader_list();
 }
 
 static const struct name_space *next_space(const struct name_space *space)
@@ -47,17 +45,32 @@ static const struct name_space *next_space(const struct name_space *space)
 
 uintptr_t loaded_notifier(void)
 {
-	return main_space()->base.r_brk;
+	return main_space() != NULL ? main_space()->base.r_brk : 0;
 }
 
-static void find_role(struct module *module, const struct link_map *map)
+bool loaded_is_consistent(void)
 {
-	module->is_executable = map == main_space()->base.r_map;
+	for (const struct name_space *space = main_space(); space; space = next_space(space))
+		if (space->base.r_state != RT_CONSISTENT || space->base.r_brk == 0)
+			return false;
+	return true;
+}
+
+void loaded_note_missed_events(void)
+{
+	may_have_missed_events = true;
+}
+
+static void find_role(struct module *module)
+{
 	module->is_ours =
 		module_holds(module, (uintptr_t)&loaded_refresh) && !module->is_executable;
 	module->is_loader = module_holds(module, loaded_notifier());
 	module->is_vdso = module_holds(module, getauxval(AT_SYSINFO_EHDR));
-	module->is_libc = strcmp(module->soname, LIBC_SO) == 0;
+	/* musl's loader is its libc. */
+	module->is_libc =
+		strcmp(module->soname, LIBC_SO) == 0 ||
+		(module->is_loader && symbols_exported_address(module, "__libc_start_main") != 0);
 }
 
 static const char *keep(const char *text)
@@ -77,8 +90,12 @@ static void find_path(struct module *module, struct path *path)
 
 		module->loaded_name = invoked != NULL ? invoked : "";
 		/* Under `ld.so PROGRAM` there is no interpreter, and the link names the loader. */
-		if (getauxval(AT_BASE) != 0 && path_read_link(path, "/proc/self/exe"))
+		const bool is_linked = getauxval(AT_BASE) != 0 || module->is_static;
+
+		if (is_linked && path_read_link(path, "/proc/self/exe"))
 			return;
+		if (is_linked && host_program.path != NULL)
+			module->loaded_name = host_program.path;
 	}
 	path_resolve(path, module->loaded_name);
 }
@@ -86,10 +103,13 @@ static void find_path(struct module *module, struct path *path)
 /* For a script, this names the interpreter as it was invoked, and AT_EXECFN does not. */
 static const char *first_argument(void)
 {
-	/* The kernel's start-up block: argc, then argv. libc's copies are not yet set. */
-	const char *const *block = __libc_stack_end;
+	return host_program.argv != NULL && host_program.argv[0] != NULL ? host_program.argv[0]
+									 : "";
+}
 
-	return block[1] != NULL && vm_is_readable((uintptr_t)block[1]) ? block[1] : "";
+static uint64_t mtime_of(const struct stat64 *status)
+{
+	return (uint64_t)status->st_mtim.tv_sec * 1000000000U + (uint64_t)status->st_mtim.tv_nsec;
 }
 
 static bool find_names(struct module *module)
@@ -102,8 +122,7 @@ static bool find_names(struct module *module)
 		module->soname = first_argument();
 	if (module->build_id_size == 0 && path_status(path.text, &status)) {
 		module->file_size = (uint64_t)status.st_size;
-		module->file_mtime_ns = (uint64_t)status.st_mtim.tv_sec * 1000000000U +
-					(uint64_t)status.st_mtim.tv_nsec;
+		module->file_mtime_ns = mtime_of(&status);
 	}
 	module->path = keep(path.text);
 	module->loaded_name = keep(module->loaded_name);
@@ -111,22 +130,78 @@ static bool find_names(struct module *module)
 	return module->path != NULL && module->loaded_name != NULL && module->soname != NULL;
 }
 
-static bool add(const struct name_space *space, const struct link_map *map)
+static bool add(const struct module *described, bool is_permanent)
 {
 	struct loaded_entry *entry =
 		count < COUNT_OF(entries) ? arena_alloc(&arena, sizeof(*entry)) : NULL;
 
-	if (entry == NULL ||
-	    !loaded_elf_describe(&entry->module, map, map == main_space()->base.r_map))
+	if (entry == NULL)
 		return false;
-	find_role(&entry->module, map);
+	*entry = (struct loaded_entry){.module = *described, .is_permanent = is_permanent};
+	entry->module.symbols = &entry->symbols;
+	find_role(&entry->module);
 	if (!find_names(&entry->module))
 		return false;
-	entry->module.in_main_namespace = space == main_space();
-	entry->module.symbols = &entry->symbols;
+	if (entry->module.is_executable && entry->module.eh_frame_hdr == NULL)
+		fde_index_build(&entry->module);
 	entries[count++] = entry;
 	module_table_add(&entry->module);
 	return true;
+}
+
+static bool describe(struct module *module, const struct link_map *map)
+{
+	struct segment_table of_program = {0};
+
+	module->is_executable = map == main_space()->base.r_map;
+	if (module->is_executable)
+		of_program = (struct segment_table){(const ElfW(Phdr) *)getauxval(AT_PHDR),
+						    getauxval(AT_PHNUM)};
+	return loaded_elf_describe(module, map, of_program);
+}
+
+static bool add_listed(const struct name_space *space, const struct link_map *map)
+{
+	struct module module = {.in_main_namespace = space == main_space()};
+
+	return describe(&module, map) && add(&module, false);
+}
+
+static bool add_library_at(uintptr_t header)
+{
+	struct module module = {.loaded_name = "", .in_main_namespace = true};
+
+	if (header == 0 || module_at(header) != NULL || !loaded_elf_describe_at(&module, header))
+		return true;
+	module.is_static = false;
+	return add(&module, true);
+}
+
+/* Adds a static executable and its vDSO, and the image that the launcher has mapped. */
+static bool add_unlisted(void)
+{
+	struct module program = {.is_executable = true, .in_main_namespace = true};
+
+	if (main_space() == NULL && count == 0 &&
+	    !(host_program_describe(&program) && add(&program, true) &&
+	      add_library_at(getauxval(AT_SYSINFO_EHDR))))
+		return false;
+	return !host_program.has_image || add_library_at((uintptr_t)__ehdr_start);
+}
+
+/* Another build of a library may have been loaded under the same name, at the same address. */
+static bool is_same_build(const struct module *module, const struct link_map *map)
+{
+	struct module now = {0};
+	struct stat64 status;
+
+	if (module->is_executable || module->is_loader || module->is_vdso)
+		return true;
+	if (!describe(&now, map) || now.end != module->end ||
+	    memcmp(now.build_id, module->build_id, sizeof(now.build_id)) != 0)
+		return false;
+	return module->build_id_size != 0 || !path_status(module->path, &status) ||
+	       mtime_of(&status) == module->file_mtime_ns;
 }
 
 static bool describes(const struct module *module, const struct link_map *map)
@@ -160,10 +235,11 @@ static bool walk(bool may_add)
 			struct loaded_entry *entry = find(map, &position);
 
 			if (entry != NULL)
-				entry->is_listed = true;
+				entry->is_listed = may_add || !may_have_missed_events ||
+						   is_same_build(&entry->module, map);
 			else if (may_add && map->l_ld != NULL &&
 				 space->base.r_state == RT_CONSISTENT)
-				is_whole &= add(space, map);
+				is_whole &= add_listed(space, map);
 		}
 	}
 	return is_whole;
@@ -192,11 +268,12 @@ static void drop_unlisted(void (*gone)(struct module *module))
 bool loaded_refresh(void (*gone)(struct module *module))
 {
 	for (size_t i = 0; i < count; i++)
-		entries[i]->is_listed = false;
+		entries[i]->is_listed = entries[i]->is_permanent;
 	/* Drop unloaded modules first: a new one may have the same address. */
 	walk(false);
 	drop_unlisted(gone);
-	return walk(true);
+	may_have_missed_events = false;
+	return walk(true) && add_unlisted();
 }
 
 size_t loaded_count(void)
@@ -212,7 +289,8 @@ struct module *loaded_get(size_t index)
 const struct module *loaded_libc(void)
 {
 	for (size_t i = 0; i < count; i++)
-		if (entries[i]->module.is_libc && entries[i]->module.in_main_namespace)
+		if ((entries[i]->module.is_libc || entries[i]->module.is_static) &&
+		    entries[i]->module.in_main_namespace)
 			return &entries[i]->module;
 	return NULL;
 }

@@ -12,12 +12,19 @@
  */
 bool loaded_refresh(void (*gone)(struct module *module));
 
+/* False while the loader is starting, or is changing its list. */
+bool loaded_is_consistent(void);
+
+/* Has the next refresh check each module's build, after a time in which nothing followed dlclose.
+ */
+void loaded_note_missed_events(void);
+
 /* Modules are numbered in the order of their loading. A refresh may renumber them. */
 size_t loaded_count(void);
 struct module *loaded_get(size_t index);
 
-/* The program's own libc, or NULL. */
+/* The module with the program's own libc, which may be a static executable; or NULL. */
 const struct module *loaded_libc(void);
 
-/* r_brk: the loader calls it before and after each change of its list, for debuggers. */
+/* r_brk: the loader calls it before and after each change of its list. 0 if static. */
 uintptr_t loaded_notifier(void);

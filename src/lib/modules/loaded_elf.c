@@ -1,7 +1,6 @@
 #include "modules/loaded_elf.h"
 
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 
 #include "modules/x86/relocation.h"
@@ -12,7 +11,7 @@
 
 const ElfW(Dyn) * loaded_elf_dynamic_entry(const ElfW(Dyn) * dynamic, long tag)
 {
-	for (; dynamic->d_tag != DT_NULL; dynamic++)
+	for (; dynamic != NULL && dynamic->d_tag != DT_NULL; dynamic++)
 		if (dynamic->d_tag == tag)
 			return dynamic;
 	return NULL;
@@ -61,49 +60,6 @@ struct cursor elf_find_note(struct cursor notes, size_t alignment, const char *o
 		cursor_take(&notes, ROUND_UP(size, unit) - size);
 	}
 	return (struct cursor){.failed = true};
-}
-
-/* Takes the program headers from `address`, if the module's ELF header is there. */
-static bool adopt_header(struct module *module, uintptr_t address)
-{
-	const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)address;
-
-	if (!vm_is_readable(address) || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
-	    header->e_phentsize != sizeof(ElfW(Phdr)))
-		return false;
-	const ElfW(Phdr) *segments = (const ElfW(Phdr) *)(address + header->e_phoff);
-	const uintptr_t last_word = (uintptr_t)(segments + header->e_phnum) - WORD_BYTES;
-
-	if (last_word - address >= PAGE_BYTES &&
-	    (!vm_is_readable((uintptr_t)segments) || !vm_is_readable(last_word)))
-		return false;
-	for (size_t i = 0; i < header->e_phnum; i++) {
-		if (segments[i].p_type == PT_DYNAMIC &&
-		    module->bias + segments[i].p_vaddr == (uintptr_t)module->dynamic) {
-			module->segments = segments;
-			module->segment_count = header->e_phnum;
-			return true;
-		}
-	}
-	return false;
-}
-
-static bool find_segments(struct module *module, bool is_executable)
-{
-	if (is_executable) {
-		module->segments = (const ElfW(Phdr) *)getauxval(AT_PHDR);
-		module->segment_count = getauxval(AT_PHNUM);
-		return true;
-	}
-	if (adopt_header(module, module->bias))
-		return true;
-	/* It was linked at a fixed address: the header lies somewhere below the dynamic section. */
-	uintptr_t page = ROUND_DOWN((uintptr_t)module->dynamic, PAGE_BYTES);
-
-	for (size_t i = 0; i < FARTHEST_HEADER_PAGES && page != 0; i++, page -= PAGE_BYTES)
-		if (adopt_header(module, page))
-			return true;
-	return false;
 }
 
 int elf_segment_protection(const ElfW(Phdr) * segment)
@@ -172,25 +128,97 @@ static void read_dynamic_section(struct module *module)
 	}
 }
 
-bool loaded_elf_describe(struct module *module, const struct link_map *map, bool is_executable)
+void loaded_elf_describe_segments(struct module *module, const ElfW(Phdr) * segments, size_t count,
+				  uintptr_t bias)
 {
-	module->bias = map->l_addr;
-	module->dynamic = map->l_ld;
-	module->loaded_name = map->l_name;
-	if (!find_segments(module, is_executable))
-		return false;
-	for (size_t i = 0; i < module->segment_count; i++) {
-		const ElfW(Phdr) *segment = &module->segments[i];
-
+	module->bias = bias;
+	module->segments = segments;
+	module->segment_count = count;
+	module->is_static = true;
+	for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++) {
 		if (segment->p_type == PT_LOAD)
 			read_load_segment(module, segment);
 		else if (segment->p_type == PT_NOTE)
 			read_notes(module, segment);
 		else if (segment->p_type == PT_GNU_EH_FRAME)
 			locate_unwind_tables(module, segment);
+		else if (segment->p_type == PT_DYNAMIC)
+			module->dynamic = (const ElfW(Dyn) *)(bias + segment->p_vaddr);
+		else if (segment->p_type == PT_INTERP)
+			module->is_static = false;
 	}
 	read_dynamic_section(module);
-	return true;
+}
+
+/* The program headers, if there is an ELF header at `address`; else NULL. */
+static const ElfW(Phdr) * segments_at(uintptr_t address, size_t *count)
+{
+	const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)address;
+
+	if (!vm_is_readable(address) || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
+	    header->e_phentsize != sizeof(ElfW(Phdr)))
+		return NULL;
+	const ElfW(Phdr) *segments = (const ElfW(Phdr) *)(address + header->e_phoff);
+	const uintptr_t last_word = (uintptr_t)(segments + header->e_phnum) - WORD_BYTES;
+
+	if (last_word - address >= PAGE_BYTES &&
+	    (!vm_is_readable((uintptr_t)segments) || !vm_is_readable(last_word)))
+		return NULL;
+	*count = header->e_phnum;
+	return segments;
+}
+
+bool loaded_elf_describe_at(struct module *module, uintptr_t header)
+{
+	size_t count = 0;
+	const ElfW(Phdr) *segments = segments_at(header, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		if (segments[i].p_type == PT_LOAD && segments[i].p_offset == 0) {
+			loaded_elf_describe_segments(module, segments, count,
+						     header - segments[i].p_vaddr);
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool describe_if_mapped_by(struct module *module, const struct link_map *map,
+				  const ElfW(Phdr) * segments, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (segments[i].p_type == PT_DYNAMIC &&
+		    map->l_addr + segments[i].p_vaddr == (uintptr_t)map->l_ld) {
+			loaded_elf_describe_segments(module, segments, count, map->l_addr);
+			module->is_static = false;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool describe_if_header(struct module *module, const struct link_map *map, uintptr_t address)
+{
+	size_t count = 0;
+	const ElfW(Phdr) *segments = segments_at(address, &count);
+
+	return describe_if_mapped_by(module, map, segments, count);
+}
+
+bool loaded_elf_describe(struct module *module, const struct link_map *map,
+			 struct segment_table of_program)
+{
+	module->loaded_name = map->l_name != NULL ? map->l_name : "";
+	if (describe_if_mapped_by(module, map, of_program.segments, of_program.count) ||
+	    describe_if_header(module, map, map->l_addr))
+		return true;
+	/* It was linked at a fixed address: the header lies somewhere below the dynamic section. */
+	uintptr_t page = ROUND_DOWN((uintptr_t)map->l_ld, PAGE_BYTES);
+
+	for (size_t i = 0; i < FARTHEST_HEADER_PAGES && page != 0; i++, page -= PAGE_BYTES)
+		if (describe_if_header(module, map, page))
+			return true;
+	return false;
 }
 
 /* What a pointer in the module's data holds once it is relocated, if it points into the module. */

@@ -4,10 +4,22 @@
 #include "base/cursor.h"
 #include "modules/module.h"
 
-/* Fills in a zeroed module, but for its path and role. False if its headers cannot be found. */
-bool loaded_elf_describe(struct module *module, const struct link_map *map, bool is_executable);
+struct segment_table {
+	const ElfW(Phdr) * segments;
+	size_t count;
+};
 
-/* The first entry with that tag in a dynamic section, or NULL. */
+/*
+ * These three fill in a zeroed module, but for its path and role. False if its headers cannot be
+ * found. `of_program` is AT_PHDR's table if the map may be the executable's, and else empty.
+ */
+bool loaded_elf_describe(struct module *module, const struct link_map *map,
+			 struct segment_table of_program);
+bool loaded_elf_describe_at(struct module *module, uintptr_t header);
+void loaded_elf_describe_segments(struct module *module, const ElfW(Phdr) * segments, size_t count,
+				  uintptr_t bias);
+
+/* The first entry with that tag in a dynamic section (which may be NULL), or NULL. */
 const ElfW(Dyn) * loaded_elf_dynamic_entry(const ElfW(Dyn) * dynamic, long tag);
 
 /* The run-time address that such an entry gives, or 0. */

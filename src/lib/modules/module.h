@@ -20,18 +20,22 @@ struct module {
 	const uint8_t *eh_frame_hdr; /* NULL if it has none */
 	/* The loaded segment that holds the unwind tables. */
 	const uint8_t *tables_start, *tables_end;
+	/* Without an eh_frame_hdr: each FDE's code and the FDE itself, as offsets from `start`. */
+	const struct keyed *fde_index;
+	size_t fde_count;
 	struct extent code[MODULE_MAX_CODE_SEGMENTS];
 	size_t code_count;
 	const ElfW(Phdr) * segments;
 	size_t segment_count;
-	const ElfW(Dyn) * dynamic;
+	const ElfW(Dyn) * dynamic; /* NULL if it has none */
 	uint8_t build_id[MODULE_BUILD_ID_BYTES];
 	size_t build_id_size;
 	uint64_t file_size, file_mtime_ns; /* known only if it has no build id */
 	struct symbols *symbols;           /* see symbols.h */
 	bool is_ours;
 	bool is_executable, is_loader, is_libc, is_vdso;
-	bool is_go; /* built by Go's linker, or holds Go code */
+	bool is_static; /* an executable that runs without a dynamic loader */
+	bool is_go;     /* built by Go's linker, or holds Go code */
 	bool has_text_relocations;
 	bool in_main_namespace; /* not loaded by dlmopen, nor for an audit library */
 	bool is_unloaded;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "modules/host_program.h"
 #include "os/path.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
@@ -32,8 +33,12 @@ static int map_image(struct elf_file *file, const struct module *module, const c
 	return keep_if(file, elf_file_is_image_of(file, module)) ? 0 : -ESTALE;
 }
 
-static int map_own_file(struct elf_file *file, const struct module *module)
+int symbol_file_map_own(struct elf_file *file, const struct module *module)
 {
+	if (module->is_executable && host_program.fd >= 0 &&
+	    elf_file_init_from(file, host_program.fd) == 0 &&
+	    keep_if(file, elf_file_is_image_of(file, module)))
+		return 0;
 	/* These names also reach a file that has been deleted, or that only ever was in memory. */
 	const char *other_name = module->is_executable ? "/proc/self/exe" : module->loaded_name;
 	const int failure = map_image(file, module, module->path);
@@ -116,7 +121,7 @@ int symbol_file_init(struct elf_file *file, const struct module *module)
 {
 	if (module->is_vdso)
 		return -ENODATA;
-	const int failure = map_own_file(file, module);
+	const int failure = symbol_file_map_own(file, module);
 
 	if (has_symbols(file))
 		return 0;

@@ -9,3 +9,6 @@
  * no such file, or why its own file could not be read.
  */
 int symbol_file_init(struct elf_file *file, const struct module *module);
+
+/* Maps the module's own file, stripped or not. Returns 0 or a negative errno. */
+int symbol_file_map_own(struct elf_file *file, const struct module *module);

@@ -280,6 +280,24 @@ uintptr_t symbols_exported_address(const struct module *module, const char *name
 	return address;
 }
 
+uintptr_t symbols_address(const struct module *module, const char *name)
+{
+	const uintptr_t exported = symbols_exported_address(module, name);
+	struct symbol symbol;
+
+	if (exported != 0 || !module->is_static || !symbols_read_full(module))
+		return exported;
+	const struct symbol_table *table = &module->symbols->full;
+
+	for (size_t i = 0; i < table->count; i++)
+		if (table->entries[i].st_name < table->names_size &&
+		    strcmp(table->names + table->entries[i].st_name, name) == 0 &&
+		    symbols_get(module, symbols_exported_count(module) + i, &symbol) &&
+		    !symbol.is_static && symbol.kind != SYMBOL_IFUNC)
+			return symbol.address;
+	return 0;
+}
+
 void symbols_release(const struct module *module)
 {
 	struct symbols *symbols = module->symbols;

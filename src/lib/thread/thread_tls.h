@@ -3,6 +3,8 @@
 
 #include "base/compiler.h"
 
+#pragma weak getauxval
+
 struct thread_tls {
 	struct thread_state *ready; /* `own`, or NULL while hits must call thread_current_slow */
 	uint32_t generation;        /* the session's, when `ready` was set */
@@ -10,6 +12,10 @@ struct thread_tls {
 	struct thread_state *own;
 	const struct process_state *process; /* that `own` is set up for */
 	uint32_t tid;
+	int error_number; /* the library's own errno */
+	/* The last exec that was tried on this thread's stack, which a vfork child borrows. */
+	const struct agent_state *exec_agent;
+	uint32_t exec_record;
 };
 
 /* hit_entry_stackless reads it from assembly. C code calls this_thread. */
