@@ -38,7 +38,7 @@ static node_id find_or_admit(size_t count, uintptr_t bp, node_id node)
 
 		if (stack != NULL)
 			return stack->node;
-		stack_cache_admit(walker.cache, hash, words, count, bp,
+		stack_cache_admit(walker.cache, hash, STACK_FINAL, words, count, bp,
 				  (struct stack){.node = node});
 	}
 	return CCT_NO_ROOM;

@@ -8,6 +8,7 @@ enum runtime_choice {
 	RUNTIME_AUTO,
 	RUNTIME_RUBY,
 	RUNTIME_NONE,
+	RUNTIME_PYTHON,
 };
 
 /* The word for --runtime, which for an interpreter is also the name of its heap. */
@@ -17,6 +18,7 @@ static inline const char *runtime_name(enum runtime_choice runtime)
 		[RUNTIME_AUTO] = "auto",
 		[RUNTIME_RUBY] = "ruby",
 		[RUNTIME_NONE] = "none",
+		[RUNTIME_PYTHON] = "python",
 	};
 
 	return names[runtime];

@@ -83,6 +83,7 @@ enum profile_chunk_type {
 	PROFILE_CHUNK_NAMES,     /* the symbol cache, appended by the tools */
 	PROFILE_CHUNK_LATENCIES, /* these two are in latency_format.h */
 	PROFILE_CHUNK_SLOWEST,
+	PROFILE_CHUNK_CODE_NAMES, /* of generated code, appended by the tools */
 };
 
 /* Items start PROFILE_CHUNK_HEAD bytes in, which keeps counters within cache lines. */
@@ -100,6 +101,7 @@ enum profile_site_kind {
 	PROFILE_SITE_RETURN, /* a return address: look up address - 1 */
 	PROFILE_SITE_EXACT,  /* an interrupted instruction */
 	PROFILE_SITE_SCRIPT, /* `owner` is a script frame, and `address` a line or 0 */
+	PROFILE_SITE_MIXED,  /* the same among native frames, whose hits it is charged with */
 };
 
 struct profile_site {

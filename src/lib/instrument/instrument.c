@@ -26,6 +26,8 @@ struct instrument_call {
 static struct instrument_pass pass;
 static struct arena module_states;
 
+static void (*load_watcher)(const struct module *module);
+
 static void on_initializer(const struct registers *at_entry);
 
 /* ---- One pass over the modules ---- */
@@ -83,6 +85,8 @@ static void record(struct module *module)
 	state->recorded_pass = pass.number;
 	probe_records_add_module(module);
 	hooks_want_own(module, pass.options);
+	if (module->has_not_run && load_watcher != NULL)
+		load_watcher(module);
 }
 
 /* A resolver cannot run, and code that the loader will write to cannot be moved, before then. */
@@ -295,6 +299,11 @@ int instrument_start(const struct options *options, struct error *err)
 void instrument_stop(void)
 {
 	with_instrument_lock(stop, NULL);
+}
+
+void instrument_watch_loads(void (*watcher)(const struct module *module))
+{
+	load_watcher = watcher;
 }
 
 static void add_hook(void *context)

@@ -27,6 +27,9 @@ int instrument_start(const struct options *options, struct error *err);
 /* Call it before hit_stop. Libraries that are loaded from now on wait for the next session. */
 void instrument_stop(void);
 
+/* Under the lock, `watcher` gets each library that is loaded later, in time to want hooks in it. */
+void instrument_watch_loads(void (*watcher)(const struct module *module));
+
 /*
  * Makes the exported function `name` of `module` (NULL for the program's libc) call `hook`, for
  * good. A new patch for this is always a jump; if a rule has patched the function already, its

@@ -1,11 +1,15 @@
 #include "runtime/runtime.h"
 
+#include "instrument/instrument.h"
 #include "modules/loaded.h"
+#include "runtime/python/python.h"
 #include "runtime/ruby/ruby.h"
 #include "writer/shared_records.h"
 
-static const struct runtime *const runtimes[] = {&ruby_runtime};
+static const struct runtime *const runtimes[] = {&ruby_runtime, &python_runtime};
 static const struct runtime *active;
+static const struct module *active_module;
+static struct options *session_options;
 
 static const struct runtime *start_in(const struct module *module, const struct options *options)
 {
@@ -31,24 +35,34 @@ static void cancel_native_calls(struct options *options)
 	}
 }
 
-void runtime_consider(const struct module *module, struct options *options)
+static void consider(const struct module *module)
 {
-	if (active != NULL || options->runtime == RUNTIME_NONE || !module->in_main_namespace)
+	if (active != NULL && active_module->is_unloaded) {
+		active->stop();
+		active = NULL;
+	}
+	if (active != NULL || !module->in_main_namespace)
 		return;
-	active = start_in(module, options);
-	if (active != NULL && active->is_the_program())
-		cancel_native_calls(options);
+	active = start_in(module, session_options);
+	active_module = module;
+	if (active != NULL && active->is_the_program != NULL && active->is_the_program())
+		cancel_native_calls(session_options);
 }
 
 void runtime_start(struct options *options)
 {
 	active = NULL;
+	session_options = options;
+	if (options->runtime == RUNTIME_NONE)
+		return;
 	for (size_t i = 0; i < loaded_count(); i++)
-		runtime_consider(loaded_get(i), options);
+		consider(loaded_get(i));
+	instrument_watch_loads(consider);
 }
 
 void runtime_stop(void)
 {
+	instrument_watch_loads(NULL);
 	if (active != NULL)
 		active->stop();
 	active = NULL;
@@ -56,5 +70,5 @@ void runtime_stop(void)
 
 bool runtime_is_active(void)
 {
-	return active != NULL;
+	return active != NULL && active->needs_no_patch();
 }

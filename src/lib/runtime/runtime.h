@@ -5,15 +5,11 @@
 #pragma once
 
 #include "config/options.h"
-#include "modules/module.h"
 
 /*
- * Starts the runtime of `module`, if that is an interpreter and none is active yet. It may disable
- * rules that the runtime answers itself.
+ * Starts the runtime of the first interpreter among the modules, now or when one is loaded. It may
+ * disable rules that the runtime answers itself. Call it between hit_start and instrument_start.
  */
-void runtime_consider(const struct module *module, struct options *options);
-
-/* Considers every loaded module. Call it between hit_start and instrument_start. */
 void runtime_start(struct options *options);
 
 /* Before hit_stop. */

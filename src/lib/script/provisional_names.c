@@ -21,18 +21,22 @@ struct provisional_name {
 	size_t collections;
 };
 
-static struct provisional_name provisionals[MAX_PROVISIONAL];
+#define TABLE_BYTES (MAX_PROVISIONAL * sizeof(struct provisional_name))
+
+static struct provisional_name *provisionals;
 static bool is_any_waiting;
 
 void provisional_names_forget(void)
 {
 	if (EXCHANGE(is_any_waiting, false))
-		__builtin_memset(provisionals, 0, sizeof(provisionals));
+		__builtin_memset(provisionals, 0, TABLE_BYTES);
 }
 
 /* With no room the provisional name stays, until the frame is met again. */
 static void remember(profile_ref record, uintptr_t frame, size_t collections)
 {
+	if (script_map_once((void **)&provisionals, TABLE_BYTES) == NULL)
+		return;
 	for (size_t i = 0; i < MAX_PROVISIONAL; i++) {
 		struct provisional_name *provisional =
 			&provisionals[(record + i) % MAX_PROVISIONAL];

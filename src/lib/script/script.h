@@ -5,6 +5,8 @@
 #pragma once
 
 #include "format/profile_format.h"
+#include "modules/module.h"
+#include "script/readable_pages.h"
 #include "unwind/compact_rule.h"
 
 /* How the interpreter names a frame or a method. The values mean nothing here. */
@@ -16,16 +18,62 @@ struct script_name {
 	char text[512];
 	const char *file;
 	uint32_t first_line;
+	char file_copy[1024]; /* for a `file` that the interpreter does not keep as a C string */
 };
+
+/* `*place`, which the first thread to ask maps; NULL when there is no memory. */
+void *script_map_once(void **place, size_t size);
+
+/* A name with no file. */
+void script_name_set(struct script_name *name, const char *text);
+
+/* The call of the interpreter's loop that runs the frame is to be found by counting such calls. */
+#define SCRIPT_ANCHOR_UNKNOWN ((uintptr_t)1)
+
+/* One frame of a mixed stack, with the place in it. */
+struct script_step {
+	struct script_id id;
+	/*
+	 * Only on the outermost of the frames that one call of the interpreter's loop runs: an
+	 * address within that call's native frame. Else 0.
+	 */
+	uintptr_t anchor;
+};
+
+struct script_reading {
+	struct script_step *steps;
+	size_t capacity;
+	struct readable_pages *pages; /* for every pointer that is followed */
+	bool is_interrupted;          /* a timer has stopped the thread at any instruction */
+};
+
+#define SCRIPT_NO_STEPS SIZE_MAX
+
+/* Stores this thread's frames, innermost first. Returns their number, or SCRIPT_NO_STEPS. */
+typedef size_t script_step_reader(const struct script_reading *reading);
+
+enum script_naming {
+	SCRIPT_NAMED,
+	SCRIPT_HIDDEN,
+	SCRIPT_UNREADABLE,
+};
+
+typedef enum script_naming script_step_namer(struct script_id id, struct readable_pages *pages,
+					     struct script_name *name, int *line);
 
 /* These run in the thread of the hit, and what they call is not counted. */
 struct script_language {
 	/* Changes whenever an id may have come to mean something else. */
 	const uint32_t *generation;
-	/* The code that runs scripts, and in it the loop whose frame ends the native part of a
-	 * stack. */
-	uintptr_t code_start, code_end;
-	uintptr_t loop_start, loop_end;
+	/* The interpreter, and in it the loop that runs bytecode. */
+	const struct module *module;
+	struct extent loop;
+
+	/* Either these two, for mixed_stack.h. They run anywhere, and use no vector register. */
+	script_step_reader *read_steps;
+	script_step_namer *name_step;
+
+	/* Or the rest, for script_stack.h and the events below. */
 	/* This thread's frames, innermost first. */
 	size_t (*read_stack)(uintptr_t *frames, int *lines, size_t capacity);
 	/* The same, given the details of the event in hand. */
@@ -44,8 +92,8 @@ struct script_language {
 /* NULL while no runtime is recording. */
 extern HIDDEN const struct script_language *script_language;
 
-/* From now on, native stacks go under the script's. NULL ends that. Not thread-safe. */
-bool script_set_language(const struct script_language *language);
+/* From now on, stacks have the script's frames. NULL ends that. Not thread-safe. */
+void script_set_language(const struct script_language *language);
 
 /* One call of a runtime's hook. What the hook calls between its begin and end is not counted. */
 struct script_event {
@@ -58,8 +106,11 @@ struct script_event {
 struct script_event script_event_begin(struct frame_cursor hook, void *details);
 void script_event_end(const struct script_event *event);
 
-/* Call it once in a session, after script_set_language and before script_object_event. */
+/* Call it once in a session, after script_set_language and before any block is reported. */
 void script_open_heap(const char *name);
+
+/* The same, for script_object_event. */
+void script_open_collected_heap(const char *name);
 
 struct script_object {
 	uintptr_t address, type;

@@ -116,10 +116,13 @@ ALWAYS_INLINE void record_object(struct thread_state *thread, uintptr_t type,
 	(void)record_alloc(thread, action, block, source, ACCOUNT_SLOW);
 }
 
-void script_open_heap(const char *name)
+void script_open_collected_heap(const char *name)
 {
-	session.heaps[RUNTIME_HEAP] = (struct heap_plan){.name = name, .tracks_blocks = true};
-	collector = script_names_action(&(struct script_name){"(collector)", "", 0}, RULE_FREE);
+	struct script_name collector_name;
+
+	script_open_heap(name);
+	script_name_set(&collector_name, "(collector)");
+	collector = script_names_action(&collector_name, RULE_FREE);
 }
 
 ALWAYS_INLINE void record_death(struct thread_state *thread, uintptr_t address)
@@ -169,9 +172,11 @@ static void remove_calls(struct script_state *state, size_t first, size_t count)
 /* Fibers that are never resumed leave their calls open for good. */
 static void drop_oldest_calls(struct thread_state *thread)
 {
-	for (size_t i = 0; i < SCRIPT_PENDING_RETURNS / 2; i++)
+	const size_t half = thread->script->pending_count / 2;
+
+	for (size_t i = 0; i < half; i++)
 		thread->actions[thread->script->pending[i].action->index].running--;
-	remove_calls(thread->script, 0, SCRIPT_PENDING_RETURNS / 2);
+	remove_calls(thread->script, 0, half);
 }
 
 static void record_method_call(const struct script_event *event, struct script_call call,
@@ -186,8 +191,11 @@ static void record_method_call(const struct script_event *event, struct script_c
 
 	if (!action->is_timed || thread_action(thread, action) == NULL)
 		return;
-	if (state->pending_count == SCRIPT_PENDING_RETURNS)
+	if (state->pending_count == state->pending_capacity && !script_grow_pending(state)) {
+		if (state->pending_count == 0)
+			return;
 		drop_oldest_calls(thread);
+	}
 	call.timing =
 		calls_start_timing(thread, action, counters, event->ticks, (struct call_cost){0});
 	state->pending[state->pending_count] = call;

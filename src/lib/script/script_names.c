@@ -1,17 +1,14 @@
 #include "script/script_names.h"
 
-#include <sys/mman.h>
-
-#include "os/syscall.h"
-#include "os/vm.h"
+#include "base/hash.h"
 #include "session/session.h"
 #include "writer/shared_records.h"
 
 #include "base/hit_path.h"
 
-#define BUCKETS (1U << 16)
-#define ENTRIES (1U << 20)
-#define ACTIONS (1U << 17)
+#define FIRST_SEGMENT_ITEMS 256U
+#define SEGMENTS 16
+#define CHILDREN 4U
 
 enum kind {
 	KIND_FRAME,  /* by the hash of its texts, and its first line */
@@ -19,64 +16,89 @@ enum kind {
 	KIND_ACTION, /* by frame, with the rule's kind for a line */
 };
 
-struct name_entry {
-	uint32_t next;
+struct name_key {
 	enum kind kind;
 	uint32_t key, line;
+};
+
+/* A node of a hash trie, which grows without moving anything. Equal keys lie along one path. */
+struct name_entry {
+	uint32_t children[CHILDREN];
+	struct name_key key;
 	uint32_t value; /* a ref, or the number of an action */
 };
 
-struct name_tables {
-	uint32_t entry_count, action_count;
-	uint32_t buckets[BUCKETS];
-	struct name_entry entries[ENTRIES];
-	struct action actions[ACTIONS];
+/* Items numbered from 1, in segments that double in size and are mapped as they are reached. */
+struct segmented_array {
+	uint32_t count;
+	void *segments[SEGMENTS];
 };
 
-static struct name_tables *tables;
+static struct segmented_array entries, actions;
+static uint32_t root_entry;
 
-bool script_names_init(void)
+/* NULL when there is no memory. */
+static void *item_at(struct segmented_array *array, uint32_t number, size_t size)
 {
-	if (tables != NULL)
-		SYS(madvise, tables, sizeof(*tables), MADV_DONTNEED);
-	else
-		tables = vm_map(sizeof(*tables));
-	return tables != NULL;
+	const uint32_t segment = 31 - (uint32_t)__builtin_clz(number / FIRST_SEGMENT_ITEMS + 1);
+	const uint32_t items = FIRST_SEGMENT_ITEMS << segment;
+	char *memory = segment < SEGMENTS ? script_map_once(&array->segments[segment], items * size)
+					  : NULL;
+
+	return memory != NULL ? memory + (number + FIRST_SEGMENT_ITEMS - items) * size : NULL;
 }
 
-static uint32_t *bucket_of(struct name_entry entry)
+static struct name_entry *entry_at(uint32_t number)
 {
-	return &tables->buckets[((entry.key * 31 + entry.line) * 4 + entry.kind) * 0x9e3779b1U >>
-				16];
+	return item_at(&entries, number, sizeof(struct name_entry));
 }
 
-/* The next entry with the same keys, after `from` or for NULL the first. */
-static const struct name_entry *find(struct name_entry wanted, const struct name_entry *from)
+void script_names_forget(void)
 {
-	for (uint32_t i = from != NULL ? from->next : LOAD_ACQUIRE(*bucket_of(wanted)); i != 0;
-	     i = tables->entries[i].next) {
-		const struct name_entry *entry = &tables->entries[i];
+	STORE_RELEASE(root_entry, 0);
+	entries.count = 0;
+	actions.count = 0;
+}
 
-		if (entry->kind == wanted.kind && entry->key == wanted.key &&
-		    entry->line == wanted.line)
-			return entry;
+struct name_search {
+	struct name_key key;
+	uint32_t hash;  /* rotated at each level */
+	uint32_t *link; /* to the entry that comes next */
+};
+
+static struct name_search search_for(struct name_key key)
+{
+	return (struct name_search){
+		key, (uint32_t)hash64_pair(key.key, (uint64_t)key.line << 2 | key.kind),
+		&root_entry};
+}
+
+/* The value of the next entry with the key, or 0. */
+static uint32_t next_value(struct name_search *search)
+{
+	for (uint32_t number; (number = LOAD_ACQUIRE(*search->link)) != 0;) {
+		struct name_entry *entry = entry_at(number);
+
+		search->link = &entry->children[search->hash % CHILDREN];
+		search->hash = search->hash >> 2 | search->hash << 30;
+		if (entry->key.kind == search->key.kind && entry->key.key == search->key.key &&
+		    entry->key.line == search->key.line)
+			return entry->value;
 	}
-	return NULL;
+	return 0;
 }
 
-static uint32_t add(struct name_entry entry, uint32_t value)
+/* Adds an entry where a search ended, if there is memory for it. Returns `value`. */
+static uint32_t add(struct name_search *search, uint32_t value)
 {
-	if (value == 0 || LOAD_ACQUIRE(tables->entry_count) >= ENTRIES)
+	const uint32_t number = value != 0 ? FETCH_ADD(entries.count, 1) + 1 : 0;
+	struct name_entry *entry = number != 0 ? entry_at(number) : NULL;
+
+	if (entry == NULL)
 		return value;
-	const uint32_t index = FETCH_ADD(tables->entry_count, 1) + 1;
-
-	entry.value = value;
-	while (index < ENTRIES) {
-		entry.next = LOAD_ACQUIRE(*bucket_of(entry));
-		tables->entries[index] = entry;
-		if (COMPARE_AND_SWAP(*bucket_of(entry), entry.next, index))
-			break;
-	}
+	*entry = (struct name_entry){.key = search->key, .value = value};
+	while (!COMPARE_AND_SWAP(*search->link, 0, number))
+		(void)next_value(search);
 	return value;
 }
 
@@ -98,32 +120,30 @@ static const char *past_equal(const char *stored, const char *text)
 
 profile_ref script_names_frame(const struct script_name *name)
 {
-	const struct name_entry key = {.kind = KIND_FRAME,
-				       .key = hash_text(hash_text(1, name->text), name->file),
-				       .line = name->first_line};
+	struct name_search search = search_for((struct name_key){
+		KIND_FRAME, hash_text(hash_text(1, name->text), name->file), name->first_line});
 	const struct profile_script_frame frame = {.first_line = name->first_line};
 	const struct store *store = LOAD_ACQUIRE(record_store);
 
-	for (const struct name_entry *entry = NULL; store != NULL && (entry = find(key, entry));) {
-		const char *texts = (const char *)store_item(store, entry->value) + sizeof(frame);
+	for (profile_ref known; store != NULL && (known = next_value(&search)) != 0;) {
+		const char *texts = (const char *)store_item(store, known) + sizeof(frame);
 
 		if (past_equal(past_equal(texts, name->text), name->file) != NULL)
-			return entry->value;
+			return known;
 	}
-	return add(key, record_add(PROFILE_RECORD_SCRIPT_FRAME, &frame, sizeof(frame),
-				   (const char *[]){name->text, name->file, NULL}));
+	return add(&search, record_add(PROFILE_RECORD_SCRIPT_FRAME, &frame, sizeof(frame),
+				       (const char *[]){name->text, name->file, NULL}));
 }
 
-profile_ref script_names_site(profile_ref frame, int line)
+profile_ref script_names_site(profile_ref frame, int line, enum profile_site_kind kind)
 {
-	const struct name_entry key = {
-		.kind = KIND_SITE, .key = frame, .line = (uint32_t)MAX_OF(line, 0)};
-	const struct name_entry *entry = find(key, NULL);
+	struct name_search search =
+		search_for((struct name_key){KIND_SITE, frame, (uint32_t)MAX_OF(line, 0)});
+	const profile_ref known = next_value(&search);
 
-	if (entry != NULL || key.key == 0)
-		return entry != NULL ? entry->value : 0;
-	return add(key,
-		   record_add_site(&(struct profile_site){key.line, key.key, PROFILE_SITE_SCRIPT}));
+	if (known != 0 || frame == 0)
+		return known;
+	return add(&search, record_add_site(&(struct profile_site){search.key.line, frame, kind}));
 }
 
 static struct action new_action(const struct script_name *name, profile_ref frame,
@@ -133,9 +153,10 @@ static struct action new_action(const struct script_name *name, profile_ref fram
 	const struct sampling sampling = action_sampling(kind);
 	const struct profile_probe probe = {
 		.module = frame,
-		.role = is_method            ? PROFILE_ROLE_CALLS
-			: kind == RULE_ALLOC ? PROFILE_ROLE_ALLOC
-					     : PROFILE_ROLE_FREE,
+		.role = is_method              ? PROFILE_ROLE_CALLS
+			: kind == RULE_ALLOC   ? PROFILE_ROLE_ALLOC
+			: kind == RULE_REALLOC ? PROFILE_ROLE_REALLOC
+					       : PROFILE_ROLE_FREE,
 		.flags = PROFILE_PROBE_SCRIPT |
 			 (sampling_is_on(sampling) ? PROFILE_PROBE_SAMPLED : 0),
 	};
@@ -156,18 +177,20 @@ static struct action new_action(const struct script_name *name, profile_ref fram
 
 const struct action *script_names_action(const struct script_name *name, enum rule_kind kind)
 {
-	const struct name_entry key = {
-		.kind = KIND_ACTION, .key = script_names_frame(name), .line = kind};
-	const struct name_entry *entry = find(key, NULL);
+	const profile_ref frame = script_names_frame(name);
+	struct name_search search = search_for((struct name_key){KIND_ACTION, frame, kind});
+	const uint32_t known = next_value(&search);
 
-	if (entry != NULL)
-		return &tables->actions[entry->value];
-	if (key.key == 0 || LOAD_ACQUIRE(tables->action_count) >= ACTIONS)
+	if (frame == 0)
 		return NULL;
-	const uint32_t number = FETCH_ADD(tables->action_count, 1) + 1;
+	const uint32_t number = known != 0 ? known : FETCH_ADD(actions.count, 1) + 1;
+	struct action *action = item_at(&actions, number, sizeof(*action));
 
-	if (number >= ACTIONS)
+	if (known != 0 || action == NULL)
+		return action;
+	*action = new_action(name, frame, kind);
+	if (action->record == 0)
 		return NULL;
-	tables->actions[number] = new_action(name, key.key, kind);
-	return tables->actions[number].record != 0 ? &tables->actions[add(key, number)] : NULL;
+	(void)add(&search, number);
+	return action;
 }

@@ -1,12 +1,10 @@
 #include "script/script_stack.h"
 
 #include "arch/vector_state.h"
-#include "os/vm.h"
 #include "script/provisional_names.h"
 #include "script/script_names.h"
-#include "stack/capture_dwarf.h"
 #include "thread/ignore.h"
-#include "thread/thread_current.h"
+#include "thread/thread_tls.h"
 #include "unwind/dwarf_walk.h"
 #include "unwind/thunks.h"
 
@@ -14,33 +12,6 @@
 
 /* Most frames that a sample may have between itself and the interpreter. */
 #define SAMPLE_REACH 256
-
-uint32_t script_session;
-
-COLD struct script_state *script_state_renew(struct thread_state *thread)
-{
-	const struct script_language *language = LOAD_ACQUIRE(script_language);
-
-	if (thread->script == NULL)
-		thread->script = vm_map_staggered(sizeof(*thread->script));
-
-	struct script_state *state = thread->script;
-
-	if (state == NULL || language == NULL)
-		return NULL;
-	if (state->session != script_session || state->reuse_count != thread->reuse_count) {
-		state->session = script_session;
-		state->reuse_count = thread->reuse_count;
-		state->pending_count = 0;
-		state->language_generation = ~LOAD_ACQUIRE(*language->generation);
-	}
-	if (state->language_generation != LOAD_ACQUIRE(*language->generation)) {
-		state->language_generation = LOAD_ACQUIRE(*language->generation);
-		state->generation++;
-		state->remembered_count = 0;
-	}
-	return state;
-}
 
 static node_id insert_path(struct thread_state *thread, node_id parent, struct script_id id)
 {
@@ -51,7 +22,7 @@ static node_id insert_path(struct thread_state *thread, node_id parent, struct s
 		entry->value = script_names_site(script_frame_record(script_language, id.first,
 								     state->event_details != NULL,
 								     &state->name),
-						 (int)id.second);
+						 (int)id.second, PROFILE_SITE_SCRIPT);
 	if (entry->value == 0)
 		return CCT_NO_ROOM;
 	return cct_child(&thread->cct, parent, (profile_ref)entry->value);
@@ -86,22 +57,18 @@ node_id script_node(struct thread_state *thread, size_t skipped, size_t depth)
 		node = state->remembered[level - 1].node;
 	while (count-- > skipped) {
 		node = insert_path(thread, node, frame_id(state, count));
-		state->remembered[level++] = (struct script_frame){frame_id(state, count), node};
+		state->remembered[level++] =
+			(struct script_frame){.id = frame_id(state, count), .node = node};
 	}
 	state->remembered_count = is_cut || node == CCT_NO_ROOM ? 0 : level;
 	return node;
 }
 
-static bool lies_in(uintptr_t pc, uintptr_t start, uintptr_t end)
-{
-	return pc - start < end - start;
-}
-
 /* The interpreter's loop, or code that its compiler made and that has called into it. */
 static bool runs_script(const struct script_language *language, uintptr_t pc, uintptr_t callee)
 {
-	return lies_in(pc, language->loop_start, language->loop_end) ||
-	       (lies_in(callee, language->code_start, language->code_end) && module_at(pc) == NULL);
+	return extent_holds(language->loop, pc) ||
+	       (module_holds(language->module, callee) && module_at(pc) == NULL);
 }
 
 /* The loader calls malloc while it resizes the TLS, which the interpreter's functions read. */
@@ -136,7 +103,7 @@ bool script_is_beneath(ucontext_t *context)
 	return false;
 }
 
-struct mixed_stack {
+struct graft {
 	struct thread_state *thread;
 	size_t native_frames;
 	node_id node;
@@ -144,12 +111,12 @@ struct mixed_stack {
 
 static void add_script_frames(void *context)
 {
-	struct mixed_stack *mixed = context;
-	struct thread_state *thread = mixed->thread;
+	struct graft *graft = context;
+	struct thread_state *thread = graft->thread;
 
 	if (script_state_of(thread, NULL) != NULL)
-		mixed->node =
-			script_node(thread, 0, thread->walker.depth - 1 - mixed->native_frames);
+		graft->node =
+			script_node(thread, 0, thread->walker.depth - 1 - graft->native_frames);
 }
 
 /* Under a breakpoint, the signal frame would make our calls look like a handler's. */
@@ -175,7 +142,7 @@ static bool walk_to_script(struct stack_walker *walker, struct frame_cursor fram
 
 		if (runs_script(language, pc, callee))
 			return true;
-		if (!lies_in(pc, language->code_start, language->code_end) && is_in_loader(pc))
+		if (!module_holds(language->module, pc) && is_in_loader(pc))
 			return false;
 		walker->steps[(*count)++].site = site.ref;
 		if (!compact_rule_follow(site.rule, &span, &frame))
@@ -185,43 +152,25 @@ static bool walk_to_script(struct stack_walker *walker, struct frame_cursor fram
 	return false;
 }
 
-static bool mix_stack(struct stack_walker *walker, struct frame_cursor frame, bool keeps_vectors,
-		      node_id *node)
+static struct stack *graft_call(struct stack_walker *walker, struct frame_cursor frame,
+				const struct registers *at_entry)
 {
-	struct mixed_stack mixed = {.thread = CONTAINER_OF(walker, struct thread_state, walker)};
+	struct graft graft = {.thread = CONTAINER_OF(walker, struct thread_state, walker)};
+	struct cct *cct = &graft.thread->cct;
 
-	if (!walk_to_script(walker, frame, &mixed.native_frames))
-		return false;
-	if (keeps_vectors)
-		vector_state_keep(add_script_frames_ignoring, &mixed);
-	else
-		add_script_frames(&mixed);
-	if (mixed.node < PROFILE_ROOT_LIMIT)
-		return false;
-	*node = stack_insert_steps(walker, &mixed.thread->cct, mixed.node, mixed.native_frames);
-	return true;
+	if (walk_to_script(walker, frame, &graft.native_frames)) {
+		/* A probed function's caller may have values in vector registers. */
+		if (at_entry != NULL)
+			vector_state_keep(add_script_frames_ignoring, &graft);
+		else
+			add_script_frames(&graft);
+	}
+	if (graft.node < PROFILE_ROOT_LIMIT)
+		return stack_find_native(walker, cct, frame, at_entry);
+	walker->walked = (struct stack){
+		.node = stack_insert_steps(walker, cct, graft.node, graft.native_frames),
+		.depth = STACK_DEPTH_UNKNOWN};
+	return &walker->walked;
 }
 
-static void recount_pending(struct thread_state *thread)
-{
-	const struct script_state *state = thread->script;
-
-	if (state->session != script_session || state->reuse_count != thread->reuse_count)
-		return;
-	for (size_t i = 0; i < state->pending_count; i++)
-		thread->actions[state->pending[i].action->index].running++;
-}
-
-bool script_set_language(const struct script_language *language)
-{
-	if (language != NULL && !script_names_init())
-		return false;
-	provisional_names_forget();
-	script_session++;
-	thread_recount_script = recount_pending;
-	STORE_RELEASE(script_language, language);
-	STORE_RELEASE(stack_mixer, language != NULL ? mix_stack : NULL);
-	/* Cached stacks lack the script's frames. */
-	session_bump_generation();
-	return true;
-}
+const struct stack_mixer script_stack_mixer = {.of_call = graft_call};

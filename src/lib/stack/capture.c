@@ -8,7 +8,7 @@
 /* Its return address, a saved frame pointer, and the stored sp of a realigned frame. */
 #define WORDS_PER_FRAME 3
 
-__typeof__(stack_mixer) stack_mixer;
+const struct stack_mixer *stack_mixer;
 
 static size_t word_capacity(size_t steps)
 {
@@ -166,25 +166,43 @@ ALWAYS_INLINE node_id walk(struct stack_walker *walker, struct cct *cct, struct 
 	}
 }
 
-struct stack *stack_walk(struct stack_walker *walker, struct cct *cct, struct frame_cursor frame,
-			 const struct registers *at_entry, uint32_t hash)
+static struct stack *walk_and_admit(struct stack_walker *walker, struct cct *cct,
+				    struct frame_cursor frame, const struct registers *at_entry,
+				    uint32_t hash, enum stack_tag tag)
 {
-	const __typeof__(stack_mixer) mixer = LOAD_ACQUIRE(stack_mixer);
-
 	walker->walked = (struct stack){.depth = STACK_DEPTH_UNKNOWN};
-	if (UNLIKELY(mixer != NULL) && mixer(walker, frame, at_entry != NULL, &walker->walked.node))
-		return &walker->walked;
 	walker->walked.node = walk(walker, cct, frame, at_entry);
 
 	const struct resume_point *point = &walker->resume_points[walker->innermost];
 
 	/* Only a stack that insert_path kept has its words listed, as the cache needs them. */
-	if (mixer != NULL || point->node != walker->walked.node ||
+	if (point->node != walker->walked.node ||
 	    walker->words[walker->innermost].return_slot != frame.return_slot)
 		return &walker->walked;
 	walker->walked.depth = (uint16_t)point->depth;
 	if (!point->needs_bp || frame.bp != 0)
-		stack_cache_admit(walker->cache, hash, &walker->words[1], walker->innermost,
+		stack_cache_admit(walker->cache, hash, tag, &walker->words[1], walker->innermost,
 				  point->needs_bp ? frame.bp : 0, walker->walked);
 	return &walker->walked;
+}
+
+struct stack *stack_walk(struct stack_walker *walker, struct cct *cct, struct frame_cursor frame,
+			 const struct registers *at_entry, uint32_t hash)
+{
+	const struct stack_mixer *mixer = LOAD_ACQUIRE(stack_mixer);
+
+	return LIKELY(mixer == NULL)
+		       ? walk_and_admit(walker, cct, frame, at_entry, hash, STACK_FINAL)
+		       : mixer->of_call(walker, frame, at_entry);
+}
+
+struct stack *stack_find_native(struct stack_walker *walker, struct cct *cct,
+				struct frame_cursor frame, const struct registers *at_entry)
+{
+	uint32_t hash;
+	struct stack *stack = stack_cache_find_tagged(walker->cache, frame, &hash, STACK_UNMIXED);
+
+	return LIKELY(stack != NULL)
+		       ? stack
+		       : walk_and_admit(walker, cct, frame, at_entry, hash, STACK_UNMIXED);
 }

@@ -28,6 +28,10 @@ static inline void stack_walker_forget(struct stack_walker *walker)
 struct stack *stack_walk(struct stack_walker *walker, struct cct *cct, struct frame_cursor frame,
 			 const struct registers *at_entry, uint32_t hash);
 
+/* For a stack_mixer: as stack_find would be without it. */
+struct stack *stack_find_native(struct stack_walker *walker, struct cct *cct,
+				struct frame_cursor frame, const struct registers *at_entry);
+
 /*
  * The stack of the call whose return address is in `frame`, valid until the next one is asked for.
  * `at_entry` has the callee's registers, or is NULL if the callee is the function that is asking.

@@ -22,8 +22,9 @@ node_id stack_insert_steps(const struct stack_walker *walker, struct cct *cct, n
 	return node;
 }
 
-static node_id walk_dwarf(struct stack_walker *walker, struct cct *cct,
-			  const struct registers *registers, bool is_exact, uint32_t depth)
+static struct walked_steps walk_dwarf(struct stack_walker *walker,
+				      const struct registers *registers, bool is_exact,
+				      uint32_t depth)
 {
 	struct dwarf_walk walk;
 	enum walk_result result = dwarf_walk_start(&walk, &walker->memory, registers, is_exact);
@@ -34,43 +35,58 @@ static node_id walk_dwarf(struct stack_walker *walker, struct cct *cct,
 		if (walk.is_ours && hidden++ < MAX_HIDDEN_FRAMES)
 			continue;
 		if (walk.is_ours || count == depth)
-			return stack_insert_steps(walker, cct, PROFILE_ROOT_CUT, count);
+			return (struct walked_steps){count, PROFILE_ROOT_CUT};
 		const enum pc_kind use = walk.is_exact ? PC_INTERRUPTED : PC_RETURN_ADDRESS;
 
+		walker->steps[count].frame.return_slot =
+			(const uintptr_t *)walk.state.registers.value[CPU_SP] - 1;
 		walker->steps[count++].site = frame_cache_get(use, dwarf_walk_pc(&walk)).ref;
 	}
-	return stack_insert_steps(
-		walker, cct, result == WALK_DONE ? PROFILE_ROOT_WHOLE : PROFILE_ROOT_BROKEN, count);
+	return (struct walked_steps){count, result == WALK_DONE ? PROFILE_ROOT_WHOLE
+								: PROFILE_ROOT_BROKEN};
 }
 
-NOINLINE static node_id walk_from_here(struct stack_walker *walker, struct cct *cct, uint32_t depth)
+NOINLINE static struct walked_steps walk_from_here(struct stack_walker *walker, uint32_t depth)
 {
 	struct registers registers = {{0}};
 
 	registers_capture(&registers);
-	return walk_dwarf(walker, cct, &registers, true, depth);
+	return walk_dwarf(walker, &registers, true, depth);
 }
 
-node_id stack_dwarf_call(struct stack_walker *walker, struct cct *cct,
-			 const struct registers *at_entry)
+struct walked_steps stack_dwarf_steps(struct stack_walker *walker, const struct registers *at_entry)
 {
 	/* The probed function is a frame too. */
 	const uint32_t callers = walker->depth - 1;
 
 	if (at_entry == NULL)
-		return walk_from_here(walker, cct, callers);
+		return walk_from_here(walker, callers);
 	struct registers caller = *at_entry;
 
 	caller.value[CPU_PC] = *(const uintptr_t *)caller.value[CPU_SP];
 	caller.value[CPU_SP] += WORD_BYTES;
-	return walk_dwarf(walker, cct, &caller, false, callers);
+	return walk_dwarf(walker, &caller, false, callers);
+}
+
+node_id stack_dwarf_call(struct stack_walker *walker, struct cct *cct,
+			 const struct registers *at_entry)
+{
+	const struct walked_steps steps = stack_dwarf_steps(walker, at_entry);
+
+	return stack_insert_steps(walker, cct, steps.root, steps.count);
 }
 
 node_id stack_of_sample(struct stack_walker *walker, struct cct *cct,
 			const struct registers *interrupted)
 {
-	return interrupted != NULL ? walk_dwarf(walker, cct, interrupted, true, walker->depth)
-				   : walk_from_here(walker, cct, walker->depth);
+	const struct stack_mixer *mixer = LOAD_ACQUIRE(stack_mixer);
+	const struct walked_steps steps =
+		interrupted != NULL ? walk_dwarf(walker, interrupted, true, walker->depth)
+				    : walk_from_here(walker, walker->depth);
+
+	return mixer != NULL && mixer->of_sample != NULL
+		       ? mixer->of_sample(walker, steps)
+		       : stack_insert_steps(walker, cct, steps.root, steps.count);
 }
 
 /* By content, since a site can have two items. */
@@ -90,14 +106,16 @@ static bool same_stack(const struct store *store, profile_ref a, profile_ref b)
 	return a == b;
 }
 
+void stack_compare(const struct cct *cct, node_id one, node_id other)
+{
+	if (one != CCT_NO_ROOM && other != CCT_NO_ROOM &&
+	    !same_stack(cct->store, cct->refs[one], cct->refs[other]))
+		session_warn(WARN_WALKS_DIFFER);
+}
+
 void stack_check(struct stack_walker *walker, struct cct *cct, node_id node,
 		 const struct registers *at_entry)
 {
-	if (LOAD_ACQUIRE(stack_mixer) != NULL)
-		return;
-	const node_id plain = stack_dwarf_call(walker, cct, at_entry);
-
-	if (node != CCT_NO_ROOM && plain != CCT_NO_ROOM &&
-	    !same_stack(cct->store, cct->refs[node], cct->refs[plain]))
-		session_warn(WARN_WALKS_DIFFER);
+	if (LOAD_ACQUIRE(stack_mixer) == NULL)
+		stack_compare(cct, node, stack_dwarf_call(walker, cct, at_entry));
 }

@@ -7,6 +7,10 @@
 node_id stack_insert_steps(const struct stack_walker *walker, struct cct *cct, node_id node,
 			   size_t count);
 
+/* Fills the walker's steps in with the callers. `at_entry` is as for stack_of_call. */
+struct walked_steps stack_dwarf_steps(struct stack_walker *walker,
+				      const struct registers *at_entry);
+
 /* As stack_of_call. */
 node_id stack_dwarf_call(struct stack_walker *walker, struct cct *cct,
 			 const struct registers *at_entry);
@@ -14,6 +18,9 @@ node_id stack_dwarf_call(struct stack_walker *walker, struct cct *cct,
 /* The stack of an interrupted instruction, or for NULL that of the library's caller. */
 node_id stack_of_sample(struct stack_walker *walker, struct cct *cct,
 			const struct registers *interrupted);
+
+/* Warns unless two walks have found the same stack. */
+void stack_compare(const struct cct *cct, node_id one, node_id other);
 
 /* --check-stacks: warns if the DWARF walk finds another stack than `node`. */
 void stack_check(struct stack_walker *walker, struct cct *cct, node_id node,

@@ -17,8 +17,9 @@ void stack_cache_clear(struct stack_cache *cache)
 	cache->used = 0;
 }
 
-void stack_cache_admit(struct stack_cache *cache, uint32_t hash, const struct stack_word *words,
-		       size_t count, uintptr_t bp, struct stack stack)
+void stack_cache_admit(struct stack_cache *cache, uint32_t hash, enum stack_tag tag,
+		       const struct stack_word *words, size_t count, uintptr_t bp,
+		       struct stack stack)
 {
 	if (++cache->misses < MISSES_PER_ADMISSION)
 		return;
@@ -39,7 +40,8 @@ void stack_cache_admit(struct stack_cache *cache, uint32_t hash, const struct st
 	struct cached_stack *cached = (struct cached_stack *)&cache->space[start];
 
 	cache->used += size;
-	*cached = (struct cached_stack){innermost->return_slot, bp, stack, (uint32_t)groups};
+	*cached = (struct cached_stack){(uintptr_t)innermost->return_slot + tag, bp, stack,
+					(uint32_t)groups};
 	for (size_t i = 0; i < groups * STACK_GROUP_WORDS; i++) {
 		/* The last group is filled up with the innermost word again. */
 		const struct stack_word *word = i < count ? innermost - i : innermost;

@@ -36,9 +36,15 @@ struct stack_group {
 	uintptr_t values[STACK_GROUP_WORDS];
 };
 
+/* Keeps a stack that still lacks a script's frames from the hits that would take it as it is. */
+enum stack_tag {
+	STACK_FINAL,
+	STACK_UNMIXED,
+};
+
 struct cached_stack {
-	const uintptr_t *return_slot;
-	uintptr_t bp; /* 0 if the stack does not depend on it */
+	uintptr_t tagged_slot; /* the innermost return slot, plus its enum stack_tag */
+	uintptr_t bp;          /* 0 if the stack does not depend on it */
 	struct stack stack;
 	uint32_t group_count;
 	struct stack_group groups[];
@@ -93,8 +99,9 @@ ALWAYS_INLINE bool cached_stack_matches(const struct cached_stack *cached,
 }
 
 /* The cached stack, or NULL; `hash` then tells stack_cache_admit where to put it. */
-ALWAYS_INLINE struct stack *stack_cache_find(struct stack_cache *cache, struct frame_cursor frame,
-					     uint32_t *hash)
+ALWAYS_INLINE struct stack *stack_cache_find_tagged(struct stack_cache *cache,
+						    struct frame_cursor frame, uint32_t *hash,
+						    enum stack_tag tag)
 {
 	uintptr_t word = *frame.return_slot;
 
@@ -105,7 +112,7 @@ ALWAYS_INLINE struct stack *stack_cache_find(struct stack_cache *cache, struct f
 		struct cached_stack *cached =
 			(struct cached_stack *)&cache->space[*stack_cache_bucket(cache, *hash)];
 
-		if (UNLIKELY(cached->return_slot != frame.return_slot))
+		if (UNLIKELY(cached->tagged_slot != (uintptr_t)frame.return_slot + tag))
 			break;
 		if (LIKELY(cached_stack_matches(cached, frame, &word)))
 			return &cached->stack;
@@ -113,11 +120,18 @@ ALWAYS_INLINE struct stack *stack_cache_find(struct stack_cache *cache, struct f
 	return NULL;
 }
 
+ALWAYS_INLINE struct stack *stack_cache_find(struct stack_cache *cache, struct frame_cursor frame,
+					     uint32_t *hash)
+{
+	return stack_cache_find_tagged(cache, frame, hash, STACK_FINAL);
+}
+
 /*
  * Called after a miss, with `count` words, outermost first. It caches only one stack in several, so
  * that rare stacks cost no copy and evict no hot one.
  */
-void stack_cache_admit(struct stack_cache *cache, uint32_t hash, const struct stack_word *words,
-		       size_t count, uintptr_t bp, struct stack stack);
+void stack_cache_admit(struct stack_cache *cache, uint32_t hash, enum stack_tag tag,
+		       const struct stack_word *words, size_t count, uintptr_t bp,
+		       struct stack stack);
 
 void stack_cache_clear(struct stack_cache *cache);

@@ -34,9 +34,20 @@ struct stack_walker {
 	bool checks_itself; /* --check-stacks */
 };
 
-/*
- * Set by src/lib/script while a script's frames go into native stacks. It returns false to leave a
- * stack native. With `keeps_vectors` it must not change a vector register.
- */
-extern HIDDEN bool (*stack_mixer)(struct stack_walker *walker, struct frame_cursor frame,
-				  bool keeps_vectors, node_id *node);
+/* What a walk has left in `steps`, and how it ended. */
+struct walked_steps {
+	size_t count;
+	enum profile_root root;
+};
+
+/* Puts a script's frames into native stacks. Neither function changes a vector register. */
+struct stack_mixer {
+	/* In place of stack_walk. */
+	struct stack *(*of_call)(struct stack_walker *walker, struct frame_cursor frame,
+				 const struct registers *at_entry);
+	/* In place of stack_insert_steps, for a sample. May be NULL. */
+	node_id (*of_sample)(struct stack_walker *walker, struct walked_steps native);
+};
+
+/* Set by src/lib/script while a language is recorded. */
+extern HIDDEN const struct stack_mixer *stack_mixer;

@@ -207,6 +207,8 @@ struct site profile_site(const struct profile *profile, uint32_t index)
 	struct profile_site stored;
 
 	chunk_read(profile->index, chunk, index - chunk->first, &stored, sizeof(stored));
+	if (stored.kind == PROFILE_SITE_MIXED)
+		stored.kind = PROFILE_SITE_SCRIPT;
 	const bool is_script = stored.kind == PROFILE_SITE_SCRIPT;
 
 	return (struct site){

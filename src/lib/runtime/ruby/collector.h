@@ -1,7 +1,7 @@
 /* Follows Ruby's garbage collector: its phase, its count, and when addresses change meaning. */
 #pragma once
 
-#include "runtime/ruby/labels.h"
+#include "runtime/ruby/ruby_names.h"
 
 /* Changes whenever a frame or a class may have been freed or moved. */
 extern HIDDEN uint32_t ruby_generation;

@@ -67,7 +67,7 @@ void ruby_events_watch(const struct options *options)
 					RUBY_HOOK_FLAGS);
 	if (!watches_objects)
 		return;
-	script_open_heap("ruby");
+	script_open_collected_heap("ruby");
 	ruby.rb_add_event_hook2(on_object, RUBY_NEW_OBJECT | RUBY_FREE_OBJECT, 0, RUBY_HOOK_FLAGS);
 }
 

@@ -33,7 +33,7 @@ static void leave_language(void)
 {
 	timer_set_sample_handler(NULL);
 	ruby_forget_samples();
-	(void)script_set_language(NULL);
+	script_set_language(NULL);
 }
 
 static void remove_hooks(void)
@@ -82,7 +82,7 @@ static void add_hooks(void)
 {
 	static bool awaits_end;
 
-	if (language.loop_end == 0 && !ruby_find_loop(&language.loop_start, &language.loop_end))
+	if (language.loop.end == 0 && !ruby_find_loop(&language.loop.start, &language.loop.end))
 		record_note(
 			PROFILE_NOTE_WARNING,
 			"this Ruby's bytecode loop was not found: native hits and timer samples "
@@ -93,15 +93,11 @@ static void add_hooks(void)
 	awaits_end = true;
 	ruby_names_init();
 	ruby_frames_init(wanted->check_stacks);
-	has_hooks = script_set_language(&language);
-	if (has_hooks) {
-		ruby_collector_watch();
-		timer_set_sample_handler(ruby_take_sample);
-		ruby_events_watch(wanted);
-	} else {
-		record_note(PROFILE_NOTE_MISSING,
-			    "no memory to record Ruby's objects and methods in");
-	}
+	has_hooks = true;
+	script_set_language(&language);
+	ruby_collector_watch();
+	timer_set_sample_handler(ruby_take_sample);
+	ruby_events_watch(wanted);
 }
 
 void ruby_begin_recording(void)
@@ -140,7 +136,10 @@ static void warn_of_version(void)
 
 static bool start(const struct module *module, const struct options *options)
 {
-	const enum ruby_presence presence = ruby_find_api(module);
+	/* A program that loads Ruby itself never calls ruby_run_node. */
+	const enum ruby_presence presence =
+		module->has_not_run || options->runtime == RUNTIME_PYTHON ? RUBY_ABSENT
+									  : ruby_find_api(module);
 
 	if (presence == RUBY_UNKNOWN)
 		warn_of_version();
@@ -148,8 +147,7 @@ static bool start(const struct module *module, const struct options *options)
 		return false;
 	wanted = options;
 	language.collections = ruby.rb_gc_count;
-	language.code_start = module->start;
-	language.code_end = module->end;
+	language.module = module;
 	/* If threads forbid the patch, the script is running already, and trapprof.rb begins. */
 	(void)instrument_hook(module, "ruby_run_node", on_script_start);
 	return true;
@@ -174,4 +172,9 @@ static bool is_the_program(void)
 	return false;
 }
 
-const struct runtime ruby_runtime = {start, stop, is_the_program};
+static bool needs_no_patch(void)
+{
+	return true;
+}
+
+const struct runtime ruby_runtime = {start, stop, needs_no_patch, is_the_program};

@@ -1,4 +1,4 @@
-#include "runtime/ruby/labels.h"
+#include "runtime/ruby/ruby_names.h"
 
 #include "runtime/ruby/libruby.h"
 
