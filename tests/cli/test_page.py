@@ -1,257 +1,355 @@
-"""The --html page, used in headless Chromium."""
+"""The figures of the --html page, read in Chromium, against those of the command line."""
 
-import json
+# ruff: noqa: F401, F811 (fixtures)
 import os
+import re
+import shutil
 
 import pytest
-from harness import build, missing, need, record
-from shop import *  # the fixtures too
 
-QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
-QUIET += ["--disable-background-networking", "--disable-component-update"]
-
-
-class Page:
-    def __init__(self, browser, directory):
-        self.browser = browser
-        self.directory = directory
-
-    def open(self, profile, *arguments):
-        self.path = export(profile, self.directory, "html", *arguments)
-        self.browser.get(self.path.as_uri())
-        return self
-
-    def find(self, selector):
-        return self.browser.find_element("css selector", selector)
-
-    def each(self, selector, expression):
-        script = f"return [...document.querySelectorAll(arguments[0])].map((it) => {expression})"
-        return self.browser.execute_script(script, selector)
-
-    def rows(self, table):
-        return self.each(f"#{table} tbody tr", "[...it.cells].map((cell) => cell.textContent)")
-
-    def counts(self):
-        """Flat and cum by name, of a metric that is shown whole."""
-        return {
-            row[-1]: (number(row[0]), number(row[2]))
-            for row in self.rows("functions")
-            if row[2] != "0"
-        }
-
-    def frames(self):
-        """Each as (name, level, width, colour)."""
-        return self.each(
-            "#flame g.frame",
-            "[it.getAttribute('name'), it.__data__.depth, "
-            "+it.firstChild.getAttribute('width'), it.firstChild.getAttribute('fill')]",
-        )
-
-    def frame(self, name):
-        return max(
-            (frame for frame in self.frames() if frame[0] == name), key=lambda frame: frame[2]
-        )
-
-    def click_frame(self, name):
-        self.find(f"#flame g[name='{name}'] rect").click()
-
-    def choose(self, selector, label):
-        options = self.browser.find_elements("css selector", f"#{selector} option")
-        next(option for option in options if option.text.startswith(label)).click()
-
-    def requests(self):
-        events = [
-            json.loads(entry["message"])["message"] for entry in self.browser.get_log("performance")
-        ]
-        sent = [
-            event["params"] for event in events if event["method"] == "Network.requestWillBeSent"
-        ]
-        return {each["request"]["url"] for each in sent if each["documentURL"].startswith("file:")}
+from browser import browsers, page
+from harness import PROGRAMS, build, need, record
+from shop import (
+    COUNTS,
+    FILTERS,
+    HEAP_METRICS,
+    HOSTILE,
+    KEEP_FRAMES,
+    busier_shop,
+    figures,
+    hostile_shop,
+    shop,
+    shop_program,
+    timed_shop,
+)
 
 
-def number(text):
-    return int(text.replace(",", ""))
+def as_printed(text):
+    """A figure of the page, as the command line writes it."""
+    return text.replace(" ", "").replace(",", "").replace("µ", "u")
 
 
-def rgb(colour):
-    return [int(part) for part in colour[4:-1].split(",")]
+def table(page):
+    rows = page.rows("functions")
+    return {row["name"]: (row["flat"], row["cum"]) for row in rows if row["flat"] or row["cum"]}
 
 
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    try:
-        from selenium import webdriver
-        from selenium.webdriver.chrome.service import Service
-    except ImportError:
-        missing("python3-selenium")
-    options = webdriver.ChromeOptions()
-    options.binary_location = need("chromium")
-    flags = ["--headless", "--window-size=1300,1000", *QUIET]
-    flags.append(f"--user-data-dir={tmp_path_factory.mktemp('chromium')}")
-    for flag in flags + (["--no-sandbox"] if os.geteuid() == 0 else []):
-        options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-    with webdriver.Chrome(service=Service(need("chromedriver")), options=options) as driver:
-        yield driver
+def check_table(page, profile, *arguments):
+    """An allocator or a wrapper has the cum of all its stacks, which --top leaves to its caller."""
+    shown, expected = table(page), figures(profile, *arguments)
+    inner = (shown.keys() - expected.keys()) | (shown.keys() & {"malloc", "calloc"})
+    stacks = profile.folded(*arguments) if inner else {}
+    for name in inner:
+        cum = sum(value for stack, value in stacks.items() if name in stack)
+        expected[name] = (expected.get(name, [0])[0], cum)
+    assert shown == expected, arguments
 
 
-@pytest.fixture
-def page(browser, tmp_path):
-    """Whatever a test does, the page logs nothing and asks for nothing."""
-    opened = Page(browser, tmp_path)
-    yield opened
-    logged, requests = browser.get_log("browser"), opened.requests()
-    assert logged == []
-    assert requests - {"data:,"} == {opened.path.as_uri()}
+def total(profile, *arguments):
+    report = profile.json(*arguments)
+    return report["totals"][report["metric"]]
 
 
-def test_summary_probes_and_charts(page, shop):
+def line_of(text):
+    lines = (PROGRAMS / "views/shop.c").read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if text in line)
+
+
+def test_it_opens_on_findings_that_lead_to_the_line(page, shop):
     page.open(shop)
-    assert page.find("#command").text.endswith("/shop")
-    assert "ran for" in page.find("#facts").text and "complete" in page.find("#facts").text
-    assert page.find("#totals button").text == f"Allocations\n{shop.json()['totals']['count']:,}"
-    assert ["1,209", "malloc", "libc.so.6"] in [row[:3] for row in page.rows("probes")]
-    assert page.each("#timeline path.live", "it.getBBox().height")[0] > 0
-    heights = page.each("#sizes .bar", "it.getBBox().height")
-    assert max(heights) / heights[0] == pytest.approx(COUNTS["take_order"] / COUNTS["audit"], 0.01)
-    licences = page.each("#licences", "it.textContent")[0]
-    assert "Apache License" in licences and "Mike Bostock" in licences
+    assert page.text("#command").endswith("/shop")
+    assert "complete · nothing missed" in page.text("#facts")
+    totals = shop.json()["totals"]
+    for metric in HEAP_METRICS:
+        headline, *lines = page.values(f"[data-finding={metric}]")
+        flats = [row["flat"] for row in shop.json(f"--metric={metric}", "--lines")["functions"]]
+        assert (headline, lines) == (totals[metric], [flat for flat in flats if flat][:3])
+    leak = f"keep_receipt shop.c:{line_of('malloc(3000)')} kept = malloc(3000);"
+    assert leak in page.text("[data-finding=live]")
+
+    page.find("[data-finding=live] a.function").click()
+    assert page.text(".source .heaviest").endswith("kept = malloc(3000);")
+    assert page.values("#picked-flat") == [15000]
+    page.find("#tab-summary").click()
+    page.find("[data-finding=peak] a").click()
+    check_table(page, shop, "--metric=peak")
+    licences = page.each("#licences")[0]
+    assert "Jason Miller" in licences and "Apache License" in licences
 
 
-def test_zoom(page, shop):
-    page.open(shop)
-    whole = page.frame("all")[2]
-    assert page.frame("audit")[2] / whole == pytest.approx(200 / shop.json()["totals"]["count"])
-    page.click_frame("audit")
-    assert page.frame("audit")[2] == pytest.approx(whole)
-    assert "serve" not in [frame[0] for frame in page.frames()]
-    assert page.find("#neighbours h3").text == "audit"
-    page.find("#reset").click()
-    assert page.frame("serve")[2] > page.frame("audit")[2]
+def test_every_warning_and_caveat_is_shown(page, tmp_path):
+    profile = record(tmp_path, "--depth=2", "--every=7", shop_program())
+    (tmp_path / "known").write_text("leak:keep_receipt\n")
+    hiding = f"--suppressions={tmp_path / 'known'}"
+    shown = page.open(profile, hiding).text("main")
+    heading = profile.report("--top", hiding).split("\n\n")[0].splitlines()
+    caveats = [line for line in heading if not re.match("Profile|Heap|Showing|Filters", line)]
+    assert len(caveats) >= 3
+    for caveat in caveats:
+        assert caveat.removeprefix("Warning: ") in shown
+    assert "nothing missed" not in page.text("#facts")
+    assert "estimates" in page.show(view="flame").text("#caveats")
+    assert page.each("#functions data")[0].startswith("~")
 
 
-def test_bottom_up(page, shop):
-    page.open(shop).find("#bottom-up").click()
-    assert {name for name, level, *_ in page.frames() if level == 1} >= set(COUNTS)
-    assert page.frame("serve")[1] == 2
-    assert page.frame("serve")[2] / page.frame("audit")[2] == pytest.approx(1000 / 200)
-
-
-def test_search(page, shop):
-    page.open(shop).find("body").send_keys("/")
-    page.browser.switch_to.active_element.send_keys("AUD.t|^pack")
-    assert set(page.counts()) == {"audit", "pack_boxes"}
-    assert "500" in page.find("#matched").text
-    assert page.frame("audit")[3] == page.frame("pack_boxes")[3] != page.frame("main")[3]
-    page.find("#search").send_keys("(")  # no longer a regular expression
-    assert page.counts() == {}
-
-
-def test_sorting_and_callers(page, shop):
-    page.open(shop)
-    assert page.counts() == figures(shop)
-    assert list(page.counts())[:3] == ["take_order", "pack_boxes", "audit"]
-    assert [(row[0], row[2]) for row in page.rows("callers")] == [
-        ("1,000", "serve"),
-        ("4", "counter_offer"),
-    ]
-    page.find("#callers tbody tr").click()
-    assert [(row[0], row[2]) for row in page.rows("callees")] == [
-        ("1,000", "take_order"),
-        ("9", "haggle"),
-    ]
-    page.find("#functions th:nth-child(3) button").click()
-    cums = [cum for _, cum in page.counts().values()]
-    assert cums == sorted(cums, reverse=True)
-    page.find("#functions th:nth-child(5) button").click()
-    assert list(page.counts()) == sorted(page.counts())
-
-
-def test_selectors(page, timed_shop):
-    page.open(timed_shop)
-    assert page.counts() == figures(timed_shop) and not page.find("#charts").is_displayed()
-    page.choose("metric", "Time")
-    assert page.rows("functions")[0][-1] == next(iter(figures(timed_shop, "--metric=time")))
-    assert ["1,004", "take_order"] in [row[-2:] for row in page.rows("functions")]
-    page.choose("series", "malloc")
-    assert page.counts() == figures(timed_shop, "--heap=malloc")
-    page.choose("metric", "Temporary")
-    assert page.counts() == figures(timed_shop, "--heap=malloc", "--metric=temporary")
-    page.choose("metric", "Bytes allocated")
+def test_functions_under_every_metric_and_thread(page, shop):
+    page.open(shop, view="flame")
+    assert list(table(page))[:3] == ["take_order", "pack_boxes", "audit"]
+    assert page.rows("functions")[0]["place"] == f"shop.c:{line_of('the order')}"
+    for metric in HEAP_METRICS:
+        check_table(page.show(view="flame", metric=metric), shop, f"--metric={metric}")
+    page.show(view="flame").choose("metric", "Bytes allocated")
     page.choose("thread", "packer")
-    assert page.rows("functions")[0][::4] == ["293 KiB", "pack_boxes"]
-    assert len(page.each("#sizes .bar", "0")) == 1
+    check_table(page, shop, "--metric=bytes", "--thread=packer")
+    printed = shop.report("--metric=bytes", "--thread=packer").split(" name\n")[1].split()
+    cells = [as_printed(cell) for cell in page.each("#functions tbody tr:first-child td")]
+    assert cells[:4] == [printed[0], printed[1], printed[3], printed[4]]
 
 
-def test_filters(page, shop):
-    for arguments in FILTERS + [["--lines"]]:
-        assert page.open(shop, *arguments).counts() == figures(shop, *arguments), arguments
-    assert "--focus=haggle" in page.open(shop, "--focus=haggle").find("#facts").text
-    assert page.open(shop, "--metric=live").rows("functions")[0][4] == "keep_receipt"
-    assert "Nothing" in page.open(shop, "--ignore=.").find("#flame-note").text
+def test_figures_are_rounded_as_on_the_command_line(page, tmp_path):
+    """1,152 and 1,408 bytes are exact halves; 1,048,064 is the first figure in MiB."""
+    sizes = [0, 1023, 1152, 1408, 10234, 10235, 102349, 1048063, 1048064]
+    profile = record(tmp_path, build("views/given_sizes.c"), *sizes)
+    printed = re.findall(r"#\d+ +(\S+)", profile.report("--stacks", "--metric=bytes"))
+    page.open(profile, view="stacks", metric="bytes")
+    assert [as_printed(text) for text in page.each(".stack-figure data")] == printed
+    assert len(printed) == len(sizes) - 1
+
+
+def test_filters_of_the_command_line(page, shop):
+    for arguments in FILTERS[1:]:
+        check_table(page.open(shop, *arguments, view="flame"), shop, *arguments)
+    assert "--focus=haggle" in page.open(shop, "--focus=haggle").text("#facts")
+    assert next(iter(table(page.open(shop, "--metric=live", view="flame")))) == "keep_receipt"
+    assert "Nothing" in page.open(shop, "--ignore=.", view="flame").text("#flame-note")
+
+    rows = page.open(shop, "--lines", view="flame").rows("functions")
+    shown = {(row["name"], row["place"]): (row["flat"], row["cum"]) for row in rows}
+    for row in shop.json("--lines")["functions"]:
+        place = f"{os.path.basename(row['file'])}:{row['line']}" if row["file"] else row["module"]
+        assert shown[row["name"], place] == (row["flat"], row["cum"])
+
+
+def test_search_and_filters_sum_as_focus_and_ignore_do(page, shop):
+    page.open(shop)
+    for term in ["haggle", "aud.t|^pack", "^calloc$", r"shop\.c", "libc.so", "(?i)SERVE"]:
+        page.show(view="flame", search=term)
+        assert page.values("#matched") == [total(shop, f"--focus={term}")], term
+    assert table(page.show(view="flame", search="^calloc$")) == {"calloc": (0, 301)}
+    page.show(view="flame", search="AUD.t|^pack_x")
+    assert "ignoring case" in page.text("#matched") and list(table(page)) == ["audit"]
+    assert (page.frame("audit")["kind"], page.frame("main")["kind"]) == ("found", "plain")
+    assert "No function" in page.show(view="flame", search="audit(").text("#matched")
+
+    page.show(view="flame", search="serve").find("#make-focus").click()
+    page.find("#search").send_keys("keep_")
+    page.find("#make-ignore").click()
+    check_table(page, shop, "--focus=serve", "--ignore=keep_")
+    assert page.values("#showing") == [total(shop, "--focus=serve", "--ignore=keep_")]
+    page.find("#drop-focus").click()
+    check_table(page, shop, "--ignore=keep_")
+
+
+def test_the_flame_graph_has_the_folded_stacks(page, shop):
+    stacks, whole = shop.folded(), total(shop)
+    page.open(shop, view="flame")
+    for name in "main", "serve", "audit", "pack_boxes":
+        expected = sum(value for stack, value in stacks.items() if name in stack)
+        assert page.frame(name)["share"] == pytest.approx(expected / whole, abs=1e-5)
+        assert page.frame(name)["level"] == next(s.index(name) for s in stacks if name in s) + 1
+    page.cell("haggle").click()
+    assert page.frame("haggle")["share"] == 1 and page.values("#frame-details") == [9]
+    assert f"shop.c:{line_of('counter_offer(rounds);')}" in page.text("#frame-details")
+    assert "audit" not in [frame["name"] for frame in page.frames()]
+    page.find("#reset").click()
+
+    page.with_text("#direction button", "Bottom up").click()
+    first = {frame["name"]: frame["share"] for frame in page.frames() if frame["level"] == 1}
+    assert first == pytest.approx({name: n / whole for name, n in COUNTS.items()}, abs=1e-5)
+    assert page.frame("serve")["level"] == 2
+
+
+def peeked(profile, function):
+    lines = [line.split() for line in profile.report(f"--peek=^{function}$").splitlines()]
+    return [
+        [(int(words[0]), words[1], words[3]) for words in lines if words[2:3] == [arrow]]
+        for arrow in ("<-", "->")
+    ]
+
+
+def test_callers_callees_and_source(page, shop):
+    page.open(shop)
+    for function in "take_order", "haggle", "malloc":
+        page.show(view="flame", function=function)
+        shown = [
+            [(row["cum"], row["cum-share"], row["name"]) for row in page.rows(side)]
+            for side in ("callers", "callees")
+        ]
+        assert shown == peeked(shop, function)
+    page.show(view="flame", function="haggle")
+    assert page.rows("callers")[0]["place"] == f"shop.c:{line_of('haggle(4)')}"
+    listed = re.findall(r"(?m)^ +([\d.]+) +([\d.]+) +(\d+) (.*)$", shop.report("--list=^haggle$"))
+    shown = page.each(".source tbody tr", "[...it.cells].map((cell) => cell.textContent)")
+    assert len(listed) > 10
+    assert [(flat or ".", cum or ".", line, text.strip()) for flat, cum, line, text in shown] == [
+        (flat, cum, line, text.strip()) for flat, cum, line, text in listed
+    ]
+
+
+def test_source_can_be_left_out(page, shop):
+    assert "each customer" in shop.report("--html")
+    page.open(shop, "--no-source", view="flame", function="serve")
+    assert "each customer" not in page.path.read_text()
+    assert "--no-source" in page.text("#function")
+    assert page.text(".source .heaviest") == f"1,000 {line_of('each customer')}"
+
+
+def test_stacks_sizes_timeline_and_probes(page, shop):
+    page.open(shop, view="stacks", metric="bytes")
+    stacks = shop.folded("--metric=bytes", "--lines")
+    assert page.values(".stack-figure") == sorted(stacks.values(), reverse=True)[:10]
+    frames = page.each("#stacks > li:nth-child(2) .named", "it.innerText.split(/\\s+/).join(' ')")
+    second = sorted(stacks, key=stacks.get)[-2]
+    assert frames == [re.sub(" .*/", " ", frame) for frame in second[-2:-5:-1]]
+
+    page.show(view="sizes")
+    printed = re.findall(r"(?m)^ +\S+-(\S+) +\S+ +(\d+) +(\S+%)", shop.report("--sizes"))
+    rows = page.rows("sizes")
+    assert [(as_printed(row["limit"]), str(row["value"]), row["share"]) for row in rows] == printed
+
+    page.show(view="timeline").find("#timeline").send_keys("")
+    printed = shop.report("--timeline=100").split(" live \n")[1].splitlines()
+    for keys, step in (["END"], 99), (["PAGE_DOWN", "LEFT"], 88), (["HOME", "PAGE_UP"], 10):
+        reading = as_printed(page.press(*keys).text("#timeline-reading"))
+        until, _, _, rss, live = printed[step].split()[:5]
+        assert f"to{until}:live{live}resident{rss}" in reading
+    live = re.search(r", live (\S+)", shop.report())[1]
+    assert f"liveattheend:{live}" in as_printed(page.text("#timeline-note"))
+    assert all(re.fullmatch(r"\d+ (B|KiB)", tick) for tick in page.each("#timeline .live .tick"))
+
+    shown = [
+        (row["name"], row["hits"], row["engine"]) for row in page.show(view="probes").rows("probes")
+    ]
+    assert shown == [(row["function"], row["hits"], row["engine"]) for row in shop.json()["probes"]]
+
+
+def test_calls_have_one_figure_under_a_clear_label(page, timed_shop):
+    page.open(timed_shop, view="flame", function="serve")
+    check_table(page, timed_shop)
+    functions = {row["name"]: row for row in timed_shop.json()["functions"]}
+    called = {row["name"]: row["called"] for row in page.rows("functions") if row["called"]}
+    assert called == {name: row["called"] for name, row in functions.items() if row["called"]}
+    assert page.text("#functions thead") == "called calls made % with callees % function"
+    cum = functions["serve"]["cum"]
+    page.point_at(page.cell("serve"))
+    assert page.values("#tip") == [1, cum] and page.values("#picked-cum") == [cum]
+    assert [(row["called"], row["cum"]) for row in page.rows("callers")] == [(1, cum)]
+
+    page.choose("metric", "Time")
+    assert "self time % total time" in page.text("#functions thead")
+    rows = {row["name"]: row for row in page.rows("functions")}
+    untimed = {name for name, row in functions.items() if row["called"] and not row["timed"]}
+    assert {name for name, row in rows.items() if row["flat"] == "untimed"} == untimed != set()
+    for name, expected in figures(timed_shop, "--metric=time").items():
+        assert name in untimed or (rows[name]["flat"], rows[name]["cum"]) == expected
+    page.choose("series", "malloc")
+    check_table(page, timed_shop, "--heap=malloc")
+
+
+def test_a_timer_has_its_samples_once(page, tmp_path):
+    profile = record(tmp_path, "--wall", need("sleep"), "0.1")
+    assert page.open(profile).each(".finding", "it.dataset.finding") == ["time", "samples"]
+    assert page.values("[data-finding=samples] h3") == [total(profile)]
+    check_table(page.show(view="flame"), profile)
 
 
 def test_a_difference(page, shop, busier_shop):
-    page.open(busier_shop, f"--base={shop.path}")
-    assert page.rows("functions")[:2] == [
-        ["+500", "1,504", "+500", "1,504", "take_order"],
-        ["-200", "0", "-200", "0", "audit"],
-    ]
-    assert "+300" in page.find("#totals button").text
-    red, _, blue = rgb(page.frame("take_order")[3])
-    assert red > blue
-    red, _, blue = rgb(page.frame("audit")[3])
-    assert blue > red + 50
-    assert len(page.each("#sizes .more", "0")) == len(page.each("#sizes .less", "0")) == 1
+    base = f"--base={shop.path}"
+    page.open(busier_shop, base)
+    assert "+300 (+19.9%)" in page.text("[data-finding=count] h3")
+    check_table(page.show(view="flame"), busier_shop, base)
+    assert page.each("#functions tbody td:first-child")[:2] == ["+500", "-200"]
+    assert (page.frame("take_order")["kind"], page.frame("audit")["kind"]) == ("grown", "shrunk")
+    page.find("#functions [data-column=flat] button").click()
+    flats = [row["flat"] for row in page.rows("functions")]
+    assert flats == sorted(flats, reverse=True) and flats[-1] == -200
+    page.with_text("#only button", "Growth").click()
+    assert "take_order" in table(page) and "audit" not in table(page)
+
+    page.show(view="flame", search="audit")
+    assert page.each("#matched [data-change]") == ["-200 (-100.0%)"]
+    assert page.show(view="stacks", only="less").text(".stack-figure") == "0, -200 (-100.0%)"
+    changes = [row["value"] for row in page.show(view="sizes").rows("sizes")]
+    assert [change for change in changes if change] == [-200, 500]
+    assert page.show(view="probes").text("#probes [data-column=hits]") == "Δ hits"
+    assert "+300" in page.each("#probes data")
 
 
-def test_light_and_dark(page, shop):
-    def brightness():
-        return sum(rgb(page.each("body", "getComputedStyle(it).backgroundColor")[0]))
-
-    def prefer(scheme):
-        feature = {"name": "prefers-color-scheme", "value": scheme}
-        page.browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": [feature]})
-
-    prefer("dark")
-    page.open(shop)
-    assert brightness() < 100
-    page.find("#theme").click()
-    assert brightness() > 700
-    prefer("light")
+def test_a_process_has_its_own_module_and_peak(page, tmp_path):
+    program = build("views/family.c", KEEP_FRAMES)
+    profile = record(tmp_path, program, shutil.copy(program, tmp_path / "younger"))
+    page.open(profile, view="flame", metric="peak", function="work")
+    assert page.text("#function-place") in ("In family, younger.", "In younger, family.")
+    for selector in "process", "thread":
+        for name, peak in ("younger", 30_000), ("family", 70_000):
+            page.show(view="flame", metric="peak", function="work").choose(selector, name)
+            assert page.text("#function-place") == f"In {name}."
+            assert page.values("#showing") == page.values("#picked-flat") == [peak]
+    page.show(view="flame", search="younger")
+    assert page.values("#matched") == [total(profile, "--focus=younger")] == [30]
 
 
-def test_hostile_names(page, hostile_shop):
-    page.open(hostile_shop)
-    assert page.counts()[HOSTILE["take_order"].decode()] == (1004, 1004)
-    assert page.counts()[HOSTILE["audit"].decode()] == (200, 200)
-    assert page.frame(HOSTILE["take_order"].decode())
-    assert '<b>"sh&op\\x1b[1m' in page.find("#command").text
-    assert page.each("img, b", "0") == [] and len(page.each("script", "0")) == 3
-    assert page.browser.execute_script("return 'broken' in window") is False
-    assert page.each("html", "it.scrollWidth <= it.clientWidth") == [True]
+def test_types_lead_the_bottom_up_graph_of_ruby(page, tmp_path):
+    profile = record(tmp_path, need("ruby"), PROGRAMS / "ruby/shop.rb")
+    page.open(profile, view="flame", direction="up")
+    types = {stack[-1] for stack in profile.folded()}
+    first = {frame["name"] for frame in page.frames() if frame["level"] == 1}
+    assert len(first) > 1 and first <= types
 
 
-def test_tiny_frames_are_folded_and_tables_stay_whole(page, tmp_path):
+def test_hostile_names_stay_text(page, hostile_shop):
+    name = HOSTILE["take_order"].decode()
+    page.open(hostile_shop, view="flame", function=name)
+    assert table(page)[name] == (1004, 1004)
+    assert table(page)[HOSTILE["audit"].decode()] == (200, 200)
+    assert page.frame(name)["picked"] and page.text("#function h2") == name
+    assert '<b>"sh&op\\x1b[1m' in page.text("#command")
+    page.with_text("#function button", "Focus").click()
+    assert page.values("#showing") == [1004]
+    for view in page.each("nav a", "it.id"):
+        page.find(f"#{view}").click()
+        assert page.each("img, b") == [] and len(page.each("script", "0")) == 3
+        assert page.each("html", "it.scrollWidth <= it.clientWidth") == [True]
+    assert page.run("return 'broken' in window") is False
+
+
+def test_an_address_that_names_nothing_gives_the_defaults(page, shop):
+    fields = "series metric process thread key lines direction zoom function sort only from to"
+    page.open(shop, view="__proto__")
+    assert page.each(".finding")
+    for view in page.each("nav a", "it.id.slice(4)"):
+        page.show(view=view, **dict.fromkeys(fields.split(), "constructor"))
+        assert page.each("main section")
+    check_table(page.show(view="flame", **dict.fromkeys(fields.split(), "constructor")), shop)
+
+
+def test_many_stacks_are_searched_exactly(page, tmp_path):
     profile = record(tmp_path, build("views/many_stacks.c", KEEP_FRAMES))
-    page.open(profile)
-    assert "folded" in page.find("#flame-note").text
-    assert page.counts() == figures(profile) and page.counts()["leaf"][0] == 2**15
-    assert page.path.stat().st_size < 2_000_000
+    page.open(profile, view="flame", search="^right$")
+    assert page.values("#matched") == [2**15 - 1] and "at least" not in page.text("#matched")
+    assert page.path.stat().st_size < 400_000
 
 
-def test_a_deep_graph_fits_and_keeps_its_place(page, tmp_path):
-    page.open(record(tmp_path, build("views/many_stacks.c", KEEP_FRAMES)))
-    page.browser.execute_script("byId('flame').style.maxHeight = '100px'; flame.draw()")
-    assert page.each("#flame", "it.firstChild.width.baseVal.value <= it.clientWidth") == [True]
-    page.browser.execute_script("byId('flame').scrollTop = 80")
-    page.click_frame("right")
-    assert page.each("#flame", "it.scrollTop")[0] > 0
+def test_a_huge_tree_is_folded_and_its_tables_stay_whole(page, tmp_path):
+    profile = record(tmp_path, build("views/many_stacks.c", KEEP_FRAMES, "-DDEPTH=18"))
+    page.open(profile, view="flame", function="leaf")
+    assert "[folded]" in page.text("#caveats") and page.path.stat().st_size < 1_000_000
+    shown = table(page)
+    assert shown["leaf"] == (2**18, 2**18) and shown["right"] == (0, 2**18 - 1)
+    assert [(row["name"], row["cum"]) for row in page.rows("callers")] == [("branch", 2**18)]
+    assert page.frame("main")["share"] == 1 and page.frame("left")["share"] == 0.5
 
-
-def test_what_was_missed_is_shown(page, tmp_path):
-    profile = record(tmp_path, "--depth=2", "--every=7", shop_program())
-    shown = page.open(profile).find("#warnings").text
-    warnings = profile.json()["warnings"]
-    assert warnings and all(warning in shown for warning in warnings) and "estimates" in shown
-    assert "nothing missed" not in page.find("#facts").text
+    page.show(view="flame", search="^right$")
+    assert page.values("#matched") == [2**18 - 1] and "at least" not in page.text("#matched")
+    page.show(view="flame", search="^leaf$", ignore="nothing")
+    assert re.search("at least .* at most 262,144", page.text("#matched"))

@@ -31,6 +31,7 @@ static const struct option_row {
 	{"symbolize", OPTION_FLAG, FIELD(symbolize)},
 	{"cum", OPTION_FLAG, FIELD(settings.cum)},
 	{"lines", OPTION_FLAG, FIELD(filter.lines)},
+	{"no-source", OPTION_FLAG, FIELD(settings.no_source)},
 	{"no-wrappers", OPTION_FLAG, FIELD(filter.no_wrappers)},
 	{"output", OPTION_TEXT, FIELD(output)},
 	{"base", OPTION_TEXT, FIELD(base)},

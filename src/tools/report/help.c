@@ -57,6 +57,7 @@ const char command_help[] =
 "Other options:\n"
 "  -o, --output=FILE      write there, not to standard output\n"
 "  --budget=METRIC=LIMIT  check a figure: count=0, peak=64M, bytes=+5%, p99=2ms\n"
+"  --no-source            leave source text out of the --html page\n"
 "  --symbolize            store names in a profile made without the launcher\n"
 "  --sysroot=DIR          where the recorded program's files are\n"
 "  -h, --help, --version\n"

@@ -1,5 +1,9 @@
-/* One allocation from each of 2^15 stacks. */
+/* One allocation from each of 2^DEPTH stacks. */
 #include <stdlib.h>
+
+#ifndef DEPTH
+#define DEPTH 15
+#endif
 
 #define FUNCTION __attribute__((noinline, noclone, no_icf)) static
 
@@ -36,6 +40,6 @@ FUNCTION void right(int depth)
 
 int main(void)
 {
-	branch(15);
+	branch(DEPTH);
 	return 0;
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* In page_files.S. */
-extern const char page_template[], page_style[], page_licences[], page_libraries[], page_scripts[];
+extern const char page_template[], page_style[], page_licences[], page_libraries[], page_script[];
 
 static bool write_html(const struct view_call *call, struct error *err)
 {
@@ -13,11 +13,9 @@ static bool write_html(const struct view_call *call, struct error *err)
 	static const struct {
 		const char *mark, *text;
 	} parts[] = {
-		{"{{style}}", page_style},
-		{"{{licences}}", page_licences},
-		{"{{data}}", NULL},
-		{"{{libraries}}", page_libraries},
-		{"{{scripts}}", page_scripts},
+		{"{{style}}", page_style},   {"{{licences}}", page_licences},
+		{"{{data}}", NULL},          {"{{libraries}}", page_libraries},
+		{"{{script}}", page_script},
 	};
 	const char *rest = page_template;
 
@@ -30,7 +28,7 @@ static bool write_html(const struct view_call *call, struct error *err)
 		if (parts[i].text != NULL)
 			fputs(parts[i].text, call->out);
 		else
-			page_write_data(call->selection, call->out);
+			page_write_data(call);
 		rest = mark + strlen(parts[i].mark);
 	}
 	fputs(rest, call->out);

@@ -2,49 +2,22 @@
 
 #include "query/probe_list.h"
 #include "query/select.h"
-#include "util/terminal.h"
+#include "report/export/page_series.h"
+#include "report/export/page_slice.h"
+#include "report/export/page_source.h"
 #include "util/xalloc.h"
 
-#include <stdlib.h>
-#include <string.h>
+/* For stacks and names: the chosen series' room, and what the others share beyond its leavings. */
+#define CHOSEN_ROOM_BYTES ((size_t)8 << 20)
+#define OTHERS_ROOM_BYTES ((size_t)4 << 20)
+#define MOST_SERIES 16U
+#define MOST_WARNINGS 500U
+#define PROBE_ROOM_BYTES ((size_t)1 << 20)
+#define PROBE_BYTES 100 /* without its name */
 
-#define LONGEST_TEXT_COLUMNS 1000
-
-const char *page_text(struct page *page, const char *text)
-{
-	if (strlen(text) <= LONGEST_TEXT_COLUMNS)
-		return string_intern(&page->texts, text);
-	AUTO(memory_release) char *shortened = terminal_shorten(text, LONGEST_TEXT_COLUMNS);
-
-	return string_intern(&page->texts, shortened);
-}
-
-static void write_remarks(struct page *page, const struct selection *selection)
+static void write_run(struct page *page, const struct selection *selection)
 {
 	const struct inputs *inputs = selection->inputs;
-	struct json *json = &page->json;
-
-	json_open_array(json, "remarks");
-	for (size_t i = 0; i < inputs->count_count; i++)
-		json_text(json, NULL,
-			  string_format(&page->texts, "%s: %s", inputs->counts[i].name,
-					figure_grouped(inputs->counts[i].value).text));
-	for (size_t i = 0; i < selection->suppression_count; i++) {
-		const struct suppression *rule = &selection->suppressions[i];
-
-		json_text(
-			json, NULL,
-			string_format(&page->texts, "leak:%s hid %s", rule->pattern,
-				      figure_of(selection->metric, rule->hidden[selection->metric])
-					      .text));
-	}
-	json_close_array(json);
-}
-
-static void write_summary(struct page *page, const struct selection *selection)
-{
-	const struct inputs *inputs = selection->inputs;
-	const char *filters = filter_describe(&selection->filter, inputs);
 	size_t files = inputs->count - inputs->has_base, processes = 0;
 	bool windowed = false;
 	struct json *json = &page->json;
@@ -64,16 +37,26 @@ static void write_summary(struct page *page, const struct selection *selection)
 	json_boolean(json, "running", inputs->running);
 	json_boolean(json, "complete", inputs->complete);
 	json_boolean(json, "windowed", windowed);
-	json_text(json, "filters", filters);
-	write_remarks(page, selection);
-	json_open_array(json, "warnings");
-	for (size_t i = 0; i < inputs->warning_count; i++)
-		json_text(json, NULL, page_text(page, inputs->warnings[i].text));
-	json_close_array(json);
+	json_text(json, "filters", page_text(page, filter_describe(&selection->filter, inputs)));
+	json_boolean(json, "byLine", selection->filter.lines);
 }
 
-static const char *probe_remark(const struct listed_probe *probe)
+static void write_warnings(struct page *page, const struct inputs *inputs)
 {
+	json_open_array(&page->json, "warnings");
+	for (size_t i = 0; i < MIN_OF(inputs->warning_count, MOST_WARNINGS); i++)
+		json_text(&page->json, NULL, page_text(page, inputs->warnings[i].text));
+	if (inputs->warning_count > MOST_WARNINGS)
+		json_text(&page->json, NULL,
+			  string_format(&page->strings, "--top prints these warnings and %zu more",
+					inputs->warning_count - MOST_WARNINGS));
+	json_close_array(&page->json);
+}
+
+static const char *probe_note(const struct listed_probe *probe)
+{
+	if (probe->refused != NULL)
+		return probe->refused;
 	if (probe->flags & PROFILE_PROBE_COUNTS_LOOPS)
 		return "branches back to its entry count as calls";
 	if (probe->inlined == INLINED_SOME)
@@ -83,82 +66,83 @@ static const char *probe_remark(const struct listed_probe *probe)
 	return "";
 }
 
-/* Rows of hits, function, module, role, engine, note; if it was timed, total and mean. */
+static void write_probe(struct page *page, const struct listed_probe *probe)
+{
+	struct json *json = &page->json;
+
+	json_open_object(json, NULL);
+	json_text(json, "name", page_text(page, probe->function));
+	json_text(json, "module", page_text(page, probe->module));
+	json_integer(json, "hits", probe->hits);
+	json_text(json, "role", probe->role);
+	json_text(json, "engine", probe->refused != NULL ? "refused" : probe->engine);
+	json_text(json, "note", probe_note(probe));
+	if (probe->is_timed && probe->times.timed > 0) {
+		json_integer(json, "total", probe->times.outermost_ns);
+		json_integer(json, "mean", probe->times.total_ns / probe->times.timed);
+		json_integer(json, "max", probe->times.max_ns);
+	}
+	json_close_object(json);
+}
+
+/* As many of the busiest as fit, and as many of the refused, which are a reader's other concern. */
 static void write_probes(struct page *page, const struct selection *selection)
 {
 	AUTO(probe_list_deinit) struct probe_list list;
-	struct json *json = &page->json;
+	size_t sizes[2] = {0};
 
 	probe_list_init(&list, selection);
-	json_open_array(json, "probes");
+	json_integer(&page->json, "probeCount", (int64_t)list.count);
+	json_open_array(&page->json, "probes");
 	for (size_t i = 0; i < list.count; i++) {
-		const struct listed_probe *probe = &list.probes[i];
+		size_t *size = &sizes[list.probes[i].refused != NULL];
 
-		json_open_array(json, NULL);
-		json_integer(json, NULL, probe->hits);
-		json_text(json, NULL, page_text(page, probe->function));
-		json_text(json, NULL, page_text(page, probe->module));
-		json_text(json, NULL, probe->role);
-		json_text(json, NULL, probe->refused != NULL ? "refused" : probe->engine);
-		json_text(json, NULL,
-			  probe->refused != NULL ? probe->refused : probe_remark(probe));
-		if (probe->is_timed && probe->times.timed > 0) {
-			json_integer(json, NULL, probe->times.outermost_ns);
-			json_integer(json, NULL, probe->times.total_ns / probe->times.timed);
-		}
-		json_close_array(json);
+		if (*size >= PROBE_ROOM_BYTES)
+			continue;
+		*size += PROBE_BYTES + page_name_size(page, list.probes[i].function);
+		write_probe(page, &list.probes[i]);
 	}
-	json_close_array(json);
+	json_close_array(&page->json);
 }
 
-/* Leaves out a series in which the filters find nothing. */
-static void write_other_series(struct page *page, const struct selection *chosen,
-			       const struct series *series)
+/* Leaves out any other series in which the filters find nothing. */
+static void write_series(struct page *page, const struct selection *chosen,
+			 const struct series *series)
 {
+	AUTO(selection_deinit) struct selection selection = {0};
 	struct filter filter = filter_for_series(&chosen->filter, series->name);
-	struct selection selection;
-	struct error ignored;
+	const bool is_chosen = series == chosen->series;
 
-	if (series->kind != SERIES_HEAP)
+	page->room += is_chosen ? CHOSEN_ROOM_BYTES
+				: OTHERS_ROOM_BYTES / (chosen->inputs->series_count - 1);
+	filter.wants_heap = series->kind == SERIES_HEAP;
+	if (!is_chosen && series->kind != SERIES_HEAP)
 		filter.suppressions = NULL;
-	if (!selection_init(&selection, chosen->inputs, &filter, &ignored))
-		return;
-	if (selection.stack_count != 0)
-		page_write_series(page, &selection);
-	selection_deinit(&selection);
+	if (page_select(&selection, chosen->inputs, filter) &&
+	    (is_chosen || selection.stack_count != 0))
+		page_write_series(page, &selection, is_chosen ? chosen->metric : selection.metric);
 }
 
-static void write_names(struct page *page)
+void page_write_data(const struct view_call *call)
 {
-	json_open_array(&page->json, "names");
-	for (size_t i = 0; i < page->name_count; i++)
-		json_text(&page->json, NULL, page->names[i].name);
-	json_close_array(&page->json);
-	json_open_array(&page->json, "places");
-	for (size_t i = 0; i < page->name_count; i++)
-		json_text(&page->json, NULL, page->names[i].place);
-	json_close_array(&page->json);
-}
+	const struct selection *chosen = call->selection;
+	const struct inputs *inputs = chosen->inputs;
+	AUTO(page_deinit) struct page page;
 
-void page_write_data(const struct selection *selection, FILE *out)
-{
-	const struct inputs *inputs = selection->inputs;
-	struct page page = {.json = {.out = out}};
-
-	APPEND(page.names, page.name_count) = (struct page_name){"all", ""};
+	page_init(&page, call->out);
 	json_open_object(&page.json, NULL);
-	write_summary(&page, selection);
-	write_probes(&page, selection);
+	write_run(&page, chosen);
+	write_warnings(&page, inputs);
+	write_probes(&page, chosen);
+	json_integer(&page.json, "seriesLeftOut",
+		     (int64_t)(inputs->series_count - MIN_OF(inputs->series_count, MOST_SERIES)));
 	json_open_array(&page.json, "series");
-	page_write_series(&page, selection);
-	for (size_t i = 0; i < inputs->series_count; i++) {
-		if (&inputs->series[i] != selection->series)
-			write_other_series(&page, selection, &inputs->series[i]);
-	}
+	write_series(&page, chosen, chosen->series);
+	for (size_t i = 0; i < MIN_OF(inputs->series_count, MOST_SERIES); i++)
+		if (&inputs->series[i] != chosen->series)
+			write_series(&page, chosen, &inputs->series[i]);
 	json_close_array(&page.json);
-	write_names(&page);
+	page_write_sources(&page, call);
+	page_write_shared(&page);
 	json_close_object(&page.json);
-	free(page.names);
-	map_deinit(&page.known_names);
-	string_table_deinit(&page.texts);
 }

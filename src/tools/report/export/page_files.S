@@ -1,22 +1,20 @@
 /* The files of the --html page, as NUL-terminated texts. They are found along the include path. */
 #include <cet.h>
 
-	.macro text name, files:vararg
+	.macro text name, file
 	.globl \name
 	.type \name, @object
 \name:
-	.irp file, \files
-	.incbin "report/export/page/\file"
-	.endr
+	.incbin "\file"
 	.byte 0
 	.size \name, . - \name
 	.endm
 
 	.section .rodata
-	text page_template, page.html
-	text page_style, page.css
-	text page_licences, fetched/licences.txt
-	text page_libraries, fetched/libraries.js
-	text page_scripts, format.js, table.js, flame.js, functions.js, charts.js, main.js
+	text page_template, report/export/page/page.html
+	text page_style, report/export/page/page.css
+	text page_licences, report/export/page/fetched/licences.txt
+	text page_libraries, report/export/page/fetched/libraries.js
+	text page_script, page_script.txt
 
 	.section .note.GNU-stack, "", @progbits

@@ -1,0 +1,47 @@
+// Each patched function with its engine and hits, or why it was refused: as --probes lists them.
+
+import { plural, shorten } from "../format.js";
+import { html } from "../libraries.js";
+import { compared, data } from "../model/data.js";
+import { Section } from "../parts/controls.js";
+import { numberColumn } from "../parts/figures.js";
+import { Table, textColumn } from "../parts/table.js";
+
+function Probes() {
+  const time = (id) =>
+    numberColumn(id, id, (probe) => probe[id], { unit: "nanoseconds", className: "optional" });
+  const name = (probe) => html`
+    <div class="named">
+      <code title=${probe.name}>${shorten(probe.name, 200)}</code>${" "}
+      <span class="place">${probe.module}</span>
+    </div>
+    ${probe.note && html`<div class="note">${probe.note}</div>`}
+  `;
+  const columns = [
+    numberColumn("hits", compared ? "Δ hits" : "hits", (probe) => probe.hits, { signed: compared }),
+    ...(data.probes.some((probe) => "total" in probe) ? ["total", "mean", "max"].map(time) : []),
+    textColumn("role", "role", (probe) => probe.role, "optional"),
+    textColumn("engine", "engine", (probe) => probe.engine),
+    { ...textColumn("name", "function", (probe) => probe.name, "name"), cell: name },
+  ];
+  const unlisted = data.probeCount - data.probes.length;
+  return html`
+    <${Section} id="patched" title="Probes">
+      ${compared && html`<p class="muted">Hits are this run's, less the base's.</p>`}
+      <${Table}
+        id="probes"
+        label="Probes"
+        columns=${columns}
+        rows=${data.probes}
+        sortable
+        empty="No function was patched."
+      />
+      ${
+        unlisted > 0 &&
+        html`<p class="muted">--probes lists these and ${plural(unlisted, "quieter probe")}.</p>`
+      }
+    <//>
+  `;
+}
+
+export const probesView = { name: "probes", title: "Probes", controls: [], Body: Probes };

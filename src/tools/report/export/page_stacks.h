@@ -1,0 +1,18 @@
+/*
+ * The stacks of one slice of the --html page: the fields nodeCount, stackCount, at, folded and
+ * columns.
+ *
+ * The nodes after the root are packed in preorder, as three numbers: how many nodes close before
+ * it, its frame, and how far above it the charged node is, or -1 if no stack ends there. A column
+ * has a number for each stack, in that order.
+ *
+ * A tree that is too large is folded: its lightest branches become the frame [folded]. Its columns
+ * then bring tables that were made from the whole tree: rows of frame, flat and cum, for functions
+ * and for lines, and edges of caller, callee and value.
+ */
+#pragma once
+
+#include "report/export/page_columns.h"
+#include "report/export/page_output.h"
+
+void page_write_stacks(struct page *page, const struct page_columns *columns);
