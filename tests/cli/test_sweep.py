@@ -20,8 +20,8 @@ DIRECT = re.compile(rb"(?:\S+ )*?(?:j|call|loop|xbegin)\S* +([0-9a-f]+) <")
 RIP_RELATIVE = re.compile(rb"\(%rip\).*# ([0-9a-f]+)")
 
 
-def sweeper(bits):
-    """sweep.c, linked with the library's own objects."""
+def build_with_internals(source, *more, bits, name=None):
+    """Links a file of tests/programs with the library's own objects."""
     if not LIBRARY[bits].exists():
         missing(f"the {bits}-bit library")
     width = "" if bits == 64 else "32"
@@ -29,9 +29,14 @@ def sweeper(bits):
     version = hashlib.sha256(b"".join(path.read_bytes() for path in objects)).hexdigest()
     capstone = re.search(r"^CAPSTONE_LDFLAGS =(.*)", (BUILD / "Makefile").read_text(), re.M)[1]
     flags = [f"-I{ROOT / 'src' / side}" for side in ("core", "lib")]
-    flags += [f"-DVERSION={version}", "-shared", "-fPIC", "-Wl,-z,defs"]
+    flags += [f"-DVERSION={version}", *more]
     flags += [*objects, *capstone.split(), "-l:libcapstone.a"]
-    return build("sweep/sweep.c", *flags, bits=bits, name="sweep.so")
+    return build(source, *flags, bits=bits, name=name)
+
+
+def sweeper(bits):
+    flags = ["-shared", "-fPIC", "-Wl,-z,defs"]
+    return build_with_internals("sweep/sweep.c", *flags, bits=bits, name="sweep.so")
 
 
 class Sweep:

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "arch/cpu.h"
+#include "patch/x86/errata.h"
 #include "patch/x86/shape.h"
 
 /*
@@ -94,7 +95,8 @@ static struct sizing size_by_capstone(const uint8_t *bytes, size_t available)
 {
 	if (!run_capstone(bytes, available, CS_OPT_OFF))
 		return (struct sizing){0};
-	return (struct sizing){.size = last.size & 0xfU, .is_nop = last.id == X86_INS_NOP};
+	return (struct sizing){.size = errata_true_size(bytes, available, last.size) & 0xfU,
+			       .is_nop = last.id == X86_INS_NOP};
 }
 
 static struct sizing size_up(const uint8_t *bytes, size_t available)

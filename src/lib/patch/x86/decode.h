@@ -4,9 +4,8 @@
  */
 #pragma once
 
-#include "base/compiler.h"
+#include "patch/x86/shape.h"
 
-#define INSN_MAX_BYTES 15
 #define ENDBR_BYTES 4
 
 enum insn_kind {
@@ -86,8 +85,6 @@ static inline uintptr_t distance32_at(const uint8_t *bytes)
 	__builtin_memcpy(&distance, bytes, sizeof(distance));
 	return (uintptr_t)(intptr_t)distance;
 }
-
-#define IS_64_BIT (WORD_BYTES == 8)
 
 /* In 64-bit code, such a ModRM byte is followed by a distance from the instruction's end. */
 static inline bool modrm_is_relative(uint8_t modrm)

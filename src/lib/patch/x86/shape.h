@@ -6,6 +6,8 @@
 
 #include "base/compiler.h"
 
+#define IS_64_BIT (WORD_BYTES == 8)
+#define INSN_MAX_BYTES 15
 #define SHAPE_MAX_BYTES 7
 
 /* How many of the bytes are prefixes. */
