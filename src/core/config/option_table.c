@@ -53,6 +53,8 @@ const struct option_info option_table[] = {
 	{"max-size", "SIZE", "the most that the profile may grow to (default 4G)",
 		GROUP_HOW, OPTION_SIZE, FIELD(max_size),
 		.lowest = 64 << 10, .highest = PROFILE_LARGEST_LIMIT},
+	{"no-children", NULL, "record only the process itself",
+		GROUP_HOW, OPTION_FLAG, FIELD(no_children), .highest = 1},
 	{"check-stacks", NULL, "check each stack against a plain, slower walk",
 		GROUP_HOW, OPTION_FLAG, FIELD(check_stacks), .highest = 1},
 
@@ -67,6 +69,8 @@ const struct option_info option_table[] = {
 
 	{"list", NULL, "print what would be patched, and run nothing",
 		GROUP_OTHER, OPTION_FLAG, FIELD(list), .highest = 1},
+	{"exec", NULL, "run the program under trapprof's own pid; no summary",
+		GROUP_OTHER, OPTION_FLAG, FIELD(exec), .highest = 1},
 	{"quiet", NULL, "print no summary at the end",
 		GROUP_OTHER, OPTION_FLAG, FIELD(quiet), .letter = 'q', .highest = 1},
 	{"help", NULL, "print this text",

@@ -49,6 +49,7 @@ struct options {
 	enum runtime_choice runtime;
 	bool objects, calls, cpu, wall;
 	bool time, no_stacks, paused, list, quiet;
+	bool exec, no_children;
 	bool check_stacks; /* compare each fast stack walk with the DWARF walk */
 	int signal;        /* 0 for none */
 	uint32_t frequency;

@@ -155,10 +155,11 @@ bool options_parse_text(struct options *options, const char *text, struct error 
 		return fail(err,
 			    "expected an option, not '%.200s'; quote a value that holds blanks",
 			    words[taken]);
-	if (options->list || options->request != REQUEST_NONE)
+	if (options->list || options->exec || options->request != REQUEST_NONE)
 		return fail(
 			err,
-			"--list, --help, --version and --patches=help need the trapprof command");
+			"--list, --exec, --help, --version and --patches=help need the trapprof "
+			"command");
 	return true;
 }
 

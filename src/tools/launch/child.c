@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -24,6 +25,44 @@ void die_with_parent(pid_t parent)
 		_exit(STATUS_FAILED);
 }
 
+/* A service manager names the process that it hands sockets to, or expects to hear from. */
+static void adopt_service_variables(pid_t launcher)
+{
+	static const char *const names[] = {"LISTEN_PID", "WATCHDOG_PID", "SYSTEMD_EXEC_PID"};
+	char theirs[16], ours[16];
+
+	(void)snprintf(theirs, sizeof(theirs), "%d", launcher);
+	(void)snprintf(ours, sizeof(ours), "%d", getpid());
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		const char *value = getenv(names[i]);
+
+		if (value == NULL || strcmp(value, theirs) != 0)
+			continue;
+		(void)setenv(names[i], ours, true);
+		/* A second, optional check of LISTEN_PID. */
+		if (i == 0)
+			(void)unsetenv("LISTEN_PIDFDID");
+	}
+}
+
+/* Returns an errno. */
+static int exec_preloaded(const char *path, char *const *command, const char *preload_list,
+			  char *run_entry)
+{
+	if (setenv("LD_PRELOAD", preload_list, true) == 0 && putenv(run_entry) == 0)
+		execvp(path, command);
+	return errno;
+}
+
+int child_become(const struct program *program, char *const *command, const char *preload_list,
+		 const struct profile_id *run)
+{
+	static char entry[PROFILE_RUN_ENTRY_BYTES];
+
+	profile_id_format(run, entry);
+	return exec_preloaded(program->path, command, preload_list, entry);
+}
+
 static _Noreturn void wait_and_exec(int socket, const struct inheritance *inheritance,
 				    const char *path, char *const *command,
 				    const char *preload_list)
@@ -34,13 +73,11 @@ static _Noreturn void wait_and_exec(int socket, const struct inheritance *inheri
 	die_with_parent(inheritance->launcher);
 	if (recv(socket, entry, sizeof(entry) - 1, 0) <= 0)
 		_exit(STATUS_FAILED);
-	if (setenv("LD_PRELOAD", preload_list, true) == 0 && putenv(entry) == 0) {
-		(void)sigaction(SIGCHLD, &inheritance->on_child, NULL);
-		(void)sigprocmask(SIG_SETMASK, &inheritance->mask, NULL);
-		execvp(path, command);
-	}
+	adopt_service_variables(inheritance->launcher);
+	(void)sigaction(SIGCHLD, &inheritance->on_child, NULL);
+	(void)sigprocmask(SIG_SETMASK, &inheritance->mask, NULL);
 
-	const int cause = errno;
+	const int cause = exec_preloaded(path, command, preload_list, entry);
 
 	(void)send(socket, &cause, sizeof(cause), MSG_NOSIGNAL);
 	_exit(STATUS_CANNOT_RUN);

@@ -24,5 +24,9 @@ int child_release(struct child *child, const struct profile_id *run);
 /* Ends a child that was never released. */
 void child_cancel(struct child *child);
 
+/* For --exec: runs the program in this process, with no child. Returns the errno if that fails. */
+int child_become(const struct program *program, char *const *command, const char *preload_list,
+		 const struct profile_id *run);
+
 /* Makes this process die with its parent. It ends here if that has happened already. */
 void die_with_parent(pid_t parent);

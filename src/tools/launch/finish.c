@@ -5,6 +5,7 @@
 
 #include "launch/list.h"
 #include "launch/messages.h"
+#include "launch/rescue.h"
 #include "launch/summary.h"
 #include "launch/unmatched.h"
 #include "os/syscall.h"
@@ -90,12 +91,18 @@ static bool check_joined(const struct profile *profile)
 }
 
 /* The process ends next, so nothing here is freed: that would only keep the user waiting. */
-bool finish_run(const struct launch *launch, struct symbolizer *symbolizer, pid_t exited)
+bool finish_run(const struct launch *started, struct symbolizer *symbolizer, pid_t exited)
 {
 	static struct profile profile;
 	static struct names names;
+	static struct launch rescued;
+	const struct launch *launch = &rescued;
 	struct error err;
 
+	/* Whoever spoilt the profile, it was not the program's failure or ours. */
+	rescued = *started;
+	if (!rescue_profile(&rescued))
+		return true;
 	if (!read_ended(&profile, &launch->file, exited, &err)) {
 		print_message("%s", err.text);
 		return false;

@@ -38,6 +38,10 @@ static char **read_arguments(struct options *options, int argc, char **argv)
 	}
 	if (!options_finish(options, &err))
 		give_up(STATUS_FAILED, &err);
+	if (options->exec && options->list) {
+		fail(&err, "--list runs nothing, so it cannot combine with --exec");
+		give_up(STATUS_FAILED, &err);
+	}
 	if (1 + taken >= (size_t)argc) {
 		fail(&err,
 		     "no program to run: type trapprof [OPTIONS] PROGRAM, or trapprof --help");
@@ -78,25 +82,53 @@ static bool is_same_file(const char *first, const char *second)
 	return a != NULL && b != NULL && strcmp(a, b) == 0;
 }
 
+/* Returns the program's LD_PRELOAD, or ends the launcher if the program cannot be profiled. */
+static char *check_program(struct program *program, const struct options *options, const char *name)
+{
+	struct error err;
+	const int refusal = program_find(program, name, &err);
+
+	if (refusal != 0)
+		give_up(refusal, &err);
+	if (options->output != NULL && is_same_file(options->output, program->path)) {
+		fail(&err, "the profile would replace the program %s; name another file", name);
+		give_up(STATUS_FAILED, &err);
+	}
+
+	char *preload_list = library_preload_list(program->word_bits, &err);
+
+	if (preload_list == NULL)
+		give_up(STATUS_FAILED, &err);
+	return preload_list;
+}
+
+/* --exec. The library ends the profile, as it does without a launcher. */
+static _Noreturn void become_program(struct options *options, char **command)
+{
+	struct program program;
+	struct profile_file file;
+	struct error err;
+	const char *preload_list = check_program(&program, options, command[0]);
+
+	if (!profile_file_create(&file, output_path(options, command[0], getpid()), options,
+				 command, 0, &err))
+		give_up(STATUS_FAILED, &err);
+
+	const int cause = child_become(&program, command, preload_list, &file.run);
+
+	(void)unlink(file.run.path);
+	give_up(program_failure(command[0], cause, &err), &err);
+}
+
 /* Forks the child and makes its profile, or ends the launcher. */
 static void prepare(struct child *child, struct launch *launch, struct options *options,
 		    char **command)
 {
 	struct program program;
 	struct error err;
-	const int refusal = program_find(&program, command[0], &err);
+	AUTO(memory_release) char *preload_list = check_program(&program, options, command[0]);
 
-	if (refusal != 0)
-		give_up(refusal, &err);
-	if (options->output != NULL && is_same_file(options->output, program.path)) {
-		fail(&err, "the profile would replace the program %s; name another file",
-		     command[0]);
-		give_up(STATUS_FAILED, &err);
-	}
-
-	AUTO(memory_release) char *preload_list = library_preload_list(program.word_bits, &err);
-
-	if (preload_list == NULL || !child_fork(child, &program, command, preload_list, &err))
+	if (!child_fork(child, &program, command, preload_list, &err))
 		give_up(STATUS_FAILED, &err);
 	launch->output = output_path(options, command[0], child->pid);
 	if (!profile_file_create(&launch->file, launch->output, options, command, PROFILE_LAUNCHED,
@@ -119,6 +151,8 @@ int main(int argc, char **argv)
 
 	char **command = read_arguments(&options, argc, argv);
 
+	if (options.exec)
+		become_program(&options, command);
 	launch.report_command = report_command(argv[0]);
 	prepare(&child, &launch, &options, command);
 	/* Before the program runs, since its first act may be to signal its group. */

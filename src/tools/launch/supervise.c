@@ -43,7 +43,19 @@ static void pass_on(const siginfo_t *info, pid_t program, const struct worker *w
 		(void)kill(target, info->si_signo);
 }
 
-int supervise(pid_t program, const struct worker *worker)
+/* As a container's first process, or a subreaper, we inherit the program's orphans too. */
+static bool reap(pid_t program, struct worker *worker, int *status)
+{
+	for (pid_t pid; (pid = waitpid(-1, status, WNOHANG | WUNTRACED)) != 0;) {
+		if (pid == program || pid < 0)
+			return true;
+		if (pid == worker->pid)
+			worker_note_status(worker, *status);
+	}
+	return false;
+}
+
+int supervise(pid_t program, struct worker *worker)
 {
 	const struct timespec now = {0};
 	siginfo_t info;
@@ -55,7 +67,7 @@ int supervise(pid_t program, const struct worker *worker)
 		/* Signals first: a pending SIGCONT means that the stop is already over. */
 		while (sigtimedwait(&all, &info, &now) > 0)
 			pass_on(&info, program, worker);
-		if (waitpid(program, &status, WNOHANG | WUNTRACED) == 0) {
+		if (!reap(program, worker, &status)) {
 			if (sigwaitinfo(&all, &info) > 0)
 				pass_on(&info, program, worker);
 		} else if (WIFSTOPPED(status)) {

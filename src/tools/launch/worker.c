@@ -16,6 +16,7 @@
 #include "launch/descriptors.h"
 #include "launch/finish.h"
 #include "launch/messages.h"
+#include "launch/rescue.h"
 #include "os/syscall.h"
 #include "symbolize/incremental.h"
 
@@ -240,6 +241,14 @@ static void continue_if_stopped(const struct worker *worker)
 		(void)kill(worker->pid, SIGCONT);
 }
 
+void worker_note_status(struct worker *worker, int status)
+{
+	if (WIFSTOPPED(status))
+		(void)kill(worker->pid, SIGCONT);
+	else
+		worker->has_died = true;
+}
+
 bool worker_saw_signal(const struct worker *worker, int number)
 {
 	struct pollfd answer = {.fd = worker->socket, .events = POLLIN};
@@ -274,7 +283,7 @@ bool worker_finish(const struct worker *worker, const struct launch *launch, pid
 	if (exited != 0)
 		(void)tell(worker, MESSAGE_EXITED);
 	(void)tell(worker, MESSAGE_FINISH);
-	while (waitpid(worker->pid, &status, WNOHANG) == 0) {
+	while (!worker->has_died && waitpid(worker->pid, &status, WNOHANG) == 0) {
 		continue_if_stopped(worker);
 
 		const int number = sigwaitinfo(&set, NULL);
@@ -282,8 +291,14 @@ bool worker_finish(const struct worker *worker, const struct launch *launch, pid
 		if (number > 0 && number != SIGCHLD)
 			(void)kill(worker->pid, SIGKILL);
 	}
-	if (WIFEXITED(status) && WEXITSTATUS(status) <= EXIT_FAILURE)
+	if (!worker->has_died && WIFEXITED(status) && WEXITSTATUS(status) <= EXIT_FAILURE)
 		return WEXITSTATUS(status) == EXIT_SUCCESS;
-	print_message("the summary was cut short; the counts are in %s", launch->output);
+
+	/* The worker maps the profile, so it may have died because that was emptied. */
+	struct launch rescued = *launch;
+
+	if (!rescue_profile(&rescued))
+		return true;
+	print_message("the summary was cut short; the counts are in %s", rescued.output);
 	return false;
 }

@@ -16,6 +16,7 @@
 struct worker {
 	pid_t pid; /* -1 if there is none */
 	int socket;
+	bool has_died; /* before it was asked to finish */
 };
 
 /* `argv` is the launcher's own. If no process can be made, the other functions work without one. */
@@ -23,6 +24,9 @@ void worker_start(struct worker *worker, const struct launch *launch, pid_t prog
 
 /* Ends it at once. */
 void worker_cancel(const struct worker *worker);
+
+/* Takes what waitpid has said of the worker while the program runs. */
+void worker_note_status(struct worker *worker, int status);
 
 /* Whether the worker got this signal too. Each signal answers yes once. */
 bool worker_saw_signal(const struct worker *worker, int number);
