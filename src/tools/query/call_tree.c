@@ -55,6 +55,8 @@ void call_tree_finish(struct call_tree *tree)
 	map_deinit(&tree->frames);
 	map_deinit(&tree->origins);
 	map_deinit(&tree->further_stacks);
+	map_deinit(&tree->threads);
+	map_deinit(&tree->stack_labels);
 	map_deinit(&tree->further_children);
 	free(tree->first_stack);
 }
@@ -126,6 +128,19 @@ uint32_t call_tree_mark(struct call_tree *tree, const char *name)
 
 	selection->functions[selection->frames[frame].function].is_mark = true;
 	return frame;
+}
+
+uint32_t call_tree_thread(struct call_tree *tree, struct named_thread thread)
+{
+	struct selection *selection = tree->selection;
+	const uint32_t fresh = (uint32_t)selection->thread_count;
+	const uint32_t index = map_intern(
+		&tree->threads, hash64_pair((uintptr_t)thread.name, (uintptr_t)thread.process_name),
+		(uint64_t)thread.pid << 32 | thread.tid, fresh);
+
+	if (index >= fresh)
+		APPEND(selection->threads, selection->thread_count) = thread;
+	return index;
 }
 
 static uint32_t hashed_child(struct call_tree *tree, uint32_t parent, uint32_t frame)
@@ -203,21 +218,25 @@ static void add_stack(struct selection *selection, struct stack stack)
 }
 
 uint32_t call_tree_stack(struct call_tree *tree, uint32_t caller, uint32_t leaf, uint32_t probe,
-			 const char *key)
+			 uint32_t thread, const char *key)
 {
 	struct selection *selection = tree->selection;
 	const uint32_t fresh = selection->stack_count;
 	uint32_t index = tree->first_stack[leaf];
 
-	/* Only hidden probes, and the keys of one stack, share a leaf. */
+	/* Only hidden probes, and the keys and threads of one stack, share a leaf. */
 	if (index == NO_INDEX)
 		index = tree->first_stack[leaf] = fresh;
-	else if (selection->stacks[index].probe != probe || selection->stacks[index].key != key)
+	else if (selection->stacks[index].probe != probe || selection->stacks[index].key != key ||
+		 selection->stacks[index].thread != thread)
 		index = map_intern(&tree->further_stacks, (uint64_t)leaf << 32 | probe,
-				   (uintptr_t)key, fresh);
+				   map_intern(&tree->stack_labels, (uintptr_t)key, thread,
+					      (uint32_t)tree->stack_labels.count),
+				   fresh);
 	if (index == fresh)
-		add_stack(
-			selection,
-			(struct stack){{charged_node(selection, caller, leaf), leaf}, probe, key});
+		add_stack(selection, (struct stack){{charged_node(selection, caller, leaf), leaf},
+						    probe,
+						    thread,
+						    key});
 	return index;
 }

@@ -9,6 +9,7 @@ struct call_tree {
 	struct map functions, frames, further_stacks;
 	struct map origins;          /* numbers each pair of a source file and a module */
 	struct map further_children; /* (parent, frame), for those after a parent's first few */
+	struct map threads, stack_labels;
 	size_t label_bytes;
 	uint32_t *first_stack; /* by node */
 };
@@ -24,8 +25,11 @@ uint32_t call_tree_frame(struct call_tree *tree, const struct named_frame *frame
 /* The frame for a label that is no function, such as [cut]. `name` must be interned. */
 uint32_t call_tree_mark(struct call_tree *tree, const char *name);
 
+/* Its names must be interned. */
+uint32_t call_tree_thread(struct call_tree *tree, struct named_thread thread);
+
 uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t frame);
 
 /* `leaf` is `caller` itself if the stack has no frame for its probed function. */
 uint32_t call_tree_stack(struct call_tree *tree, uint32_t caller, uint32_t leaf, uint32_t probe,
-			 const char *key);
+			 uint32_t thread, const char *key);

@@ -23,6 +23,7 @@ struct filter {
 	enum grouping by; /* adds a frame such as [thread 12 io] at the root */
 	bool lines;       /* each line of a function is a frame of its own */
 	bool modules;     /* so is its copy in each module, under the same label */
+	bool threads;     /* equal stacks of different threads stay apart */
 	bool no_wrappers;
 	bool wants_heap; /* pass over series that are no heap */
 	bool wants_keys; /* prefer a series that has keys */

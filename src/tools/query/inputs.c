@@ -196,11 +196,11 @@ static bool load(struct inputs *inputs, const char *const *paths, size_t count, 
 }
 
 bool inputs_init(struct inputs *inputs, const char *const *paths, size_t count, const char *base,
-		 const char *sysroot, struct error *err)
+		 const struct search_options *search, struct error *err)
 {
 	AUTO(memory_release) const char **all = NEW_ARRAY(const char *, count + 1);
 
-	*inputs = (struct inputs){.symbolizer = symbolizer_new(SYMBOLIZE_FULL, sysroot),
+	*inputs = (struct inputs){.symbolizer = symbolizer_new(SYMBOLIZE_FULL, search),
 				  .has_base = base != NULL};
 	memcpy((void *)all, (const void *)paths, count * sizeof(*paths));
 	all[count] = base;

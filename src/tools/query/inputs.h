@@ -29,9 +29,9 @@ struct inputs {
 	size_t count_count;
 };
 
-/* `base` and `sysroot` may be NULL. */
+/* `base` and `search` may be NULL. */
 bool inputs_init(struct inputs *inputs, const char *const *paths, size_t count, const char *base,
-		 const char *sysroot, struct error *err);
+		 const struct search_options *search, struct error *err);
 
 /*
  * Reads the files again, and names only what is new. On success, selections made before must not

@@ -21,6 +21,7 @@ void selection_deinit(struct selection *selection)
 	free(selection->frames);
 	free(selection->nodes);
 	free(selection->stacks);
+	free(selection->threads);
 	free(selection->times);
 	free(selection->suppressions);
 	*selection = (struct selection){0};

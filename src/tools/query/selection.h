@@ -47,7 +47,14 @@ enum stack_end {
 struct stack {
 	uint32_t end[2]; /* by enum stack_end; never ROOT_NODE */
 	uint32_t probe;  /* the probed function; NO_INDEX for a sample */
-	const char *key; /* or NULL. Stacks that differ only in this end at the same node */
+	uint32_t thread; /* under `threads`; else, or if unknown, NO_INDEX */
+	const char *key; /* or NULL. Stacks that differ only in these two end at the same node */
+};
+
+/* Ids differ from run to run, so with --base they are 0, and threads go by their names alone. */
+struct named_thread {
+	const char *name, *process_name;
+	uint32_t tid, pid;
 };
 
 #define MAX_SLOW_CALLS 100
@@ -86,6 +93,8 @@ struct selection {
 	struct function *functions;
 	struct frame *frames;
 	struct node *nodes;
+	struct named_thread *threads;
+	size_t thread_count;
 	struct stack *stacks; /* a stack's value in any one metric may be 0 */
 	uint32_t function_count, frame_count, node_count, stack_count;
 	uint32_t max_depth; /* the most frames in a stack */

@@ -33,6 +33,7 @@ void stack_mapper_init(struct stack_mapper *mapper, struct call_tree *tree,
 		.groups = NEW_ARRAY(uint32_t, profile->probe_count + profile->thread_count +
 						      profile->key_count + 1),
 		.keys = NEW_ARRAY(const char *, profile->key_count),
+		.threads = NEW_ARRAY(uint32_t, profile->thread_count),
 		.mapped = NEW_ARRAY(uint32_t, profile->node_count),
 	};
 	if (tree->selection->filter.by != GROUP_NONE)
@@ -46,6 +47,7 @@ void stack_mapper_deinit(struct stack_mapper *mapper)
 	free(mapper->site_frames);
 	free(mapper->groups);
 	free((void *)mapper->keys);
+	free(mapper->threads);
 	free(mapper->mapped);
 	free(mapper->mapped_under);
 	free(mapper->pending);
@@ -209,6 +211,29 @@ static const struct mapped_probe *map_probe(struct stack_mapper *mapper, uint32_
 	return probe;
 }
 
+static uint32_t map_thread(struct stack_mapper *mapper, uint32_t index)
+{
+	const struct selection *selection = mapper->tree->selection;
+
+	if (!selection->filter.threads || index == NO_INDEX)
+		return NO_INDEX;
+	const struct thread *thread = &mapper->input->profile.threads[index];
+	const struct process *process = &mapper->input->profile.processes[thread->process];
+
+	if (mapper->threads[index] == 0)
+		mapper->threads[index] =
+			1 + call_tree_thread(
+				    mapper->tree,
+				    (struct named_thread){
+					    .name = string_intern(texts_of(mapper), thread->name),
+					    .process_name =
+						    string_intern(texts_of(mapper), process->name),
+					    .tid = selection->inputs->has_base ? 0 : thread->tid,
+					    .pid = selection->inputs->has_base ? 0 : process->pid,
+				    });
+	return mapper->threads[index] - 1;
+}
+
 /* A sample has no frame of its own, unless it has no other. */
 uint32_t stack_mapper_map(struct stack_mapper *mapper, const struct entry *entry)
 {
@@ -226,6 +251,7 @@ uint32_t stack_mapper_map(struct stack_mapper *mapper, const struct entry *entry
 			leaf = call_tree_child(mapper->tree, caller, probe->frame);
 	}
 	return leaf != group ? call_tree_stack(mapper->tree, caller, leaf, function,
+					       map_thread(mapper, entry->thread),
 					       stack_mapper_key(mapper, entry))
 			     : NO_INDEX;
 }

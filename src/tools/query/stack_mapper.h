@@ -14,6 +14,7 @@ struct stack_mapper {
 	size_t site_frame_count;
 	const char **keys; /* by the profile's key: the selection's text, once needed */
 	uint32_t *groups;  /* by thread, probe or key: its node; ROOT_NODE until it is needed */
+	uint32_t *threads; /* by the profile's thread: the selection's, plus 1 */
 	uint32_t *mapped;  /* by the profile's node: the selection's, plus 1 */
 	uint32_t *mapped_under; /* likewise, the group that it was mapped in; NULL without --by */
 	struct pending_node *pending;

@@ -17,6 +17,7 @@ enum option_kind {
 	OPTION_METRIC,
 	OPTION_GROUPING,
 	OPTION_BUDGET,
+	OPTION_DEBUG_DIR,
 };
 
 #define FIELD(member) offsetof(struct command, member)
@@ -36,6 +37,7 @@ static const struct option_row {
 	{"output", OPTION_TEXT, FIELD(output)},
 	{"base", OPTION_TEXT, FIELD(base)},
 	{"sysroot", OPTION_TEXT, FIELD(settings.sysroot)},
+	{"debug-dir", OPTION_DEBUG_DIR, 0},
 	{"series", OPTION_TEXT, FIELD(filter.series)},
 	{"heap", OPTION_TEXT, FIELD(filter.heap)},
 	{"probe", OPTION_TEXT, FIELD(filter.probe)},
@@ -100,6 +102,14 @@ static bool parse_grouping(const char *value, enum grouping *by, struct error *e
 	return fail(err, "--by=%s: expected thread, process, probe or key", value);
 }
 
+static bool check_directory(const char *option, const char *path, struct error *err)
+{
+	struct stat status;
+
+	return (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) ||
+	       fail(err, "--%s=%s is not a directory", option, path);
+}
+
 static bool set_option(struct command *command, const struct option_row *row, const char *value,
 		       struct error *err)
 {
@@ -127,6 +137,9 @@ static bool set_option(struct command *command, const struct option_row *row, co
 		command->filter.metric = metric_named(value);
 		return command->filter.metric != METRIC_LIMIT ||
 		       fail(err, "--metric=%s: the metrics are " METRIC_NAMES, value);
+	case OPTION_DEBUG_DIR:
+		APPEND(command->debug_dirs, command->debug_dir_count) = value;
+		return check_directory(row->name, value, err);
 	case OPTION_GROUPING:
 		return parse_grouping(value, &command->filter.by, err);
 	default:
@@ -242,6 +255,7 @@ static bool apply_view(struct command *command, const struct view *view, struct 
 	filter->wants_keys = (view->flags & VIEW_KEYS) != 0;
 	if ((view->flags & VIEW_CALLS) && filter->series == NULL && filter->heap == NULL)
 		filter->series = "calls";
+	filter->threads |= (view->flags & VIEW_THREADS) != 0;
 	filter->lines |= (view->flags & VIEW_LINES) != 0;
 	if ((view->flags & VIEW_NO_STACKS) &&
 	    (filter_reads_stacks(filter) || filter->thread != NULL || filter->probe != NULL ||
@@ -258,14 +272,13 @@ static bool apply_view(struct command *command, const struct view *view, struct 
 static bool finish(struct command *command, const struct view *metric_view, struct error *err)
 {
 	const char *sysroot = command->settings.sysroot;
-	struct stat status;
 
 	for (size_t i = 0; i < command->budget_count; i++)
 		if (command->budgets[i].kind != BUDGET_TOTAL && command->base == NULL)
 			return fail(err, "--budget=%s is a change, so it needs --base=FILE",
 				    command->budgets[i].text);
-	if (sysroot != NULL && (stat(sysroot, &status) != 0 || !S_ISDIR(status.st_mode)))
-		return fail(err, "--sysroot=%s is not a directory", sysroot);
+	if (sysroot != NULL && !check_directory("sysroot", sysroot, err))
+		return false;
 	if (metric_view != NULL && !apply_metric_view(command, metric_view, err))
 		return false;
 	if (command->view == NULL && command->budget_count == 0 && !command->symbolize)
@@ -302,5 +315,6 @@ void command_deinit(struct command *command)
 {
 	free((void *)command->paths);
 	free(command->budgets);
+	free((void *)command->debug_dirs);
 	*command = (struct command){0};
 }

@@ -10,7 +10,8 @@ struct command {
 	struct filter filter;
 	const char **paths;
 	struct budget *budgets;
-	size_t path_count, budget_count;
+	const char **debug_dirs;
+	size_t path_count, budget_count, debug_dir_count;
 	const char *output, *base; /* or NULL */
 	bool help, version, symbolize;
 };

@@ -1,11 +1,10 @@
 /* trapprof-report: read, name, filter, and write one view. */
 #include "config.h"
 #include "query/select.h"
-#include "symbolize/symbol_cache.h"
-
 #include "report/command.h"
 #include "report/newest.h"
 #include "report/output.h"
+#include "report/store_names.h"
 #include "util/progress.h"
 #include "util/xalloc.h"
 
@@ -54,20 +53,6 @@ static bool open_output(struct output *output, const struct command *command, st
 	    isatty(fileno(output->stream)))
 		return fail(err, "--%s is binary, so it is not written to a terminal; add -o FILE",
 			    command->view->name);
-	return true;
-}
-
-static bool store_names(const struct inputs *inputs, struct error *err)
-{
-	for (size_t i = 0; i < inputs->count - inputs->has_base; i++) {
-		const struct input *input = &inputs->files[i];
-
-		if (!symbol_cache_store(inputs->symbolizer, &input->profile, err))
-			return false;
-		print_message(input->names.files_missing ? "stored the names that were found in "
-							 : "stored the names in ",
-			      input->profile.path);
-	}
 	return true;
 }
 
@@ -126,19 +111,24 @@ static bool report(const struct command *command, bool *exceeded, struct error *
 	AUTO(inputs_deinit) struct inputs inputs = {0};
 	AUTO(selection_deinit) struct selection selection = {0};
 	const struct view *view = command->view;
+	const struct search_options search = {
+		.sysroot = command->settings.sysroot,
+		.debug_dirs = command->debug_dirs,
+		.debug_dir_count = command->debug_dir_count,
+		.is_thorough = command->symbolize,
+	};
 
 	if (!open_output(&output, command, err))
 		return false;
 	progress_start();
-	if (!inputs_init(&inputs, command->paths, command->path_count, command->base,
-			 command->settings.sysroot, err))
+	if (!inputs_init(&inputs, command->paths, command->path_count, command->base, &search, err))
 		return false;
 	const bool selected =
 		view == NULL || selection_init(&selection, &inputs, &command->filter, err);
 
 	progress_stop();
 	warn(command, &inputs, &output);
-	if (!selected || (command->symbolize && !store_names(&inputs, err)) ||
+	if (!selected || (command->symbolize && !store_names(&inputs, stderr, err)) ||
 	    !check_budgets(command, &inputs, view != NULL ? stderr : output.stream, exceeded, err))
 		return false;
 	const struct view_call call = {&inputs, &selection, command->settings, output.stream};

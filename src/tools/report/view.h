@@ -40,6 +40,7 @@ enum view_flag {
 	VIEW_IS_METRIC = 1 << 8,   /* beside another view, it only chooses its `metric` */
 	VIEW_CALLS = 1 << 9,       /* selects the calls, unless another series is named */
 	VIEW_KEYS = 1 << 10,       /* prefers a series that has keys */
+	VIEW_THREADS = 1 << 11,    /* selects with `threads` */
 };
 
 struct view {

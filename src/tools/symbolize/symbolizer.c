@@ -8,12 +8,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct symbolizer *symbolizer_new(enum symbolize_effort effort, const char *sysroot)
+struct symbolizer *symbolizer_new(enum symbolize_effort effort, const struct search_options *search)
 {
 	struct symbolizer *symbolizer = NEW_ARRAY(struct symbolizer, 1);
 
 	symbolizer->effort = effort;
-	symbolizer->search.options.sysroot = sysroot;
+	if (search != NULL)
+		symbolizer->search.options = *search;
 	return symbolizer;
 }
 

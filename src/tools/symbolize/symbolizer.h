@@ -29,8 +29,9 @@ struct symbolizer {
 	struct map demangled_by_symbol;
 };
 
-/* `sysroot` may be NULL. */
-struct symbolizer *symbolizer_new(enum symbolize_effort effort, const char *sysroot);
+/* `search` may be NULL. What it points to must outlive the symbolizer. */
+struct symbolizer *symbolizer_new(enum symbolize_effort effort,
+				  const struct search_options *search);
 void symbolizer_free(struct symbolizer *symbolizer);
 
 /* The table that holds every name. Strings interned here compare with names by pointer. */

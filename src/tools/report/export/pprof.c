@@ -1,6 +1,7 @@
 /*
  * --pprof: a gzipped Profile message of pprof's profile.proto, with every metric of the series.
- * pprof's flat is a stack's last frame, so stacks end at ours and the probe and key become labels.
+ * pprof's flat is a stack's last frame, so stacks end at ours. The probe, key, process and thread
+ * become labels.
  */
 #include "report/export/export.h"
 #include "report/export/protobuf.h"
@@ -156,18 +157,12 @@ static void write_description(struct pprof *pprof)
 static void add_build_id(struct pprof *pprof, const char *path)
 {
 	const struct profile *profile = &pprof->selection->inputs->files[0].profile;
-	char hex[2 * PROFILE_BUILD_ID_BYTES + 1] = "";
+	struct build_id id = {0};
 
-	for (size_t i = 0; i < profile->module_count && hex[0] == '\0'; i++) {
-		const struct profile_module *record = &profile->modules[i].record;
-		size_t size = MIN_OF(record->build_id_size, PROFILE_BUILD_ID_BYTES);
-
-		if (strcmp(profile->modules[i].path, path) != 0)
-			continue;
-		for (size_t at = 0; at < size; at++)
-			snprintf(hex + 2 * at, 3, "%02x", record->build_id[at]);
-	}
-	add_string(pprof, &pprof->field, MAPPING_BUILD_ID, hex);
+	for (size_t i = 0; i < profile->module_count && id.size == 0; i++)
+		if (strcmp(profile->modules[i].path, path) == 0)
+			id = module_build_id(&profile->modules[i].record);
+	add_string(pprof, &pprof->field, MAPPING_BUILD_ID, build_id_text(id).text);
 }
 
 static uint32_t mapping_id(struct pprof *pprof, const char *path)
@@ -245,6 +240,17 @@ static void add_label(struct pprof *pprof, const char *name, const char *text)
 	protobuf_nest(&pprof->field, SAMPLE_LABEL, &pprof->inner);
 }
 
+/* Ids are texts, since pprof would show numbers with units, as in 4.71k. */
+static void add_thread_labels(struct pprof *pprof, const struct named_thread *thread)
+{
+	add_label(pprof, "process", thread->process_name);
+	add_label(pprof, "thread", thread->name);
+	if (thread->pid != 0)
+		add_label(pprof, "pid", figure_count(thread->pid).text);
+	if (thread->tid != 0)
+		add_label(pprof, "tid", figure_count(thread->tid).text);
+}
+
 /* `list` is scratch space that location_id leaves alone. */
 static void write_sample(struct pprof *pprof, uint32_t index, struct protobuf *list)
 {
@@ -264,6 +270,8 @@ static void write_sample(struct pprof *pprof, uint32_t index, struct protobuf *l
 		add_label(pprof, "probe", selection->functions[stack->probe].name);
 	if (stack->key != NULL)
 		add_label(pprof, "key", stack->key);
+	if (stack->thread != NO_INDEX)
+		add_thread_labels(pprof, &selection->threads[stack->thread]);
 	protobuf_nest(&pprof->top, PPROF_SAMPLE, &pprof->field);
 }
 
@@ -303,6 +311,6 @@ static bool write_pprof(const struct view_call *call, struct error *err)
 
 const struct view pprof_view = {
 	.name = "pprof",
-	.flags = VIEW_BINARY | VIEW_LINES,
+	.flags = VIEW_BINARY | VIEW_LINES | VIEW_THREADS,
 	.write = write_pprof,
 };

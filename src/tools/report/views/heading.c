@@ -1,6 +1,7 @@
 #include "report/views/heading.h"
 
 #include "report/columns.h"
+#include "report/views/unnamed.h"
 #include "util/xalloc.h"
 
 static void write_run(const struct terminal *terminal, const struct input *input)
@@ -114,5 +115,6 @@ void heading_write(const struct view_call *call)
 	for (size_t i = 0; i < inputs->warning_count; i++)
 		terminal_write_line(&terminal, STYLE_YELLOW, "Warning: %s",
 				    inputs->warnings[i].text);
+	unnamed_write_advice(&terminal, selection);
 	putc('\n', call->out);
 }

@@ -2,6 +2,7 @@
 #include "report/views/stacks.h"
 
 #include "query/ranking.h"
+#include "query/startup_frames.h"
 #include "query/table.h"
 #include "report/columns.h"
 #include "report/views/heading.h"
@@ -11,18 +12,28 @@
 
 /* Innermost first, each with the share of all stacks that hold the frame. */
 static void write_frames(const struct terminal *terminal, const struct selection *selection,
-			 const struct table *table, uint32_t node)
+			 const struct table *table, const bool *is_startup, uint32_t node)
 {
 	struct line line = {.terminal = terminal};
+	size_t folded = 0;
 
 	for (; node != ROOT_NODE; node = selection->nodes[node].parent) {
 		const uint32_t frame = selection->nodes[node].frame;
 		const uint32_t row = table->row_of[frame];
 
+		if (is_startup[node] && is_startup[selection->nodes[node].parent]) {
+			folded++;
+			continue;
+		}
+		AUTO(memory_release)
+		char *summary =
+			folded > 0 ? memory_format("(%zu start-up frames)", folded + 1) : NULL;
+
+		folded = 0;
 		line_cell(&line, "", 2);
 		line_percent(&line, selection, selection->metric,
 			     row != NO_INDEX ? table->rows[row].cum : 0);
-		line_end(&line, 0, selection->frames[frame].label);
+		line_end(&line, 0, summary != NULL ? summary : selection->frames[frame].label);
 	}
 }
 
@@ -60,6 +71,7 @@ void stacks_write(FILE *out, const struct selection *selection, enum stack_end e
 				  ? selection_own_sums(selection, selection->values[companion], end)
 				  : NULL;
 	AUTO(memory_release) struct ranked *order = NULL;
+	AUTO(memory_release) bool *is_startup = startup_nodes(selection);
 	AUTO(table_deinit) struct table table = {0};
 	size_t count = 0;
 	int64_t sum = 0;
@@ -82,7 +94,7 @@ void stacks_write(FILE *out, const struct selection *selection, enum stack_end e
 				    figure_percent(order[i].value, selection->whole[metric]).text,
 				    value_cell(selection, metric, sum).text,
 				    figure_percent(sum, selection->whole[metric]).text);
-		write_frames(&terminal, selection, &table, order[i].index);
+		write_frames(&terminal, selection, &table, is_startup, order[i].index);
 	}
 	if (count > most)
 		terminal_write_line(&terminal, STYLE_DIM,

@@ -3,6 +3,7 @@
 
 #include "query/callee_totals.h"
 #include "query/ranking.h"
+#include "query/startup_frames.h"
 #include "query/table.h"
 #include "report/columns.h"
 #include "report/views/heading.h"
@@ -14,13 +15,25 @@ struct top {
 	struct table_request request;
 	struct table table;
 	size_t rows;
+	const bool *is_startup; /* by frame; NULL if it does not matter */
 };
 
-static void write_rest(const struct top *top, size_t count)
+static void write_rest(const struct top *top, size_t count, size_t shown)
 {
-	if (count > top->rows)
-		terminal_write_line(&top->terminal, STYLE_DIM, "(%zu more rows; --text shows all)",
-				    count - top->rows);
+	if (count > shown)
+		terminal_write_line(&top->terminal, STYLE_DIM, "(%zu more row%s; --text shows all)",
+				    count - shown, count - shown > 1 ? "s" : "");
+}
+
+static bool is_startup(const struct top *top, uint32_t frame)
+{
+	return top->is_startup != NULL && top->is_startup[frame];
+}
+
+static bool is_padding(const struct top *top, const struct row *row)
+{
+	return row->flat == 0 && top->rows != SIZE_MAX &&
+	       (!top->request.by_cum || is_startup(top, row->frame));
 }
 
 static void write_flat_table(const struct top *top)
@@ -30,13 +43,17 @@ static void write_flat_table(const struct top *top)
 	const enum metric metric = selection->metric;
 	struct line line = {.terminal = &top->terminal};
 	int64_t sum = 0;
+	size_t shown = 0;
 
 	for (size_t i = 0; i < COUNT_OF(titles); i++)
 		line_cell(&line, titles[i], i % 3 == 0 ? VALUE_COLUMNS : PERCENT_COLUMNS);
 	line_end(&line, 0, "name");
-	for (size_t i = 0; i < MIN_OF(top->table.row_count, top->rows); i++) {
+	for (size_t i = 0; i < top->table.row_count && shown < top->rows; i++) {
 		const struct row *row = &top->table.rows[i];
 
+		if (is_padding(top, row))
+			continue;
+		shown++;
 		sum = value_add(sum, row->flat);
 		line_value(&line, selection, metric, row->flat);
 		line_percent(&line, selection, metric, row->flat);
@@ -45,7 +62,7 @@ static void write_flat_table(const struct top *top)
 		line_percent(&line, selection, metric, row->cum);
 		line_end(&line, 0, selection->frames[row->frame].label);
 	}
-	write_rest(top, top->table.row_count);
+	write_rest(top, top->table.row_count, shown);
 }
 
 static struct row row_of(const struct top *top, uint32_t frame)
@@ -120,7 +137,8 @@ static void write_called_table(const struct top *top)
 
 	for (uint32_t frame = 0; frame < selection->frame_count; frame++)
 		if (called[frame].count != 0 ||
-		    (!shows_times(selection) && row_of(top, frame).flat != 0))
+		    (!shows_times(selection) && row_of(top, frame).flat != 0 &&
+		     !is_startup(top, frame)))
 			APPEND(order, count) =
 				(struct ranked){rank_of(top, frame, &called[frame]),
 						selection->frames[frame].label, frame};
@@ -128,7 +146,7 @@ static void write_called_table(const struct top *top)
 	write_called_titles(top, &line);
 	for (size_t i = 0; i < MIN_OF(count, top->rows); i++)
 		write_called_row(top, &line, order[i].index, &called[order[i].index]);
-	write_rest(top, count);
+	write_rest(top, count, top->rows);
 }
 
 static void write_group(struct top *top, const struct table_sums *sums)
@@ -154,6 +172,9 @@ void top_write_tables(const struct view_call *call, size_t rows)
 {
 	const struct selection *selection = call->selection;
 	const struct node *nodes = selection->nodes;
+	const bool has_startup_rows = call->settings.cum || selection->series->every_function;
+	AUTO(memory_release)
+	bool *startup = has_startup_rows && rows != SIZE_MAX ? startup_frames(selection) : NULL;
 	struct top top = {
 		.selection = selection,
 		.terminal = terminal_of(call->out),
@@ -161,6 +182,7 @@ void top_write_tables(const struct view_call *call, size_t rows)
 			    .end = END_AT_FLAT,
 			    .by_cum = call->settings.cum},
 		.rows = rows,
+		.is_startup = startup,
 	};
 	AUTO(table_sums_deinit) struct table_sums sums = {0};
 	AUTO(memory_release) struct ranked *groups = NULL;

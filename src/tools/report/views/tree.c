@@ -1,6 +1,7 @@
 /* --tree: the call tree from the root down, heaviest branch first. */
 #include "query/callee_totals.h"
 #include "query/ranking.h"
+#include "query/startup_frames.h"
 #include "report/columns.h"
 #include "report/views/heading.h"
 #include "util/xalloc.h"
@@ -19,6 +20,7 @@ struct tree {
 	int64_t *own, *sums; /* by node */
 	int64_t *weights; /* sums of magnitudes: under --base, changes beneath a node may cancel */
 	struct callee_totals *called; /* by node, if `timed` */
+	bool *is_startup;             /* by node */
 	double least;
 	struct visit *pending;
 	size_t pending_count, pending_capacity;
@@ -31,6 +33,7 @@ static void tree_deinit(struct tree *tree)
 	free(tree->sums);
 	free(tree->weights);
 	free(tree->called);
+	free(tree->is_startup);
 	free(tree->pending);
 }
 
@@ -137,6 +140,7 @@ static bool write_tree(const struct view_call *call, struct error *err)
 	if (tree.timed && selection->filter.metric == METRIC_LIMIT)
 		tree.metric = METRIC_TIME;
 	sum_nodes(&tree);
+	tree.is_startup = startup_nodes(selection);
 	tree.least = (double)tree.weights[ROOT_NODE] * call->settings.threshold / 100;
 	heading_write(call);
 	write_titles(&tree, &line);
@@ -144,8 +148,9 @@ static bool write_tree(const struct view_call *call, struct error *err)
 	while (tree.pending_count > 0) {
 		const struct visit visit = tree.pending[--tree.pending_count];
 
-		write_node(&tree, &line, visit);
-		push_children(&tree, visit.node, visit.depth + 1);
+		if (!tree.is_startup[visit.node])
+			write_node(&tree, &line, visit);
+		push_children(&tree, visit.node, visit.depth + !tree.is_startup[visit.node]);
 	}
 	if (tree.left_out > 0)
 		terminal_write_line(
