@@ -41,13 +41,50 @@ static bool parse_file(const void *bytes, size_t size)
 
 static void print_operand(FILE *out, const char *before, const struct operand *operand)
 {
-	static const char *const kinds[] = {"", "", "arg", "reg", "foreign", "result", "unknown"};
-	static const char *const widths[] = {"", ":u32", ":i32"};
+	static const char *const kinds[] = {"",        "",       "arg",     "reg",
+					    "foreign", "result", "unknown", "time",
+					    "symbol",  "saved",  "*",       "strlen "};
+	static const char *const widths[] = {"", ":u32", ":i32", ":u16", ":i16", ":u8", ":i8"};
+	static const char *const signs[] = {"+", "-", "*"};
 
-	if (operand->kind != OPERAND_NONE)
-		(void)fprintf(out, "%s%s%s%u%s", before, operand->is_strlen ? "strlen " : "",
-			      kinds[operand->kind], (unsigned)operand->value,
-			      widths[operand->width]);
+	if (operand->kind == OPERAND_NONE)
+		return;
+	(void)fputs(before, out);
+	if (operand->right != NULL) {
+		print_operand(out, "(", operand->left);
+		print_operand(out, signs[operand->kind - OPERAND_SUM], operand->right);
+		(void)fputc(')', out);
+	} else if (operand->left != NULL) {
+		print_operand(out, kinds[operand->kind], operand->left);
+	} else {
+		(void)fprintf(out, "%s%lld", kinds[operand->kind], (long long)operand->value);
+	}
+	(void)fputs(widths[operand->width], out);
+}
+
+static void print_clauses(FILE *out, const struct clauses *clauses)
+{
+	static const char *const signs[] = {"", "<", "==", "<=", ">", "!=", ">="};
+	static const char *const keys[] = {"", " key=", " key=hex ", " key=str ", ""};
+
+	for (size_t i = 0; i < clauses->condition_count; i++) {
+		const struct condition *condition = &clauses->conditions[i];
+
+		print_operand(out, " if=", &condition->left);
+		print_operand(out, signs[condition->holds_if], &condition->right);
+		if (condition->glob != NULL)
+			(void)fprintf(out, "%s'%s'", signs[condition->holds_if], condition->glob);
+	}
+	print_operand(out, keys[clauses->key_kind], &clauses->key);
+	(void)fputs(clauses->key_kind == KEY_INHERITED ? " key=inherited" : "", out);
+	print_operand(out, " sum=", &clauses->sum);
+	print_operand(out, " fail=", &clauses->failure);
+	for (size_t i = 0; i < clauses->block_count; i++)
+		print_operand(out, " block=", &clauses->blocks[i]);
+	for (size_t i = 0; i < clauses->saved_count; i++)
+		print_operand(out, " saves ", &clauses->saved[i]);
+	for (size_t i = 0; i < clauses->symbol_count; i++)
+		(void)fprintf(out, " names %s", clauses->symbols[i]);
 }
 
 /* The rules in a canonical form, which lasts until the next call. */
@@ -61,16 +98,12 @@ static const char *described(const struct options *of)
 
 		(void)fprintf(out, "%s [%s]", rule_kind_name(rule->kind), rule->pattern.text);
 		print_operand(out, " ptr=", &rule->pointer);
-		for (size_t i = 0; i < rule->size.count; i++) {
-			const struct operand *operand = &rule->size.operands[i];
-			const char *sign = operand->starts_term ? "+" : "*";
-
-			print_operand(out, i == 0 && operand->starts_term ? " size=" : sign,
-				      operand);
-		}
+		print_operand(out, " size=", &rule->size);
 		print_operand(out, " next=", &rule->next);
 		print_operand(out, " pool=", &rule->pool);
 		print_operand(out, " result=", &rule->result);
+		if (rule->clauses != NULL)
+			print_clauses(out, rule->clauses);
 		if (rule_has_heap(rule->kind))
 			(void)fprintf(out, " %s%s", of->heaps[rule->heap].name,
 				      of->heaps[rule->heap].collected ? " collected" : "");
@@ -87,15 +120,15 @@ static const char *const good_specs[][2] = {
 	{"--alloc=get --free put", "alloc [get] size=arg1 custom;free [put] ptr=arg1 custom;"},
 	{"--realloc=grow", "realloc [grow] ptr=arg1 size=arg2 custom;"},
 	{"--alloc='get size=arg2*arg7+16 pool=this' --reset='clear pool=arg1'",
-	 "alloc [get] size=arg2*arg7+16 pool=arg1 custom;reset [clear] pool=arg1 custom;"},
+	 "alloc [get] size=((arg2*arg7)+16) pool=arg1 custom;reset [clear] pool=arg1 custom;"},
 	{"--alloc='dup SIZE = StrLen( Arg1 ) + 1  Heap=Strings'",
-	 "alloc [dup] size=strlen arg1+1 strings;"},
+	 "alloc [dup] size=(strlen arg1+1) strings;"},
 	{"--alloc='get size=arg3:i32 result=*arg1'",
 	 "alloc [get] size=arg3:i32 result=arg1 custom;"},
 	{"--alloc='get size=%eax*%rdi+%r9d:i32'",
-	 "alloc [get] size=reg0:u32*reg5+reg9:i32 custom;"},
+	 "alloc [get] size=((reg0:u32*reg5)+reg9:i32) custom;"},
 	{"--alloc='format size=1+strlen(result)' --free='put_all ptr=arg2 next=arg1'",
-	 "alloc [format] size=1+strlen result0 custom;free [put_all] ptr=arg2 next=arg1 custom;"},
+	 "alloc [format] size=(1+strlen result0) custom;free [put_all] ptr=arg2 next=arg1 custom;"},
 	{"--realloc='stretch result=size' --free='sweep ptr=unknown'",
 	 "realloc [stretch] ptr=arg1 size=arg2 result=result0 custom;"
 	 "free [sweep] ptr=unknown0 custom;"},
@@ -104,6 +137,27 @@ static const char *const good_specs[][2] = {
 	 "alloc [Pool::operator new[](unsigned long, int)] size=arg1 custom;"},
 	{"--func='bool operator==<int>(A, A)' --func=\"a b\"\\ c",
 	 "func [bool operator==<int>(A, A)];func [a b c];"},
+	{"--func='open key=str(arg1) if=result:i32<0'",
+	 "func [open] if=result0:i32<0 key=str arg1;"},
+	{"--func='write KEY=Arg1:i32 sum=RESULT'", "func [write] key=arg1:i32 sum=result0;"},
+	{"--func='f if=time > 1.5 ms if=2us<=time key=hex(this)'",
+	 "func [f] if=time0>1500000 if=2000<=time0 key=hex arg1;"},
+	{"--func='read if=result < arg3-1 if=arg2 + arg1 != -4 sum=arg3'",
+	 "func [read] if=result0<saved0 if=(arg2+arg1)!=-4 sum=saved1 saves (arg3-1) saves arg3;"},
+	{"--func='f if=str(arg1)==\"a b=* #\" if=str(*arg2) != *.so'",
+	 "func [f] if=arg1=='a b=* #' if=*arg2!='*.so';"},
+	{"--func='f key=**arg1:u8*2+*(arg2+8):i16'", "func [f] key=((**arg1:u8*2)+*(arg2+8):i16);"},
+	{"--alloc='palloc pool=*Current key=str(*(*Current+56))' --realloc=repalloc",
+	 "alloc [palloc] size=arg1 pool=*symbol0 key=str *(*symbol0+56) names Current custom;"
+	 "realloc [repalloc] ptr=arg1 size=arg2 key=inherited custom;"},
+	{"--alloc='get size=*(result-8)*arg2 fail=ns::none' --free='put ptr=*arg1 if=result==0'",
+	 "alloc [get] size=(*(result0-8)*saved0) fail=symbol0 saves arg2 names ns::none custom;"
+	 "free [put] ptr=*arg1 if=result0==0 custom;"},
+	{"--alloc='pipe size=1 result=*arg1:i32 result=*(arg1+4):i32'",
+	 "alloc [pipe] size=1 block=*saved0:i32 block=*saved1:i32 saves arg1 saves (arg1+4) "
+	 "custom;"},
+	{"--alloc='get sum=arg2'",
+	 "alloc [get] size=arg1 sum=arg2 custom;func [get] size=arg1 sum=arg2?;"},
 	{"--calls --calls=libc", "calls [*];calls [*@libc];"},
 	{"--cpu --start-at=go --within=f", "start-at [go];within [f];"},
 };
@@ -145,30 +199,49 @@ static const char *const bad_options[][2] = {
 	{"--alloc=get --reset='clear pool=arg1'", "add pool="},
 	{"--alloc='get arg2'", "not 'arg2'"},
 	{"--alloc='size=arg2'", "function's name"},
-	{"--alloc='get sise=arg2'", "expected size=, pool=, result= or heap=, not 'sise=arg2'"},
+	{"--alloc='get sise=arg2'", "key= or sum=, not 'sise=arg2'; did you mean size=?"},
 	{"--alloc='get ptr=arg2'", "not 'ptr=arg2'"},
 	{"--alloc='get size=arg0'", "arg1 to arg32"},
 	{"--alloc='get size=n'", "not 'n'"},
 	{"--alloc='get size=arg1*'", "at the end"},
-	{"--alloc='get size=arg1-8'", "not '-8'"},
-	{"--alloc='get size=arg1:i16'", "i32 or u32"},
+	{"--alloc='get size=arg1/8'", "not '/8'"},
+	{"--alloc='get size=-8'", "cannot be negative"},
+	{"--alloc='get size=arg1:int'", "the width i32, u32"},
 	{"--alloc='get size=%xmm0'", "no register"},
 	{"--alloc='get size=strlen(arg1'", "expected ')'"},
-	{"--alloc='get size=1+1+1+1+1+1+1+1+1'", "at most 8"},
+	{"--alloc='get size=1+1+1+1+1+1+1+1+1+1+1+1+1'", "at most 24"},
+	{"--func='f key=((((((((((((((((((((((((((((((1'", "at most 24"},
 	{"--alloc='get size=1 size=2'", "only once"},
 	{"--alloc='get result=arg2'", "*argN"},
 	{"--alloc='get result=size'", "*argN"},
-	{"--alloc='get size=2*strlen(result)'", "in no product"},
-	{"--alloc='get size=strlen(result)*2'", "in no product"},
-	{"--alloc='get size=strlen(result)+strlen(result)'", "once"},
-	{"--alloc='get size=result'", "not 'result'"},
+	{"--func='f if=reslt<0'", "'if=reslt<0': expected argN"},
+	{"--func='f if=retval<0'", "did you mean result?"},
+	{"--func='f key=path'", "variable's value is *path"},
+	{"--func='f if=arg1=3'", "did you mean arg1==3?"},
+	{"--func='f if=arg1'", "quote a SPEC that has < or >"},
+	{"--func='f if=arg1>0&&arg2>0'", "repeat if="},
+	{"--func='f if=time>5'", "such as 2ms"},
+	{"--func='f if=arg1>5ms'", "as in if=time>5ms"},
+	{"--func='f if=1<2'", "the same for every call"},
+	{"--func='f if=arg1==\"x\"'", "write str(arg1)"},
+	{"--func='f if=str(arg1)<b'", "== or !="},
+	{"--func='f key=arg1->name'", "*(arg1+8)"},
+	{"--func='f sum=str(arg1)'", "str() is no number"},
+	{"--func='f key=string(arg1)'", "str, strlen or hex"},
+	{"--func='f key=arg1 key=arg2'", "only once"},
+	{"--func='f where=arg1>0'", "did you mean if=?"},
+	{"--func='f key=*a+*b+*c+*d+*e'", "at most 4 symbols"},
+	{"--alloc='get size=8 pool=argx'", "did you mean arg1?"},
+	{"--alloc=get --free='put ptr=result'", "before the call"},
+	{"--alloc=get --reset='clear if=result==0'", "neither result nor time"},
+	{"--cpu --within='f if=arg1>0'", "pattern alone"},
 	{"--realloc='grow ptr=unknown'", "not 'unknown'"},
 	{"--free='put ptr=strlen(result)'", "argN"},
 	{"--free='put next=arg1'", "expected ptr= too"},
 	{"--alloc='get pool=arg1'", "expected size= too"},
 	{"--alloc='get heap=a/b'", "heap's name"},
 	{"--free='put ptr=8'", "argN"},
-	{"--func='f size=8'", "pattern alone"},
+	{"--func='f size=8'", "did you mean sum=?"},
 	{"--patches=nosuchset", "--patches=help"},
 	{"--patches=/", "Is a directory"},
 	{"--patches=/dev/zero", "16 MiB"},

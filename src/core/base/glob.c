@@ -1,6 +1,6 @@
 #include "base/glob.h"
 
-#include <string.h>
+/* The hit path uses this file too, so it calls nothing of libc. */
 
 static bool is_negated(const char *set)
 {
@@ -12,10 +12,12 @@ size_t glob_set_length(const char *glob)
 	if (glob[0] != '[')
 		return 0;
 
-	const char *first = glob + 1 + is_negated(glob);
-	const char *end = *first != '\0' ? strchr(first + 1, ']') : NULL;
+	const size_t first = 1 + (size_t)is_negated(glob);
 
-	return end != NULL ? (size_t)(end + 1 - glob) : 0;
+	for (size_t i = first; glob[i] != '\0'; i++)
+		if (glob[i] == ']' && i > first)
+			return i + 1;
+	return 0;
 }
 
 static bool set_holds(const char *set, size_t length, unsigned char c)
@@ -70,5 +72,7 @@ bool glob_matches(const char *glob, struct span text)
 			return false;
 		}
 	}
-	return glob[strspn(glob, "*")] == '\0';
+	while (*glob == '*')
+		glob++;
+	return *glob == '\0';
 }

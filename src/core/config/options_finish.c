@@ -65,6 +65,50 @@ static bool check_heaps(const struct options *options, struct error *err)
 	return true;
 }
 
+/* Gives a rule clauses of its own, which the caller may change. NULL when there is no memory. */
+static struct clauses *own_clauses(struct options *options, struct rule *rule)
+{
+	struct clauses *clauses = arena_alloc(&options->arena, sizeof(*clauses));
+
+	if (clauses != NULL) {
+		*clauses = rule->clauses != NULL ? *rule->clauses : (struct clauses){.text = ""};
+		rule->clauses = clauses;
+	}
+	return clauses;
+}
+
+/* What one rule's key= or if=, or a heap of descriptors, means for the heap's other rules. */
+static bool spread_clauses(struct options *options, struct error *err)
+{
+	struct rule *const end = options->rules + options->rule_count;
+	bool has_keys[OPTIONS_MAX_HEAPS] = {false};
+
+	for (const struct rule *rule = options->rules; rule < end; rule++) {
+		if (!rule_allocates(rule->kind) || rule->clauses == NULL)
+			continue;
+		has_keys[rule->heap] |= rule->clauses->key_kind != KEY_NONE;
+		options->heaps[rule->heap].is_partial |= rule->clauses->condition_count > 0;
+	}
+	for (struct rule *rule = options->rules; rule < end; rule++) {
+		struct heap_options *heap = &options->heaps[rule->heap];
+		const bool inherits_key =
+			rule->kind == RULE_REALLOC && has_keys[rule->heap] &&
+			(rule->clauses == NULL || rule->clauses->key_kind == KEY_NONE);
+
+		heap->is_partial |= heap->holds_descriptors;
+		if (!inherits_key && !(rule_has_heap(rule->kind) && heap->holds_descriptors &&
+				       rule->clauses == NULL))
+			continue;
+		struct clauses *clauses = own_clauses(options, rule);
+
+		if (clauses == NULL)
+			return fail(err, "out of memory");
+		if (inherits_key)
+			clauses->key_kind = KEY_INHERITED;
+	}
+	return true;
+}
+
 static bool check_sampling(const struct options *options, struct error *err)
 {
 	const char *sampler = options->every != 0 ? "--every" : "--sample-bytes";
@@ -102,5 +146,6 @@ bool options_finish(struct options *options, struct error *err)
 		return fail(err, "--frequency needs --cpu or --wall");
 	if (options->every == 1)
 		options->every = 0;
-	return check_sampling(options, err) && check_heaps(options, err);
+	return check_sampling(options, err) && check_heaps(options, err) &&
+	       (options->rule_count == 0 || spread_clauses(options, err));
 }

@@ -77,6 +77,24 @@ static bool make_room(struct options *options, struct error *err)
 	return true;
 }
 
+/* A heap's bytes are its sizes, and its keys are its blocks'. Other figures are about the calls. */
+static bool asks_about_calls(const struct rule *rule)
+{
+	return rule_has_heap(rule->kind) && rule->clauses != NULL &&
+	       (rule->clauses->sum.kind != OPERAND_NONE ||
+		(rule->clauses->key_kind != KEY_NONE && !rule_allocates(rule->kind)));
+}
+
+static bool add_func_twin(struct options *options, struct rule rule, struct error *err)
+{
+	if (!make_room(options, err))
+		return false;
+	rule.kind = RULE_FUNC;
+	rule.optional = true;
+	options->rules[options->rule_count++] = rule;
+	return true;
+}
+
 static bool add_rule(const struct reading *reading, enum rule_kind kind, bool optional,
 		     struct span spec, struct error *err)
 {
@@ -95,7 +113,7 @@ static bool add_rule(const struct reading *reading, enum rule_kind kind, bool op
 	if (reading->set != NULL && kind != RULE_WRAPPER)
 		pattern_limit_to_symbol(&rule.pattern);
 	options->rules[options->rule_count++] = rule;
-	return true;
+	return !asks_about_calls(&rule) || add_func_twin(options, rule, err);
 }
 
 bool rules_add_spec(struct options *options, enum rule_kind kind, struct span spec,
@@ -114,13 +132,15 @@ static bool read_heap(struct reading *reading, struct span rest, struct error *e
 	rest = span_trim(rest);
 	if (rest.length == 0)
 		return check_heap_name(reading->heap, err);
-	if (!span_is(rest, "collected"))
+	if (!span_is(rest, "collected") && !span_is(rest, "descriptors"))
 		return fail(err,
-			    "expected 'collected' or nothing after the heap's name, not '%.*s'",
+			    "expected 'collected', 'descriptors' or nothing after the heap's name, "
+			    "not '%.*s'",
 			    SPAN_SHOWN(rest));
 	if (!find_heap(reading->options, reading->heap, &index, err))
 		return false;
-	reading->options->heaps[index].collected = true;
+	reading->options->heaps[index].collected |= span_is(rest, "collected");
+	reading->options->heaps[index].holds_descriptors |= span_is(rest, "descriptors");
 	return true;
 }
 
@@ -160,7 +180,7 @@ static bool read_line(struct reading *reading, struct span line, struct error *e
 /* A '#' inside a word is part of a name, as in {lambda()#1} or Shop#total. */
 static struct span without_comment(struct span line)
 {
-	for (size_t i = 0; i < line.length; i++)
+	for (size_t i = 0; i < line.length; i += MAX_OF(spec_quoted_length(line, i), 1))
 		if (line.start[i] == '#' && (i == 0 || ascii_is_space(line.start[i - 1])))
 			return (struct span){line.start, i};
 	return line;

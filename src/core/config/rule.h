@@ -1,7 +1,7 @@
 /* A rule: the parsed form of an option such as --func or --alloc, or of a patch set's line. */
 #pragma once
 
-#include "base/compiler.h"
+#include "config/clauses.h"
 
 /* What a NAME can match, so that the search can skip most symbols cheaply: see pattern.h. */
 enum pattern_kind {
@@ -19,38 +19,6 @@ struct pattern {
 	uint64_t address;
 	enum pattern_kind kind;
 	const char *clue; /* a substring of every matching symbol, mangled or not; or NULL */
-};
-
-enum operand_kind {
-	OPERAND_NONE,
-	OPERAND_CONSTANT,
-	OPERAND_ARGUMENT, /* `value` counts from 1 */
-	OPERAND_REGISTER, /* `value` is an enum cpu_register of this process */
-	OPERAND_FOREIGN,  /* a register that this word size lacks: the probe is refused */
-	OPERAND_RESULT,   /* in a size, the new block; as a result, a returned size */
-	OPERAND_UNKNOWN,  /* ptr=unknown: the call frees blocks that no argument names */
-};
-
-enum operand_width {
-	WIDTH_WORD,
-	WIDTH_U32,
-	WIDTH_I32,
-};
-
-struct operand {
-	enum operand_kind kind;
-	enum operand_width width;
-	bool is_strlen;   /* the length of the string that it points to */
-	bool starts_term; /* it follows a '+' or is first; otherwise it follows a '*' */
-	uint64_t value;
-};
-
-#define EXPRESSION_OPERANDS 8
-/* A sum of products. With no operands it is absent. */
-struct expression {
-	size_t count;
-	bool measures_result; /* one term is strlen(result) */
-	struct operand operands[EXPRESSION_OPERANDS];
 };
 
 enum rule_kind {
@@ -99,9 +67,23 @@ struct rule {
 	bool optional;           /* matching nothing is no error */
 	bool is_disabled;        /* set in the target, by a runtime that records this itself */
 	size_t heap;             /* index into the options' heaps */
-	struct expression size;
+	struct operand size;
 	struct operand pointer;
 	struct operand next; /* in each block of a freed list, the offset of the link */
 	struct operand pool;
 	struct operand result; /* an out-parameter for the block; valid if the call returns 0 */
+	const struct clauses *clauses; /* NULL for most */
+	unsigned uses;                 /* OPERAND_BIT of every kind in its values */
 };
+
+/* Whether one of its values needs the call's result or time. */
+ALWAYS_INLINE bool rule_awaits_return(const struct rule *rule)
+{
+	return (rule->uses & (OPERAND_BIT(OPERAND_RESULT) | OPERAND_BIT(OPERAND_TIME))) != 0;
+}
+
+/* Its if=, key= and sum= words; empty if it has none. */
+static inline const char *rule_clauses_text(const struct rule *rule)
+{
+	return rule->clauses != NULL ? rule->clauses->text : "";
+}

@@ -1,7 +1,7 @@
 #include "hit/alloc_generic.h"
 
 #include "heap/account.h"
-#include "hit/arguments.h"
+#include "hit/alloc_clauses.h"
 #include "shadow/pool_index.h"
 #include "writer/shared_records.h"
 
@@ -9,11 +9,9 @@
 
 #define LARGEST_ERRNO 4095
 
-static uintptr_t word_of(const struct hit *hit, const struct operand *operand)
+ALWAYS_INLINE uintptr_t word_of(struct call_values *values, const struct operand *operand)
 {
-	return operand->kind == OPERAND_NONE
-		       ? 0
-		       : operand_word(operand, hit->registers, &hit->thread->walker.memory);
+	return (uintptr_t)operand_value(operand, values);
 }
 
 static uintptr_t read_word(const struct thread_state *thread, uintptr_t address)
@@ -25,11 +23,23 @@ static uintptr_t read_word(const struct thread_state *thread, uintptr_t address)
 	return value;
 }
 
-static void enter_reset(struct hit *hit, const struct action *action)
+/* A free or a reset whose block or pool could not be read is counted, and ends no block. */
+static bool is_unreadable(struct hit *hit, const struct action *action,
+			  const struct call_values *values)
+{
+	if (UNLIKELY(values->is_unreadable) && hit->is_recording)
+		(void)label_add(hit->thread, action, PROFILE_ROOT_NO_STACK,
+				PROFILE_LABEL_UNREADABLE, 1);
+	return values->is_unreadable;
+}
+
+static void enter_reset(struct hit *hit, const struct action *action, struct call_values *values)
 {
 	struct heap *heap = heap_if_used(hit->thread, action->heap);
-	const uintptr_t pool = word_of(hit, &action->rule->pool);
+	const uintptr_t pool = word_of(values, &action->rule->pool);
 
+	if (is_unreadable(hit, action, values))
+		return;
 	if (hit->is_recording)
 		record_stackless(hit->thread, action);
 	if (heap != NULL)
@@ -38,9 +48,9 @@ static void enter_reset(struct hit *hit, const struct action *action)
 }
 
 /* A wrong SPEC may describe a ring: Brent's cycle detection ends the walk. */
-static void free_list(struct hit *hit, const struct action *action, uintptr_t address)
+static void free_list(struct hit *hit, const struct action *action, uintptr_t address,
+		      uintptr_t offset)
 {
-	const uintptr_t offset = word_of(hit, &action->rule->next);
 	struct heap *heap = heap_if_used(hit->thread, action->heap);
 	uintptr_t mark = 0;
 
@@ -52,10 +62,12 @@ static void free_list(struct hit *hit, const struct action *action, uintptr_t ad
 	}
 }
 
-static void enter_free(struct hit *hit, const struct action *action)
+static void enter_free(struct hit *hit, const struct action *action, struct call_values *values)
 {
-	const uintptr_t address = word_of(hit, &action->rule->pointer);
+	const uintptr_t address = block_address(action, word_of(values, &action->rule->pointer));
 
+	if (is_unreadable(hit, action, values))
+		return;
 	if (UNLIKELY(action->rule->pointer.kind == OPERAND_UNKNOWN)) {
 		if (hit->is_recording)
 			record_stackless(hit->thread, action);
@@ -63,44 +75,57 @@ static void enter_free(struct hit *hit, const struct action *action)
 	} else if (address != 0) {
 		(void)record_free(hit->thread, action, address, hit->is_recording, ACCOUNT_SLOW);
 		if (UNLIKELY(action->rule->next.kind != OPERAND_NONE))
-			free_list(hit, action, address);
+			free_list(hit, action, address, word_of(values, &action->rule->next));
 	}
 }
 
-static void read_arguments(struct hit *hit, const struct action *action,
-			   struct pending_allocation *pending)
+static void read_arguments(struct hit *hit, struct pending_return *call, struct call_values *values)
 {
+	const struct action *action = call->action;
 	const struct rule *rule = action->rule;
+	const bool awaits_size = operand_needs_return(&rule->size);
+	struct pending_allocation *pending = &call->allocation;
 
-	pending->size = operand_size(&rule->size, hit->registers, &hit->thread->walker.memory);
-	pending->pool = word_of(hit, &rule->pool);
+	/* A size that is still unknown must not be 0, with which a realloc frees its block. */
+	pending->size = awaits_size ? 1 : operand_value(&rule->size, values);
+	pending->pool = operand_needs_return(&rule->pool) ? 0 : word_of(values, &rule->pool);
 	if (rule->pool.kind == OPERAND_NONE && pending->old.block.owner >= POOL_OWNERS)
 		pending->pool = pool_index_pool(pending->heap->pools, pending->old.block.owner);
-	pending->result_at = word_of(hit, &rule->result);
+	pending->result_at = word_of(values, &rule->result);
 	pending->result_before =
 		pending->result_at ? read_word(hit->thread, pending->result_at) : 0;
-	pending->is_counted = hit->is_recording;
+	pending->is_counted = LIKELY(action->clauses == NULL)
+				      ? hit->is_recording
+				      : alloc_clauses_begin(hit, call, values);
 	pending->is_sampled =
-		pending->is_counted && (rule->size.measures_result ||
-					allocation_is_drawn(hit->thread, action, pending->size));
+		pending->is_counted && action->kind != RULE_FREE &&
+		(awaits_size || allocation_is_drawn(hit->thread, action, pending->size));
 	if (pending->is_sampled)
 		pending->node = action->takes_stack ? hit_stack(hit)->node : PROFILE_ROOT_NO_STACK;
+	if (UNLIKELY(action->clauses != NULL))
+		saved_call_start_clock(call->saved, rule);
 }
 
-static void enter_allocation(struct hit *hit, const struct action *action)
+/* Also for a free whose if= needs the result: it may fail, as a realloc may. */
+static void enter_allocation(struct hit *hit, const struct action *action,
+			     struct call_values *values)
 {
 	struct thread_state *thread = hit->thread;
 	const uintptr_t old_address =
-		action->kind == RULE_REALLOC ? word_of(hit, &action->rule->pointer) : 0;
+		action->kind != RULE_ALLOC
+			? block_address(action, word_of(values, &action->rule->pointer))
+			: 0;
 	struct heap *heap = hit->is_recording ? heap_of(thread, action->heap)
 					      : heap_if_used(thread, action->heap);
 
 	if ((!hit->is_recording && (heap == NULL || old_address == 0)) ||
-	    thread_is_in_allocator(thread, hit->frame, action->heap))
+	    (action->kind == RULE_FREE ? old_address == 0
+				       : thread_is_in_allocator(thread, hit->frame, action->heap)))
 		return;
 	struct pending_return *call = heap != NULL ? pending_reserve(hit, action) : NULL;
 
-	if (UNLIKELY(call == NULL)) {
+	if (UNLIKELY(call == NULL || (action->clauses != NULL &&
+				      (call->saved = saved_call_take(thread)) == NULL))) {
 		allocator_count_missed(hit->registers, action,
 				       hit->is_recording ? DROP_NO_ROOM : DROP_UNWANTED);
 		if (heap != NULL && old_address != 0)
@@ -115,19 +140,23 @@ static void enter_allocation(struct hit *hit, const struct action *action)
 	call->allocation.old.address = old_address;
 	call->allocation.old.block =
 		old_address != 0 ? heap_take(heap, old_address) : (struct block){0};
-	read_arguments(hit, action, &call->allocation);
+	read_arguments(hit, call, values);
 	thread->heaps[action->heap].pending++;
 	pending_commit(thread);
 }
 
 void allocator_enter(struct hit *hit, const struct action *action)
 {
+	struct call_values values = values_at_entry(hit, action);
+
+	if (UNLIKELY(action->clauses != NULL) && !alloc_clauses_admit(hit, action, &values))
+		return;
 	if (action->kind == RULE_RESET)
-		enter_reset(hit, action);
-	else if (action->kind == RULE_FREE)
-		enter_free(hit, action);
+		enter_reset(hit, action, &values);
+	else if (action->kind == RULE_FREE && !free_awaits_return(action))
+		enter_free(hit, action, &values);
 	else
-		enter_allocation(hit, action);
+		enter_allocation(hit, action, &values);
 }
 
 /*
@@ -166,19 +195,19 @@ void allocator_leave(struct thread_state *thread, const struct pending_return *c
 		     uintptr_t returned)
 {
 	const struct pending_allocation *pending = &call->allocation;
-	struct new_block block = {result_of(thread, call, returned), pending->size, pending->pool};
-	bool is_sampled = pending->is_sampled;
+	const struct new_block block = {result_of(thread, call, returned), pending->size,
+					pending->pool};
 
 	thread->heaps[call->action->heap].pending--;
+	if (UNLIKELY(call->action->clauses != NULL)) {
+		alloc_clauses_leave(thread, call, returned, block.address);
+		return;
+	}
 	record_resize(thread, pending->heap, pending->old, pending->size, block.address);
 	if (block.address == 0 || !pending->is_counted)
 		return;
-	if (UNLIKELY(call->action->rule->size.measures_result)) {
-		block.size += operand_string_length(block.address, &thread->walker.memory);
-		is_sampled = allocation_is_drawn(thread, call->action, block.size);
-	}
 	record_alloc_slow(thread, call->action, &block,
-			  &(struct stack_source){is_sampled ? STACK_KNOWN : STACK_SKIPPED,
+			  &(struct stack_source){pending->is_sampled ? STACK_KNOWN : STACK_SKIPPED,
 						 .node = pending->node});
 }
 
@@ -195,20 +224,26 @@ COLD void allocator_count_lost(uintptr_t thunk, uintptr_t returned)
 	const struct action *action = *thunk_note(thunk);
 
 	if (action == NULL || !action_is_of_session(action) || LOAD_ACQUIRE(session.paused) != 0 ||
-	    (returned == 0 && action->rule->result.kind == OPERAND_NONE))
+	    (returned == 0 && action->rule->result.kind == OPERAND_NONE && action->clauses == NULL))
 		return;
-	count_dropped(action, DROP_NO_ROOM, 0);
+	if (action->clauses != NULL && action->rule->clauses->condition_count > 0)
+		session_warn(WARN_UNCHECKED_CONDITION);
+	else
+		count_dropped(action, DROP_NO_ROOM, 0);
 	session_warn(WARN_LOST_RETURN);
 }
 
 COLD void allocator_count_missed(const struct registers *at_entry, const struct action *action,
 				 enum drop_reason why)
 {
-	const struct stack_memory unknown = {0};
+	const struct operand *size = &action->rule->size;
+	struct call_values values = {
+		.at_entry = at_entry,
+		.stack = &(const struct stack_memory){0},
+		.symbols = action->clauses != NULL ? action->clauses->symbols : NULL,
+	};
 
 	if (why != DROP_UNWANTED)
 		count_missed_hit(action, why,
-				 rule_allocates(action->kind)
-					 ? operand_size(&action->rule->size, at_entry, &unknown)
-					 : 0);
+				 operand_needs_return(size) ? 0 : operand_value(size, &values));
 }

@@ -1,5 +1,7 @@
 #include "hit/arguments.h"
 
+#include "hit/program_memory.h"
+#include "modules/module.h"
 #include "os/vm.h"
 
 #include "base/hit_path.h"
@@ -24,7 +26,8 @@ uintptr_t hit_argument(const struct registers *at_entry, size_t number)
 	return argument(at_entry, &(const struct stack_memory){0}, number);
 }
 
-uint64_t operand_string_length(uintptr_t address, const struct stack_memory *memory)
+/* Stops at memory that cannot be read. */
+static uintptr_t string_length(uintptr_t address, const struct stack_memory *memory)
 {
 	uintptr_t end = address;
 
@@ -36,49 +39,76 @@ uint64_t operand_string_length(uintptr_t address, const struct stack_memory *mem
 	return end - address;
 }
 
-uintptr_t operand_word(const struct operand *operand, const struct registers *at_entry,
-		       const struct stack_memory *memory)
+static uintptr_t load(const struct operand *operand, struct call_values *values)
 {
-	uintptr_t value = 0;
+	static const uint8_t sizes[] = {
+		[WIDTH_WORD] = WORD_BYTES, [WIDTH_U32] = 4, [WIDTH_I32] = 4, [WIDTH_U16] = 2,
+		[WIDTH_I16] = 2,           [WIDTH_U8] = 1,  [WIDTH_I8] = 1,
+	};
+	const uintptr_t address = (uintptr_t)operand_evaluate(operand->left, values);
+	uintptr_t word = 0;
 
-	if (operand->kind == OPERAND_ARGUMENT)
-		value = argument(at_entry, memory, (size_t)operand->value);
-	else if (operand->kind == OPERAND_REGISTER)
-		value = at_entry->value[operand->value];
-	else if (operand->kind == OPERAND_CONSTANT)
-		value = (uintptr_t)operand->value;
-	return operand->width == WIDTH_WORD ? value : (uint32_t)value;
-}
-
-static uint64_t factor(const struct operand *operand, const struct registers *at_entry,
-		       const struct stack_memory *memory)
-{
-	if (operand->kind == OPERAND_CONSTANT)
-		return operand->value;
-	const uintptr_t value = operand_word(operand, at_entry, memory);
-
-	if (operand->is_strlen)
-		return value != 0 ? operand_string_length(value, memory) : 0;
-	return operand->width == WIDTH_I32 && (int32_t)value < 0 ? 0 : value;
-}
-
-uint64_t operand_size(const struct expression *size, const struct registers *at_entry,
-		      const struct stack_memory *memory)
-{
-	uint64_t sum = 0;
-	uint64_t product = 0;
-
-	for (size_t i = 0; i < size->count; i++) {
-		const uint64_t value = factor(&size->operands[i], at_entry, memory);
-
-		if (i > 0 && !size->operands[i].starts_term) {
-			if (__builtin_mul_overflow(product, value, &product))
-				return UINT64_MAX;
-		} else if (__builtin_add_overflow(sum, product, &sum)) {
-			return UINT64_MAX;
-		} else {
-			product = value;
-		}
+	/* A variable is readable while its module is loaded, and so is the rest of its page. */
+	if (operand->left->kind == OPERAND_SYMBOL && operand->left->width == WIDTH_WORD &&
+	    address % PAGE_BYTES <= PAGE_BYTES - WORD_BYTES && module_at(address) != NULL) {
+		__builtin_memcpy(&word, (const void *)address, sizeof(word));
+	} else if (!program_memory_read(values->stack, address, &word, sizes[operand->width])) {
+		values->is_unreadable = true;
+		return 0;
 	}
-	return __builtin_add_overflow(sum, product, &sum) ? UINT64_MAX : sum;
+	return word;
+}
+
+static uint64_t combine(const struct operand *operand, struct call_values *values)
+{
+	const uint64_t left = operand_evaluate(operand->left, values);
+	const uint64_t right = operand_evaluate(operand->right, values);
+	uint64_t value;
+
+	if (operand->kind == OPERAND_DIFFERENCE)
+		return operand->is_size && left < right ? 0 : left - right;
+
+	const bool overflows = operand->kind == OPERAND_SUM
+				       ? __builtin_add_overflow(left, right, &value)
+				       : __builtin_mul_overflow(left, right, &value);
+
+	return overflows && operand->is_size ? UINT64_MAX : value;
+}
+
+/* For a value that may be wider than a word. */
+static uint64_t narrow_if_asked(const struct operand *operand, uint64_t value)
+{
+	return operand->width == WIDTH_WORD ? value : operand_narrow(operand, (uintptr_t)value);
+}
+
+uint64_t operand_evaluate(const struct operand *operand, struct call_values *values)
+{
+	switch (operand->kind) {
+	case OPERAND_CONSTANT:
+		return narrow_if_asked(operand, operand->value);
+	case OPERAND_ARGUMENT:
+		return operand_narrow(
+			operand, argument(values->at_entry, values->stack, (size_t)operand->value));
+	case OPERAND_REGISTER:
+		return operand_narrow(operand, values->at_entry->value[operand->value]);
+	case OPERAND_RESULT:
+		return operand_narrow(operand, values->result);
+	case OPERAND_TIME:
+		return narrow_if_asked(operand, values->time_ns);
+	case OPERAND_SYMBOL:
+		return operand_narrow(operand, values->symbols[operand->value]);
+	case OPERAND_SAVED:
+		return values->saved[operand->value];
+	case OPERAND_LOAD:
+		return operand_narrow(operand, load(operand, values));
+	case OPERAND_STRLEN:
+		return string_length((uintptr_t)operand_evaluate(operand->left, values),
+				     values->stack);
+	case OPERAND_SUM:
+	case OPERAND_DIFFERENCE:
+	case OPERAND_PRODUCT:
+		return narrow_if_asked(operand, combine(operand, values));
+	default:
+		return 0;
+	}
 }

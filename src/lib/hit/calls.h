@@ -146,9 +146,20 @@ ALWAYS_INLINE void record_return(struct thread_state *thread, const struct actio
 	struct action_local *local = &thread->actions[action->index];
 
 	local->running--;
-	if ((mode & ACCOUNT_FAST) || timing->counters != NULL)
+	if ((mode & ACCOUNT_FAST) || timing->counters != NULL) {
+		const struct profile_calls *counters = &timing->counters->calls;
+		/* A histogram for every stack of every function would dwarf the rest of the
+		 * profile. */
+		const void *owner = action->kind == RULE_CALLS ? (const void *)action : counters;
+
 		calls_add_time(timing->counters, duration, mode_weight(mode, action, 1));
-	if (mode_samples(mode, action) && local->stackless != NULL)
+		latency_add(&thread->latency,
+			    (struct timed_call){owner, counters, duration.total_ns});
+	}
+	if (mode_samples(mode, action) && local->stackless != NULL) {
 		calls_add_time((struct profile_times *)local->stackless, duration,
 			       (struct weight){1, 1});
+		latency_add_slow(&thread->latency, local->stackless, local->stackless,
+				 duration.total_ns);
+	}
 }

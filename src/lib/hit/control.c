@@ -58,6 +58,14 @@ static void plan_session(const struct options *options)
 	plan_heaps(options);
 }
 
+static bool some_rule_uses_time(const struct options *options)
+{
+	for (size_t i = 0; i < options->rule_count; i++)
+		if (options->rules[i].uses & OPERAND_BIT(OPERAND_TIME))
+			return true;
+	return false;
+}
+
 bool hit_start(const struct options *options, struct error *err)
 {
 	if (session.page == NULL)
@@ -76,6 +84,8 @@ bool hit_start(const struct options *options, struct error *err)
 	STORE_RELEASE(session.is_on, true);
 	if (session.is_timed)
 		record_store->header->call_cost_ps = calibrate_clock();
+	else if (some_rule_uses_time(options))
+		(void)calibrate_clock();
 	session.has_within = options_have_rule(options, RULE_WITHIN);
 	if (options->paused || options_have_rule(options, RULE_START_AT))
 		session_toggle();

@@ -1,6 +1,7 @@
 /* The general entry: carries out any actions and hooks, at any function, under any engine. */
 #include "arch/vector_state.h"
 #include "hit/alloc_generic.h"
+#include "hit/call_clauses.h"
 #include "hit/calls.h"
 #include "hit/entry.h"
 #include "hit/periodic.h"
@@ -83,6 +84,8 @@ ALWAYS_INLINE void run_actions(struct hit *hit, const struct action *action)
 			allocator_enter(hit, action);
 		else if (!hit->is_recording)
 			continue;
+		else if (action->clauses != NULL)
+			call_clauses_enter(hit, action);
 		else if (action->is_timed)
 			calls_begin_timed(hit, action);
 		else
@@ -171,7 +174,9 @@ void dispatch_trap(struct probe *probe, ucontext_t *context)
 ALWAYS_INLINE void finish(struct thread_state *thread, const struct pending_return *call,
 			  uintptr_t returned, uint64_t ticks)
 {
-	if (rule_counts_calls(call->action->kind))
+	if (rule_counts_calls(call->action->kind) && call->action->clauses != NULL)
+		call_clauses_leave(thread, call, returned, ticks);
+	else if (rule_counts_calls(call->action->kind))
 		record_return(thread, call->action, &call->timing, ticks, ACCOUNT_SLOW);
 	else if (call->action->kind == RULE_WITHIN)
 		thread->pending_withins--;

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "hit/clause_state.h"
 #include "hit/entry.h"
 #include "modules/module.h"
 #include "os/syscall.h"
@@ -64,8 +65,21 @@ static bool returns_glibc_chunks(uintptr_t function)
 				  strcmp(module->soname, "libstdc++.so.6") == 0);
 }
 
+static bool add_clauses(struct action *action, const uintptr_t *symbols)
+{
+	const struct rule *rule = action->rule;
+
+	action->clauses = arena_alloc(&arena, sizeof(*action->clauses));
+	if (action->clauses == NULL)
+		return false;
+	memcpy(action->clauses->symbols, symbols, sizeof(action->clauses->symbols));
+	action->clauses->holds_descriptors =
+		rule_has_heap(rule->kind) && session.options->heaps[rule->heap].holds_descriptors;
+	return true;
+}
+
 bool hit_add_action(struct probe *probe, const struct rule *rule, profile_ref record,
-		    unsigned traits)
+		    unsigned traits, const uintptr_t *symbols)
 {
 	struct probe_state *state = CONTAINER_OF(probe, struct probe_state, probe);
 	struct action *action = arena_alloc(&arena, sizeof(*action));
@@ -90,6 +104,8 @@ bool hit_add_action(struct probe *probe, const struct rule *rule, profile_ref re
 	if (rule_allocates(rule->kind) &&
 	    (rule->shipped_set == NULL || !returns_glibc_chunks(probe->address)))
 		STORE_RELEASE(session.heaps[rule->heap].is_widely_spaced, false);
+	if (rule->clauses != NULL && !add_clauses(action, symbols))
+		return false;
 
 	struct action **link = &state->actions;
 

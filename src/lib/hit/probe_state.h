@@ -47,7 +47,7 @@ enum hit_trait {
 
 /* Makes the probe's hits do what `rule` asks, under the probe record `record`. */
 bool hit_add_action(struct probe *probe, const struct rule *rule, profile_ref record,
-		    unsigned traits);
+		    unsigned traits, const uintptr_t *symbols);
 
 /* The PROFILE_PROBE_ flags that the record of such an action must carry. */
 uint16_t hit_record_flags(const struct rule *rule, unsigned traits);

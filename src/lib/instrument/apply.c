@@ -1,6 +1,7 @@
 #include "instrument/apply.h"
 
 #include "hit/probe_state.h"
+#include "instrument/data_symbols.h"
 #include "instrument/probe_records.h"
 #include "instrument/traits.h"
 #include "modules/loaded_elf.h"
@@ -60,6 +61,22 @@ void apply_note_unloaded(const struct module *module)
 	installed_forget_range(module->start, module->end);
 }
 
+static const struct data_symbols *symbols_of(const struct application *application,
+					     const struct rule *rule)
+{
+	return data_symbols_find(application->pass, application->module, rule);
+}
+
+static const char *clauses_refusal(const struct application *application,
+				   const struct rule_match *match)
+{
+	if ((match->traits & HIT_KEEP_RETURN) && rule_awaits_return(match->rule))
+		return "its return cannot be watched safely, so its SPEC can use neither result "
+		       "nor "
+		       "time";
+	return symbols_of(application, match->rule)->refusal;
+}
+
 /* Returns whether any match is left that needs the probe. */
 static bool check_matches(const struct application *application, const struct probe_point *point,
 			  struct extent go_code)
@@ -73,6 +90,8 @@ static bool check_matches(const struct application *application, const struct pr
 					       : traits_refusal(point, match->rule);
 		match->traits =
 			traits_of(application->pass, application->module, point, match->rule);
+		if (match->refusal == NULL && match->rule->clauses != NULL)
+			match->refusal = clauses_refusal(application, match);
 		is_wanted |= match->refusal == NULL;
 	}
 	return is_wanted;
@@ -232,7 +251,8 @@ static void apply(const struct application *application, const struct probe_poin
 	applied.is_leapfrog = applied.record != 0 && fields.engine == PROFILE_ENGINE_LEAPFROG;
 	remember(application->module->state, &applied);
 	if (refusal == NULL && applied.record != 0 && !is_listing(pass) &&
-	    !hit_add_action(request->probe, match->rule, applied.record, match->traits))
+	    !hit_add_action(request->probe, match->rule, applied.record, match->traits,
+			    symbols_of(application, match->rule)->addresses))
 		pass->lacked_memory = true;
 }
 

@@ -93,7 +93,9 @@ static void watch_for_threads(const struct module *libc)
 static bool diverts_any_return(const struct options *options)
 {
 	for (size_t i = 0; i < options->rule_count; i++)
-		if (options->rules[i].kind == RULE_WITHIN)
+		if (options->rules[i].kind == RULE_WITHIN ||
+		    (rule_counts_calls(options->rules[i].kind) &&
+		     rule_awaits_return(&options->rules[i])))
 			return true;
 	return options->time;
 }

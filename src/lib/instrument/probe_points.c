@@ -84,9 +84,24 @@ static bool share_heap(const struct rule *a, const struct rule *b)
 	return rule_has_heap(a->kind) && rule_has_heap(b->kind) && a->heap == b->heap;
 }
 
+static bool has_conditions(const struct rule *rule)
+{
+	return rule->clauses != NULL && rule->clauses->condition_count > 0;
+}
+
+/* Two SPECs may ask different things of one function, or tell its cases apart by if=. */
+static bool ask_differently(const struct rule *a, const struct rule *b)
+{
+	if (strcmp(rule_clauses_text(a), rule_clauses_text(b)) == 0 ||
+	    strcmp(a->pattern.text, b->pattern.text) != 0 || a->shipped_set != b->shipped_set)
+		return false;
+	return !rule_has_heap(a->kind) || (has_conditions(a) && has_conditions(b));
+}
+
 static bool do_the_same(const struct rule *a, const struct rule *b)
 {
-	return role_of(a) == role_of(b) && (!rule_has_heap(a->kind) || share_heap(a, b));
+	return role_of(a) == role_of(b) && !ask_differently(a, b) &&
+	       (!rule_has_heap(a->kind) || share_heap(a, b));
 }
 
 static unsigned precedence_of(const struct rule_match *match)

@@ -51,12 +51,22 @@ profile_ref probe_records_add(const struct instrument_pass *pass, const struct m
 	};
 	const struct rule *rule = applied->rule;
 	const char *heap = rule_has_heap(rule->kind) ? pass->options->heaps[rule->heap].name : "";
+	const char *clauses = rule_clauses_text(rule);
 
 	fields->module = module->record;
 	fields->role = roles[rule->kind];
 	fields->address = applied->address - module->bias;
+	if (clauses[0] != '\0')
+		fields->flags |= PROFILE_PROBE_HAS_CLAUSES;
+	if (rule->clauses != NULL && rule->clauses->key_kind != KEY_NONE &&
+	    (rule_counts_calls(rule->kind) || rule_allocates(rule->kind)))
+		fields->flags |= PROFILE_PROBE_KEYED;
+	if (rule->clauses != NULL && rule->clauses->sum.kind != OPERAND_NONE &&
+	    rule_counts_calls(rule->kind))
+		fields->flags |= PROFILE_PROBE_SUMS;
 	return record_add(PROFILE_RECORD_PROBE, fields, sizeof(*fields),
-			  (const char *[]){name, heap, refusal != NULL ? refusal : "", NULL});
+			  (const char *[]){name, heap, refusal != NULL ? refusal : "",
+					   clauses[0] != '\0' ? clauses : NULL, NULL});
 }
 
 void probe_records_mark_became_trap(profile_ref probe)

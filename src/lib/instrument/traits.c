@@ -57,7 +57,7 @@ unsigned traits_of(const struct instrument_pass *pass, const struct module *modu
 {
 	const bool counts_calls = rule->kind == RULE_FUNC || rule->kind == RULE_CALLS;
 
-	if (counts_calls && !pass->options->time)
+	if (counts_calls && !pass->options->time && !rule_awaits_return(rule))
 		return 0;
 	/* An allocator that notes its caller is better off with a thunk than uncounted. */
 	if (return_must_stay(module, point) || ((counts_calls || rule->kind == RULE_WITHIN) &&
@@ -70,11 +70,7 @@ unsigned traits_of(const struct instrument_pass *pass, const struct module *modu
 
 static bool has_operand(const struct rule *rule, enum operand_kind kind)
 {
-	for (size_t i = 0; i < rule->size.count; i++)
-		if (rule->size.operands[i].kind == kind)
-			return true;
-	return rule->pointer.kind == kind || rule->pool.kind == kind || rule->result.kind == kind ||
-	       rule->next.kind == kind;
+	return (rule->uses & OPERAND_BIT(kind)) != 0;
 }
 
 const char *traits_refusal(const struct probe_point *point, const struct rule *rule)

@@ -42,6 +42,10 @@ COLD void count_missed_hit(const struct action *action, enum drop_reason why, ui
 {
 	if (rule_frees(action->kind))
 		count_lost_free(why);
-	if (LOAD_ACQUIRE(session.paused) == 0)
+	if (LOAD_ACQUIRE(session.paused) != 0)
+		return;
+	if (action->clauses == NULL || action->rule->clauses->condition_count == 0)
 		count_dropped(action, why, bytes);
+	else if (why != DROP_UNWANTED)
+		session_warn(WARN_UNCHECKED_CONDITION);
 }

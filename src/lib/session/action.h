@@ -14,7 +14,8 @@ struct action {
 	bool is_timed;
 	bool keeps_return; /* no thunk may replace the function's return address */
 	struct sampling sampling;
-	const struct rule *rule; /* NULL for a script's method or type */
+	const struct rule *rule;        /* NULL for a script's method or type */
+	struct action_clauses *clauses; /* NULL unless the rule has clauses */
 	uintptr_t function;
 	uint32_t session_number;
 };

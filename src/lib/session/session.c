@@ -55,6 +55,19 @@ void session_warn(enum session_warning warning)
 			{PROFILE_NOTE_WARNING,
 			 "generated code called an allocator, and its return cannot be watched "
 			 "safely: such allocations count as dropped"},
+		[WARN_NARROW_VALUE] =
+			{PROFILE_NOTE_WARNING,
+			 "a value of a SPEC was just below 4294967296, as a negative int is when "
+			 "it "
+			 "is read as 64 bits: write result:i32 or argN:i32 for an int"},
+		[WARN_LOST_SUM] =
+			{PROFILE_NOTE_MISSING,
+			 "sum= lacks some calls: their return could not be watched, or a load "
+			 "after it had a bad address"},
+		[WARN_UNCHECKED_CONDITION] =
+			{PROFILE_NOTE_MISSING,
+			 "some hits are not counted, since their if= could not be checked: no room "
+			 "was left, or their return could not be watched"},
 		[WARN_LOST_SCRIPT_EVENT] = {PROFILE_NOTE_MISSING,
 					    "some of the script's objects or calls are not "
 					    "counted: the profile is full, or no memory is left"},

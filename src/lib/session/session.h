@@ -88,6 +88,9 @@ enum session_warning {
 	WARN_LOST_SCRIPT_EVENT,
 	WARN_ENGINE_WITHIN,
 	WARN_ENGINE_ALLOCATES,
+	WARN_NARROW_VALUE,
+	WARN_LOST_SUM,
+	WARN_UNCHECKED_CONDITION,
 };
 
 /* Leaves a note in the profile, once per process. */

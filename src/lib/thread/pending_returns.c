@@ -42,7 +42,7 @@ bool pending_make_room(struct thread_state *thread, const struct action *action,
 {
 	/* --within can do without the return: the walk tells whether the call still runs. */
 	return (!action->keeps_return || action->kind == RULE_WITHIN) &&
-	       !(action->is_timed && ends_long_chain(thread, return_slot)) &&
+	       !(rule_counts_calls(action->kind) && ends_long_chain(thread, return_slot)) &&
 	       (thread->pending_count < thread->pending_capacity || grow(thread));
 }
 
@@ -63,7 +63,7 @@ static bool may_be_engine(const struct action *action, uintptr_t return_address)
 
 	if (has_unwind_rules(return_address))
 		return false;
-	if (action->is_timed)
+	if (rule_counts_calls(action->kind))
 		return true;
 	/* No shipped allocator reads return addresses, and some programs have no rules at all. */
 	return action->rule->shipped_set == NULL &&
@@ -75,7 +75,7 @@ COLD bool pending_first_return(const struct action *action, uintptr_t return_add
 			       uintptr_t *thunk)
 {
 	if (may_be_engine(action, return_address)) {
-		if (!action->is_timed)
+		if (!rule_counts_calls(action->kind))
 			session_warn(action->kind == RULE_WITHIN ? WARN_ENGINE_WITHIN
 								 : WARN_ENGINE_ALLOCATES);
 		return action->kind == RULE_WITHIN;

@@ -31,6 +31,7 @@ struct pending_allocation {
 struct pending_return {
 	struct call_mark mark;
 	const struct action *action;
+	struct saved_call *saved; /* if the action has clauses */
 	node_id node;
 	uint16_t depth;    /* as in struct stack */
 	bool returns_fast; /* it is timed, unsampled, and the only entry at its return slot */

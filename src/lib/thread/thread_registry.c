@@ -112,6 +112,7 @@ bool thread_start_record(struct thread_state *thread)
 	else if (!cct_init(&thread->cct, store, ref))
 		return false;
 	forget_counters(thread);
+	latency_table_start(&thread->latency, store, ref);
 	thread->is_merged = false;
 	thread_read_name(thread);
 	return true;

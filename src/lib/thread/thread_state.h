@@ -11,6 +11,7 @@
 #include "session/session.h"
 #include "shadow/shadow.h"
 #include "stack/capture.h"
+#include "writer/latency_table.h"
 
 /* Identifies a call that has not returned: where its return address is, and what that is. */
 struct call_mark {
@@ -69,6 +70,8 @@ struct thread_state {
 	/* A call ended without returning. If coroutines share a stack, marks are now ambiguous. */
 	bool has_left_calls;
 	struct call_clock clock;
+	struct latency_table latency;
+	struct clause_state *clauses; /* NULL until a SPEC with clauses is hit */
 	struct cct cct;
 	struct stack_walker walker;
 	struct heap_local heaps[HEAP_LIMIT];

@@ -17,21 +17,21 @@ static bool argument_number(const struct operand *operand, uint8_t *number)
 	*number = operand->kind == OPERAND_ARGUMENT ? (uint8_t)operand->value : 0;
 	return operand->kind == OPERAND_NONE ||
 	       (operand->kind == OPERAND_ARGUMENT && operand->value <= STANDARD_ARGUMENTS &&
-		operand->width == WIDTH_WORD && !operand->is_strlen);
+		operand->width == WIDTH_WORD);
 }
 
 static bool read_signature(const struct rule *rule, struct standard_signature *signature)
 {
-	const struct operand *size = rule->size.operands;
+	const struct operand *size = &rule->size;
 
 	*signature = (struct standard_signature){0};
 	if (rule->kind == RULE_FREE)
 		return argument_number(&rule->pointer, &signature->pointer);
-	if (rule->size.count == 0 || rule->size.count > 2 || rule->pool.kind != OPERAND_NONE ||
-	    session.heaps[rule->heap].has_resets || !argument_number(&size[0], &signature->size))
-		return false;
-	if (rule->size.count == 2 &&
-	    (size[1].starts_term || !argument_number(&size[1], &signature->factor)))
+	if (size->kind == OPERAND_PRODUCT && size->width == WIDTH_WORD &&
+	    argument_number(size->right, &signature->factor))
+		size = size->left;
+	if (rule->pool.kind != OPERAND_NONE || session.heaps[rule->heap].has_resets ||
+	    !argument_number(size, &signature->size))
 		return false;
 	if (rule->kind == RULE_REALLOC)
 		return rule->result.kind == OPERAND_NONE &&
@@ -133,7 +133,7 @@ void entry_choose(struct probe_state *state)
 
 	if (state->run_hooks == NULL && action == NULL)
 		entry = hit_entry_pass;
-	else if (state->run_hooks == NULL && action->next == NULL)
+	else if (state->run_hooks == NULL && action->next == NULL && action->clauses == NULL)
 		entry = entry_for_one(state, action);
 	STORE_RELEASE(state->probe.entry, entry);
 }

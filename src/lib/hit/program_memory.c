@@ -1,0 +1,105 @@
+#include "hit/program_memory.h"
+
+#include <errno.h>
+#include <sys/prctl.h>
+#include <sys/uio.h>
+
+#include "modules/module.h"
+#include "os/syscall.h"
+#include "os/vm.h"
+
+#include "base/hit_path.h"
+
+/* Most strings are short, and the kernel would copy a whole page. */
+#define STRING_STEP 256U
+
+static const char *is_single_threaded;
+static bool kernel_may_copy;
+
+void program_memory_prepare(const char *single_threaded)
+{
+	is_single_threaded = single_threaded;
+	/* Sandboxes often forbid process_vm_readv, and some kill for it. */
+	kernel_may_copy = SYS(prctl, PR_GET_SECCOMP) == 0;
+}
+
+static bool is_constant_data(uintptr_t address)
+{
+	const struct module *module = module_at(address);
+
+	for (size_t i = 0; module != NULL && i < module->segment_count; i++) {
+		const ElfW(Phdr) *segment = &module->segments[i];
+
+		if (segment->p_type == PT_LOAD &&
+		    address - module->bias - segment->p_vaddr < segment->p_memsz)
+			return (segment->p_flags & (PF_R | PF_W)) == PF_R;
+	}
+	return false;
+}
+
+/*
+ * Where `size` bytes at `address`, all in one page, can be read: there, or in `copy`. NULL if they
+ * cannot.
+ */
+ALWAYS_INLINE const char *view_of(const struct stack_memory *stack, uintptr_t address, char *copy,
+				  size_t size)
+{
+	if (stack_memory_known(stack, address) || is_constant_data(address))
+		return (const char *)address;
+	if (address < PAGE_BYTES)
+		return NULL;
+	if (kernel_may_copy && (is_single_threaded == NULL || !LOAD_ACQUIRE(*is_single_threaded))) {
+		const struct iovec to = {copy, size};
+		const struct iovec from = {(void *)address, size};
+		const long copied = SYS(process_vm_readv, SYS(gettid), &to, 1, &from, 1, 0);
+
+		if (copied >= 0 || copied == -EFAULT)
+			return copied == (long)size ? copy : NULL;
+		kernel_may_copy = false;
+	}
+	return vm_is_readable(address) ? (const char *)address : NULL;
+}
+
+static size_t rest_of_page(uintptr_t address)
+{
+	return PAGE_BYTES - address % PAGE_BYTES;
+}
+
+bool program_memory_read(const struct stack_memory *stack, uintptr_t address, void *copy,
+			 size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		char *to = (char *)copy + done;
+		const size_t step = MIN_OF(size - done, rest_of_page(address + done));
+		const char *from = view_of(stack, address + done, to, step);
+
+		if (from == NULL)
+			return false;
+		for (size_t i = 0; i < step; i++)
+			to[i] = from[i];
+		done += step;
+	}
+	return true;
+}
+
+ptrdiff_t program_memory_read_string(const struct stack_memory *stack, uintptr_t address,
+				     char *copy, size_t capacity)
+{
+	size_t length = 0;
+
+	while (length < capacity - 1) {
+		char *to = copy + length;
+		const size_t room = MIN_OF(capacity - 1 - length, STRING_STEP + length);
+		const size_t step = MIN_OF(room, rest_of_page(address + length));
+		const char *from = view_of(stack, address + length, to, step);
+
+		if (from == NULL)
+			return -1;
+		for (size_t i = 0; i < step; i++)
+			if ((to[i] = from[i]) == '\0')
+				return (ptrdiff_t)(length + i);
+		length += step;
+	}
+	copy[length] = '\0';
+	return (ptrdiff_t)length;
+}
