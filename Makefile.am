@@ -50,7 +50,9 @@ $(hit_path_objects): override CFLAGS += $(hit_path_overrides)
 # get_pc_thunk functions without unwind rules, and a thread cancelled in one would skip its cleanups.
 library_link = $(CCLD) $(CFLAGS) $(LDFLAGS) $(inside_overrides) -shared -nostdlib \
 	-Wl,-z,now,-z,relro,-z,initfirst,-z,nodelete,-z,defs,-z,noexecstack,-z,text \
-	-Wl,--exclude-libs,ALL,--as-needed,-soname,libtrapprof.so
+	-Wl,--exclude-libs,ALL,--as-needed,-soname,libtrapprof.so -Wl,-T,$(library_script)
+library_script = $(srcdir)/src/lib/unwind/thunk_banks.ld
+EXTRA_DIST += $(library_script)
 library_libs = $(CAPSTONE_LDFLAGS) -l:libcapstone.a -liberty
 
 noinst_LIBRARIES = libhit.a libinside.a libnolibc.a libtools.a libquery.a

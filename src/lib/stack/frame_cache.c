@@ -7,8 +7,9 @@
 #include "base/hit_path.h"
 
 #define FIRST_ENTRIES 512
-/* In place of a pc: an entry that is being written, or was forgotten. No code lies there. */
-#define UNUSABLE_PC ((uintptr_t)1)
+/* In place of a pc. No code lies there. */
+#define FORGOTTEN_PC ((uintptr_t)1)
+#define UNFINISHED_PC ((uintptr_t)2)
 
 struct frame_cache *frame_caches[PC_KINDS];
 static uint32_t forget_count;
@@ -41,16 +42,25 @@ bool frame_cache_init(void)
 	return true;
 }
 
+static bool claim(struct frame_cache *table, struct cached_frame *entry)
+{
+	const uintptr_t pc = LOAD_ACQUIRE(entry->pc);
+
+	if (pc > FORGOTTEN_PC || !COMPARE_AND_SWAP(entry->pc, pc, UNFINISHED_PC))
+		return false;
+	FETCH_ADD(table->count, pc == 0);
+	return true;
+}
+
 /* Never fills the table, so that every search ends. */
 static void put(struct frame_cache *table, struct cached_frame site)
 {
-	if (LOAD_ACQUIRE(table->count) > table->mask / 2 ||
-	    FETCH_ADD(table->count, 1) > table->mask / 2)
+	if (LOAD_ACQUIRE(table->count) > table->mask / 2)
 		return;
 	for (size_t i = frame_cache_hash(site.pc);; i++) {
 		struct cached_frame *entry = &table->entries[i & table->mask];
 
-		if (!COMPARE_AND_SWAP(entry->pc, 0, UNUSABLE_PC))
+		if (!claim(table, entry))
 			continue;
 		entry->ref = site.ref;
 		entry->rule = site.rule;
@@ -59,15 +69,23 @@ static void put(struct frame_cache *table, struct cached_frame site)
 	}
 }
 
+/* Goes downwards, so that a run of forgotten entries before an empty one becomes empty whole. */
 static void forget_in(struct frame_cache *table, uintptr_t start, uintptr_t end)
 {
-	for (size_t i = 0; i <= table->mask; i++) {
-		uintptr_t pc = LOAD_ACQUIRE(table->entries[i].pc);
+	for (size_t i = table->mask + 1; i-- > 0;) {
+		struct cached_frame *entry = &table->entries[i];
+		uintptr_t pc = LOAD_ACQUIRE(entry->pc);
 
-		if (pc != 0 && thunks_hold(pc))
+		if (pc == 0)
+			continue;
+		if (thunks_hold(pc))
 			pc = thunk_return_address(pc);
-		if (pc != 0 && pc >= start && pc <= end)
-			STORE_RELEASE(table->entries[i].pc, UNUSABLE_PC);
+		if (pc > UNFINISHED_PC && pc >= start && pc <= end)
+			STORE_RELEASE(entry->pc, FORGOTTEN_PC);
+		if (LOAD_ACQUIRE(entry->pc) == FORGOTTEN_PC &&
+		    LOAD_ACQUIRE(table->entries[(i + 1) & table->mask].pc) == 0 &&
+		    COMPARE_AND_SWAP(entry->pc, FORGOTTEN_PC, 0))
+			FETCH_ADD(table->count, SIZE_MAX);
 	}
 }
 
@@ -83,7 +101,7 @@ static void grow(enum pc_kind use, struct frame_cache *old)
 	for (size_t i = 0; i <= old->mask; i++) {
 		const uintptr_t pc = LOAD_ACQUIRE(old->entries[i].pc);
 
-		if (pc > UNUSABLE_PC)
+		if (pc > UNFINISHED_PC)
 			put(table,
 			    (struct cached_frame){pc, old->entries[i].ref, old->entries[i].rule});
 	}

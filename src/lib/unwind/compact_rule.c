@@ -13,10 +13,11 @@ static bool in_words(int64_t bytes, int64_t most)
 	return bytes > 0 && bytes <= most * WORD && (int32_t)bytes % WORD == 0;
 }
 
-/* Matches the expression "bp + offset", or with `dereferenced` "*(bp + offset)". */
-static bool is_bp_expression(struct cursor code, bool dereferenced, int64_t *offset)
+/* Matches the expression "base + offset", or with `dereferenced` "*(base + offset)". */
+static bool is_offset_from(enum cpu_register base, struct cursor code, bool dereferenced,
+			   int64_t *offset)
 {
-	if (cursor_u8(&code) != DWARF_OP_BREG0 + CPU_BP)
+	if (cursor_u8(&code) != DWARF_OP_BREG0 + base)
 		return false;
 	*offset = cursor_sleb(&code);
 	return (!dereferenced || cursor_u8(&code) == DWARF_OP_DEREF) && !code.failed &&
@@ -31,11 +32,37 @@ static struct compact_rule realigned_rule(const struct frame *frame)
 	int64_t bp_offset;
 
 	if (bp.kind != CFI_AT_EXPRESSION ||
-	    !is_bp_expression(cfi_expression(&frame->fde, frame->row.cfa), true, &cfa_offset) ||
-	    !is_bp_expression(cfi_expression(&frame->fde, bp), false, &bp_offset) ||
+	    !is_offset_from(CPU_BP, cfi_expression(&frame->fde, frame->row.cfa), true,
+			    &cfa_offset) ||
+	    !is_offset_from(CPU_BP, cfi_expression(&frame->fde, bp), false, &bp_offset) ||
 	    bp_offset != 0 || cfa_offset == INT64_MIN || !in_words(-cfa_offset, UINT16_MAX))
 		return none;
 	return (struct compact_rule){(uint16_t)((int32_t)-cfa_offset / WORD), 1, COMPACT_REALIGNED};
+}
+
+/* How far above sp a signal frame has saved a register, in words; or 0. */
+static int32_t saved_words(const struct frame *frame, enum cpu_register which)
+{
+	const struct cfi_place place = frame->row.saved[which];
+	int64_t offset;
+
+	return place.kind == CFI_AT_EXPRESSION &&
+			       is_offset_from(CPU_SP, cfi_expression(&frame->fde, place), false,
+					      &offset) &&
+			       in_words(offset, UINT16_MAX)
+		       ? (int32_t)offset / WORD
+		       : 0;
+}
+
+static struct compact_rule signal_rule(const struct frame *frame)
+{
+	const int32_t pc = saved_words(frame, CPU_PC);
+	const bool is_context = saved_words(frame, CPU_BP) > 0 &&
+				saved_words(frame, CPU_BP) == pc + context_distance(CPU_BP) &&
+				saved_words(frame, CPU_SP) == pc + context_distance(CPU_SP);
+
+	return (struct compact_rule){.words = is_context ? (uint16_t)pc : 0,
+				     .kind = COMPACT_SIGNAL};
 }
 
 static struct compact_rule described_rule(const struct frame *frame)
@@ -44,7 +71,7 @@ static struct compact_rule described_rule(const struct frame *frame)
 	const struct cfi_place bp = row->saved[CPU_BP];
 
 	if (frame->fde.is_signal_frame)
-		return (struct compact_rule){.kind = COMPACT_SIGNAL};
+		return signal_rule(frame);
 	if (row->saved[CPU_PC].kind != CFI_AT_OFFSET || row->saved[CPU_PC].value != -WORD ||
 	    row->saved[CPU_SP].kind != CFI_SAME)
 		return none;

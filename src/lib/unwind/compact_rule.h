@@ -13,7 +13,7 @@ enum compact_kind {
 	COMPACT_FROM_BP,   /* or above bp */
 	COMPACT_GUESSED,   /* the same, in code without rules */
 	COMPACT_REALIGNED, /* it is stored `words` below bp, and the caller's bp at bp */
-	COMPACT_SIGNAL,    /* a signal frame */
+	COMPACT_SIGNAL,    /* a signal frame, with the saved pc `words` above sp; 0 if unknown */
 	COMPACT_NONE,      /* it needs the DWARF walk */
 	COMPACT_NOT_CODE,
 };
@@ -29,6 +29,12 @@ struct compact_rule compact_rule_of(const struct frame *frame);
 ALWAYS_INLINE bool compact_rule_uses_bp(struct compact_rule rule)
 {
 	return rule.kind >= COMPACT_FROM_BP && rule.kind <= COMPACT_REALIGNED;
+}
+
+/* How many words above the saved pc a signal frame has saved another register. */
+static inline int32_t context_distance(enum cpu_register which)
+{
+	return (int32_t)context_index(which) - (int32_t)context_index(CPU_PC);
 }
 
 /* The position of a walk by compact rules. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/mman.h>
 
+#include "os/address_reservation.h"
 #include "os/syscall.h"
 #include "os/vm.h"
 #include "unwind/x86/thunk_code.h"
@@ -10,6 +11,7 @@
 #include "base/hit_path.h"
 
 #define BLOCK_BYTES ((size_t)64 << 10)
+#define FIRST_BUCKETS 2048U
 
 extern HIDDEN char thunk_bank_libgcc[], thunk_bank_libunwind[];
 
@@ -17,21 +19,30 @@ struct thunks thunks;
 static uintptr_t return_hook;
 /* Thunk 0 stands for an empty bucket, and keeps "return address - 1" within the FDE. */
 static uint32_t taken = 1;
-static bool block_written[THUNK_BANK_BYTES / BLOCK_BYTES];
+
+static struct thunk_index *new_index(uint32_t buckets)
+{
+	struct thunk_index *index = vm_map(sizeof(*index) + buckets * sizeof(*index->buckets));
+
+	if (index != NULL)
+		index->mask = buckets - 1;
+	return index;
+}
 
 bool thunks_init(enum thunk_dialect dialect, void (*on_return)(void))
 {
 	const bool libgcc = dialect == THUNKS_FOR_LIBGCC;
 
-	if (thunks.size != 0)
+	if (thunks.by_address != NULL)
 		return true;
-	thunks.by_address = vm_map(THUNK_BUCKETS * sizeof(*thunks.by_address));
+	thunks.by_address = new_index(FIRST_BUCKETS);
 	if (thunks.by_address == NULL)
 		return false;
 	return_hook = (uintptr_t)on_return;
 	thunks.code = (uintptr_t)(libgcc ? thunk_bank_libgcc : thunk_bank_libunwind);
 	thunks.addresses = (uintptr_t)(libgcc ? thunk_bank_libunwind : thunk_bank_libgcc);
-	STORE_RELEASE(thunks.size, THUNK_BANK_BYTES);
+	/* The banks are most of the library's size, and few programs need more than a block. */
+	reservation_make(thunk_bank_libgcc, 2 * THUNK_BANK_BYTES);
 	return true;
 }
 
@@ -62,34 +73,74 @@ static long move_block_in(size_t block)
 
 static bool write_block(size_t block)
 {
-	static bool is_claimed[COUNT_OF(block_written)];
+	static bool is_claimed[THUNK_BANK_BYTES / BLOCK_BYTES];
+	const size_t offset = block * BLOCK_BYTES;
+
+	if (!reservation_commit((char *)thunks.addresses, offset, BLOCK_BYTES))
+		return false;
 	const long result = move_block_in(block);
 
 	/* Where a filter forbids mremap for all threads, the first of them writes in place. */
-	if (sys_failed(result) &&
-	    ((result != -EPERM && result != -ENOSYS) || EXCHANGE(is_claimed[block], true) ||
-	     LOAD_ACQUIRE(block_written[block]) ||
-	     !write_thunks((struct thunk_code *)(thunks.code + block * BLOCK_BYTES), block)))
-		return false;
-	STORE_RELEASE(block_written[block], true);
+	return !sys_failed(result) ||
+	       ((result == -EPERM || result == -ENOSYS) && !EXCHANGE(is_claimed[block], true) &&
+		LOAD_ACQUIRE(thunks.size) == offset &&
+		reservation_commit((char *)thunks.code, offset, BLOCK_BYTES) &&
+		write_thunks((struct thunk_code *)(thunks.code + offset), block));
+}
+
+static bool map_up_to(size_t offset)
+{
+	for (uintptr_t size; (size = LOAD_ACQUIRE(thunks.size)) <= offset;) {
+		if (!write_block(size / BLOCK_BYTES))
+			return false;
+		(void)COMPARE_AND_SWAP(thunks.size, size, size + BLOCK_BYTES);
+	}
 	return true;
+}
+
+/* After a lost race the thunk serves only the call that made it. */
+static void add_to_index(struct thunk_index *index, uint32_t number)
+{
+	const uintptr_t return_address = thunk_return_address(thunks.code + number * THUNK_BYTES);
+	uint32_t *bucket;
+
+	if (return_address != 0 && thunk_search(index, return_address, &bucket) == 0)
+		(void)COMPARE_AND_SWAP(*bucket, 0, number);
+}
+
+/* An index with room for thunk `number`, or NULL. An old one stays mapped, for threads that read
+ * it. */
+static struct thunk_index *index_for(uint32_t number)
+{
+	struct thunk_index *old = LOAD_ACQUIRE(thunks.by_address);
+
+	if (number <= old->mask / 2)
+		return old;
+	struct thunk_index *index = new_index(4 * (old->mask + 1));
+
+	if (index == NULL)
+		return NULL;
+	for (uint32_t i = 0; i <= old->mask; i++)
+		if (LOAD_ACQUIRE(old->buckets[i]) != 0)
+			add_to_index(index, old->buckets[i]);
+	if (!COMPARE_AND_SWAP(thunks.by_address, old, index))
+		vm_unmap(index,
+			 sizeof(*index) + ((size_t)index->mask + 1) * sizeof(*index->buckets));
+	return index_for(number);
 }
 
 COLD uintptr_t thunk_make(uintptr_t return_address)
 {
 	if (LOAD_ACQUIRE(taken) >= THUNK_COUNT)
 		return 0;
-	const uint32_t index = FETCH_ADD(taken, 1);
-	const size_t offset = (size_t)index * THUNK_BYTES;
+	const uint32_t number = FETCH_ADD(taken, 1);
+	const size_t offset = (size_t)number * THUNK_BYTES;
+	struct thunk_index *index =
+		number < THUNK_COUNT && map_up_to(offset) ? index_for(number) : NULL;
 
-	if (index >= THUNK_COUNT || (!LOAD_ACQUIRE(block_written[offset / BLOCK_BYTES]) &&
-				     !write_block(offset / BLOCK_BYTES)))
+	if (index == NULL)
 		return 0;
 	*(uintptr_t *)(thunks.addresses + offset) = return_address;
-	/* After a lost race the thunk serves this one call. */
-	uint32_t *bucket;
-
-	(void)thunk_search(return_address, &bucket);
-	(void)COMPARE_AND_SWAP(*bucket, 0, index);
+	add_to_index(index, number);
 	return thunk_return_point(thunks.code + offset);
 }

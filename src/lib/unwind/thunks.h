@@ -24,13 +24,18 @@ enum thunk_dialect {
 };
 
 #define THUNK_COUNT (THUNK_BANK_BYTES / THUNK_BYTES)
-#define THUNK_BUCKETS (2U * THUNK_COUNT)
+
+/* A hash table of thunk numbers by return address. It is never more than half full. */
+struct thunk_index {
+	uint32_t mask;
+	uint32_t buckets[];
+};
 
 struct thunks {
 	uintptr_t code;      /* of the bank in use; the other one holds the return addresses */
-	uintptr_t size;      /* 0 before thunks_init */
+	uintptr_t size;      /* of the part that is mapped so far */
 	uintptr_t addresses; /* at the same offsets as their thunks */
-	uint32_t *by_address;
+	struct thunk_index *by_address;
 };
 
 extern HIDDEN struct thunks thunks;
@@ -64,15 +69,15 @@ static inline size_t thunk_pushed_bytes(uintptr_t pc)
 	return pc % THUNK_BYTES == THUNK_LAST_BYTE ? WORD_BYTES : 0;
 }
 
-/* The return point of the thunk for `return_address`, or 0. `bucket` gets its place in the index.
- */
-ALWAYS_INLINE uintptr_t thunk_search(uintptr_t return_address, uint32_t **bucket)
+/* The return point of the thunk for `return_address`, or 0. `bucket` gets its place in `index`. */
+ALWAYS_INLINE uintptr_t thunk_search(struct thunk_index *index, uintptr_t return_address,
+				     uint32_t **bucket)
 {
 	/* Neighbouring calls get neighbouring buckets, which share cache lines. */
 	const uint32_t region = (uint32_t)(return_address >> 8) * 0x9e3779b1U >> 8;
 
 	for (uint32_t i = region + (uint32_t)(return_address >> 3) % 32;; i++) {
-		*bucket = &thunks.by_address[i % THUNK_BUCKETS];
+		*bucket = &index->buckets[i & index->mask];
 
 		const uintptr_t offset = (uintptr_t)LOAD_ACQUIRE(**bucket) * THUNK_BYTES;
 
@@ -87,7 +92,7 @@ ALWAYS_INLINE uintptr_t thunk_known(uintptr_t return_address)
 {
 	uint32_t *bucket;
 
-	return thunk_search(return_address, &bucket);
+	return thunk_search(LOAD_ACQUIRE(thunks.by_address), return_address, &bucket);
 }
 
 /* The return point of a new thunk, or 0 when they have run out. */

@@ -17,7 +17,8 @@ enum cpu_register {
 	CPU_REGISTERS,
 };
 
-static inline greg_t *context_register(ucontext_t *context, enum cpu_register which)
+/* Its place among the registers that a signal frame saves. */
+static inline size_t context_index(enum cpu_register which)
 {
 	static const uint8_t slots[CPU_REGISTERS] = {
 #ifdef __x86_64__
@@ -28,9 +29,14 @@ static inline greg_t *context_register(ucontext_t *context, enum cpu_register wh
 #endif
 	};
 
-	return &context->uc_mcontext.gregs[slots[which]];
+	return slots[which];
 }
 /* clang-format on */
+
+static inline greg_t *context_register(ucontext_t *context, enum cpu_register which)
+{
+	return &context->uc_mcontext.gregs[context_index(which)];
+}
 
 struct registers {
 	uintptr_t value[CPU_REGISTERS];

@@ -41,7 +41,7 @@
 	.cfi_endproc
 .endm
 
-	.section .bss.thunks, "aw", @nobits
+	.section .thunk_banks, "a", @nobits
 	.balign 4096
 	bank thunk_bank_libgcc, 1, THUNK_BANK_BYTES
 	bank thunk_bank_libunwind, 0, -THUNK_BANK_BYTES
