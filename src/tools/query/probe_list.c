@@ -146,3 +146,20 @@ const char *inlined_copies_name(enum inlined_copies inlined)
 
 	return names[inlined];
 }
+
+static int compare_total_times(const void *left, const void *right)
+{
+	const struct listed_probe *a = left;
+	const struct listed_probe *b = right;
+
+	if ((a->latency.total > 0) != (b->latency.total > 0))
+		return a->latency.total > 0 ? -1 : 1;
+	if (a->times.outermost_ns != b->times.outermost_ns)
+		return ORDER_OF(b->times.outermost_ns, a->times.outermost_ns);
+	return strcmp(a->function, b->function);
+}
+
+void probe_list_sort_by_time(struct probe_list *list)
+{
+	memory_sort(list->probes, list->count, sizeof(*list->probes), compare_total_times);
+}

@@ -35,5 +35,8 @@ struct probe_list {
 void probe_list_init(struct probe_list *list, const struct selection *selection);
 void probe_list_deinit(struct probe_list *list);
 
+/* Those with a histogram come first, by their total time. */
+void probe_list_sort_by_time(struct probe_list *list);
+
 /* "unknown", "no" or "yes". */
 const char *inlined_copies_name(enum inlined_copies inlined);

@@ -73,3 +73,37 @@ int64_t histogram_percentile(const struct histogram *histogram, enum percentile 
 	}
 	return total > 0 ? INT64_MAX : 0;
 }
+
+/* The calls in buckets [first, first + length). */
+static int64_t calls_in(const struct histogram *histogram, uint32_t first, uint32_t length)
+{
+	int64_t sum = 0;
+
+	for (uint32_t bucket = first; bucket < first + length; bucket++)
+		if (bucket - histogram->first < histogram->length)
+			sum += histogram->counts[bucket - histogram->first];
+	return sum;
+}
+
+size_t histogram_bars(const struct histogram *histogram, struct histogram_bar **bars)
+{
+	const uint32_t most_bars = 24;
+	uint32_t first = histogram->first;
+	uint32_t last = first + histogram->length - 1;
+	uint32_t step = 1; /* buckets to a bar, up to a power of two in time */
+	size_t count = 0;
+
+	while (calls_in(histogram, first, 1) == 0)
+		first++;
+	while (calls_in(histogram, last, 1) == 0)
+		last--;
+	while (step < 1U << LATENCY_STEP_BITS && last / step - first / step >= most_bars)
+		step *= 2;
+	*bars = NULL;
+	for (uint32_t bucket = ROUND_DOWN(first, step); bucket <= last; bucket += step)
+		APPEND(*bars, count) =
+			(struct histogram_bar){(int64_t)latency_bucket_start(bucket),
+					       (int64_t)latency_bucket_start(bucket + step),
+					       calls_in(histogram, bucket, step)};
+	return count;
+}

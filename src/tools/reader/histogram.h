@@ -31,3 +31,10 @@ void histogram_deinit(struct histogram *histogram);
  */
 int64_t histogram_percentile(const struct histogram *histogram, enum percentile percentile,
 			     int64_t slower);
+
+struct histogram_bar {
+	int64_t from_ns, to_ns, calls;
+};
+
+/* Joins the buckets of a histogram that has calls into few enough to draw. Free `*bars`. */
+size_t histogram_bars(const struct histogram *histogram, struct histogram_bar **bars);

@@ -12,7 +12,16 @@ const char *export_metric_title(const struct series *series, enum metric metric)
 		[METRIC_TIME] = "Time",
 		[METRIC_SAMPLES] = "Samples",
 	};
+	static const char *const of_descriptors[METRIC_LIMIT] = {
+		[METRIC_COUNT] = "Descriptors opened",
+		[METRIC_LIVE_COUNT] = "Descriptors still open",
+		[METRIC_PEAK] = "Descriptors open at the peak",
+	};
 
+	if (series->holds_descriptors && of_descriptors[metric] != NULL)
+		return of_descriptors[metric];
+	if (metric == METRIC_BYTES && series->kind == SERIES_CALLS)
+		return "Sum";
 	if (metric == METRIC_COUNT && series->kind != SERIES_CALLS)
 		return series->kind == SERIES_HEAP ? "Allocations" : "Samples";
 	return titles[metric];

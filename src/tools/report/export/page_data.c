@@ -76,6 +76,8 @@ static void write_probe(struct page *page, const struct listed_probe *probe)
 	json_integer(json, "hits", probe->hits);
 	json_text(json, "role", probe->role);
 	json_text(json, "engine", probe->refused != NULL ? "refused" : probe->engine);
+	json_text(json, "clauses", page_text(page, probe->clauses));
+	json_integer(json, "passedOver", probe->uncounted.passed_over);
 	json_text(json, "note", probe_note(probe));
 	if (probe->is_timed && probe->times.timed > 0) {
 		json_integer(json, "total", probe->times.outermost_ns);

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #define NODE_BYTES 4
+#define KEYED_STACK_BYTES 16
 #define GRADES_PER_HALVING 8
 #define EMPTY_GRADE (64 * GRADES_PER_HALVING + 1)
 
@@ -58,6 +59,10 @@ static uint32_t *size_nodes(const struct page *page, const struct selection *sel
 	}
 	for (uint32_t i = 0; i < selection->function_count; i++)
 		sizes[payers[i]] += (uint32_t)page_name_size(page, selection->functions[i].name);
+	for (const struct stack *stack = selection->stacks;
+	     stack < selection->stacks + selection->stack_count; stack++)
+		if (stack->key != NULL)
+			sizes[stack->end[END_AT_PROBE]] += KEYED_STACK_BYTES;
 	return sizes;
 }
 

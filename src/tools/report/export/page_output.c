@@ -30,8 +30,7 @@ const char *page_text(struct page *page, const char *text)
 	return string_intern(&page->strings, shortened);
 }
 
-/* `text` is interned, so two names stay apart even if they are cut to the same. */
-static uint32_t text_number(struct page *page, const char *text)
+uint32_t page_text_number(struct page *page, const char *text)
 {
 	const uint32_t fresh = (uint32_t)page->text_count;
 	const uint32_t index =
@@ -68,9 +67,10 @@ uint32_t page_frame(struct page *page, const struct selection *selection, uint32
 	const struct function *function = &selection->functions[given->function];
 	struct page_frame added = {.line = given->line};
 
-	added.name = text_number(page, function->name);
-	added.file = text_number(page, given->file);
-	added.module = text_number(page, string_intern(&page->strings, basename(given->module)));
+	added.name = page_text_number(page, function->name);
+	added.file = page_text_number(page, given->file);
+	added.module =
+		page_text_number(page, string_intern(&page->strings, basename(given->module)));
 	added.flags = (function->is_wrapper ? PAGE_FRAME_WRAPPER : 0U) |
 		      (function->is_mark ? PAGE_FRAME_MARK : 0U);
 	return frame_number(page, added);
@@ -82,10 +82,11 @@ void page_init(struct page *page, FILE *out)
 		[PAGE_ROOT_FRAME] = "all", [PAGE_FOLDED_FRAME] = "[folded]"};
 
 	*page = (struct page){.json = {.out = out}};
-	text_number(page, ""); /* number 0 */
+	page_text_number(page, ""); /* number 0 */
 	for (size_t i = 0; i < COUNT_OF(first_frames); i++)
-		frame_number(page, (struct page_frame){.name = text_number(page, first_frames[i]),
-						       .flags = PAGE_FRAME_MARK});
+		frame_number(page,
+			     (struct page_frame){.name = page_text_number(page, first_frames[i]),
+						 .flags = PAGE_FRAME_MARK});
 }
 
 void page_deinit(struct page *page)
@@ -98,6 +99,11 @@ void page_deinit(struct page *page)
 	map_deinit(&page->known_frames);
 	map_deinit(&page->known_lines);
 	free(page->packed);
+}
+
+void page_spend(struct page *page, size_t bytes)
+{
+	page->room -= MIN_OF(page->room, bytes);
 }
 
 void page_start_numbers(struct page *page)

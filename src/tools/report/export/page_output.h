@@ -36,11 +36,17 @@ void page_deinit(struct page *page);
 /* A copy that lasts as long as the page, cut to a length that a browser can lay out. */
 const char *page_text(struct page *page, const char *text);
 
+/* Its place in `texts`. `text` is interned: two stay apart even if they are cut to the same. */
+uint32_t page_text_number(struct page *page, const char *text);
+
 /* The page's number for a frame of a selection. */
 uint32_t page_frame(struct page *page, const struct selection *selection, uint32_t frame);
 
 /* How many bytes a function's name would add to the page: none if it is there already. */
 size_t page_name_size(const struct page *page, const char *name);
+
+/* Takes that much from the page's room. */
+void page_spend(struct page *page, size_t bytes);
 
 /* Writes the field `at`: the offset of the numbers that are packed next. */
 void page_start_numbers(struct page *page);

@@ -88,18 +88,31 @@ static void write_choices(struct page *page, const char *key, const struct scope
 	json_close_array(json);
 }
 
+/* Not a timer's count, which is its samples once more, nor the bytes of descriptors. */
+static bool is_offered(const struct selection *selection, enum metric metric)
+{
+	const struct series *series = selection->series;
+
+	if (selection->values[metric] == NULL)
+		return false;
+	if (series->holds_descriptors)
+		return metric == METRIC_COUNT || metric == METRIC_LIVE_COUNT ||
+		       metric == METRIC_PEAK;
+	return series->kind != SERIES_SAMPLES || metric != METRIC_COUNT;
+}
+
 static void write_metrics(struct json *json, const struct selection *selection)
 {
 	json_open_array(json, "metrics");
 	for (enum metric metric = 0; metric < METRIC_LIMIT; metric++) {
-		/* A timer's count is its samples once more. */
-		if (selection->values[metric] == NULL ||
-		    (metric == METRIC_COUNT && selection->series->kind == SERIES_SAMPLES))
+		if (!is_offered(selection, metric))
 			continue;
 		json_open_object(json, NULL);
 		json_text(json, "name", metric_name(metric));
 		json_text(json, "title", export_metric_title(selection->series, metric));
-		json_text(json, "unit", export_unit_name(metric));
+		json_text(json, "unit",
+			  export_unit_name(selection->series->holds_descriptors ? METRIC_COUNT
+										: metric));
 		json_close_object(json);
 	}
 	json_close_array(json);
@@ -114,14 +127,16 @@ void page_write_series(struct page *page, const struct selection *all, enum metr
 	const struct scopes *scopes = &writer.scopes;
 	struct json *json = &page->json;
 
-	if (series->kind == SERIES_SAMPLES && metric == METRIC_COUNT)
-		metric = METRIC_SAMPLES;
+	if (!is_offered(all, metric))
+		metric = series->kind == SERIES_SAMPLES ? METRIC_SAMPLES : METRIC_COUNT;
 	scopes_init(&writer.scopes, all, &page->strings);
 	json_open_object(json, NULL);
 	json_text(json, "name", page_text(page, series->name));
 	json_text(json, "kind", kinds[series->kind]);
 	json_text(json, "metric", metric_name(metric));
 	json_boolean(json, "everyFunction", series->every_function);
+	json_boolean(json, "hasKeys", series->has_keys);
+	json_boolean(json, "holdsDescriptors", series->holds_descriptors);
 	json_text(json, "lacksLive", series_lacks(series, METRIC_LIVE));
 	json_integer(json, "unsampled", series->unsampled);
 	write_metrics(json, all);

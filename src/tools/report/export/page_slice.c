@@ -2,6 +2,7 @@
 
 #include "query/select.h"
 #include "query/timeline_buckets.h"
+#include "report/export/page_latency.h"
 #include "report/export/page_source.h"
 #include "report/export/page_stacks.h"
 #include "report/views/heading.h"
@@ -109,6 +110,8 @@ void page_write_slice(struct page *page, const struct selection *selection)
 	write_totals(page, selection);
 	page_write_stacks(page, &columns);
 	page_want_source(page, &columns);
+	if (selection->series->timed)
+		page_write_latency(page, selection);
 	if (selection->series->kind == SERIES_HEAP) {
 		write_sizes(json, selection);
 		write_timeline(page, selection, false);

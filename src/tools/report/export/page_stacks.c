@@ -14,9 +14,10 @@ struct stack_writer {
 	const struct selection *selection;
 	struct fold fold;
 	uint32_t *frames; /* by the selection's frame: the page's, or 0 until it has one */
-	/* By node: the number, from 1, of the stack that ends there, and in its [folded]. */
-	uint32_t *own_stack, *folded_stack;
-	uint32_t node_count, stack_count;
+	/* By node: its number, from 1, among those where stacks end; and that of its [folded]. */
+	uint32_t *own_end, *folded_end;
+	uint32_t *stacks; /* by the selection's stack: the page's, from 1, or 0 if it has none */
+	uint32_t node_count, end_count, stack_count;
 	struct node *by_function, *by_line; /* for the tables of a folded tree */
 	size_t table_room;                  /* for each of those */
 };
@@ -25,15 +26,11 @@ static void stack_writer_deinit(struct stack_writer *writer)
 {
 	fold_deinit(&writer->fold);
 	free(writer->frames);
-	free(writer->own_stack);
-	free(writer->folded_stack);
+	free(writer->own_end);
+	free(writer->folded_end);
+	free(writer->stacks);
 	free(writer->by_function);
 	free(writer->by_line);
-}
-
-static void spend(struct page *page, size_t bytes)
-{
-	page->room -= MIN_OF(page->room, bytes);
 }
 
 static void pack_frame(const struct stack_writer *writer, uint32_t frame)
@@ -43,13 +40,13 @@ static void pack_frame(const struct stack_writer *writer, uint32_t frame)
 	page_pack(writer->page, writer->frames[frame]);
 }
 
-/* Where the number of the page's stack is that holds this one. */
+/* Where the number of this stack's end is kept. */
 static uint32_t *place_of(const struct stack_writer *writer, const struct stack *stack)
 {
 	const uint32_t leaf = stack->end[END_AT_PROBE];
 	const uint32_t kept = writer->fold.kept_as[leaf];
 
-	return kept == leaf ? &writer->own_stack[leaf] : &writer->folded_stack[kept];
+	return kept == leaf ? &writer->own_end[leaf] : &writer->folded_end[kept];
 }
 
 /* Until the tree is packed, a stack's place holds 1 more than the way up to its charged node. */
@@ -74,18 +71,18 @@ static void pack_end(struct stack_writer *writer, uint32_t *place)
 {
 	page_pack(writer->page, (int64_t)*place - 1);
 	if (*place != 0)
-		*place = ++writer->stack_count;
+		*place = ++writer->end_count;
 	writer->node_count++;
 }
 
 /* Returns how many nodes it leaves open. */
 static uint32_t pack_folded(struct stack_writer *writer, uint32_t parent)
 {
-	if (writer->folded_stack[parent] == 0)
+	if (writer->folded_end[parent] == 0)
 		return 0;
 	page_pack(writer->page, 0);
 	page_pack(writer->page, PAGE_FOLDED_FRAME);
-	pack_end(writer, &writer->folded_stack[parent]);
+	pack_end(writer, &writer->folded_end[parent]);
 	return 1;
 }
 
@@ -112,8 +109,57 @@ static void pack_tree(struct stack_writer *writer)
 		node = next;
 		page_pack(writer->page, closed);
 		pack_frame(writer, nodes[node].frame);
-		pack_end(writer, &writer->own_stack[node]);
+		pack_end(writer, &writer->own_end[node]);
 	}
+}
+
+/* Folded stacks lose their keys too, or there could be as many of them as before. */
+static const char *key_of(const struct stack_writer *writer, const struct stack *stack)
+{
+	const uint32_t leaf = stack->end[END_AT_PROBE];
+
+	if (writer->fold.kept_as[leaf] != leaf)
+		return "[folded]";
+	return stack->key != NULL ? stack->key : NO_KEY_NAME;
+}
+
+static void number_keyed_stacks(struct stack_writer *writer)
+{
+	const struct selection *selection = writer->selection;
+	AUTO(map_deinit) struct map known = {0};
+	struct page *page = writer->page;
+
+	json_open_object(&page->json, "keyed");
+	page_start_numbers(page);
+	for (size_t i = 0; i < selection->stack_count; i++) {
+		const uint32_t end = *place_of(writer, &selection->stacks[i]);
+
+		if (end == 0)
+			continue;
+		const uint32_t key = page_text_number(page, key_of(writer, &selection->stacks[i]));
+
+		writer->stacks[i] = map_intern(&known, end, key, writer->stack_count + 1);
+		if (writer->stacks[i] <= writer->stack_count)
+			continue;
+		writer->stack_count++;
+		page_pack(page, end - 1);
+		page_pack(page, key);
+	}
+	json_integer(&page->json, "count", writer->stack_count);
+	json_close_object(&page->json);
+}
+
+static void number_stacks(struct stack_writer *writer)
+{
+	const struct selection *selection = writer->selection;
+
+	if (selection->series->has_keys) {
+		number_keyed_stacks(writer);
+		return;
+	}
+	for (size_t i = 0; i < selection->stack_count; i++)
+		writer->stacks[i] = *place_of(writer, &selection->stacks[i]);
+	writer->stack_count = writer->end_count;
 }
 
 /* Takes the frame's share of a table's room, if that much is left. */
@@ -126,7 +172,7 @@ static bool frame_fits(const struct stack_writer *writer, uint32_t frame, size_t
 	if (size > *room)
 		return false;
 	*room -= size;
-	spend(writer->page, size);
+	page_spend(writer->page, size);
 	return true;
 }
 
@@ -198,7 +244,7 @@ static void write_side(const struct stack_writer *writer, const struct page_colu
 	struct page *page = writer->page;
 
 	for (size_t i = 0; i < selection->stack_count; i++) {
-		int64_t *sum = &sums[*place_of(writer, &selection->stacks[i])];
+		int64_t *sum = &sums[writer->stacks[i]];
 
 		*sum = value_add(*sum, column->values[side][i]);
 	}
@@ -234,14 +280,15 @@ void page_write_stacks(struct page *page, const struct page_columns *columns)
 		.page = page,
 		.selection = selection,
 		.frames = NEW_ARRAY(uint32_t, selection->frame_count),
-		.own_stack = NEW_ARRAY(uint32_t, selection->node_count),
-		.folded_stack = NEW_ARRAY(uint32_t, selection->node_count),
+		.own_end = NEW_ARRAY(uint32_t, selection->node_count),
+		.folded_end = NEW_ARRAY(uint32_t, selection->node_count),
+		.stacks = NEW_ARRAY(uint32_t, selection->stack_count),
 		.table_room = room / 2 / MAX_OF(columns->count, 1),
 	};
 	struct json *json = &page->json;
 
 	fold_init(&writer.fold, page, columns, room);
-	spend(page, writer.fold.size);
+	page_spend(page, writer.fold.size);
 	if (!writer.fold.is_whole) {
 		writer.by_function = page_regrouped_nodes(selection, false);
 		writer.by_line = page_regrouped_nodes(selection, true);
@@ -250,7 +297,8 @@ void page_write_stacks(struct page *page, const struct page_columns *columns)
 	page_start_numbers(page);
 	pack_tree(&writer);
 	json_integer(json, "nodeCount", writer.node_count);
-	json_integer(json, "stackCount", writer.stack_count);
+	json_integer(json, "endCount", writer.end_count);
+	number_stacks(&writer);
 	json_boolean(json, "folded", !writer.fold.is_whole);
 	json_open_object(json, "columns");
 	for (size_t i = 0; i < columns->count; i++)

@@ -1,10 +1,11 @@
 /*
- * The stacks of one slice of the --html page: the fields nodeCount, stackCount, at, folded and
+ * The stacks of one slice of the --html page: the fields at, nodeCount, endCount, keyed, folded and
  * columns.
  *
  * The nodes after the root are packed in preorder, as three numbers: how many nodes close before
- * it, its frame, and how far above it the charged node is, or -1 if no stack ends there. A column
- * has a number for each stack, in that order.
+ * it, its frame, and how far above it the charged node is, or -1 if no stack ends there. Each such
+ * end is a stack, unless the series has keys: then `keyed` lists the stacks, each as its end and
+ * its key's text. A column has a number for each stack.
  *
  * A tree that is too large is folded: its lightest branches become the frame [folded]. Its columns
  * then bring tables that were made from the whole tree: rows of frame, flat and cum, for functions

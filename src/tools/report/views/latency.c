@@ -4,26 +4,11 @@
 #include "report/views/heading.h"
 #include "util/xalloc.h"
 
-#include <string.h>
-
 #define MAX_FUNCTIONS 20
 #define MAX_HISTOGRAMS 3
-#define MAX_BARS 24
 #define USUAL_SLOW_CALLS 5
 #define TIME_COLUMNS 8
 #define RANGE_COLUMNS 15
-
-static int compare_total_times(const void *left, const void *right)
-{
-	const struct listed_probe *a = left;
-	const struct listed_probe *b = right;
-
-	if ((a->latency.total > 0) != (b->latency.total > 0))
-		return a->latency.total > 0 ? -1 : 1;
-	if (a->times.outermost_ns != b->times.outermost_ns)
-		return ORDER_OF(b->times.outermost_ns, a->times.outermost_ns);
-	return strcmp(a->function, b->function);
-}
 
 static char *name_of(const struct listed_probe *probe)
 {
@@ -58,47 +43,27 @@ static void write_percentiles(const struct terminal *terminal, const struct list
 				    count - MAX_FUNCTIONS);
 }
 
-/* The calls in buckets [first, first + length). */
-static int64_t calls_in(const struct histogram *histogram, uint32_t first, uint32_t length)
-{
-	int64_t sum = 0;
-
-	for (uint32_t bucket = first; bucket < first + length; bucket++)
-		if (bucket - histogram->first < histogram->length)
-			sum += histogram->counts[bucket - histogram->first];
-	return sum;
-}
-
 static void write_histogram(const struct terminal *terminal, const struct listed_probe *probe)
 {
 	const struct histogram *histogram = &probe->latency;
 	AUTO(memory_release) char *name = name_of(probe);
 	struct line line = {.terminal = terminal};
-	uint32_t first = histogram->first;
-	uint32_t last = first + histogram->length - 1;
-	uint32_t step = 1; /* buckets to a bar, up to a power of two in time */
+	AUTO(memory_release) struct histogram_bar *bars = NULL;
+	const size_t count = histogram_bars(histogram, &bars);
 	int64_t largest = 0;
 
-	while (calls_in(histogram, first, 1) == 0)
-		first++;
-	while (calls_in(histogram, last, 1) == 0)
-		last--;
-	while (step < 1U << LATENCY_STEP_BITS && last / step - first / step >= MAX_BARS)
-		step *= 2;
-	first = ROUND_DOWN(first, step);
-	for (uint32_t bucket = first; bucket <= last; bucket += step)
-		largest = MAX_OF(largest, calls_in(histogram, bucket, step));
+	for (size_t i = 0; i < count; i++)
+		largest = MAX_OF(largest, bars[i].calls);
 	putc('\n', terminal->out);
 	terminal_write_line(terminal, STYLE_BOLD, "%s", name);
 	line_cell(&line, "duration", RANGE_COLUMNS);
 	line_cell(&line, "calls", VALUE_COLUMNS);
 	fprintf(terminal->out, "%*s\n", PERCENT_COLUMNS, "share");
-	for (uint32_t bucket = first; bucket <= last; bucket += step) {
-		const int64_t calls = calls_in(histogram, bucket, step);
+	for (size_t i = 0; i < count; i++) {
+		const int64_t calls = bars[i].calls;
 		AUTO(memory_release)
-		char *range = memory_format(
-			"%s-%s", figure_time((int64_t)latency_bucket_start(bucket)).text,
-			figure_time((int64_t)latency_bucket_start(bucket + step)).text);
+		char *range = memory_format("%s-%s", figure_time(bars[i].from_ns).text,
+					    figure_time(bars[i].to_ns).text);
 
 		line = (struct line){.terminal = terminal};
 		line_cell(&line, range, RANGE_COLUMNS);
@@ -142,7 +107,7 @@ static bool write_latency(const struct view_call *call, struct error *err)
 		return fail(err,
 			    "--latency needs timed calls: record --func or --calls with --time");
 	probe_list_init(&list, selection);
-	memory_sort(list.probes, list.count, sizeof(*list.probes), compare_total_times);
+	probe_list_sort_by_time(&list);
 	for (size_t i = 0; i < list.count; i++) {
 		count += list.probes[i].latency.total > 0;
 		lacks_histograms |=

@@ -9,6 +9,8 @@ import { Link } from "./parts/links.js";
 import { Toolbar } from "./parts/toolbar.js";
 import { go, state } from "./state.js";
 import { flameView } from "./views/flame_view.js";
+import { keysView } from "./views/keys_view.js";
+import { latencyView } from "./views/latency_view.js";
 import { probesView } from "./views/probes_view.js";
 import { sizesView } from "./views/sizes_view.js";
 import { stacksView } from "./views/stacks_view.js";
@@ -26,7 +28,16 @@ import { timelineView } from "./views/timeline_view.js";
  */
 
 /** @type {View[]} */
-const VIEWS = [summaryView, flameView, stacksView, timelineView, sizesView, probesView];
+const VIEWS = [
+  summaryView,
+  flameView,
+  stacksView,
+  latencyView,
+  keysView,
+  timelineView,
+  sizesView,
+  probesView,
+];
 
 /** The series that a view shows: the chosen one if that suits it, or else the first that does. */
 function seriesFor(view) {

@@ -2,7 +2,7 @@
 
 import { Cache } from "./cache.js";
 import { compared, data } from "./data.js";
-import { FOLDED_FRAME, FUNCTION_KEYS, SITE_KEYS, allFrames } from "./frames.js";
+import { FOLDED_FRAME, FUNCTION_KEYS, SITE_KEYS } from "./frames.js";
 import { matchFrames } from "./matcher.js";
 import { StackTree } from "./stack_tree.js";
 
@@ -17,6 +17,8 @@ export const marksOf = (term) => searches.get(term, () => matchFrames(term));
 /** What a figure is listed by: against a base, its change. @param {Figure} figure */
 export const amountOf = ({ now, base }) => now - base;
 
+export const keyLabel = (key) => `[key ${key}]`;
+
 export class Selection {
   #results = new Cache(64);
 
@@ -30,11 +32,11 @@ export class Selection {
     this.metric = metricNamed(wanted.metric) ?? metricNamed(this.series.metric);
     this.thread = withId(threads, wanted.thread);
     this.process = withId(processes, this.thread?.process ?? wanted.process);
-    /** What the process and thread select, with all keys together. */
-    this.scope = slices[(this.thread ?? this.process)?.slice ?? 0];
-    this.key = this.scope.byKey ? wanted.key : "";
-    this.slice = this.scope[this.key ? "byKey" : wanted.slice] ?? this.scope;
+    const scope = slices[(this.thread ?? this.process)?.slice ?? 0];
+    this.slice = scope.within?.[wanted.slice] ?? scope;
     this.tree = trees.get(this.slice, () => new StackTree(this.slice));
+    /** As in a frame of --by=key, so that the empty key is not the empty field. */
+    this.key = this.series.hasKeys && /^\[key .*\]$/.test(wanted.key) ? wanted.key : "";
     this.focus = wanted.focus;
     this.ignore = wanted.ignore;
     this.filtered = Boolean(this.focus || this.ignore || this.key);
@@ -55,12 +57,11 @@ export class Selection {
   #kept() {
     return this.remember("kept", () => {
       const having = (marked) => this.tree.stacksWith(marked);
-      const isKey = ({ isMark, name }) => Number(isMark && name === this.key);
       const focused = this.focus && having(marksOf(this.focus).marked);
       const ignored = this.ignore && having(marksOf(this.ignore).marked);
-      const keyed = this.key && having(Uint8Array.from(allFrames, isKey));
+      const hasKey = (stack) => !this.key || keyLabel(this.tree.key[stack]) === this.key;
       return new Uint8Array(this.tree.leaf.length).map((_, stack) =>
-        Number((!focused || focused[stack]) && (!keyed || keyed[stack]) && !ignored?.[stack]),
+        Number((!focused || focused[stack]) && !ignored?.[stack] && hasKey(stack)),
       );
     });
   }
@@ -101,6 +102,13 @@ export class Selection {
     return this.tree.frame[this.tree.leaf[stack]] === FOLDED_FRAME;
   }
 
+  /** How much of the metric lies in folded stacks, before any filter. */
+  get foldedTotal() {
+    if (!this.slice.folded) return 0;
+    const values = this.tree.values(this.slice.columns[this.metric.name].now);
+    return values.reduce((sum, value, stack) => sum + (this.isFolded(stack) ? value : 0), 0);
+  }
+
   /** Every frame that the slice's stacks have. @returns {Set<number>} */
   get frames() {
     return this.remember("frames", () => new Set(this.tree.frame));
@@ -108,7 +116,7 @@ export class Selection {
 }
 
 /**
- * `slice` names a slice within the scope's, such as "byKey".
+ * `slice` names a slice within that of the process or thread, such as "holders".
  * @param {import("../state.js").State & {slice?: string}} wanted
  */
 export function select(wanted) {

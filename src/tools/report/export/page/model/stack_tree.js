@@ -1,7 +1,7 @@
 // The stacks of one slice of the profile, as a tree of frames.
 
 import { Cache } from "./cache.js";
-import { numbersAt } from "./data.js";
+import { data, numbersAt } from "./data.js";
 
 /** @typedef {"charged" | "leaf"} StackEnd */
 
@@ -12,13 +12,27 @@ import { numbersAt } from "./data.js";
 export class StackTree {
   #columns = new Cache();
 
-  constructor({ at, nodeCount, stackCount }) {
+  constructor({ at, nodeCount, endCount, keyed }) {
     this.parent = new Int32Array(nodeCount);
     this.frame = new Int32Array(nodeCount);
     this.end = new Int32Array(nodeCount).fill(nodeCount);
-    this.leaf = new Int32Array(stackCount);
-    this.charged = new Int32Array(stackCount);
+    this.leaf = new Int32Array(endCount);
+    this.charged = new Int32Array(endCount);
+    /** @type {string[]} By stack, in a series that has keys. */
+    this.key = [];
     this.#read(numbersAt(at));
+    if (keyed) this.#splitByKey(keyed);
+  }
+
+  #splitByKey({ at, count }) {
+    const next = numbersAt(at);
+    const ends = new Int32Array(count);
+    for (let stack = 0; stack < count; stack++) {
+      ends[stack] = next();
+      this.key.push(data.texts[next()]);
+    }
+    this.leaf = ends.map((end) => this.leaf[end]);
+    this.charged = ends.map((end) => this.charged[end]);
   }
 
   #read(next) {

@@ -12,7 +12,7 @@ export function omissionsOf(selection) {
     count > listed.length &&
     `Not in the selector: ${plural(count - listed.length, one, many)}. ` +
       `A page made with ${option}=ID shows any.`;
-  const folded = slice.folded ? selection.sumWhere((stack) => selection.isFolded(stack)).now : 0;
+  const folded = selection.foldedTotal;
   const tables = slice.columns[metric.name].now.tables?.whole
     ? "Tables, callers and callees count them all."
     : "The figures in tables count them all, but the lightest rows are left out.";
@@ -20,10 +20,9 @@ export function omissionsOf(selection) {
   return [
     more(series.processes, series.processCount, "--process", "process", "processes"),
     more(series.threads, series.threadCount, "--thread", "thread"),
-    slice.folded &&
-      (folded !== 0 || selection.filtered) &&
+    folded !== 0 &&
       `To bound the page's size, light stacks end early, in [folded]: ` +
-        `${formatValue(folded, metric.unit)} here. ${selection.filtered ? filters : tables}`,
+        `${formatValue(folded, metric.unit)} in all. ${selection.filtered ? filters : tables}`,
   ].filter(Boolean);
 }
 

@@ -35,14 +35,14 @@ function StackFrames({ frames }) {
   `;
 }
 
-/** Each of `stacks` has a `node` of the tree; `describe` gives its heading. */
-export function StackList({ id, tree, stacks, describe, empty }) {
+/** `framesOf` gives a stack's frames, innermost first, and `describe` its heading. */
+export function StackList({ id, stacks, framesOf, describe, empty }) {
   const [shown, setShown] = useState(FIRST_STACKS);
   if (stacks.length === 0) return html`<p id=${id} class="muted">${empty}</p>`;
   const item = (stack, index) => html`
     <li key=${`${index} ${stack.node}`}>
       <p class="stack-figure">${describe(stack)}</p>
-      <${StackFrames} frames=${tree.path(stack.node)} />
+      <${StackFrames} frames=${framesOf(stack)} />
     </li>
   `;
   return html`

@@ -102,7 +102,8 @@ function ActiveFilters({ selection }) {
         title="Remove this filter"
         onClick=${() => go({ [field]: "" })}
       >
-        ${field}: <code>${shorten(selection[field], 60)}</code> <span aria-hidden="true">×</span>
+        ${field !== "key" && `${field}: `}<code>${shorten(selection[field], 60)}</code>
+        <span aria-hidden="true">×</span>
       </button>
     `;
   if (!filtered && !thread && !process) return null;

@@ -1,11 +1,14 @@
 // Each patched function with its engine and hits, or why it was refused: as --probes lists them.
 
-import { plural, shorten } from "../format.js";
+import { formatValue, plural, shorten } from "../format.js";
 import { html } from "../libraries.js";
 import { compared, data } from "../model/data.js";
 import { Section } from "../parts/controls.js";
 import { numberColumn } from "../parts/figures.js";
 import { Table, textColumn } from "../parts/table.js";
+
+const notesOf = ({ clauses, passedOver, note }) =>
+  [clauses, passedOver !== 0 && `passed over ${formatValue(passedOver)}`, note].filter(Boolean);
 
 function Probes() {
   const time = (id) =>
@@ -15,7 +18,7 @@ function Probes() {
       <code title=${probe.name}>${shorten(probe.name, 200)}</code>${" "}
       <span class="place">${probe.module}</span>
     </div>
-    ${probe.note && html`<div class="note">${probe.note}</div>`}
+    ${notesOf(probe).map((note) => html`<div class="note">${note}</div>`)}
   `;
   const columns = [
     numberColumn("hits", compared ? "Δ hits" : "hits", (probe) => probe.hits, { signed: compared }),

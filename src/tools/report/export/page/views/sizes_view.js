@@ -42,7 +42,7 @@ function Sizes({ selection }) {
 export const sizesView = {
   name: "sizes",
   title: "Sizes",
-  suits: (series) => series.kind === "heap",
+  suits: (series) => series.kind === "heap" && !series.holdsDescriptors,
   controls: ["series", "metric", "process", "thread"],
   Body: Sizes,
 };

@@ -18,7 +18,7 @@ export function HeaviestStacks({ selection }) {
     >
       <${StackList}
         id="stacks"
-        tree=${selection.tree}
+        framesOf=${({ node }) => selection.tree.path(node)}
         stacks=${stacks}
         describe=${(stack) => html`<${AmountInWords} selection=${selection} figure=${stack} />`}
         empty="No stack to show."

@@ -16,6 +16,8 @@ function readBuckets(timeline) {
   });
 }
 
+const liveUnit = (series) => (series.holdsDescriptors ? "count" : "bytes");
+
 function timelinePanels({ series, slice }, buckets, baseBuckets) {
   const panel = (title, className, unit, height, value) => {
     const stepsOf = (shown) => shown.map((bucket) => ({ ...bucket, value: value(bucket) }));
@@ -24,20 +26,32 @@ function timelinePanels({ series, slice }, buckets, baseBuckets) {
   };
   const rate = ({ count, from, to }) => (count * 1e9) / Math.max(to - from, 1);
   const live = () => ({
-    ...panel("Live bytes", "live", "bytes", 150, (bucket) => bucket.live),
+    ...panel(
+      series.holdsDescriptors ? "Open descriptors" : "Live bytes",
+      "live",
+      liveUnit(series),
+      150,
+      (bucket) => bucket.live,
+    ),
     end: slice.totals.live.now,
   });
   return [
     ...(series.lacksLive === null ? [live()] : []),
     panel("Resident memory (RSS)", "rss", "bytes", 64, (bucket) => bucket.rss),
-    panel("Allocations a second", "rate", "count", 48, rate),
+    panel(
+      `${series.holdsDescriptors ? "Opened" : "Allocations"} a second`,
+      "rate",
+      "count",
+      48,
+      rate,
+    ),
   ];
 }
 
 /** The line's last step and the live figure differ, and a reader would take that for an error. */
 function explainEnd({ series, slice, process }) {
   if (series.lacksLive !== null) return `No live bytes: ${series.lacksLive}.`;
-  const live = formatValue(slice.totals.live.now, "bytes");
+  const live = formatValue(slice.totals.live.now, liveUnit(series));
   const when = data.running ? "now" : "at the end";
   const summed =
     series.processCount > 1 && !process
@@ -54,9 +68,12 @@ function Timeline({ selection }) {
   const describe = (index) => {
     const { from, to, live, rss, count, bytes } = buckets[index];
     const figures = [
-      selection.series.lacksLive === null && `live ${formatValue(live, "bytes")}`,
+      selection.series.lacksLive === null &&
+        `live ${formatValue(live, liveUnit(selection.series))}`,
       `resident ${formatValue(rss, "bytes")}`,
-      `${plural(count, "allocation")} of ${formatValue(bytes, "bytes")}`,
+      selection.series.holdsDescriptors
+        ? `${formatValue(count)} opened`
+        : `${plural(count, "allocation")} of ${formatValue(bytes, "bytes")}`,
     ];
     const times = [from, to].map((ns) => formatValue(ns, "nanoseconds")).join(" to ");
     return `${times}: ${figures.filter(Boolean).join(", ")}`;
