@@ -48,6 +48,7 @@ enum profile_loss {
 	PROFILE_LOST_SAMPLES, /* timer periods that took no sample */
 	/* CPU time minus the timer periods that fired. Signed, since their phase is random. */
 	PROFILE_LOST_CPU_NS,
+	PROFILE_LOST_DRAWN, /* hits that sampling chose, and that found no room for their stack */
 	PROFILE_LOSS_SLOTS = 8,
 };
 
@@ -198,6 +199,8 @@ enum profile_record_type {
 	PROFILE_RECORD_SCRIPT_FRAME,
 	PROFILE_RECORD_COUNTER,
 	PROFILE_RECORD_KEY,
+	PROFILE_RECORD_SPEC_FAULTS, /* these two are in heap_checks_format.h */
+	PROFILE_RECORD_INHERITED_FREES,
 };
 
 struct profile_record {
@@ -308,7 +311,10 @@ struct profile_moment {
 };
 
 enum profile_heap_flag {
-	PROFILE_HEAP_LIVE_VOID = 1 << 0, /* frees were missed: live figures are invalid */
+	PROFILE_HEAP_LIVE_VOID = 1 << 0,  /* frees were missed: live figures are invalid */
+	PROFILE_HEAP_EXITED = 1 << 1,     /* its process ended itself */
+	PROFILE_HEAP_ABANDONED = 1 << 2,  /* and ran no exit handlers */
+	PROFILE_HEAP_ONE_CHILD = 1 << 24, /* from this bit up, for writers: see heap/inherited.c */
 };
 
 #define PROFILE_MOMENTS 128
@@ -331,6 +337,7 @@ enum profile_note_kind {
 	PROFILE_NOTE_HINT,    /* only for the launcher's summary */
 	PROFILE_NOTE_MATCHED, /* the rule of options.h with index `number` matched something */
 	PROFILE_NOTE_RUNNING, /* never stored: the reader's warning that the run is in progress */
+	PROFILE_NOTE_SHARED_CODE, /* the message lists functions that have one address */
 };
 
 /* Processes repeat each other's notes: show equal ones once. Texts: the message. */

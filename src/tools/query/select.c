@@ -41,6 +41,24 @@ static void build(struct selection *selection, struct frame_filter *frame_filter
 	slow_calls_finish(selection);
 }
 
+static bool check_possible(const struct selection *selection, struct error *err)
+{
+	const struct inputs *inputs = selection->inputs;
+
+	for (const struct input *input = inputs->files; input < inputs->files + inputs->count;
+	     input++) {
+		const uint32_t index = input_series(input, selection->series);
+		const char *why =
+			index != NO_INDEX ? input->profile.series[index].impossible : NULL;
+
+		if (why != NULL)
+			return fail(err,
+				    "cannot show %s of %s: its figures are impossible, since %s",
+				    selection->series->name, input->profile.path, why);
+	}
+	return true;
+}
+
 bool selection_init(struct selection *selection, const struct inputs *inputs,
 		    const struct filter *filter, struct error *err)
 {
@@ -48,6 +66,7 @@ bool selection_init(struct selection *selection, const struct inputs *inputs,
 
 	*selection = (struct selection){.inputs = inputs, .filter = *filter};
 	if (!filter_choose(filter, inputs, &selection->series, &selection->metric, err) ||
+	    !check_possible(selection, err) ||
 	    (filter->suppressions != NULL &&
 	     !suppressions_read(filter->suppressions, symbolizer_strings(inputs->symbolizer),
 				&selection->suppressions, &selection->suppression_count, err)) ||

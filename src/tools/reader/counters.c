@@ -86,10 +86,14 @@ static void add_live_bytes(struct profile *profile, const struct chunk *chunk,
 			   const struct profile_allocations *counters)
 {
 	struct process_heap *heap =
-		live_bytes(counters) != 0 ? owning_heap(profile, chunk, counters) : NULL;
+		live_bytes(counters) != 0 || profile->index->inheritance.count > 0
+			? owning_heap(profile, chunk, counters)
+			: NULL;
 
-	if (heap != NULL)
-		heap->live = value_add(heap->live, live_bytes(counters));
+	if (heap == NULL)
+		return;
+	heap->live = value_add(heap->live, live_bytes(counters));
+	heap->freed = value_add(heap->freed, (int64_t)counters->freed_bytes);
 }
 
 static void add_foreign_frees(struct profile *profile, const struct chunk *chunk,
@@ -143,6 +147,11 @@ static void fill_allocations(const struct profile *profile, profile_ref ref,
 		value_add(live_at_peak(counters, heap_of(profile, entry->thread, entry->probe)),
 			  foreign.live_at_peak);
 	values[METRIC_TEMPORARY] = (int64_t)counters->temporary;
+	if (profile->index->inheritance.count > 0)
+		inheritance_apply(profile, heap_of(profile, entry->thread, entry->probe), ref,
+				  value_add((int64_t)counters->freed_bytes, foreign.bytes),
+				  profile->probes[entry->probe].flags & PROFILE_PROBE_SAMPLED,
+				  values);
 }
 
 static void fill_times(const struct profile_times *times, struct entry *entry)

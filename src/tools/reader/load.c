@@ -140,6 +140,8 @@ static void free_index(struct profile_index *index)
 	free(index->labels);
 	free(index->foreign);
 	free(index->execs);
+	free(index->spec_faults);
+	inheritance_deinit(&index->inheritance);
 	free(index);
 }
 
@@ -158,6 +160,7 @@ void profile_deinit(struct profile *profile)
 	free(profile->series);
 	free(profile->notes);
 	free(profile->counts);
+	free((void *)profile->shared_code);
 	free((void *)profile->keys);
 	string_table_deinit(&profile->texts);
 	*profile = (struct profile){0};

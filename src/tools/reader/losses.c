@@ -1,5 +1,6 @@
 /* Decides whether a profile is complete, and says in notes what it lacks. */
 #include "format/profile_file.h"
+#include "reader/heap_checks.h"
 #include "reader/labels.h"
 #include "util/xalloc.h"
 
@@ -94,11 +95,13 @@ static void explain_damage(struct profile *profile)
 	profile->complete = false;
 }
 
-static void explain_count(struct profile *profile, enum profile_note_kind kind, int64_t count,
-			  const char *what)
+/* `one` and `many` follow the number. */
+static void explain_count(struct profile *profile, enum profile_note_kind kind, uint64_t count,
+			  const char *one, const char *many)
 {
 	if (count != 0)
-		profile_add_note(profile, kind, "%s %s", figure_grouped(count).text, what);
+		profile_add_note(profile, kind, "%s %s", figure_grouped((int64_t)count).text,
+				 count == 1 ? one : many);
 }
 
 static void explain_counts(struct profile *profile)
@@ -106,27 +109,111 @@ static void explain_counts(struct profile *profile)
 	const profile_u64 *lost = profile->header.lost;
 	const enum profile_note_kind warning = PROFILE_NOTE_WARNING;
 
-	explain_count(profile, warning, profile->dropped,
-		      "hits are counted, but their stacks were dropped, for lack of room (see "
-		      "--max-size and the disk) or of a result: they are under [dropped]");
-	explain_count(profile, warning, profile->interrupted,
-		      "hits came from signal handlers that interrupted another hit: they are "
-		      "counted under [interrupted]");
 	explain_count(
-		profile, warning, profile->cut_stacks,
-		"hits had stacks deeper than --depth: their innermost frames are under [cut]");
-	explain_count(profile, warning, profile->broken_stacks,
-		      "hits had stacks that could not be followed to the top: they are under "
-		      "[unknown callers]");
-	explain_count(profile, PROFILE_NOTE_MISSING, (int64_t)lost[PROFILE_LOST_RECORD],
-		      "records of processes, modules or probes found no room in the file: their "
-		      "hits may be missing");
-	explain_count(profile, warning, (int64_t)lost[PROFILE_LOST_BLOCK],
+		profile, PROFILE_NOTE_MISSING, lost[PROFILE_LOST_RECORD],
+		"record of a process, module or probe found no room in the file: its hits may "
+		"be missing",
+		"records of processes, modules or probes found no room in the file: their "
+		"hits may be missing");
+	explain_count(profile, warning, lost[PROFILE_LOST_BLOCK],
+		      "block could not be tracked for lack of memory: it shows as live",
 		      "blocks could not be tracked for lack of memory: they show as live");
-	explain_count(profile, warning, (int64_t)lost[PROFILE_LOST_FREE],
+	explain_count(profile, warning, lost[PROFILE_LOST_FREE],
+		      "free could not be recorded: its blocks show as live",
 		      "frees could not be recorded: their blocks show as live");
-	explain_count(profile, warning, (int64_t)lost[PROFILE_LOST_SAMPLES],
+	explain_count(profile, warning, lost[PROFILE_LOST_SAMPLES], "timer period took no sample",
 		      "timer periods took no sample");
+	explain_count(
+		profile, warning, lost[PROFILE_LOST_DRAWN],
+		"sampled hit found no room for its stack (see --max-size and the disk): the "
+		"estimates, live and peak included, are short",
+		"sampled hits found no room for their stacks (see --max-size and the disk): the "
+		"estimates, live and peak included, are short");
+}
+
+/* Each series has its own warning, so that the number is the one that its views show. */
+static void explain_stack_loss(struct profile *profile, const struct series *series, int64_t count,
+			       const char *what, int64_t untracked_bytes)
+{
+	struct string_table *texts = &profile->texts;
+	const char *noun = series_noun(series);
+	const bool is_heap = series->kind == SERIES_HEAP;
+
+	if (count == 0)
+		return;
+	profile_add_note(
+		profile, PROFILE_NOTE_WARNING, "%s %.*s%s %s%s", figure_grouped(count).text,
+		(int)strlen(noun) - (count == 1), noun,
+		profile->series_count > 1 && series->kind != SERIES_CALLS
+			? string_format(texts, " of %s%s", is_heap ? "heap " : "", series->name)
+			: "",
+		what,
+		untracked_bytes != 0 && series_lacks(series, METRIC_LIVE) == NULL
+			? string_format(
+				  texts,
+				  ". Their blocks are not tracked, so the live and peak figures "
+				  "may be short by up to %s",
+				  figure_bytes(untracked_bytes).text)
+			: "");
+}
+
+static void explain_stack_losses(struct profile *profile, const struct series *series)
+{
+	const struct stack_losses *losses = &series->losses;
+
+	explain_stack_loss(
+		profile, series, losses->dropped,
+		"had no room for a stack (see --max-size and the disk), or no result. Such "
+		"hits are counted: they are under [dropped]",
+		losses->dropped_bytes);
+	explain_stack_loss(profile, series, losses->interrupted,
+			   "came from a signal handler that interrupted another hit. Such hits are "
+			   "counted under [interrupted]",
+			   losses->interrupted_bytes);
+	explain_stack_loss(profile, series, losses->cut,
+			   "had a stack deeper than --depth: the innermost frames are under [cut]",
+			   0);
+	explain_stack_loss(profile, series, losses->broken,
+			   "had a stack that could not be followed to the top: it is under "
+			   "[unknown callers]",
+			   0);
+	profile->dropped = value_add(profile->dropped, losses->dropped);
+	profile->interrupted = value_add(profile->interrupted, losses->interrupted);
+	profile->cut_stacks = value_add(profile->cut_stacks, losses->cut);
+	profile->broken_stacks = value_add(profile->broken_stacks, losses->broken);
+}
+
+static const char *impossible_total(struct profile *profile, const struct series *series)
+{
+	const int64_t *totals = series->totals;
+
+	for (enum metric metric = 0; metric < METRIC_LIMIT; metric++) {
+		/* A call's sum= may be negative. */
+		if (totals[metric] < 0 && series_lacks(series, metric) == NULL &&
+		    (series->kind == SERIES_HEAP || metric != METRIC_BYTES))
+			return string_format(&profile->texts, "the total of %s is %s",
+					     metric_name(metric),
+					     figure_of(metric, totals[metric]).text);
+	}
+	if (series_lacks(series, METRIC_LIVE) == NULL && !series->estimated &&
+	    MAX_OF(totals[METRIC_LIVE], totals[METRIC_PEAK]) > totals[METRIC_BYTES])
+		return "more bytes were live than were ever allocated";
+	return NULL;
+}
+
+/* Counters that are read, or were copied, while they change need not agree with each other. */
+static void explain_impossible(struct profile *profile, struct series *series)
+{
+	const char *of_total = profile->running ? NULL : impossible_total(profile, series);
+
+	if (of_total != NULL || !profile->complete)
+		series->impossible = of_total;
+	if (series->impossible != NULL)
+		profile_add_note(profile, PROFILE_NOTE_MISSING,
+				 "the figures of %s%s are impossible: %s. A SPEC is wrong, or the "
+				 "file is damaged",
+				 series->kind == SERIES_HEAP ? "heap " : "", series->name,
+				 series->impossible);
 }
 
 static void explain_unsampled(struct profile *profile, struct series *series)
@@ -148,11 +235,16 @@ static void explain_unsampled(struct profile *profile, struct series *series)
 
 static void explain_series(struct profile *profile, struct series *series)
 {
+	explain_impossible(profile, series);
+	explain_stack_losses(profile, series);
 	explain_unsampled(profile, series);
 	if (series->untimed > 0 && !series->estimated)
-		explain_count(profile, PROFILE_NOTE_WARNING, series->untimed,
-			      "calls are counted but untimed: they did not return, or their return "
-			      "cannot be caught");
+		explain_count(
+			profile, PROFILE_NOTE_WARNING, (uint64_t)series->untimed,
+			"call is counted but untimed: it did not return, or its return cannot "
+			"be caught",
+			"calls are counted but untimed: they did not return, or their return "
+			"cannot be caught");
 	if (series->live_void)
 		profile_add_note(profile, PROFILE_NOTE_WARNING, "heap %s has no live figures: %s",
 				 series->name, series_lacks(series, METRIC_LIVE));
@@ -165,8 +257,11 @@ static uint64_t find_duration(const struct profile *profile)
 
 	for (size_t i = 0; i < profile->process_count; i++)
 		end = MAX_OF(end, profile->processes[i].end_ns);
-	if (profile->running && clock_gettime(CLOCK_MONOTONIC, &now) == 0)
-		end = MAX_OF(end, (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec);
+	/* The reader may be in another time namespace, where only the wall clock is the same. */
+	if (profile->running && clock_gettime(CLOCK_REALTIME, &now) == 0)
+		end = MAX_OF(end, (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec -
+					  profile->header.start_epoch_ns +
+					  profile->header.start_ns);
 	return end > profile->header.start_ns ? end - profile->header.start_ns : 0;
 }
 
@@ -181,6 +276,7 @@ void losses_explain(struct profile *profile, int fd)
 				 "--start-at or --within was not called");
 	explain_damage(profile);
 	explain_execs(profile);
+	heap_checks_explain(profile);
 	explain_counts(profile);
 	labels_explain(profile);
 	for (size_t i = 0; i < profile->series_count; i++)

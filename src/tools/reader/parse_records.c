@@ -1,4 +1,5 @@
 /* Reads a profile's records: processes, threads, modules, probes, heaps and notes. */
+#include "reader/heap_checks.h"
 #include "reader/labels.h"
 #include "util/xalloc.h"
 
@@ -14,6 +15,8 @@ union any_record {
 	struct profile_exec exec;
 	struct profile_script_frame script_frame;
 	struct profile_counter counter;
+	struct profile_spec_faults spec_faults;
+	struct profile_inherited_frees inherited_frees;
 	struct profile_key key;
 };
 
@@ -176,6 +179,9 @@ static size_t read_note(struct record_parser *parser)
 
 	if (note->kind == PROFILE_NOTE_MATCHED)
 		map_intern(&parser->profile->index->matched_rules, note->number, 0, 0);
+	else if (note->kind == PROFILE_NOTE_SHARED_CODE)
+		APPEND(parser->profile->shared_code, parser->profile->shared_code_count) =
+			clean_text(parser);
 	else
 		profile_add_note(parser->profile,
 				 note->kind <= PROFILE_NOTE_HINT ? note->kind
@@ -231,6 +237,18 @@ static size_t read_key(struct record_parser *parser)
 	return labels_add_key(parser->profile, &parser->record.key, cursor_text(&parser->texts));
 }
 
+static size_t read_spec_faults(struct record_parser *parser)
+{
+	heap_checks_add(parser->profile, &parser->record.spec_faults);
+	return NO_INDEX;
+}
+
+static size_t read_inherited_frees(struct record_parser *parser)
+{
+	inheritance_add(parser->profile, &parser->record.inherited_frees);
+	return NO_INDEX;
+}
+
 static const struct record_kind {
 	size_t size;
 	size_t (*read)(struct record_parser *parser);
@@ -247,6 +265,10 @@ static const struct record_kind {
 					 false},
 	[PROFILE_RECORD_COUNTER] = {sizeof(struct profile_counter), read_counter, false},
 	[PROFILE_RECORD_KEY] = {sizeof(struct profile_key), read_key, false},
+	[PROFILE_RECORD_SPEC_FAULTS] = {sizeof(struct profile_spec_faults), read_spec_faults,
+					false},
+	[PROFILE_RECORD_INHERITED_FREES] = {sizeof(struct profile_inherited_frees),
+					    read_inherited_frees, true},
 };
 
 static void read_record(struct record_parser *parser, uint32_t type, struct cursor bytes)

@@ -102,6 +102,7 @@ struct process_heap {
 	const char *name;
 	uint32_t process;
 	int64_t live;     /* bytes */
+	int64_t freed;    /* bytes */
 	bool peak_is_now; /* `live` is above the recorded peak */
 	struct profile_heap record;
 };
@@ -113,6 +114,12 @@ enum series_kind {
 };
 
 /* Figures that may be added together: one heap's, the calls, or one timer's samples. */
+/* Hits whose stack is not whole. The blocks of dropped and interrupted ones are not tracked. */
+struct stack_losses {
+	int64_t cut, broken, interrupted, dropped;
+	int64_t interrupted_bytes, dropped_bytes;
+};
+
 struct series {
 	enum series_kind kind;
 	const char *name;       /* the heap's, or "calls", "cpu", "wall" or "manual" */
@@ -130,6 +137,8 @@ struct series {
 	uint64_t period_ns;     /* of a timer */
 	int64_t untimed;        /* calls that never returned, or lost their measurement */
 	int64_t unsampled;      /* periods of CPU time that no timer fired for */
+	const char *impossible; /* NULL, or what is impossible about its figures */
+	struct stack_losses losses;
 	struct uncounted_calls uncounted;
 	int64_t totals[METRIC_LIMIT];
 };
@@ -166,6 +175,8 @@ struct profile {
 	struct series *series; /* in order of preference; there may be none */
 	struct note *notes;    /* each text once; what the reader found amiss is here too */
 	struct named_count *counts;
+	const char **shared_code; /* each lists functions that have one address */
+	size_t shared_code_count;
 	const char **keys; /* values of key=; several processes may each have an equal one */
 	size_t key_count;
 	int64_t special_key_hits[FIRST_RECORDED_KEY];

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "reader/profile.h"
+#include "reader/inherited_frees.h"
 
 /* The complete items of one chunk: a cut file may end in a partial one. */
 struct chunk {
@@ -44,7 +44,9 @@ struct profile_index {
 	struct map foreign_by_ref;
 	struct foreign_frees *foreign;
 	struct exec_attempt *execs; /* the last of each pid */
-	size_t foreign_count, exec_count;
+	struct profile_spec_faults *spec_faults;
+	size_t foreign_count, exec_count, spec_fault_count;
+	struct inheritance inheritance;
 	uint64_t missing_bytes; /* cut off the end */
 	size_t damaged;         /* chunks and items that made no sense */
 };

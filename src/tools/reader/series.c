@@ -121,18 +121,28 @@ void series_find(struct profile *profile)
 	}
 }
 
-static void count_loss(struct profile *profile, const struct entry *entry)
+static void count_stack_loss(struct stack_losses *losses, enum stack_top top,
+			     const struct entry *entry)
 {
-	int64_t *const losses[TOP_LIMIT] = {
-		[TOP_CUT] = &profile->cut_stacks,
-		[TOP_BROKEN] = &profile->broken_stacks,
-		[TOP_INTERRUPTED] = &profile->interrupted,
-		[TOP_DROPPED] = &profile->dropped,
+	int64_t *const hits[TOP_LIMIT] = {
+		[TOP_CUT] = &losses->cut,
+		[TOP_BROKEN] = &losses->broken,
+		[TOP_INTERRUPTED] = &losses->interrupted,
+		[TOP_DROPPED] = &losses->dropped,
 	};
-	int64_t *loss = losses[profile->index->tops[entry->node]];
+	const int64_t bytes = entry->values[METRIC_BYTES];
 
-	if (loss != NULL)
-		*loss = value_add(*loss, entry->hits);
+	/* By METRIC_COUNT, as the views do: a free has no stack to lose. */
+	if (hits[top] != NULL)
+		*hits[top] = value_add(*hits[top], entry->values[METRIC_COUNT]);
+	if (top == TOP_DROPPED)
+		losses->dropped_bytes = value_add(losses->dropped_bytes, bytes);
+	else if (top == TOP_INTERRUPTED)
+		losses->interrupted_bytes = value_add(losses->interrupted_bytes, bytes);
+}
+
+static void count_special_key(struct profile *profile, const struct entry *entry)
+{
 	if (entry->key < FIRST_RECORDED_KEY)
 		profile->special_key_hits[entry->key] =
 			value_add(profile->special_key_hits[entry->key], entry->hits);
@@ -150,12 +160,15 @@ void series_sum(struct profile *profile)
 			probe->hits = value_add(probe->hits, entry.hits);
 		if (!entry.is_exact_total)
 			probe->stacked_hits = value_add(probe->stacked_hits, entry.hits);
-		count_loss(profile, &entry);
+		count_special_key(profile, &entry);
 		if (probe->series == NO_INDEX)
 			continue;
 		struct series *series = &profile->series[probe->series];
 
 		entry_add_to_totals(&entry, series->totals);
+		count_stack_loss(&series->losses, profile->index->tops[entry.node], &entry);
+		if (entry.values[METRIC_LIVE] < 0)
+			series->impossible = "a stack has freed more bytes than it allocated";
 		series->has_keys |= entry.key != NO_INDEX;
 		if (entry.is_uncounted)
 			uncounted_add(&series->uncounted, entry.uncounted);
@@ -221,6 +234,8 @@ static char *describe_totals(const struct series *series)
 	char *count = memory_format("%s %.*s", figure_grouped(totals[METRIC_COUNT]).text,
 				    (int)strlen(noun) - (totals[METRIC_COUNT] == 1), noun);
 
+	if (series->impossible != NULL)
+		return memory_format("no figures, since %s", series->impossible);
 	if (series->unsampled > 0)
 		return memory_format("%s, %s, and %s more unsampled", count,
 				     figure_time(totals[METRIC_TIME]).text,

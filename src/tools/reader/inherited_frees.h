@@ -1,0 +1,31 @@
+/* Takes what a daemon frees off the leaks of the parent that left those blocks to it. */
+#pragma once
+
+#include "format/heap_checks_format.h"
+#include "reader/profile.h"
+
+/* What one descendant freed of one of an ancestor's counters. */
+struct inherited_frees {
+	uint32_t process;
+	uint32_t next; /* of the same counters, or NO_INDEX */
+	int64_t count, bytes;
+	int64_t freed_before_fork;
+};
+
+struct inheritance {
+	struct inherited_frees *frees;
+	size_t count;
+	struct map by_process;  /* (counters, process) */
+	struct map by_counters; /* the first */
+};
+
+void inheritance_add(struct profile *profile, const struct profile_inherited_frees *record);
+void inheritance_deinit(struct inheritance *inheritance);
+
+/*
+ * Lowers the live figures in `values`, which are those of `counters` in `heap`. `freed_bytes` is
+ * what their own process freed of them.
+ */
+void inheritance_apply(const struct profile *profile, const struct process_heap *heap,
+		       profile_ref counters, int64_t freed_bytes, bool is_sampled,
+		       int64_t values[METRIC_LIMIT]);
