@@ -43,8 +43,10 @@ static enum frame_kind classify(uintptr_t pc, bool is_exact, struct frame *frame
 	const uintptr_t inside = is_exact || starts_trampoline ? pc : pc - 1;
 
 	if (frame->module == NULL)
-		return is_exact || (vm_is_readable(inside) && call_precedes(pc)) ? FRAME_UNDESCRIBED
-										 : FRAME_NOT_CODE;
+		return is_exact || (vm_is_readable(inside) &&
+				    (call_precedes(pc) || resumes_jvm_interpreter(pc)))
+			       ? FRAME_UNDESCRIBED
+			       : FRAME_NOT_CODE;
 	const bool described = eh_frame_find(frame->module, inside, &frame->fde);
 
 	if (inside != pc && (described || vm_is_readable(inside)) &&

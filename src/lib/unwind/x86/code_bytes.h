@@ -34,3 +34,15 @@ static inline bool is_pc_thunk(uintptr_t code)
 {
 	return WORD_BYTES == 4 && (code & 0xffffc7ff) == 0xc324048b;
 }
+
+/*
+ * HotSpot's interpreter pushes a return address and jumps, so no call precedes it. The code there
+ * starts by loading the frame's saved stack pointer: `mov -16(%rbp), REGISTER`.
+ */
+static inline bool resumes_jvm_interpreter(uintptr_t pc)
+{
+	const uint8_t *code = (const uint8_t *)pc;
+
+	return WORD_BYTES == 8 && vm_is_readable(pc + 3) && (code[0] & ~4) == 0x48 &&
+	       code[1] == 0x8b && (code[2] & ~0x38) == 0x45 && code[3] == 0xf0;
+}
