@@ -30,7 +30,7 @@ WEAK_IMPORTS = {
 }
 # The linker's own, and the compiler's 64-bit division for i386, which is linked in and hidden.
 HIT_PATH_MAY_USE = {
-    "_GLOBAL_OFFSET_TABLE_",
+    "_GLOBAL_OFFSET_TABLE_", "__libc_single_threaded",
     "__ehdr_start",
     "__start_awaits_allocator",
     "__stop_awaits_allocator",

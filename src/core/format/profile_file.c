@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/fs.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
@@ -158,6 +159,15 @@ static bool may_replace(const char *path, struct error *err)
 	return false;
 }
 
+/* Otherwise btrfs needs a new block for each page that is rewritten, and may have none left. */
+static void forbid_copy_on_write(int fd)
+{
+	int flags = 0;
+
+	if (SYS(ioctl, fd, FS_IOC_GETFLAGS, &flags) == 0)
+		SYS(ioctl, fd, FS_IOC_SETFLAGS, &(int){flags | FS_NOCOW_FL});
+}
+
 /* The file gets its name only once it is whole, and a rename follows no link. Sets errno. */
 static bool write_and_rename(struct profile_file *file, const struct profile_header *header)
 {
@@ -172,6 +182,7 @@ static bool write_and_rename(struct profile_file *file, const struct profile_hea
 	/* Whatever the umask, the run's processes must be able to open it. */
 	(void)fchmod(file->fd, S_IRUSR | S_IWUSR);
 	(void)flock(file->fd, LOCK_SH | LOCK_NB);
+	forbid_copy_on_write(file->fd);
 	if (write_at(file->fd, header, header->first_chunk, 0) && rename(temporary, path) == 0)
 		return true;
 	const int cause = errno;
@@ -209,6 +220,11 @@ static bool read_header(int fd, struct profile_header *header)
 	return pread(fd, header, sizeof(*header), 0) == (ssize_t)sizeof(*header) &&
 	       memcmp(header->magic, PROFILE_MAGIC, sizeof(header->magic)) == 0 &&
 	       header->version == PROFILE_VERSION;
+}
+
+bool profile_file_read_header(const struct profile_file *file, struct profile_header *header)
+{
+	return read_header(file->fd, header) && header->run_id == file->run.id;
 }
 
 bool profile_file_open(struct profile_file *file, const char *path, struct error *err)
@@ -304,7 +320,9 @@ bool profile_file_append(const struct profile_file *file, enum profile_chunk_typ
 
 void profile_file_grow(const struct profile_file *file)
 {
-	struct profile_header *header = map_header(file->fd);
+	struct profile_header copy;
+	struct profile_header *header =
+		profile_file_read_header(file, &copy) ? map_header(file->fd) : NULL;
 
 	if (header == NULL)
 		return;
@@ -323,7 +341,8 @@ static bool cut_to_cursor(int fd, struct profile_header *header)
 	const uint64_t size = LOAD_ACQUIRE(header->cursor);
 	struct stat status;
 
-	if ((LOAD_ACQUIRE(header->flags) & PROFILE_NEVER_TRIM) != 0 || fstat(fd, &status) != 0 ||
+	if ((LOAD_ACQUIRE(header->flags) & PROFILE_NEVER_TRIM) != 0 ||
+	    writer_count_check(header, fd) != WRITERS_NONE || fstat(fd, &status) != 0 ||
 	    (uint64_t)status.st_size < size)
 		return false;
 	STORE_RELEASE(header->file_size, size);
@@ -344,11 +363,44 @@ bool profile_trim(int fd)
 	return trimmed;
 }
 
-bool profile_has_writers(int fd)
+static enum writers try_lock(int fd)
 {
-	const bool is_held = flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+	const long result = SYS(flock, fd, LOCK_EX | LOCK_NB);
 
 	/* Our own lock would look like a process that is still recording. */
-	(void)flock(fd, LOCK_UN);
-	return is_held;
+	SYS(flock, fd, LOCK_UN);
+	return result == 0 ? WRITERS_NONE : result == -EWOULDBLOCK ? WRITERS_SOME : WRITERS_UNKNOWN;
+}
+
+/* NFS grants an exclusive lock only on a descriptor that is open for writing. */
+static enum writers try_lock_for_writing(int fd)
+{
+	char path[32];
+
+	(void)snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	const int writable = open(path, O_RDWR | O_CLOEXEC);
+
+	if (writable < 0)
+		return WRITERS_UNKNOWN;
+	const enum writers writers = try_lock(writable);
+
+	close(writable);
+	return writers;
+}
+
+enum writers profile_writers(int fd)
+{
+	enum writers by_lock = try_lock(fd);
+	struct profile_header header;
+
+	if (by_lock == WRITERS_UNKNOWN)
+		by_lock = try_lock_for_writing(fd);
+	if (by_lock == WRITERS_SOME || !read_header(fd, &header))
+		return by_lock;
+	if (by_lock == WRITERS_NONE && !(header.flags & PROFILE_NEVER_TRIM) &&
+	    writer_count_is_needless(fd))
+		return WRITERS_NONE;
+	const enum writers counted = writer_count_check(&header, fd);
+
+	return counted == WRITERS_NONE && writer_count_is_needless(fd) ? by_lock : counted;
 }

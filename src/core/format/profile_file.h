@@ -3,13 +3,15 @@
  * library alike. Uses no heap, getenv or stdio stream. Not for the hit path.
  *
  * Writers map the file, and would get SIGBUS if it shrank. So each holds a shared flock on it, and
- * the unused tail is truncated only under an exclusive one.
+ * the unused tail is truncated only under an exclusive one. Where that does not work,
+ * writer_count.h does.
  */
 #pragma once
 
 #include "config/options.h"
 #include "format/profile_format.h"
 #include "format/profile_id.h"
+#include "format/writer_count.h"
 
 /* The file is grown to at least this many bytes past header.cursor. */
 #define PROFILE_AHEAD ((uint64_t)64 << 20)
@@ -41,6 +43,9 @@ bool profile_file_create(struct profile_file *file, const char *path, struct opt
 /* Opens an existing profile for writing. Fails unless it has PROFILE_VERSION. */
 bool profile_file_open(struct profile_file *file, const char *path, struct error *err);
 
+/* False if the file no longer holds this run, since someone has emptied or overwritten it. */
+bool profile_file_read_header(const struct profile_file *file, struct profile_header *header);
+
 void profile_file_deinit(struct profile_file *file);
 
 /* Adds a chunk whose items are `size` bytes at `items`. The profile may still have writers. */
@@ -56,5 +61,10 @@ void profile_file_grow(const struct profile_file *file);
  */
 bool profile_trim(int fd);
 
-/* Whether another descriptor holds a flock on the file. Releases the lock that `fd` holds. */
-bool profile_has_writers(int fd);
+/* Whether others are writing to the file. Releases the lock that `fd` holds. */
+enum writers profile_writers(int fd);
+
+static inline bool profile_has_writers(int fd)
+{
+	return profile_writers(fd) == WRITERS_SOME;
+}

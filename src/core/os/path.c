@@ -108,12 +108,3 @@ void path_resolve(struct path *path, const char *name)
 		path_append_text(path, name);
 	}
 }
-
-bool path_status(const char *name, struct stat64 *status)
-{
-#ifndef SYS_stat64
-	return SYS(stat, name, status) == 0;
-#else
-	return SYS(stat64, name, status) == 0;
-#endif
-}

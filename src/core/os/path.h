@@ -1,10 +1,9 @@
-/* File names and file status, without libc's heap or errno. Not for the hit path. */
+/* File names, without libc's heap or errno. Not for the hit path. */
 #pragma once
 
 #include <limits.h>
-#include <sys/stat.h>
 
-#include "base/compiler.h"
+#include "os/file_status.h"
 
 /* A path under construction. One that grows too long names no file. */
 struct path {
@@ -25,5 +24,3 @@ void path_resolve(struct path *path, const char *name);
 
 /* The part after the last slash. */
 const char *path_base_name(const char *name);
-
-bool path_status(const char *name, struct stat64 *status);

@@ -3,7 +3,8 @@
 #include <dirent.h>
 #include <fcntl.h>
 
-#include "os/syscall.h"
+#include "os/file_status.h"
+#include "os/private_descriptors.h"
 #include "os/vm.h"
 
 #include "base/hit_path.h"
@@ -19,26 +20,49 @@ static int parse_tid(const char *name)
 	return tid;
 }
 
-bool proc_tasks_visit(void (*visit)(int tid))
+struct task_visit {
+	void (*visit)(int tid);
+	int caller;
+	bool is_whole;
+};
+
+static void visit_tasks(void *context)
 {
+	struct task_visit *job = context;
 	const long fd = SYS(openat, AT_FDCWD, TASKS, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	const int self = (int)SYS(gettid);
 	struct dirent64 buffer[2] = {0};
 	long size = 0;
 
 	if (sys_failed(fd))
-		return false;
+		return;
 	while ((size = SYS(getdents64, fd, buffer, sizeof(buffer))) > 0) {
 		for (long at = 0; at < size;) {
 			const struct dirent64 *entry = (struct dirent64 *)((char *)buffer + at);
 			const int tid = parse_tid(entry->d_name);
 
-			if (tid != 0)
-				visit(tid);
+			if (tid != 0 && (tid != self || self == job->caller))
+				job->visit(tid);
 			at += entry->d_reclen;
 		}
 	}
 	SYS(close, fd);
-	return size == 0;
+	job->is_whole = size == 0;
+}
+
+bool proc_tasks_visit(void (*visit)(int tid))
+{
+	struct task_visit job = {visit, (int)SYS(gettid), false};
+
+	return with_private_descriptors(visit_tasks, &job) && job.is_whole;
+}
+
+size_t proc_tasks_count(void)
+{
+	struct stat64 status = {0};
+
+	/* The directory has two links of its own, and one for each thread. */
+	return path_status(TASKS, &status) && status.st_nlink > 2 ? status.st_nlink - 2 : 0;
 }
 
 static char *append(char *to, const char *text)
@@ -89,7 +113,7 @@ struct task_signals proc_tasks_signals(int tid)
 	struct task_signals signals = {0, 0};
 
 	status_path(path, tid);
-	if (status != NULL && sys_read_text(path, status, capacity)) {
+	if (status != NULL && read_text_privately(path, status, capacity)) {
 		signals.pending = mask_after(status, "\nSigPnd:\t");
 		signals.blocked = mask_after(status, "\nSigBlk:\t");
 	}

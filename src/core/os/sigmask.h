@@ -14,9 +14,23 @@
 /* A signal mask as the kernel has it. */
 typedef uint64_t signal_mask __attribute__((may_alias, aligned(4)));
 
+/*
+ * What the library blocks while the program's handlers must not run. The kernel kills a thread
+ * whose fault, breakpoint or trapped system call finds its signal blocked, and the SIGTRAP guard
+ * keeps state in SIGSTKFLT's bit.
+ */
+#define HELD_SIGNALS                                                                               \
+	(~(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |    \
+	   SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(SIGSTKFLT)))
+
+static inline signal_mask *mask_of_set(sigset_t *set)
+{
+	return (signal_mask *)(void *)set;
+}
+
 static inline signal_mask *context_mask(ucontext_t *context)
 {
-	return (signal_mask *)(void *)&context->uc_sigmask;
+	return mask_of_set(&context->uc_sigmask);
 }
 
 typedef void signal_handler(int number, siginfo_t *info, void *context);
@@ -65,4 +79,24 @@ static inline uint64_t kernel_mask(void)
 
 	kernel_sigprocmask(SIG_BLOCK, NULL, &mask);
 	return mask;
+}
+
+/* Blocks these, of HELD_SIGNALS. Returns those that were open, for signals_release. */
+static inline uint64_t signals_hold_some(uint64_t signals)
+{
+	uint64_t before = signals;
+
+	kernel_sigprocmask(SIG_BLOCK, &signals, &before);
+	return signals & ~before & ~(SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP));
+}
+
+static inline uint64_t signals_hold(void)
+{
+	return signals_hold_some(HELD_SIGNALS);
+}
+
+static inline void signals_release(uint64_t held)
+{
+	if (held != 0)
+		kernel_sigprocmask(SIG_UNBLOCK, &held, NULL);
 }

@@ -1,4 +1,4 @@
-/* Counts this process's threads. Not for the hit path. */
+/* Counts this process's threads. Safe on the hit path. */
 #pragma once
 
 #include "base/compiler.h"

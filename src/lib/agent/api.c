@@ -7,6 +7,7 @@
 #include "agent/thread_hooks.h"
 #include "hit/periodic.h"
 #include "hit/sample.h"
+#include "os/private_descriptors.h"
 #include "sampler/timer.h"
 #include "script/script.h"
 #include "session/session.h"
@@ -38,6 +39,30 @@ static int leave(int result)
 	return result;
 }
 
+struct option_parsing {
+	struct options *options;
+	const char *text;
+	struct error *err;
+	bool is_parsed;
+};
+
+static void parse_options(void *opaque)
+{
+	struct option_parsing *job = opaque;
+
+	job->is_parsed = options_parse_text(job->options, job->text, job->err);
+}
+
+/* They may name a patch file. */
+static bool parse_privately(struct options *options, const char *text, struct error *err)
+{
+	struct option_parsing job = {options, text, err, false};
+
+	if (!with_private_descriptors(parse_options, &job))
+		return fail(err, "cannot read the options: no thread can be started for that");
+	return job.is_parsed;
+}
+
 static bool read_request(struct agent_state *agent, const struct start_request *request,
 			 struct error *err)
 {
@@ -45,7 +70,7 @@ static bool read_request(struct agent_state *agent, const struct start_request *
 
 	if (chosen_frequency != 0)
 		options->frequency = chosen_frequency;
-	if (request->options != NULL && !options_parse_text(options, request->options, err))
+	if (request->options != NULL && !parse_privately(options, request->options, err))
 		return false;
 	agent->filter = request->filter;
 	agent->filter_argument = request->filter_argument;

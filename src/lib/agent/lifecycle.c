@@ -11,6 +11,7 @@
 #include "hit/control.h"
 #include "hit/periodic.h"
 #include "instrument/instrument.h"
+#include "os/private_descriptors.h"
 #include "runtime/runtime.h"
 #include "sampler/timer.h"
 #include "session/toggle.h"
@@ -79,7 +80,7 @@ static void leave(struct agent_state *agent)
 	agent_set_current(NULL);
 	STORE_RELEASE(record_store, NULL);
 	store_deinit(&agent->store);
-	process_trim(&agent->store);
+	store_trim(&agent->store);
 }
 
 static int start(struct agent_state *agent, struct error *err)
@@ -108,19 +109,39 @@ static int start(struct agent_state *agent, struct error *err)
 	return result;
 }
 
-static int create_at(struct agent_state *agent, const char *path, struct error *err)
+struct creation {
+	struct agent_state *agent;
+	const char *path;
+	struct error *err;
+	int result;
+};
+
+static void create_file(void *opaque)
 {
+	struct creation *job = opaque;
 	AUTO(profile_file_deinit) struct profile_file file = {.fd = -1};
 
-	if (!profile_file_create(&file, path, &agent->options, agent_command, 0, err))
-		return -errno;
-	agent->name = file.run;
-	const int result = store_init(&agent->store, file.run.path, file.run.id, err)
+	job->result = profile_file_create(&file, job->path, &job->agent->options, agent_command, 0,
+					  job->err)
+			      ? 0
+			      : -errno;
+	job->agent->name = file.run;
+}
+
+static int create_at(struct agent_state *agent, const char *path, struct error *err)
+{
+	struct creation job = {agent, path, err, -EAGAIN};
+
+	if (!with_private_descriptors(create_file, &job))
+		fail(err, "cannot write the profile %s: no thread can be started for that", path);
+	if (job.result != 0)
+		return job.result;
+	const int result = store_init(&agent->store, agent->name.path, agent->name.id, err)
 				   ? start(agent, err)
 				   : -errno;
 
 	if (result != 0)
-		unlink(file.run.path);
+		unlink(agent->name.path);
 	return result;
 }
 

@@ -49,17 +49,6 @@ void process_mark(enum profile_process_state state)
 	STORE_RELEASE(process->state, state);
 }
 
-void process_trim(const struct store *store)
-{
-	uint64_t size = 0;
-	const long fd = store_reopen(store, &size);
-
-	if (sys_failed(fd))
-		return;
-	profile_trim((int)fd);
-	SYS(close, fd);
-}
-
 /* A process that is still here after trying an exec has failed in it. */
 static void mark_last_exec_failed(const struct agent_state *agent)
 {
@@ -162,7 +151,7 @@ static void before_exit(struct agent_state *agent, bool may_trim)
 	process_mark(PROFILE_PROCESS_ENDED);
 	if (may_trim && (agent->store.header->flags & PROFILE_LAUNCHED) == 0 &&
 	    store_close(&agent->store))
-		process_trim(&agent->store);
+		store_trim(&agent->store);
 }
 
 /* Every exit handler and destructor has run by now. */

@@ -11,8 +11,3 @@ void process_after_fork(void);
 
 /* Sets the state in this process's record, and the time with it. */
 void process_mark(enum profile_process_state state);
-
-/*
- * Truncates a profile that this process has closed to its used size, unless another still writes.
- */
-void process_trim(const struct store *store);

@@ -14,8 +14,6 @@
 #pragma weak dl_iterate_phdr
 
 #define STACK_BYTES ((size_t)512 << 10)
-/* The SIGTRAP guard owns these two bits of the mask. */
-#define HELD_SIGNALS (~(SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSTKFLT)))
 
 struct job {
 	void (*work)(void *context);
@@ -80,15 +78,12 @@ static void run_transparently(void (*run)(const struct job *job), const struct j
 		job->work(job->context);
 		return;
 	}
-	uint64_t held = signals_to_hold();
-	uint64_t before = held;
+	const uint64_t held = signals_hold_some(signals_to_hold());
 
-	SYS(rt_sigprocmask, SIG_BLOCK, &held, &before, sizeof(held));
 	thread_ignore_begin();
 	run(job);
 	thread_ignore_end();
-	held &= ~before;
-	SYS(rt_sigprocmask, SIG_UNBLOCK, &held, NULL, sizeof(held));
+	signals_release(held);
 }
 
 void with_instrument_lock(void (*work)(void *context), void *context)

@@ -7,6 +7,7 @@
 
 #include "modules/loaded_elf.h"
 #include "os/path.h"
+#include "os/private_descriptors.h"
 #include "os/syscall.h"
 #include "os/vm.h"
 
@@ -64,6 +65,22 @@ int elf_file_init_from(struct elf_file *file, int fd)
 	return 0;
 }
 
+struct elf_opening {
+	struct elf_file *file;
+	const char *path;
+	int failure;
+};
+
+static void open_and_map(void *opaque)
+{
+	struct elf_opening *job = opaque;
+	const long fd = SYS(openat, AT_FDCWD, job->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	job->failure = sys_failed(fd) ? (int)fd : elf_file_init_from(job->file, (int)fd);
+	if (!sys_failed(fd))
+		SYS(close, fd);
+}
+
 int elf_file_init(struct elf_file *file, const char *path)
 {
 	struct stat64 status;
@@ -74,14 +91,10 @@ int elf_file_init(struct elf_file *file, const char *path)
 		return -ENOENT;
 	if (!S_ISREG(status.st_mode))
 		return -ENOEXEC;
-	const long fd = SYS(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct elf_opening job = {file, path, -EAGAIN};
 
-	if (sys_failed(fd))
-		return (int)fd;
-	const int failure = elf_file_init_from(file, (int)fd);
-
-	SYS(close, fd);
-	return failure;
+	(void)with_private_descriptors(open_and_map, &job);
+	return job.failure;
 }
 
 void elf_file_deinit(struct elf_file *file)

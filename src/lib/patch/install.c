@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "os/syscall.h"
+#include "os/sigmask.h"
 #include "patch/installed.h"
 #include "patch/text_memory.h"
 #include "patch/trap.h"
@@ -171,15 +171,12 @@ static void write_patch(const struct installation *installation, const struct pa
 /* A signal handler must not run into a jump that is half written. */
 static void write_all(const struct installation *installation)
 {
-	const uint64_t all = ~SIGNAL_BIT(SIGTRAP);
-	uint64_t mask;
-	const long blocked = SYS(rt_sigprocmask, SIG_BLOCK, &all, &mask, sizeof(mask));
+	const uint64_t held = signals_hold();
 
 	for (size_t i = 0; i < installation->count; i++)
 		if (installation->patches[i]->kind != PATCH_NONE)
 			write_patch(installation, installation->patches[i]);
-	if (!sys_failed(blocked))
-		SYS(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
+	signals_release(held);
 }
 
 static enum refusal commit(struct installation *installation)

@@ -1,6 +1,6 @@
 #include "patch/trap.h"
 
-#include "os/syscall.h"
+#include "os/sigmask.h"
 #include "patch/stub_region.h"
 #include "patch/text_memory.h"
 #include "patch/x86/encoding.h"
@@ -45,18 +45,18 @@ static uint8_t swap_byte(uintptr_t address, uint8_t byte)
  */
 static bool start_leap(const struct patch_site *site, ucontext_t *context)
 {
-	const uint64_t all_but_trap = ~SIGNAL_BIT(SIGTRAP);
+	const uint64_t held = HELD_SIGNALS;
 	const struct leap *leap = site->leap;
 
 	if (LOAD_ACQUIRE(leapfrogs_ended) || (leap->may_fault && LOAD_ACQUIRE(has_fault_handler)) ||
-	    sys_failed(SYS(rt_sigprocmask, SIG_SETMASK, &all_but_trap, NULL, sizeof(uint64_t))))
+	    sys_failed(kernel_sigprocmask(SIG_BLOCK, &held, NULL)))
 		return false;
 	/* A handler may have started a thread just before, or kill() sent a SIGTRAP meanwhile. */
 	if (LOAD_ACQUIRE(leapfrogs_ended) || pending_leap.site != NULL)
 		return false;
 	pending_leap.site = site;
 	pending_leap.mask = *context_mask(context);
-	*context_mask(context) = all_but_trap;
+	*context_mask(context) |= held | SIGNAL_BIT(SIGSTKFLT);
 	swap_byte(site->address, site->original[0]);
 	for (size_t i = 0; i < leap->count; i++)
 		pending_leap.covered[i] = swap_byte(leap->exits[i].address, BREAKPOINT_BYTE);

@@ -2,7 +2,7 @@
 
 #include "hit/sample.h"
 #include "os/proc_tasks.h"
-#include "os/syscall.h"
+#include "os/sigmask.h"
 #include "os/vm.h"
 #include "sampler/timer_signal.h"
 #include "sampler/timer_threads.h"
@@ -30,7 +30,7 @@ static sample_handler *runtime_handler;
 static uint64_t lock(void)
 {
 	static const long pause[2] = {0, 50000};
-	const uint64_t mask = timer_signal_block_all();
+	const uint64_t mask = signals_hold();
 
 	while (EXCHANGE(timers.process->locked, true))
 		SYS(nanosleep, pause, NULL);
@@ -40,7 +40,7 @@ static uint64_t lock(void)
 static void unlock(uint64_t mask)
 {
 	STORE_RELEASE(timers.process->locked, false);
-	timer_signal_restore(mask);
+	signals_release(mask);
 }
 
 /* A program may run to the very end of its stack: Ruby does as it starts. Our work takes a page. */
@@ -58,7 +58,9 @@ static void search_for_threads(void)
 
 		if (timers.process->running) {
 			timer_threads_release_ended();
-			proc_tasks_visit(timer_threads_add);
+			/* Listing them takes a thread of its own. */
+			if (proc_tasks_count() != timers.process->thread_count)
+				proc_tasks_visit(timer_threads_add);
 		}
 		spent_ns = sys_clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
 		STORE_RELEASE(timers.process->locked, false);
@@ -223,7 +225,8 @@ static void end_process(void)
 {
 	const int search_id = EXCHANGE(timers.process->search_id, TIMER_NONE);
 
-	if (timers.plan.told_of_threads)
+	timer_threads_release_ended();
+	if (timers.plan.told_of_threads && proc_tasks_count() > timers.process->thread_count)
 		proc_tasks_visit(timer_threads_note_if_unknown);
 	STORE_RELEASE(timers.process->running, false);
 	if (search_id != TIMER_NONE)

@@ -6,10 +6,6 @@
 #include "base/hit_path.h"
 
 #define NS_PER_SECOND 1000000000U
-/* A breakpoint or a fault that finds its signal blocked kills the process. */
-#define OUR_MASK                                                                                   \
-	(~(SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGSYS) |   \
-	   SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP)))
 
 static timer_handler *our_handler;
 static signal_handler *libc_function;
@@ -43,7 +39,7 @@ void timer_signal_claim(timer_handler *handler)
 		STORE_RELEASE(libc_function, action.handler.with_info);
 	/* Go's stacks are too small for a handler. */
 	action = action_for(on_signal, SA_RESTART | SA_ONSTACK);
-	action.mask = OUR_MASK;
+	action.mask = HELD_SIGNALS;
 	kernel_sigaction(TIMER_SIGNAL, &action, NULL);
 }
 
@@ -61,20 +57,6 @@ bool timer_signal_is_stuck(int tid)
 				 SIGNAL_BIT(SIGHUP);
 
 	return !is_our_mask && (signals.blocked & signals.pending & SIGNAL_BIT(TIMER_SIGNAL)) != 0;
-}
-
-uint64_t timer_signal_block_all(void)
-{
-	const uint64_t all = OUR_MASK;
-	uint64_t old = 0;
-
-	kernel_sigprocmask(SIG_BLOCK, &all, &old);
-	return old;
-}
-
-void timer_signal_restore(uint64_t mask)
-{
-	kernel_sigprocmask(SIG_SETMASK, &mask, NULL);
 }
 
 int timer_signal_create(clockid_t clock, int tid, int tag)

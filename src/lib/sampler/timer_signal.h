@@ -19,10 +19,6 @@ bool timer_signal_is_ours(void);
 /* Whether that thread of this process has the signal both blocked and pending. */
 bool timer_signal_is_stuck(int tid);
 
-/* Blocks all that may be blocked, and returns the mask to restore. */
-uint64_t timer_signal_block_all(void);
-void timer_signal_restore(uint64_t mask);
-
 /* The id of a timer that sends `tag` to a thread (0 for any), or a negative errno. */
 int timer_signal_create(clockid_t clock, int tid, int tag);
 /* With a period of 0 it fires once. */

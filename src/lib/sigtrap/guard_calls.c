@@ -1,5 +1,6 @@
 #include "sigtrap/guard_calls.h"
 
+#include "os/thread_count.h"
 #include "os/vm.h"
 #include "patch/trap.h"
 #include "sigtrap/guard_trap.h"
@@ -263,22 +264,6 @@ static bool on_sigtimedwait(struct system_call *call)
 	return true;
 }
 
-static bool is_only_thread(void)
-{
-	const int fields_after_name = 18;
-	char text[512];
-	const char *at = text;
-
-	if (!sys_read_text("/proc/self/stat", text, sizeof(text)))
-		return false;
-	for (const char *c = text; *c != '\0'; c++)
-		if (*c == ')')
-			at = c;
-	for (int spaces = 0; *at != '\0' && spaces < fields_after_name; at++)
-		spaces += *at == ' ';
-	return at[0] == '1' && at[1] == ' ';
-}
-
 /* The next program inherits the mask, and whether SIGTRAP is ignored: give it the true ones. */
 static bool on_exec(struct system_call *call)
 {
@@ -287,7 +272,7 @@ static bool on_exec(struct system_call *call)
 		thread_mask_for_program(mask) | (guard_trap_has_deferred() ? mask : 0);
 	const struct kernel_action action = guard_trap_action();
 	/* An ignored SIGTRAP would kill another thread at its next breakpoint. */
-	const bool ignores = action.handler.simple == SIG_IGN && is_only_thread();
+	const bool ignores = action.handler.simple == SIG_IGN && !process_has_other_threads();
 
 	if (true_mask == mask && !ignores)
 		return false;

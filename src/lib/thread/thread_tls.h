@@ -1,7 +1,7 @@
 /* The library's thread-local words, all behind this_thread(). Hit path. */
 #pragma once
 
-#include "base/compiler.h"
+#include "writer/bus_mask.h"
 
 #pragma weak getauxval
 
@@ -16,6 +16,8 @@ struct thread_tls {
 	/* The last exec that was tried on this thread's stack, which a vfork child borrows. */
 	const struct agent_state *exec_agent;
 	uint32_t exec_record;
+	enum bus_mask bus_mask;
+	void *signal_stack; /* the one that the sampler gave this thread, if any */
 };
 
 /* hit_entry_stackless reads it from assembly. C code calls this_thread. */

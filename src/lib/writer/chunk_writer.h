@@ -9,6 +9,7 @@
 struct chunk_writer {
 	struct profile_chunk *chunk;
 	profile_ref chunk_ref;
+	uint32_t room; /* for items. The chunk has it too, but someone may overwrite the file */
 };
 
 struct writer_target {
@@ -33,7 +34,7 @@ ALWAYS_INLINE struct writer_room writer_reserve(struct chunk_writer *writer,
 	struct profile_chunk *chunk = writer->chunk;
 	uint32_t used = chunk != NULL ? LOAD_ACQUIRE(chunk->used) : 0;
 
-	if (UNLIKELY(chunk == NULL || PROFILE_CHUNK_HEAD + used + size > chunk->size)) {
+	if (UNLIKELY(chunk == NULL || (uint64_t)used + size > writer->room)) {
 		if (!writer_take_chunk(writer, target, size))
 			return (struct writer_room){0};
 		chunk = writer->chunk;

@@ -202,7 +202,9 @@ uint64_t record_now_ns(void)
 	const uint64_t now = sys_clock_ns(CLOCK_MONOTONIC);
 	struct store *store = LOAD_ACQUIRE(record_store);
 
-	if (store != NULL)
-		STORE_RELEASE(store->header->latest_ns, now);
+	if (store == NULL)
+		return now;
+	store_check(store);
+	STORE_RELEASE(store->header->latest_ns, now);
 	return now;
 }

@@ -5,10 +5,10 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 
 #include "format/profile_file.h"
-#include "os/syscall.h"
+#include "os/file_status.h"
+#include "os/private_descriptors.h"
 #include "os/vm.h"
 
 #include "base/hit_path.h"
@@ -20,30 +20,86 @@
 /* Nobody gets the last unit of a window or of the file: growing writes a byte there. */
 #define WINDOW_ROOM (PROFILE_WINDOW - PROFILE_UNIT)
 #define REFUSALS_AFTER_FAILURE 256
+#define EARLY_CHUNKS 8
+#define MAX_ITEM_BYTES (64U << 10)
+#define MAX_RECORDS_RESERVE ((uint64_t)256 << 10)
 
-long store_reopen(const struct store *store, uint64_t *size)
+struct reopening {
+	struct store *store;
+	store_work *work;
+	void *context;
+	bool result;
+};
+
+static void reopen(void *opaque)
 {
-	const long fd = SYS(openat, AT_FDCWD, store->path,
+	struct reopening *job = opaque;
+	const long fd = SYS(openat, AT_FDCWD, job->store->path,
 			    O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NOCTTY | O_NONBLOCK | O_LARGEFILE);
 	struct stat64 status = {0};
+	uint64_t run_id = 0;
 
 	if (sys_failed(fd))
-		return fd;
-#ifndef SYS_fstatat64
-	const long result = SYS(newfstatat, fd, "", &status, AT_EMPTY_PATH);
-#else
-	const long result = SYS(fstatat64, fd, "", &status, AT_EMPTY_PATH);
-#endif
-	if (sys_failed(result) || status.st_dev != store->device || status.st_ino != store->inode) {
-		SYS(close, fd);
-		return sys_failed(result) ? result : -ESTALE;
+		return;
+	SYS(pread64, fd, &run_id, sizeof(run_id), offsetof(struct profile_header, run_id));
+	job->result = run_id == job->store->run_id && descriptor_status((int)fd, &status) &&
+		      status.st_dev == job->store->device && status.st_ino == job->store->inode &&
+		      job->work(job->store, (int)fd, job->context);
+	SYS(close, fd);
+}
+
+bool store_reopen(struct store *store, store_work *work, void *context)
+{
+	struct reopening job = {store, work, context, false};
+
+	/* Asked first, since a threaded process makes a thread for the rest. */
+	return SYS(faccessat, AT_FDCWD, store->path, F_OK) != -ENOENT &&
+	       with_private_descriptors(reopen, &job) && job.result;
+}
+
+static void blank(char *start, size_t size)
+{
+	vm_mmap(start, size, PROT_READ | PROT_WRITE,
+		MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+}
+
+void store_abandon(struct store *store)
+{
+	if (EXCHANGE(store->closed, true))
+		return;
+	blank((char *)store->header, store->first_view_bytes);
+	for (size_t i = 0; i < STORE_WINDOWS; i++) {
+		char *window = LOAD_ACQUIRE(store->windows[i]);
+
+		if (window != NULL && window != (char *)store->header)
+			blank(window, PROFILE_WINDOW);
 	}
-	*size = (uint64_t)status.st_size;
-	return fd;
+}
+
+static bool holds(const struct store *store, const char *address)
+{
+	for (size_t i = 0; i < STORE_WINDOWS; i++) {
+		const char *window = LOAD_ACQUIRE(store->windows[i]);
+
+		if (window != NULL &&
+		    (uintptr_t)address - (uintptr_t)window < store_window_bytes(store, window))
+			return true;
+	}
+	return (uintptr_t)address - (uintptr_t)store->header < store->first_view_bytes;
+}
+
+bool store_survive_fault(struct store *store, const void *address)
+{
+	if (!holds(store, address))
+		return false;
+	store_abandon(store);
+	/* For a store that was closed already. */
+	blank((char *)ROUND_DOWN((uintptr_t)address, PAGE_BYTES), PAGE_BYTES);
+	return true;
 }
 
 /* Unlike ftruncate, this cannot shrink a file that another writer has grown meanwhile. */
-static bool write_last_byte(long fd, uint64_t size)
+static bool write_last_byte(int fd, uint64_t size)
 {
 	const uint64_t offset = size - 1;
 
@@ -60,22 +116,25 @@ static uint64_t largest_size(const struct store *store)
 	return ROUND_DOWN(MIN_OF(store->header->limit, limit.rlim_cur), PROFILE_UNIT);
 }
 
+static bool grow_to(struct store *store, int fd, void *context)
+{
+	const uint64_t wanted = *(const uint64_t *)context;
+	struct stat64 status = {0};
+
+	(void)store;
+	return descriptor_status(fd, &status) &&
+	       ((uint64_t)status.st_size >= wanted || write_last_byte(fd, wanted));
+}
+
 void store_grow(struct store *store, uint64_t ahead)
 {
-	const uint64_t largest = largest_size(store);
-	const uint64_t wanted = MIN_OF(
-		ROUND_UP(LOAD_ACQUIRE(store->header->cursor) + ahead, PROFILE_WINDOW), largest);
-	uint64_t size = 0;
+	uint64_t wanted =
+		MIN_OF(ROUND_UP(LOAD_ACQUIRE(store->header->cursor) + ahead, PROFILE_WINDOW),
+		       largest_size(store));
 
-	if (wanted <= LOAD_ACQUIRE(store->header->file_size))
-		return;
-	const long fd = store_reopen(store, &size);
-
-	if (sys_failed(fd))
-		return;
-	if (size >= wanted || write_last_byte(fd, wanted))
+	if (wanted > LOAD_ACQUIRE(store->header->file_size) &&
+	    store_reopen(store, grow_to, &wanted))
 		profile_raise_file_size(store->header, wanted);
-	SYS(close, fd);
 }
 
 /* Whether the file is long enough for a chunk that ends at `end`. */
@@ -108,62 +167,103 @@ static uint64_t claim(struct store *store, uint32_t size)
 }
 
 /* With an old size of zero, mremap maps the same file again from the given page on. */
-static char *map_next_window(char *window)
+static char *map_window_past(char *page, size_t distance)
 {
-	const long copy = SYS(mremap, window + PROFILE_WINDOW - PAGE_BYTES, 0,
-			      PAGE_BYTES + PROFILE_WINDOW, MREMAP_MAYMOVE);
+	const long copy = SYS(mremap, page, 0, distance + PROFILE_WINDOW, MREMAP_MAYMOVE);
 
 	if (sys_failed(copy))
 		return NULL;
-	vm_unmap((void *)copy, PAGE_BYTES);
-	return (char *)copy + PAGE_BYTES;
+	if (distance != 0)
+		vm_unmap((void *)copy, distance);
+	return (char *)copy + distance;
+}
+
+static char *map_next_window(const struct store *store, char *window)
+{
+	const size_t last_page = store_window_bytes(store, window) - PAGE_BYTES;
+
+	return map_window_past(window + last_page, PROFILE_WINDOW - last_page);
 }
 
 /* Steps there from the nearest window below, which takes two windows of address space at most. */
 static char *map_from_neighbour(struct store *store, size_t index)
 {
+	if (index == 0)
+		return map_window_past((char *)store->header, 0);
 	size_t known = index - 1;
 
 	while (LOAD_ACQUIRE(store->windows[known]) == NULL)
 		known--;
-	char *window = map_next_window(store->windows[known]);
+	char *window = map_next_window(store, LOAD_ACQUIRE(store->windows[known]));
 
 	for (size_t at = known + 1; at < index && window != NULL; at++) {
 		char *passed = window;
 
-		window = map_next_window(passed);
+		window = map_next_window(store, passed);
 		vm_unmap(passed, PROFILE_WINDOW);
 	}
 	return window;
 }
 
+struct window_request {
+	size_t index;
+	char *window;
+};
+
 /* For where a sandbox forbids mremap. */
-static char *map_from_path(const struct store *store, size_t index)
+static bool map_from_file(struct store *store, int fd, void *context)
 {
-	uint64_t size = 0;
-	const long fd = store_reopen(store, &size);
+	struct window_request *request = context;
 
-	if (sys_failed(fd))
-		return NULL;
-	char *window = vm_mmap(NULL, PROFILE_WINDOW, PROT_READ | PROT_WRITE, MAP_SHARED, (int)fd,
-			       (uint64_t)index * PROFILE_WINDOW);
-
-	SYS(close, fd);
-	return window;
+	(void)store;
+	request->window = vm_mmap(NULL, PROFILE_WINDOW, PROT_READ | PROT_WRITE, MAP_SHARED, fd,
+				  (uint64_t)request->index * PROFILE_WINDOW);
+	return request->window != NULL;
 }
 
-static char *window_at(struct store *store, size_t index)
+/* The window of the bytes before `end`. The first view stays mapped when a window replaces it. */
+static char *window_before(struct store *store, uint64_t end)
 {
-	char *window = LOAD_ACQUIRE(store->windows[index]);
+	struct window_request request = {(size_t)((end - 1) / PROFILE_WINDOW), NULL};
+	char **place = &store->windows[request.index];
+	char *const old = LOAD_ACQUIRE(*place);
 
-	if (window != NULL)
-		return window;
-	window = map_from_neighbour(store, index);
-	if (window == NULL)
-		window = map_from_path(store, index);
-	if (window != NULL && !COMPARE_AND_SWAP(store->windows[index], NULL, window))
-		vm_unmap(window, PROFILE_WINDOW);
-	return LOAD_ACQUIRE(store->windows[index]);
+	if (old != NULL && (end - 1) % PROFILE_WINDOW < store_window_bytes(store, old))
+		return old;
+	request.window = map_from_neighbour(store, request.index);
+	if (request.window == NULL && !store_reopen(store, map_from_file, &request))
+		return NULL;
+	if (!COMPARE_AND_SWAP(*place, old, request.window))
+		vm_unmap(request.window, PROFILE_WINDOW);
+	return LOAD_ACQUIRE(*place);
+}
+
+void *store_map_item(struct store *store, profile_ref ref)
+{
+	const uint64_t offset = (uint64_t)ref * PROFILE_REF_BYTES;
+	/* An item near the first view's end may reach past it. */
+	const uint64_t end = MIN_OF(offset + MAX_ITEM_BYTES, ROUND_UP(offset + 1, PROFILE_WINDOW));
+
+	if (offset >= MIN_OF(LOAD_ACQUIRE(store->header->cursor), PROFILE_LARGEST_LIMIT) ||
+	    LOAD_ACQUIRE(store->closed) || window_before(store, end) == NULL)
+		return NULL;
+	return store_item(store, ref);
+}
+
+void *store_early_items(struct store *store, enum profile_chunk_type type)
+{
+	const uint64_t end = MIN_OF(LOAD_ACQUIRE(store->header->cursor),
+				    store->first_view_bytes - MAX_ITEM_BYTES);
+	uint64_t offset = store->header->first_chunk;
+
+	for (int i = 0; i < EARLY_CHUNKS && offset < end && !LOAD_ACQUIRE(store->closed); i++) {
+		struct profile_chunk *chunk = (void *)((char *)store->header + offset);
+
+		if (LOAD_ACQUIRE(chunk->type) == type)
+			return (char *)chunk + PROFILE_CHUNK_HEAD;
+		offset += MAX_OF(chunk->size, PROFILE_UNIT);
+	}
+	return NULL;
 }
 
 /* Has the kernel write into each page, since it gets EFAULT where we would get SIGBUS. */
@@ -209,9 +309,7 @@ static struct profile_chunk *take(struct store *store, uint32_t size, profile_re
 	if (offset == 0)
 		return NULL;
 	/* Checked after the claim: whoever closed the store keeps all that lay below the cursor. */
-	char *window = LOAD_ACQUIRE(store->closed)
-			       ? NULL
-			       : window_at(store, (size_t)(offset / PROFILE_WINDOW));
+	char *window = LOAD_ACQUIRE(store->closed) ? NULL : window_before(store, offset + size);
 	const size_t within = (size_t)(offset % PROFILE_WINDOW);
 
 	if (window == NULL || !reserve_blocks(store, window + within, offset, size)) {
@@ -229,10 +327,20 @@ static bool refused_lately(struct store *store, uint32_t size)
 	       FETCH_ADD(store->refusals_left, -1) > 0;
 }
 
+/* The end of --max-size is kept for records, which name the processes that start after it. */
+static bool enters_reserve(const struct profile_header *header, uint32_t size)
+{
+	const uint64_t reserve = MIN_OF(header->limit / 8, MAX_RECORDS_RESERVE);
+
+	return LOAD_ACQUIRE(header->cursor) + size > header->limit - reserve;
+}
+
 struct profile_chunk *store_take_chunk(struct store *store, enum profile_chunk_type type,
 				       uint32_t size, profile_ref thread, profile_ref *ref)
 {
-	if (size > WINDOW_ROOM || LOAD_ACQUIRE(store->closed) || refused_lately(store, size))
+	store_check(store);
+	if (size > WINDOW_ROOM || LOAD_ACQUIRE(store->closed) || refused_lately(store, size) ||
+	    (type != PROFILE_CHUNK_RECORDS && enters_reserve(store->header, size)))
 		return NULL;
 	struct profile_chunk *chunk = take(store, size, ref);
 

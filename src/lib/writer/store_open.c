@@ -4,27 +4,19 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "format/profile_file.h"
+#include "format/writer_count.h"
+#include "os/private_descriptors.h"
 #include "os/syscall.h"
 #include "os/vm.h"
 #include "writer/store.h"
 
 #define LOCK_ATTEMPTS 2000
-
-/* Where address space is plentiful, a program that enters a sandbox has all that lies ahead. */
-static size_t first_windows(void)
-{
-	struct rlimit64 limit = {0, 0};
-
-	SYS(prlimit64, 0, RLIMIT_AS, NULL, &limit);
-	if (WORD_BYTES < sizeof(uint64_t) || limit.rlim_cur != RLIM64_INFINITY)
-		return 1;
-	return PROFILE_AHEAD / PROFILE_WINDOW;
-}
+/* Enough for most profiles, and little enough for a program that locks all its memory. */
+#define FIRST_VIEW_BYTES ((size_t)512 << 10)
 
 /* A trim holds the exclusive lock for a moment only, unless somebody has stopped it. */
 static bool lock_shared(int fd)
@@ -48,7 +40,7 @@ static bool is_whole(const struct profile_header *header, uint64_t size)
 
 	return memcmp(header->magic, PROFILE_MAGIC, sizeof(header->magic)) == 0 &&
 	       header->version == PROFILE_VERSION && described <= header->first_chunk &&
-	       header->first_chunk <= MIN_OF(size, PROFILE_WINDOW) &&
+	       header->first_chunk <= MIN_OF(size, PROFILE_WINDOW - FIRST_VIEW_BYTES) &&
 	       header->first_chunk <= header->cursor && header->cursor % PROFILE_UNIT == 0;
 }
 
@@ -66,13 +58,13 @@ static int map_file(struct store *store, int fd, uint64_t run_id, struct error *
 		fail(err, "%s is not a whole profile of this version", store->path);
 		return EINVAL;
 	}
+	store->has_company = header.latest_ns != header.start_ns;
 	if (header.run_id != run_id) {
 		fail(err, "%s now holds another run", store->path);
 		return ESTALE;
 	}
-	const size_t count = first_windows();
-	char *start =
-		vm_mmap(NULL, count * PROFILE_WINDOW, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	const size_t size = ROUND_DOWN(header.first_chunk, PAGE_BYTES) + FIRST_VIEW_BYTES;
+	char *start = vm_mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 	if (start == NULL) {
 		fail(err,
@@ -81,31 +73,62 @@ static int map_file(struct store *store, int fd, uint64_t run_id, struct error *
 		     store->path);
 		return ENOMEM;
 	}
-	for (size_t i = 0; i < count; i++)
-		store->windows[i] = start + i * PROFILE_WINDOW;
+	store->windows[0] = start;
+	store->first_view_bytes = size;
 	store->header = (struct profile_header *)start;
+	store->run_id = run_id;
 	store->device = status.st_dev;
 	store->inode = status.st_ino;
-	if (!locked)
+
+	const bool must_count = !locked || !writer_count_is_needless(fd);
+
+	if (must_count)
+		store->writer_page = writer_count_join(store->header, fd);
+	if (!locked || (must_count && store->writer_page == NULL))
 		__atomic_fetch_or(&store->header->flags, PROFILE_NEVER_TRIM, __ATOMIC_SEQ_CST);
 	return 0;
 }
 
-bool store_init(struct store *store, const char *path, uint64_t run_id, struct error *err)
+bool store_init_from(struct store *store, int fd, uint64_t run_id, struct error *err)
 {
-	const int fd = open64(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NOCTTY | O_NONBLOCK);
-	int cause = errno;
+	const int cause = map_file(store, fd, run_id, err);
 
-	if (fd < 0) {
-		fail(err, "cannot open %s: %s", path, errno_text(cause));
-	} else {
-		memcpy(store->path, path, strnlen(path, sizeof(store->path) - 1));
-		cause = map_file(store, fd, run_id, err);
-		/* The mapping keeps the open file, and with it the lock. */
-		close(fd);
-	}
 	errno = cause;
 	return cause == 0;
+}
+
+struct opening {
+	struct store *store;
+	uint64_t run_id;
+	struct error *err;
+	int cause;
+};
+
+static void open_and_map(void *opaque)
+{
+	struct opening *job = opaque;
+	const char *path = job->store->path;
+	const int fd = open64(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NOCTTY | O_NONBLOCK);
+
+	if (fd < 0) {
+		job->cause = errno;
+		fail(job->err, "cannot open %s: %s", path, errno_text(job->cause));
+		return;
+	}
+	job->cause = map_file(job->store, fd, job->run_id, job->err);
+	/* The mapping keeps the open file, and with it the lock. */
+	close(fd);
+}
+
+bool store_init(struct store *store, const char *path, uint64_t run_id, struct error *err)
+{
+	struct opening job = {store, run_id, err, EAGAIN};
+
+	memcpy(store->path, path, strnlen(path, sizeof(store->path) - 1));
+	if (!with_private_descriptors(open_and_map, &job))
+		fail(err, "cannot open %s: no thread can be started for that", path);
+	errno = job.cause;
+	return job.cause == 0;
 }
 
 /* Ends the giving out of chunks, and returns the end of all that a thread can be using. */
@@ -115,53 +138,75 @@ static uint64_t stop_giving(struct store *store)
 	return ROUND_UP(LOAD_ACQUIRE(store->header->cursor), PAGE_BYTES);
 }
 
-/* Maps `fd` (or blank memory) over the windows, and unmaps what lies from `end` on. */
-static bool replace_windows(struct store *store, uint64_t end, int flags, int fd)
+/* Maps `fd` (or blank memory) over the first `used` bytes of a view, and unmaps the rest. */
+static bool replace_view(char *view, size_t size, size_t used, int fd, uint64_t offset)
 {
-	char *spare = NULL, *spare_end = NULL; /* neighbours go in one call */
-	bool replaced = true;
+	const int flags = fd >= 0 ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+
+	if (used < size)
+		vm_unmap(view + used, size - used);
+	return used == 0 || vm_mmap(view, MIN_OF(used, size), PROT_READ | PROT_WRITE,
+				    flags | MAP_FIXED, fd, fd >= 0 ? offset : 0) != NULL;
+}
+
+static bool replace_windows(struct store *store, uint64_t end, int fd)
+{
+	bool replaced = replace_view((char *)store->header, store->first_view_bytes,
+				     (size_t)MIN_OF(end, PROFILE_WINDOW), fd, 0);
 
 	for (size_t i = 0; i < STORE_WINDOWS; i++) {
 		char *window = LOAD_ACQUIRE(store->windows[i]);
 		const uint64_t offset = (uint64_t)i * PROFILE_WINDOW;
 		const size_t used = offset < end ? (size_t)MIN_OF(end - offset, PROFILE_WINDOW) : 0;
 
-		if (window == NULL)
+		if (window == NULL || window == (char *)store->header)
 			continue;
-		if (used > 0)
-			replaced &= vm_mmap(window, used, PROT_READ | PROT_WRITE, flags | MAP_FIXED,
-					    fd, fd >= 0 ? offset : 0) != NULL;
 		if (used == 0)
 			STORE_RELEASE(store->windows[i], NULL);
-		if (used == PROFILE_WINDOW)
-			continue;
-		if (window + used != spare_end) {
-			vm_unmap(spare, (size_t)(spare_end - spare));
-			spare = window + used;
-		}
-		spare_end = window + PROFILE_WINDOW;
+		replaced &= replace_view(window, PROFILE_WINDOW, used, fd, offset);
 	}
-	vm_unmap(spare, (size_t)(spare_end - spare));
 	return replaced;
+}
+
+static void leave_writers(struct store *store)
+{
+	writer_count_leave(store->writer_page);
+	store->writer_page = NULL;
+}
+
+/* The lock goes with the last mapping of the open file that took it. */
+static bool map_without_lock(struct store *store, int fd, void *unused)
+{
+	(void)unused;
+	return replace_windows(store, stop_giving(store), fd);
 }
 
 bool store_close(struct store *store)
 {
-	uint64_t size = 0;
-	const long fd = LOAD_ACQUIRE(store->closed) ? -EBADF : store_reopen(store, &size);
-
-	if (sys_failed(fd))
+	if (LOAD_ACQUIRE(store->closed) || !store_reopen(store, map_without_lock, NULL))
 		return false;
-	/* The lock goes with the last mapping of the open file that took it. */
-	const bool replaced = replace_windows(store, stop_giving(store), MAP_SHARED, (int)fd);
+	leave_writers(store);
+	return true;
+}
 
-	SYS(close, fd);
-	return replaced;
+static bool trim(struct store *store, int fd, void *unused)
+{
+	(void)store;
+	(void)unused;
+	return profile_trim(fd);
+}
+
+void store_trim(struct store *store)
+{
+	(void)store_reopen(store, trim, NULL);
 }
 
 void store_deinit(struct store *store)
 {
-	if (store->header != NULL && !LOAD_ACQUIRE(store->closed))
-		replace_windows(store, stop_giving(store),
-				MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+	if (store->header == NULL)
+		return;
+	store_check(store);
+	if (!LOAD_ACQUIRE(store->closed))
+		replace_windows(store, stop_giving(store), -1);
+	leave_writers(store);
 }
