@@ -5,6 +5,7 @@
 #include "instrument/name_list.h"
 #include "instrument/probe_records.h"
 #include "instrument/variants.h"
+#include "modules/loaded_elf.h"
 #include "modules/x86/function_entry.h"
 
 /* The rules that name one symbol each, so that one pass over a table serves them all. */
@@ -24,7 +25,7 @@ struct match_search {
 	enum match *best;        /* for each rule */
 	const struct rule **general;
 	size_t general_count;
-	bool needs_full_table;
+	bool needs_full_table, has_fortran;
 	struct rule_match *matches;
 };
 
@@ -141,8 +142,10 @@ static enum match match_symbol(const struct rule *rule, const char *symbol)
 static void try_rule(struct match_search *search, const struct rule *rule,
 		     const struct symbol *symbol)
 {
-	const enum match quality = match_symbol(rule, symbol->name);
+	enum match quality = match_symbol(rule, symbol->name);
 
+	if (quality == MATCH_NONE && search->has_fortran)
+		quality = pattern_match_fortran(&rule->pattern, symbol->name);
 	if (quality == MATCH_NONE || symbol->kind == SYMBOL_DATA ||
 	    module_code_at(search->module, symbol->address) == NULL ||
 	    (quality == MATCH_GLOB && !is_fit_for_glob(search->module, symbol)))
@@ -174,6 +177,22 @@ static void try_indexed_rules(struct match_search *search, const struct symbol *
 	     link = index->chains[link - 1])
 		if (search->applies[link - 1])
 			try_rule(search, &search->pass->options->rules[link - 1], symbol);
+}
+
+static bool uses_libgfortran(const struct module *module)
+{
+	static const char prefix[] = "_gfortran_";
+	const ElfW(Dyn) *size = module->dynamic != NULL
+					? loaded_elf_dynamic_entry(module->dynamic, DT_STRSZ)
+					: NULL;
+
+	if (size == NULL)
+		return false;
+	const struct cursor names =
+		loaded_elf_bytes_from(module, loaded_elf_dynamic_address(module, DT_STRTAB));
+
+	return !names.failed && memmem(names.at, MIN_OF(cursor_left(&names), size->d_un.d_val),
+				       prefix, strlen(prefix)) != NULL;
 }
 
 static void scan_symbols(struct match_search *search)
@@ -310,6 +329,7 @@ struct rule_match *match_module(struct instrument_pass *pass, const struct modul
 		records_note(PROFILE_NOTE_WARNING,
 			     "only the exported functions of %s were searched: cannot read it: %s",
 			     module->path, errno_text(symbols_read_error(module)));
+	search.has_fortran = search.general_count > 0 && uses_libgfortran(module);
 	scan_symbols(&search);
 	for (size_t i = 0; i < count; i++)
 		if (search.applies[i])
