@@ -1,13 +1,17 @@
 #include "agent/thread_hooks.h"
 
 #include <string.h>
+#include <sys/prctl.h>
 
 #include "hit/arguments.h"
 #include "instrument/instrument.h"
 #include "modules/glibc.h"
+#include "os/syscall.h"
 #include "os/vm.h"
 #include "sampler/timer.h"
+#include "session/session.h"
 #include "thread/thread_registry.h"
+#include "thread/thread_tls.h"
 #include "writer/shared_records.h"
 
 static bool end_is_hooked, start_is_hooked;
@@ -56,9 +60,79 @@ static void on_signalfd(const struct registers *at_entry)
 		    "a process is unsampled: it asked for the timers' signal with signalfd");
 }
 
+/* Copies a name as the kernel would, and returns its length: 16 if it was cut, -1 if unreadable. */
+static int read_name(struct profile_thread *into, uintptr_t name)
+{
+	for (int i = 0; i < (int)sizeof(into->name); i++) {
+		const uintptr_t at = name + (uintptr_t)i;
+
+		if ((i == 0 || at % PAGE_BYTES == 0) && !vm_is_readable(ROUND_DOWN(at, WORD_BYTES)))
+			return -1;
+		if (*(const char *)at == '\0')
+			return i;
+		if (i + 1 < (int)sizeof(into->name))
+			into->name[i] = *(const char *)at;
+	}
+	return sizeof(into->name);
+}
+
+/* NULL if the thread has had no hit in this process. It reads its name at its first. */
+static struct thread_state *state_of(const struct thread_tls *tls)
+{
+	if (!vm_is_readable((uintptr_t)&tls->process) || !vm_is_readable((uintptr_t)&tls->own) ||
+	    tls->process == NULL || tls->process != LOAD_ACQUIRE(session.page->process))
+		return NULL;
+	return tls->own;
+}
+
+static void rename_thread(const struct thread_tls *tls, struct profile_thread *named)
+{
+	if (agent_current() == NULL || !LOAD_ACQUIRE(session.is_on))
+		return;
+	const struct thread_state *thread = state_of(tls);
+
+	if (thread != NULL && !thread->is_merged) {
+		struct profile_thread *record = thread_item(thread, thread->cct.thread);
+
+		memcpy(record->name, named->name, sizeof(record->name));
+	} else if (thread == NULL && tls == this_thread() && SYS(gettid) == SYS(getpid)) {
+		/* The main thread's name is the process's, whichever threads are hit. */
+		named->process = record_process();
+		named->tid = (uint32_t)SYS(getpid);
+		named->start_ns = record_now_ns();
+		(void)record_add(PROFILE_RECORD_THREAD, named, sizeof(*named),
+				 (const char *[]){NULL});
+	}
+}
+
+static void on_prctl(const struct registers *at_entry)
+{
+	struct profile_thread named = {0};
+
+	if ((int)hit_argument(at_entry, 1) == PR_SET_NAME &&
+	    read_name(&named, hit_argument(at_entry, 2)) >= 0)
+		rename_thread(this_thread(), &named);
+}
+
+/* A pthread_t is the thread's pointer, and our TLS is at one offset from that in every thread. */
+static void on_pthread_setname(const struct registers *at_entry)
+{
+	const uintptr_t tls =
+		hit_argument(at_entry, 1) + ((uintptr_t)this_thread() - cpu_thread_pointer());
+	struct profile_thread named = {0};
+	const int length = read_name(&named, hit_argument(at_entry, 2));
+
+	/* For the calling thread itself, it calls prctl. */
+	if (length >= 0 && length < (int)sizeof(named.name) && tls != (uintptr_t)this_thread())
+		rename_thread((const struct thread_tls *)tls, &named);
+}
+
 void threads_watch(const struct options *options)
 {
 	end_is_hooked = instrument_hook(NULL, GLIBC_AT_THREAD_END, on_thread_end) == 0;
+	/* A thread may be named by another, and never be hit again. */
+	instrument_hook(NULL, "prctl", on_prctl);
+	instrument_hook(NULL, "pthread_setname_np", on_pthread_setname);
 	if (!options_use_timers(options))
 		return;
 	start_is_hooked = instrument_hook(NULL, GLIBC_AT_THREAD_START, on_thread_start) == 0;
