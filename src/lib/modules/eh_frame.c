@@ -117,19 +117,23 @@ struct augmentation {
 	uint8_t lsda_encoding;
 };
 
-static bool read_cie(struct cursor cie, struct fde *fde, struct augmentation *augmentation)
+/* A CIE starts with `mark`, which is 0 in .eh_frame. */
+static bool read_cie(struct cursor cie, uint32_t mark, struct fde *fde,
+		     struct augmentation *augmentation)
 {
 	const uint32_t id = cursor_u32(&cie);
 	const uint8_t version = cursor_u8(&cie);
 	const char *letters = cursor_text(&cie);
 
+	cursor_take(&cie, version == 4 ? 2 : 0); /* the sizes of an address and a segment */
 	fde->code_alignment = (uintptr_t)cursor_uleb(&cie);
 	fde->data_alignment = (intptr_t)cursor_sleb(&cie);
 	fde->return_column = version == 1 ? cursor_u8(&cie) : (uintptr_t)cursor_uleb(&cie);
 	fde->pointer_encoding = FORMAT_WORD;
 	fde->is_signal_frame = false;
 	*augmentation = (struct augmentation){letters[0] == 'z', EH_ENCODING_OMITTED};
-	if (id != 0 || (version != 1 && version != 3) || (letters[0] && !augmentation->has_data))
+	if (id != mark || (version != 1 && version != 3 && version != 4) ||
+	    (letters[0] && !augmentation->has_data))
 		return false;
 
 	struct cursor data = cursor_split(&cie, augmentation->has_data ? cursor_uleb(&cie) : 0);
@@ -159,7 +163,7 @@ bool eh_frame_read(const struct module *module, uintptr_t address, struct fde *f
 	struct cursor body = read_entry(module, address);
 	const uintptr_t place = (uintptr_t)body.at;
 
-	if (!read_cie(read_entry(module, place - cursor_u32(&body)), fde, &augmentation))
+	if (!read_cie(read_entry(module, place - cursor_u32(&body)), 0, fde, &augmentation))
 		return false;
 	fde->start = eh_frame_pointer(&body, fde->pointer_encoding);
 	fde->end = fde->start + read_format(&body, fde->pointer_encoding & FORMAT_MASK);
@@ -201,10 +205,53 @@ size_t eh_frame_rank(const struct module *module, uintptr_t address)
 	return last + (from_header(module, all.entries[last].start) <= address);
 }
 
+static struct cursor debug_frame_entry(const struct debug_frame *table, uint32_t offset)
+{
+	struct cursor rest = table->bytes;
+
+	cursor_take(&rest, offset);
+	const uint32_t length = cursor_u32(&rest);
+
+	return cursor_split(&rest, length);
+}
+
+bool debug_frame_read(const struct module *module, const struct debug_frame *table, uint32_t offset,
+		      struct fde *fde)
+{
+	struct augmentation augmentation;
+	struct cursor body = debug_frame_entry(table, offset);
+
+	if (!read_cie(debug_frame_entry(table, cursor_u32(&body)), UINT32_MAX, fde, &augmentation))
+		return false;
+	fde->start = module->bias + cursor_word(&body);
+	fde->end = fde->start + cursor_word(&body);
+	cursor_take(&body, augmentation.has_data ? cursor_uleb(&body) : 0);
+	fde->lsda = 0;
+	/* No known format, so that DW_CFA_set_loc fails: its address would lack the bias. */
+	fde->pointer_encoding = FORMAT_MASK;
+	fde->instructions = body;
+	return !body.failed;
+}
+
+static bool debug_frame_find(const struct module *module, uintptr_t address, struct fde *fde)
+{
+	const struct debug_frame *table = LOAD_ACQUIRE(module->debug_frame);
+	size_t last = 0;
+
+	if (table == NULL)
+		return false;
+	for (size_t count = table->count; count > 1; count -= count / 2)
+		if (table->index[last + count / 2].key <= address - module->start)
+			last += count / 2;
+	return debug_frame_read(module, table, table->index[last].value, fde) &&
+	       address >= fde->start && address < fde->end;
+}
+
 bool eh_frame_find(const struct module *module, uintptr_t address, struct fde *fde)
 {
 	const size_t rank = eh_frame_rank(module, address);
 
-	return rank > 0 && eh_frame_get(module, rank - 1, fde) && address >= fde->start &&
-	       address < fde->end;
+	return (rank > 0 && eh_frame_get(module, rank - 1, fde) && address >= fde->start &&
+		address < fde->end) ||
+	       debug_frame_find(module, address, fde);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "base/radix_sort.h"
 #include "modules/module.h"
 
 struct fde {
@@ -29,6 +30,18 @@ uintptr_t eh_frame_start(const struct module *module, size_t index);
 /* How many FDEs start at or before `address`. */
 size_t eh_frame_rank(const struct module *module, uintptr_t address);
 
+/* A copy of a module's .debug_frame section. */
+struct debug_frame {
+	struct cursor bytes;
+	const struct keyed *index; /* each FDE's offset in `bytes`, by its code's in the module */
+	size_t count;
+};
+
+/* False if what is at `offset` is a CIE, or is damaged. */
+bool debug_frame_read(const struct module *module, const struct debug_frame *table, uint32_t offset,
+		      struct fde *fde);
+
+/* Searches .eh_frame, and then .debug_frame. The functions above know only .eh_frame. */
 bool eh_frame_find(const struct module *module, uintptr_t address, struct fde *fde);
 
 #define EH_ENCODING_OMITTED 0xff

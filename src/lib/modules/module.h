@@ -23,6 +23,7 @@ struct module {
 	/* Without an eh_frame_hdr: each FDE's code and the FDE itself, as offsets from `start`. */
 	const struct keyed *fde_index;
 	size_t fde_count;
+	const struct debug_frame *debug_frame; /* NULL if it has none: see debug_frame.h */
 	struct extent code[MODULE_MAX_CODE_SEGMENTS];
 	size_t code_count;
 	const ElfW(Phdr) * segments;
