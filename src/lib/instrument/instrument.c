@@ -10,9 +10,11 @@
 #include "instrument/lock.h"
 #include "instrument/match.h"
 #include "instrument/probe_records.h"
+#include "modules/debug_frame.h"
 #include "modules/loaded.h"
 #include "modules/loaded_elf.h"
 #include "patch/permission.h"
+#include "writer/hold_file.h"
 
 /* The arguments and the result of a public function, passed through the lock's callback. */
 struct instrument_call {
@@ -42,6 +44,7 @@ static void forget(struct module *module)
 	if (pass.options != NULL && state->recorded_pass == pass.number)
 		probe_records_end_module(module);
 	apply_note_unloaded(module);
+	module->debug_frame = NULL;
 	arena_deinit(&state->arena);
 	arena_deinit(&state->applied_arena);
 	module->state = NULL;
@@ -84,6 +87,7 @@ static void record(struct module *module)
 		return;
 	state->recorded_pass = pass.number;
 	probe_records_add_module(module);
+	hold_file(module->record, module->path);
 	hooks_want_own(module, pass.options);
 	if (module->has_not_run && load_watcher != NULL)
 		load_watcher(module);
@@ -141,6 +145,11 @@ static void find_functions(struct module *module)
 
 	if (pass.options == NULL || state->matched_pass == pass.number || state->awaits_initializer)
 		return;
+	if (!pass.options->no_stacks && !debug_frame_load(module, &state->arena))
+		records_note(PROFILE_NOTE_WARNING,
+			     "stacks may end early in %s: its .debug_frame is compressed; objcopy "
+			     "--decompress-debug-sections mends that",
+			     module->path);
 	struct rule_match *matches = match_module(&pass, module);
 
 	state->awaits_initializer = put_off_until_relocated(module, matches);

@@ -14,6 +14,7 @@
 
 #include "launch/child.h"
 #include "launch/descriptors.h"
+#include "launch/file_holder.h"
 #include "launch/finish.h"
 #include "launch/messages.h"
 #include "launch/rescue.h"
@@ -186,7 +187,8 @@ static void change_name(char **argv)
 
 static _Noreturn void work(struct worker_state *self, const struct launch *launch, char **argv)
 {
-	struct symbolizer *symbolizer = symbolizer_new(SYMBOLIZE_QUICK, NULL);
+	const struct search_options search = {.held = held_files_new(self->launcher)};
+	struct symbolizer *symbolizer = symbolizer_new(SYMBOLIZE_QUICK, &search);
 	pthread_t thread;
 
 	die_with_parent(self->launcher);
@@ -196,12 +198,14 @@ static _Noreturn void work(struct worker_state *self, const struct launch *launc
 
 	const bool has_thread = pthread_create(&thread, NULL, answer_launcher, self) == 0;
 
+	file_holder_start(&launch->file, search.held);
 	if (launch->options->signal != 0)
 		announce_signal(self, launch->options);
 	if (has_thread)
 		maintain_profile(self, symbolizer, &launch->file);
 	else
 		(void)answer_launcher(self);
+	file_holder_withdraw(&launch->file);
 	_exit(finish_run(launch, symbolizer, self->exited) ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
@@ -213,11 +217,14 @@ void worker_start(struct worker *worker, const struct launch *launch, pid_t prog
 	*worker = (struct worker){.pid = -1, .socket = -1};
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
 		return;
+	file_holder_offer(&launch->file);
 	*worker = (struct worker){.pid = fork(), .socket = ends[0]};
 	if (worker->pid == 0) {
 		self.socket = ends[1];
 		work(&self, launch, argv);
 	}
+	if (worker->pid < 0)
+		file_holder_withdraw(&launch->file);
 	close(ends[1]);
 }
 

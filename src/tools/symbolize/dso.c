@@ -1,5 +1,6 @@
 #include "symbolize/dso.h"
 
+#include "format/file_request.h"
 #include "symbolize/dwarf_cache.h"
 
 #include <stdlib.h>
@@ -21,12 +22,7 @@ void dso_free(struct dso *dso)
 
 bool dso_is_system(const struct dso *dso)
 {
-	static const char *const prefixes[] = {"/usr/lib", "/usr/bin/", "/usr/sbin/", "/lib"};
-
-	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (strncmp(dso->module.path, prefixes[i], strlen(prefixes[i])) == 0)
-			return true;
-	return dso->module.path[0] != '/';
+	return path_is_system(dso->module.path);
 }
 
 bool dso_open(struct dso *dso)

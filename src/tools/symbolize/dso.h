@@ -35,6 +35,7 @@ struct dso {
 	struct symbol_table symbols;
 	struct debug_info *debug_info; /* NULL until it is needed */
 	struct dwarf_cache *cache;
+	bool was_sought;       /* incremental_step has tried to hold its file */
 	bool has_stored_lines; /* whoever filled the symbol cache had its DWARF */
 	struct lookup *lookups;
 	size_t lookup_count;

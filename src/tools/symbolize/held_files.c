@@ -1,5 +1,6 @@
 #include "symbolize/held_files.h"
 
+#include "format/file_request.h"
 #include "symbolize/elf_image.h"
 #include "util/hash_map.h"
 #include "util/xalloc.h"
@@ -8,25 +9,28 @@
 #include <glob.h>
 #include <inttypes.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 /* Descriptors that are left for the profile and for debug files. */
 #define SPARE_DESCRIPTORS 32
+#define MAX_PROCESSES 4096
 
 struct held_files {
 	pthread_mutex_t lock;
 	struct map fd_by_build;
-	int *fds;
-	size_t count, most;
+	size_t most;
+	pid_t ancestor;
 };
 
-struct held_files *held_files_new(void)
+struct held_files *held_files_new(pid_t ancestor)
 {
 	struct held_files *held = NEW_ARRAY(struct held_files, 1);
 	struct rlimit limit = {0};
 
+	held->ancestor = ancestor;
 	pthread_mutex_init(&held->lock, NULL);
 	(void)getrlimit(RLIMIT_NOFILE, &limit);
 	limit.rlim_cur = limit.rlim_max;
@@ -35,30 +39,10 @@ struct held_files *held_files_new(void)
 	return held;
 }
 
-void held_files_free(struct held_files *held)
-{
-	if (held == NULL)
-		return;
-	for (size_t i = 0; i < held->count; i++)
-		close(held->fds[i]);
-	free(held->fds);
-	map_deinit(&held->fd_by_build);
-	free(held);
-}
-
-static uint64_t hash_build(const struct profile_module *record)
-{
-	uint64_t hash = record->build_id_size > 0 ? 0 : record->file_mtime_ns;
-
-	for (size_t i = 0; i < record->build_id_size; i++)
-		hash = hash64_pair(hash, record->build_id[i]);
-	return hash;
-}
-
 static uint32_t find_fd(struct held_files *held, const struct profile_module *record)
 {
 	pthread_mutex_lock(&held->lock);
-	const uint32_t fd = map_get(&held->fd_by_build, hash_build(record), record->file_size);
+	const uint32_t fd = map_get(&held->fd_by_build, module_build_hash(record), 0);
 
 	pthread_mutex_unlock(&held->lock);
 	return fd;
@@ -67,10 +51,9 @@ static uint32_t find_fd(struct held_files *held, const struct profile_module *re
 static void keep_fd(struct held_files *held, const struct profile_module *record, int fd)
 {
 	pthread_mutex_lock(&held->lock);
-	if (held->count < held->most && map_intern(&held->fd_by_build, hash_build(record),
-						   record->file_size, (uint32_t)fd) == (uint32_t)fd)
-		APPEND(held->fds, held->count) = fd;
-	else
+	if (held->fd_by_build.count >= held->most ||
+	    map_intern(&held->fd_by_build, module_build_hash(record), 0, (uint32_t)fd) !=
+		    (uint32_t)fd)
 		close(fd);
 	pthread_mutex_unlock(&held->lock);
 }
@@ -107,20 +90,57 @@ static bool try_each(struct held_files *held, const struct profile_module *recor
 	return false;
 }
 
-bool held_files_take(struct held_files *held, const struct profile_module *record, const char *path,
-		     pid_t pid)
+/* map_files takes CAP_CHECKPOINT_RESTORE. A memfd is among the descriptors. */
+static bool try_process(struct held_files *held, const struct profile_module *record,
+			const char *path, pid_t pid)
 {
 	const uint64_t first_page = ROUND_DOWN(record->start, (uint64_t)getpagesize());
 
-	/* map_files takes CAP_CHECKPOINT_RESTORE. A memfd is among the descriptors. */
-	return find_fd(held, record) != MAP_ABSENT ||
-	       try_path(held, record, memory_format("%s", path)) ||
-	       try_path(held, record, memory_format("/proc/%d/root%s", pid, path)) ||
+	return try_path(held, record, memory_format("/proc/%d/root%s", pid, path)) ||
 	       (record->is_executable &&
 		try_path(held, record, memory_format("/proc/%d/exe", pid))) ||
 	       try_each(held, record,
 			memory_format("/proc/%d/map_files/%" PRIx64 "-*", pid, first_page)) ||
 	       try_each(held, record, memory_format("/proc/%d/fd/*", pid));
+}
+
+static void add_children(pid_t parent, pid_t **pids, size_t *count)
+{
+	AUTO(memory_release) char *pattern = memory_format("/proc/%d/task/*/children", parent);
+	AUTO(globfree) glob_t found = {0};
+	AUTO(memory_release) char *word = NULL;
+	size_t room = 0;
+	const int status = glob(pattern, GLOB_NOSORT, NULL, &found);
+
+	for (size_t i = 0; status == 0 && i < found.gl_pathc; i++) {
+		FILE *list = fopen(found.gl_pathv[i], "re");
+
+		if (list == NULL)
+			continue;
+		while (getdelim(&word, &room, ' ', list) > 0)
+			APPEND(*pids, *count) = (pid_t)strtol(word, NULL, 10);
+		fclose(list);
+	}
+}
+
+bool held_files_take(struct held_files *held, const struct profile_module *record, const char *path,
+		     pid_t pid)
+{
+	AUTO(memory_release) pid_t *pids = NULL;
+	size_t count = 0;
+
+	if (find_fd(held, record) != MAP_ABSENT ||
+	    try_path(held, record, memory_format("%s", path)) ||
+	    try_process(held, record, path, pid))
+		return true;
+	add_children(held->ancestor, &pids, &count);
+	for (size_t i = 0; i < MIN_OF(count, MAX_PROCESSES); i++) {
+		if (pids[i] != pid && pids[i] != getpid() &&
+		    try_process(held, record, path, pids[i]))
+			return true;
+		add_children(pids[i], &pids, &count);
+	}
+	return false;
 }
 
 char *held_files_path(struct held_files *held, const struct profile_module *record)

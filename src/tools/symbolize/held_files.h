@@ -9,12 +9,13 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-struct held_files *held_files_new(void);
-void held_files_free(struct held_files *held);
+/* For the descendants of `ancestor`. It lasts as long as this process, and raises RLIMIT_NOFILE. */
+struct held_files *held_files_new(pid_t ancestor);
 
 /*
  * Opens the module's file, at `path` or through /proc/PID, unless it is held already. Returns
- * whether it is held now. `pid` need not be the process that loaded it.
+ * whether it is held now. `pid` is only where the search starts, since a process in a container
+ * knows itself by another id.
  */
 bool held_files_take(struct held_files *held, const struct profile_module *record, const char *path,
 		     pid_t pid);

@@ -1,6 +1,7 @@
 #include "symbolize/incremental.h"
 
 #include "os/syscall.h"
+#include "symbolize/held_files.h"
 #include "symbolize/lookup.h"
 #include "util/xalloc.h"
 
@@ -52,6 +53,21 @@ static bool name_next(struct symbolizer *symbolizer, struct incremental *increme
 	return true;
 }
 
+/* Before any site is in them: an upgrade may replace the system's files during a long run. */
+static void hold_modules(const struct incremental *incremental, struct held_files *held)
+{
+	const struct profile *outline = &incremental->outline;
+	const pid_t pid = outline->process_count > 0 ? (pid_t)outline->processes[0].pid : 0;
+
+	for (size_t i = 0; held != NULL && i < outline->module_count; i++) {
+		struct dso *dso = incremental->dsos[i];
+
+		if (!dso->was_sought && dso->module.raw_path[0] == '/')
+			held_files_take(held, &dso->module.record, dso->module.raw_path, pid);
+		dso->was_sought = true;
+	}
+}
+
 static void close_outline(struct incremental *incremental)
 {
 	profile_deinit(&incremental->outline);
@@ -69,8 +85,10 @@ bool incremental_step(struct incremental *incremental, struct symbolizer *symbol
 	const struct profile *outline = &incremental->outline;
 
 	if (incremental->dsos == NULL &&
-	    profile_init_outline(&incremental->outline, path, &ignored))
+	    profile_init_outline(&incremental->outline, path, &ignored)) {
 		incremental->dsos = symbolizer_dsos(symbolizer, outline);
+		hold_modules(incremental, symbolizer->search.options.held);
+	}
 	for (size_t lookups = 0; incremental->next < outline->probe_count + outline->site_count;)
 		if (name_next(symbolizer, incremental) && lookups++ % LOOKUPS_PER_CLOCK == 0 &&
 		    sys_clock_ns(CLOCK_MONOTONIC) >= deadline)

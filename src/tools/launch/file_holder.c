@@ -1,0 +1,120 @@
+#include "launch/file_holder.h"
+
+#include <limits.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "format/file_request.h"
+#include "os/syscall.h"
+
+struct file_holder {
+	int fd;
+	struct file_request *shared;
+	struct held_files *held;
+};
+
+static bool read_header(int fd, struct profile_header *header)
+{
+	return pread(fd, header, sizeof(*header), 0) == sizeof(*header);
+}
+
+void file_holder_offer(const struct profile_file *file)
+{
+	struct profile_header header;
+	struct stat status;
+	union {
+		char unit[PROFILE_UNIT];
+		struct file_request fields;
+	} request = {{0}};
+
+	if (!read_header(file->fd, &header) || header.cursor != header.first_chunk ||
+	    header.first_chunk + PROFILE_UNIT > MIN_OF(header.limit, PROFILE_WINDOW) ||
+	    stat(FILE_REQUEST_SYSTEM, &status) != 0)
+		return;
+	request.fields.is_served = true;
+	request.fields.system_device = status.st_dev;
+	request.fields.system_inode = status.st_ino;
+	if (pwrite(file->fd, &request, sizeof(request), header.first_chunk) != sizeof(request))
+		return;
+	header.cursor = header.first_chunk += PROFILE_UNIT;
+	header.file_size = MAX_OF(header.file_size, header.cursor);
+	(void)!pwrite(file->fd, &header, sizeof(header), 0);
+}
+
+/* 0 if the profile has no request, or has been emptied. */
+static uint32_t find_request(int fd)
+{
+	struct profile_header header;
+
+	return read_header(fd, &header) &&
+			       memcmp(header.magic, PROFILE_MAGIC, sizeof(header.magic)) == 0
+		       ? file_request_offset(&header)
+		       : 0;
+}
+
+void file_holder_withdraw(const struct profile_file *file)
+{
+	const uint32_t offset = find_request(file->fd);
+	const uint32_t no = 0;
+
+	if (offset != 0)
+		(void)!pwrite(file->fd, &no, sizeof(no),
+			      (off_t)(offset + offsetof(struct file_request, is_served)));
+}
+
+static void answer(const struct file_holder *holder, uint64_t request)
+{
+	struct {
+		struct profile_module record;
+		char path[PATH_MAX + 1];
+	} module = {0};
+	const off_t offset = (off_t)(uint32_t)request * PROFILE_REF_BYTES;
+
+	if (pread(holder->fd, &module, sizeof(module.record) + PATH_MAX, offset) <= 0 ||
+	    module.record.build_id_size > PROFILE_BUILD_ID_BYTES)
+		return;
+	const uint32_t build = (uint32_t)module_build_hash(&module.record);
+
+	/* Also after a failure, which another try would only repeat. */
+	(void)held_files_take(holder->held, &module.record, module.path, (pid_t)(request >> 32));
+	STORE_RELEASE(holder->shared->held[build % FILE_REQUEST_HELD_SLOTS], build);
+}
+
+static void *serve(void *opaque)
+{
+	const struct file_holder *holder = opaque;
+	profile_u64 *word = &holder->shared->request;
+
+	for (;;) {
+		const uint64_t request = LOAD_ACQUIRE(*word);
+
+		if (request == 0) {
+			SYS(futex, word, FUTEX_WAIT, 0, NULL);
+			continue;
+		}
+		answer(holder, request);
+		STORE_RELEASE(*word, 0);
+		SYS(futex, word, FUTEX_WAKE, INT_MAX);
+	}
+	return NULL;
+}
+
+void file_holder_start(const struct profile_file *file, struct held_files *held)
+{
+	static struct file_holder holder;
+	const uint32_t offset = find_request(file->fd);
+	pthread_t thread;
+
+	if (offset == 0)
+		return;
+	char *start =
+		mmap(NULL, offset + PROFILE_UNIT, PROT_READ | PROT_WRITE, MAP_SHARED, file->fd, 0);
+
+	if (start != MAP_FAILED)
+		holder = (struct file_holder){file->fd, (void *)(start + offset), held};
+	if (start == MAP_FAILED || pthread_create(&thread, NULL, serve, &holder) != 0)
+		file_holder_withdraw(file);
+}
