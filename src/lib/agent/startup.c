@@ -7,6 +7,7 @@
 
 #include "agent/lifecycle.h"
 #include "base/text.h"
+#include "heap/spec_faults.h"
 #include "modules/host_program.h"
 #include "os/syscall.h"
 #include "thread/ignore.h"
@@ -79,6 +80,9 @@ static void begin(const struct startup *startup)
 		print_error(err.text, UNPROFILED);
 		return;
 	}
+	if (startup->kind == LOADED_FIRST)
+		spec_faults_begin_with_program();
+
 	const int result = joins ? join(agent, value, &err) : create(agent, envp, &err);
 	const bool listing = agent->options.list;
 

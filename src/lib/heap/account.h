@@ -9,6 +9,7 @@
 
 #include "heap/blocks.h"
 #include "thread/account_mode.h"
+#include "writer/shared_records.h"
 
 struct new_block {
 	uintptr_t address;
@@ -112,7 +113,8 @@ ALWAYS_INLINE bool add_sampled(struct thread_state *thread, struct heap_local *l
 	if (UNLIKELY(is_drawn)) {
 		if (mode & ACCOUNT_FAST)
 			return false;
-		(void)add_block(thread, local, action, new, source, mode);
+		if (!add_block(thread, local, action, new, source, mode))
+			record_loss(PROFILE_LOST_DRAWN, 1);
 	}
 	struct profile_allocations *exact = (void *)mode_stackless(mode, thread, action);
 

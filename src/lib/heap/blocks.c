@@ -1,5 +1,7 @@
 #include "heap/blocks.h"
 
+#include "heap/inherited.h"
+#include "heap/spec_faults.h"
 #include "shadow/pool_index.h"
 #include "writer/shared_records.h"
 
@@ -32,8 +34,10 @@ void block_end(struct thread_state *thread, struct heap *heap, uintptr_t address
 				       : block.owner;
 
 	/* A block from before a fork is in the figures of the process that allocated it. */
-	if (UNLIKELY(owner < thread->process->first_owner))
+	if (UNLIKELY(owner < thread->process->first_owner)) {
+		inherited_count_free(thread, heap, owner, block);
 		return;
+	}
 	struct profile_allocations *counters = counters_for_free(thread, owner, block.counters);
 
 	if (UNLIKELY(counters == NULL))
@@ -53,8 +57,9 @@ static void end_visited(void *context, uintptr_t address, struct block block)
 	block_end(ender->thread, ender->heap, address, block);
 }
 
-void block_track(struct thread_state *thread, struct heap *heap, uintptr_t address,
-		 struct block block)
+/* Returns the block that was still at that address. */
+ALWAYS_INLINE struct block replace(struct thread_state *thread, struct heap *heap,
+				   uintptr_t address, struct block block)
 {
 	struct block displaced = {0};
 	const bool is_tracked =
@@ -66,6 +71,16 @@ void block_track(struct thread_state *thread, struct heap *heap, uintptr_t addre
 		record_loss(PROFILE_LOST_BLOCK, 1);
 	else if (heap->filter != NULL)
 		FETCH_ADD(*heap_filter_counter(heap, address), 1);
+	return displaced;
+}
+
+void block_track(struct thread_state *thread, struct heap *heap, uintptr_t address,
+		 struct block block)
+{
+	const struct block displaced = replace(thread, heap, address, block);
+
+	if (UNLIKELY(displaced.counters != 0))
+		spec_faults_count_live_address(thread, heap, block, displaced);
 }
 
 void block_track_in_pool(struct thread_state *thread, struct heap *heap, uintptr_t address,
@@ -96,5 +111,5 @@ void block_restore(struct thread_state *thread, struct heap *heap, struct resize
 
 	block_track(thread, heap, resized.address, resized.block);
 	if (successor.counters != 0)
-		block_track(thread, heap, resized.address, successor);
+		(void)replace(thread, heap, resized.address, successor);
 }

@@ -33,6 +33,7 @@ struct heap {
 	uint64_t moment_ns;                    /* how far apart the timeline's moments are */
 	profile_u64 opened_ns;                 /* when the last moment began */
 	profile_u64 timeline_ns;               /* when it was last updated */
+	const struct process_state *heir;      /* in an ancestor's heap: see inherited.c */
 	struct profile_heap unrecorded;
 };
 

@@ -1,6 +1,8 @@
 #include "hit/alloc_generic.h"
 
+#include "format/heap_checks_format.h"
 #include "heap/account.h"
+#include "heap/spec_faults.h"
 #include "hit/alloc_clauses.h"
 #include "shadow/pool_index.h"
 #include "writer/shared_records.h"
@@ -33,6 +35,52 @@ static bool is_unreadable(struct hit *hit, const struct action *action,
 	return values->is_unreadable;
 }
 
+COLD static void read_first_arguments(const struct hit *hit, uintptr_t *arguments)
+{
+	for (size_t i = 0; i < PROFILE_EXAMINED_ARGUMENTS; i++)
+		if (!registers_argument(hit->registers, i + 1, &arguments[i]))
+			arguments[i] =
+				read_word(hit->thread, (uintptr_t)(hit->frame.return_slot + 1 + i));
+}
+
+/* Whether every block that the heap's functions free should be in its shadow. */
+static bool tracks_every_block(const struct action *action)
+{
+	const struct heap_plan *plan = &session.heaps[action->heap];
+
+	return plan->tracks_blocks && !plan->is_standard &&
+	       !sampling_is_on(session.allocation_sampling) &&
+	       !session.options->heaps[action->heap].is_partial;
+}
+
+/* For a free or a realloc, before it takes its block. */
+static void check_freed_address(struct hit *hit, const struct action *action, uintptr_t address)
+{
+	struct thread_state *thread = hit->thread;
+	uintptr_t arguments[PROFILE_EXAMINED_ARGUMENTS];
+
+	if (!tracks_every_block(action) ||
+	    spec_faults_enter_free(thread, action, hit->frame.return_slot))
+		return;
+	const struct heap *heap = heap_if_used(thread, action->heap);
+
+	if (LIKELY(heap != NULL && shadow_holds(heap->shadow, address)) || !hit->is_recording ||
+	    thread_is_in_allocator(thread, hit->frame, action->heap))
+		return;
+	read_first_arguments(hit, arguments);
+	spec_faults_count_stray(thread, action, address, arguments);
+}
+
+COLD static void examine_size(struct hit *hit, const struct action *action, uint64_t size)
+{
+	uintptr_t arguments[PROFILE_EXAMINED_ARGUMENTS];
+
+	if (session.heaps[action->heap].is_standard)
+		return;
+	read_first_arguments(hit, arguments);
+	spec_faults_examine_size(hit->thread, action, size, arguments);
+}
+
 static void enter_reset(struct hit *hit, const struct action *action, struct call_values *values)
 {
 	struct heap *heap = heap_if_used(hit->thread, action->heap);
@@ -40,6 +88,7 @@ static void enter_reset(struct hit *hit, const struct action *action, struct cal
 
 	if (is_unreadable(hit, action, values))
 		return;
+	(void)spec_faults_enter_free(hit->thread, action, hit->frame.return_slot);
 	if (hit->is_recording)
 		record_stackless(hit->thread, action);
 	if (heap != NULL)
@@ -73,6 +122,7 @@ static void enter_free(struct hit *hit, const struct action *action, struct call
 			record_stackless(hit->thread, action);
 		record_loss(PROFILE_LOST_FREE, 1);
 	} else if (address != 0) {
+		check_freed_address(hit, action, address);
 		(void)record_free(hit->thread, action, address, hit->is_recording, ACCOUNT_SLOW);
 		if (UNLIKELY(action->rule->next.kind != OPERAND_NONE))
 			free_list(hit, action, address, word_of(values, &action->rule->next));
@@ -97,6 +147,8 @@ static void read_arguments(struct hit *hit, struct pending_return *call, struct 
 	pending->is_counted = LIKELY(action->clauses == NULL)
 				      ? hit->is_recording
 				      : alloc_clauses_begin(hit, call, values);
+	if (UNLIKELY(pending->size >= LOWEST_POINTER) && pending->is_counted)
+		examine_size(hit, action, pending->size);
 	pending->is_sampled =
 		pending->is_counted && action->kind != RULE_FREE &&
 		(awaits_size || allocation_is_drawn(hit->thread, action, pending->size));
@@ -122,6 +174,9 @@ static void enter_allocation(struct hit *hit, const struct action *action,
 	    (action->kind == RULE_FREE ? old_address == 0
 				       : thread_is_in_allocator(thread, hit->frame, action->heap)))
 		return;
+	if (old_address != 0 && action->kind == RULE_REALLOC)
+		check_freed_address(hit, action, old_address);
+
 	struct pending_return *call = heap != NULL ? pending_reserve(hit, action) : NULL;
 
 	if (UNLIKELY(call == NULL || (action->clauses != NULL &&
@@ -170,6 +225,8 @@ static uintptr_t stored_result(const struct thread_state *thread,
 	const bool is_error =
 		status != 0 && status != 1 && status >= -LARGEST_ERRNO && status <= LARGEST_ERRNO;
 
+	if (stored == UINTPTR_MAX)
+		return 0;
 	if (stored != pending->result_before)
 		return stored;
 	return is_error || (pending->heap->shadow != NULL &&
@@ -184,8 +241,9 @@ static uintptr_t result_of(const struct thread_state *thread, const struct pendi
 	const struct pending_allocation *pending = &call->allocation;
 	const enum operand_kind kind = call->action->rule->result.kind;
 
+	/* -1 is how mmap, sbrk and their kin fail. With clauses, fail= may name another value. */
 	if (LIKELY(kind == OPERAND_NONE))
-		return returned;
+		return returned != UINTPTR_MAX || call->action->clauses != NULL ? returned : 0;
 	if (kind == OPERAND_RESULT)
 		return returned >= pending->size ? pending->old.address : 0;
 	return stored_result(thread, pending, (int)returned);
@@ -199,6 +257,8 @@ void allocator_leave(struct thread_state *thread, const struct pending_return *c
 					pending->pool};
 
 	thread->heaps[call->action->heap].pending--;
+	if (UNLIKELY(block.size >= LOWEST_POINTER) && pending->is_counted)
+		spec_faults_check_size(thread, call->action, block.address, block.size);
 	if (UNLIKELY(call->action->clauses != NULL)) {
 		alloc_clauses_leave(thread, call, returned, block.address);
 		return;
@@ -224,7 +284,8 @@ COLD void allocator_count_lost(uintptr_t thunk, uintptr_t returned)
 	const struct action *action = *thunk_note(thunk);
 
 	if (action == NULL || !action_is_of_session(action) || LOAD_ACQUIRE(session.paused) != 0 ||
-	    (returned == 0 && action->rule->result.kind == OPERAND_NONE && action->clauses == NULL))
+	    ((returned == 0 || returned == UINTPTR_MAX) &&
+	     action->rule->result.kind == OPERAND_NONE && action->clauses == NULL))
 		return;
 	if (action->clauses != NULL && action->rule->clauses->condition_count > 0)
 		session_warn(WARN_UNCHECKED_CONDITION);

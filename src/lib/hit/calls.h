@@ -4,6 +4,7 @@
 #include "session/clock.h"
 #include "thread/account_mode.h"
 #include "thread/pending_returns.h"
+#include "writer/shared_records.h"
 
 /* With ACCOUNT_FAST, only the counters that `hit->stack` has cached will do. */
 ALWAYS_INLINE profile_ref call_counters(struct hit *hit, const struct action *action,
@@ -38,7 +39,9 @@ ALWAYS_INLINE struct profile_calls *record_call(struct hit *hit, const struct ac
 		if (LIKELY(ref != 0)) {
 			counters = thread_item(thread, ref);
 			counter_add(&counters->count, mode_weight(mode, action, 0).count);
-		} else if (!is_sampled && !decline_or_drop(mode, action, 0)) {
+		} else if (is_sampled) {
+			record_loss(PROFILE_LOST_DRAWN, 1);
+		} else if (!decline_or_drop(mode, action, 0)) {
 			return NULL;
 		}
 	}

@@ -4,6 +4,7 @@
 #include "hit/call_clauses.h"
 #include "hit/calls.h"
 #include "hit/entry.h"
+#include "hit/failed_exec.h"
 #include "hit/periodic.h"
 #include "hit/probe_state.h"
 #include "unwind/thunks.h"
@@ -211,7 +212,8 @@ COLD static void return_out_of_order(struct thread_state *thread, struct call_ma
 	size_t i;
 
 	if (return_slot == NULL) {
-		allocator_count_lost(mark.value, returned);
+		if (!failed_exec_returned(mark.return_slot))
+			allocator_count_lost(mark.value, returned);
 		return;
 	}
 	for (i = kept; i > 0 && (!was_found || calls[i - 1].mark.return_slot == return_slot); i--) {

@@ -95,6 +95,7 @@ bool hit_add_action(struct probe *probe, const struct rule *rule, profile_ref re
 		.takes_stack = !session.options->no_stacks,
 		.is_timed = session.is_timed && rule_counts_calls(rule->kind),
 		.keeps_return = traits & HIT_KEEP_RETURN,
+		.trusts_callers = traits & HIT_TRUSTS_CALLERS,
 		.sampling = action_sampling(rule->kind),
 		.rule = rule,
 		.function = probe->address,

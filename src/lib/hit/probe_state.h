@@ -43,6 +43,8 @@ enum hit_trait {
 	 * standard calling convention (no -fipa-ra), so that an interceptor may replace it.
 	 */
 	HIT_STANDARD_ABI = 1 << 1,
+	/* Its callers may lack unwind rules, but are known not to read their return addresses. */
+	HIT_TRUSTS_CALLERS = 1 << 2,
 };
 
 /* Makes the probe's hits do what `rule` asks, under the probe record `record`. */

@@ -63,6 +63,9 @@ unsigned traits_of(const struct instrument_pass *pass, const struct module *modu
 	if (return_must_stay(module, point) || ((counts_calls || rule->kind == RULE_WITHIN) &&
 						code_reads_return_address(module, point->address)))
 		return HIT_KEEP_RETURN;
+	/* The C runtime's start files call it in every program, and have no unwind rules. */
+	if (strcmp(point->name, "deregister_tm_clones") == 0)
+		return HIT_TRUSTS_CALLERS;
 	return rule_is_standard(rule, pass->options) && has_standard_abi(module, point)
 		       ? HIT_STANDARD_ABI
 		       : 0;

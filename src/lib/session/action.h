@@ -12,7 +12,8 @@ struct action {
 	uint8_t heap;
 	bool takes_stack;
 	bool is_timed;
-	bool keeps_return; /* no thunk may replace the function's return address */
+	bool keeps_return;   /* no thunk may replace the function's return address */
+	bool trusts_callers; /* they never read it, even those without unwind rules */
 	struct sampling sampling;
 	const struct rule *rule;        /* NULL for a script's method or type */
 	struct action_clauses *clauses; /* NULL unless the rule has clauses */

@@ -61,7 +61,7 @@ static bool may_be_engine(const struct action *action, uintptr_t return_address)
 {
 	const struct module *module = module_at(return_address - 1);
 
-	if (has_unwind_rules(return_address))
+	if (action->trusts_callers || has_unwind_rules(return_address))
 		return false;
 	if (rule_counts_calls(action->kind))
 		return true;

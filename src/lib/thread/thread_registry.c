@@ -6,6 +6,7 @@
 
 #include "os/syscall.h"
 #include "os/vm.h"
+#include "thread/ancestors.h"
 #include "thread/pending_returns.h"
 #include "thread/thread_tls.h"
 #include "writer/shared_records.h"
@@ -165,6 +166,8 @@ static void reset_thread_fields(struct thread_state *thread)
 	thread->ticker = 0;
 	thread->ticker_period = 0;
 	thread->has_left_calls = false;
+	thread->spec_watch.outermost.return_slot = NULL;
+	thread->spec_watch.stray = 0;
 	for (size_t i = 0; i < HEAP_LIMIT; i++) {
 		thread->heaps[i].last_block = 0;
 		thread->heaps[i].intercepted.return_slot = NULL;
@@ -273,6 +276,7 @@ struct thread_state *thread_acquire(struct process_state *process, struct thread
 	uint64_t mask;
 
 	SYS(rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof(mask));
+	ancestors_update(process);
 	struct thread_state *thread = outer != NULL ? acquire_nested(outer) : acquire(process);
 
 	SYS(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));

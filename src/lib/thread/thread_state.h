@@ -56,6 +56,15 @@ struct call_clock {
 	uint32_t fast_entries;
 };
 
+/* For heap/spec_faults.h. */
+struct spec_watch {
+	struct call_mark
+		outermost; /* the latest call of a free or a reset that no other one made */
+	const struct action *outermost_action;
+	uintptr_t stray;       /* the latest freed address that named no block */
+	uint64_t suspect_size; /* the latest size that looked like a pointer */
+};
+
 struct thread_state {
 	uintptr_t entered_at; /* the stack position of the hit that is using it, or 0 */
 	intptr_t ticker;      /* hits count it down; periodic_run is due below zero */
@@ -76,6 +85,7 @@ struct thread_state {
 	struct stack_walker walker;
 	struct heap_local heaps[HEAP_LIMIT];
 
+	struct spec_watch spec_watch;
 	struct script_state *script;
 	struct process_state *process;
 	struct thread_state *nested, *outer; /* see thread_current.h */

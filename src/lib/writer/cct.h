@@ -16,6 +16,9 @@
 #define CCT_COUNTER_TYPES (PROFILE_CHUNK_ALLOCATIONS + 1)
 /* A key is a site's ref, or a probe's with this bit, which no ref has. */
 #define CCT_KEY_OF_PROBE (1U << 31)
+/* Keys that no site has, for the records that heap/ keeps by probe and by counters. */
+#define CCT_KEY_OF_FAULTS 1U
+#define CCT_KEY_OF_INHERITED 2U
 #define CCT_BUCKETS_PER_NODE 8U
 /* Sizes above 2^61 share their counters. */
 #define CCT_LAST_BUCKET 63U

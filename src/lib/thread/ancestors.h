@@ -1,0 +1,15 @@
+/* The processes that this one descends from by fork, and whose blocks it holds. Hit path. */
+#pragma once
+
+#include "thread/thread_state.h"
+
+struct ancestor {
+	const struct process_state *process; /* this process's copy, as it was at the fork */
+	uint64_t freed_bytes[HEAP_LIMIT];    /* by then */
+};
+
+/* Call it before any thread state is reset for `process`: they hold the parent's sums. */
+void ancestors_update(const struct process_state *process);
+
+/* Whose thread had this number, or NULL if that is too many forks ago. */
+const struct ancestor *ancestor_of(uint32_t owner);
