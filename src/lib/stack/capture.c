@@ -1,6 +1,8 @@
 #include "stack/capture.h"
 
 #include "os/vm.h"
+#include "patch/probe.h"
+#include "unwind/thunks.h"
 
 #include "base/hit_path.h"
 
@@ -74,6 +76,18 @@ ALWAYS_INLINE void remember_word(struct stack_walker *walker, size_t index,
 	walker->resume_points[index].is_frame = false;
 }
 
+/* For a signal frame, after the word of the interrupted pc: those that locate that pc's frame. */
+static size_t remember_context(struct stack_walker *walker, size_t index, bool needs_bp)
+{
+	const uintptr_t *saved_pc = walker->words[index].return_slot;
+
+	walker->resume_points[index].is_frame = false;
+	remember_word(walker, ++index, saved_pc + context_distance(CPU_SP));
+	if (needs_bp)
+		remember_word(walker, ++index, saved_pc + context_distance(CPU_BP));
+	return index;
+}
+
 /* Adds the walked frames below word `index` to the tree, and makes this the previous stack. */
 ALWAYS_INLINE node_id insert_path(struct stack_walker *walker, struct cct *cct, size_t index,
 				  const struct stack_step *step)
@@ -89,9 +103,13 @@ ALWAYS_INLINE node_id insert_path(struct stack_walker *walker, struct cct *cct, 
 				      compact_rule_bp_slot(rule, step->frame.bp, callers_slot));
 			point.needs_bp = false;
 		}
-		if (UNLIKELY(rule.kind == COMPACT_REALIGNED))
+		if (UNLIKELY(rule.kind == COMPACT_REALIGNED)) {
 			remember_word(walker, ++index,
 				      (const uintptr_t *)step->frame.bp - rule.words);
+		} else if (UNLIKELY(rule.kind == COMPACT_SIGNAL)) {
+			index = remember_context(walker, index, point.needs_bp);
+			point.needs_bp = false;
+		}
 		if (LIKELY(step->site > SITE_UNRECORDED)) {
 			point.node = cct_child(cct, point.node, step->site);
 			point.depth++;
@@ -119,6 +137,52 @@ ALWAYS_INLINE bool can_resume(const struct stack_walker *walker, size_t index,
 	       (!point->needs_bp || point->bp == frame.bp);
 }
 
+/* The state of a walk that changes at a signal frame. */
+struct crossing {
+	struct frame_cursor frame;
+	struct stack_span span;
+	bool is_ascending;
+};
+
+/*
+ * From a signal frame's step, makes the next step of the interrupted frame, and moves on to that
+ * frame's caller. False if the DWARF walk is needed: it knows the library's own signals and stubs.
+ */
+COLD static bool cross_signal_frame(struct stack_walker *walker, struct stack_step *signal,
+				    struct crossing *at)
+{
+	const uintptr_t *saved_pc = signal->frame.return_slot + 1 + signal->rule.words;
+
+	if (signal->rule.words == 0 || signal == walker->steps || signal[-1].site == 0 ||
+	    signal->site == 0 || !stack_span_reaches(&at->span, (uintptr_t)(saved_pc + 1)))
+		return false;
+	const uintptr_t sp = saved_pc[context_distance(CPU_SP)];
+	const struct cached_frame site = frame_cache_get(PC_INTERRUPTED, *saved_pc);
+	uintptr_t pc = *saved_pc;
+	size_t pushed;
+
+	if (site.ref == 0 || thunks_hold(pc) || sp % WORD_BYTES != 0 ||
+	    (site.rule.kind == COMPACT_GUESSED &&
+	     (WORD_BYTES == 4 || probe_original_pc(&pc, &pushed))) ||
+	    (!stack_memory_is_own(&walker->memory, sp) && !vm_is_readable(sp)))
+		return false;
+	at->is_ascending = sp > (uintptr_t)saved_pc;
+	at->span = stack_span_at(&walker->memory, sp);
+	at->frame = (struct frame_cursor){(const uintptr_t *)sp - 1,
+					  saved_pc[context_distance(CPU_BP)]};
+	signal[1] = (struct stack_step){{saved_pc, at->frame.bp}, site.ref, site.rule};
+	return compact_rule_follow(site.rule, &at->span, &at->frame);
+}
+
+/* Off the thread's own stack, words that a guess led to may be unmapped while the others stay. */
+static bool has_guessed(const struct stack_walker *walker, const struct stack_step *end)
+{
+	for (const struct stack_step *step = walker->steps; step < end; step++)
+		if (step->rule.kind == COMPACT_GUESSED)
+			return true;
+	return false;
+}
+
 ALWAYS_INLINE node_id walk(struct stack_walker *walker, struct cct *cct, struct frame_cursor frame,
 			   const struct registers *at_entry)
 {
@@ -127,7 +191,8 @@ ALWAYS_INLINE node_id walk(struct stack_walker *walker, struct cct *cct, struct 
 	const uint32_t callers = walker->depth - 1;
 	struct stack_step *step = walker->steps;
 	/* Only the thread's own stack is sure to be mapped where it was last time. */
-	size_t index = LIKELY(span.is_own) ? walker->innermost : 0;
+	size_t index = LIKELY(span.is_own && walker->is_resumable) ? walker->innermost : 0;
+	bool is_resumable = span.is_own;
 	uint32_t depth = 0;
 
 	for (;;) {
@@ -141,7 +206,7 @@ ALWAYS_INLINE node_id walk(struct stack_walker *walker, struct cct *cct, struct 
 				   walker->resume_points[index].depth + depth <= callers &&
 				   index + steps * WORDS_PER_FRAME <
 					   word_capacity(walker->step_capacity)))
-				return insert_path(walker, cct, index, step);
+				break;
 			index = changed > 0 ? changed - 1 : 0;
 		}
 		const struct cached_frame site =
@@ -154,16 +219,32 @@ ALWAYS_INLINE node_id walk(struct stack_walker *walker, struct cct *cct, struct 
 		*step++ = (struct stack_step){frame, site.ref, site.rule};
 		if (LIKELY(compact_rule_follow(site.rule, &span, &frame)))
 			continue;
+		if (site.rule.kind == COMPACT_SIGNAL && depth < callers && step != last_step) {
+			struct crossing crossing = {.span = span};
+
+			if (!cross_signal_frame(walker, step - 1, &crossing))
+				return stack_dwarf_call(walker, cct, at_entry);
+			frame = crossing.frame;
+			span = crossing.span;
+			is_resumable &= crossing.is_ascending && span.is_own;
+			index = is_resumable ? index : 0;
+			depth++;
+			step++;
+			continue;
+		}
 		if (site.rule.kind == COMPACT_SIGNAL || site.rule.kind == COMPACT_NONE)
 			return stack_dwarf_call(walker, cct, at_entry);
 		const bool is_whole = site.rule.kind == COMPACT_OUTERMOST;
 
-		if (is_whole && span.is_own)
-			return insert_path(walker, cct, 0, step);
-		return stack_insert_steps(walker, cct,
-					  is_whole ? PROFILE_ROOT_WHOLE : PROFILE_ROOT_BROKEN,
-					  (size_t)(step - walker->steps));
+		if (!is_whole || (!is_resumable && has_guessed(walker, step)))
+			return stack_insert_steps(
+				walker, cct, is_whole ? PROFILE_ROOT_WHOLE : PROFILE_ROOT_BROKEN,
+				(size_t)(step - walker->steps));
+		index = 0;
+		break;
 	}
+	walker->is_resumable = is_resumable;
+	return insert_path(walker, cct, index, step);
 }
 
 static struct stack *walk_and_admit(struct stack_walker *walker, struct cct *cct,

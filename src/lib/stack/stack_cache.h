@@ -3,7 +3,8 @@
  *
  * The stack pointer and the return address hash to the first entry to try. If a word of that entry
  * differs, the word on the stack is hashed in to find the next. An entry is used only if all its
- * words are equal. Only the thread's own stack is cached, so those words are mapped. Hit path.
+ * words are equal. They are compared from the innermost, so each is read only once its frame is
+ * known to be live: that makes it safe on a fiber's or a signal stack too. Hit path.
  */
 #pragma once
 
@@ -46,7 +47,9 @@ struct cached_stack {
 	uintptr_t tagged_slot; /* the innermost return slot, plus its enum stack_tag */
 	uintptr_t bp;          /* 0 if the stack does not depend on it */
 	struct stack stack;
-	uint32_t group_count;
+	uint16_t group_count;
+	/* Another entry follows the groups, with the words that lie too far for an offset. */
+	bool is_continued;
 	struct stack_group groups[];
 };
 
@@ -68,34 +71,32 @@ ALWAYS_INLINE uint16_t *stack_cache_bucket(struct stack_cache *cache, uint32_t h
 	return &cache->buckets[hash / (UINT32_MAX / STACK_CACHE_BUCKETS + 1)];
 }
 
-ALWAYS_INLINE uintptr_t stack_group_change(const struct stack_group *group, size_t i,
-					   const uintptr_t *return_slot)
-{
-	return return_slot[group->offsets[i]] ^ group->values[i];
-}
-
 /* If the live stack is another, `differing` gets its innermost word that differs. */
 ALWAYS_INLINE bool cached_stack_matches(const struct cached_stack *cached,
 					struct frame_cursor frame, uintptr_t *differing)
 {
-	const struct stack_group *group = cached->groups;
-	const struct stack_group *const end = group + cached->group_count;
+	const uintptr_t *base = frame.return_slot;
 
-	while ((stack_group_change(group, 0, frame.return_slot) |
-		stack_group_change(group, 1, frame.return_slot) |
-		stack_group_change(group, 2, frame.return_slot) |
-		stack_group_change(group, 3, frame.return_slot)) == 0) {
-		if (++group != end)
-			continue;
-		*differing = frame.bp;
-		return LIKELY(cached->bp == 0) || cached->bp == frame.bp;
+	*differing = frame.bp;
+	if (UNLIKELY(cached->bp != 0) && cached->bp != frame.bp)
+		return false;
+	for (;;) {
+		const struct stack_group *group = cached->groups;
+		const struct stack_group *const end = group + cached->group_count;
+
+		do {
+#pragma GCC unroll 4
+			for (size_t i = 0; i < STACK_GROUP_WORDS; i++) {
+				*differing = *(const volatile uintptr_t *)&base[group->offsets[i]];
+				if (UNLIKELY(*differing != group->values[i]))
+					return false;
+			}
+		} while (++group != end);
+		if (LIKELY(!cached->is_continued))
+			return true;
+		cached = (const struct cached_stack *)end;
+		base = (const uintptr_t *)cached->tagged_slot;
 	}
-	size_t i = 0;
-
-	while (i < STACK_GROUP_WORDS - 1 && stack_group_change(group, i, frame.return_slot) == 0)
-		i++;
-	*differing = frame.return_slot[group->offsets[i]];
-	return false;
 }
 
 /* The cached stack, or NULL; `hash` then tells stack_cache_admit where to put it. */

@@ -9,7 +9,7 @@ struct resume_point {
 	node_id node;
 	uintptr_t bp;
 	uint32_t depth;
-	bool is_frame; /* false if its word is a saved frame pointer or stack pointer */
+	bool is_frame; /* false if its word is a saved register */
 	bool needs_bp; /* some frame from here up is found through `bp` */
 };
 
@@ -28,7 +28,8 @@ struct stack_walker {
 	struct stack_word *words;
 	struct resume_point *resume_points; /* one for each word */
 	size_t innermost;                   /* index of the last word; 0 when there are none */
-	struct stack_step *steps;           /* innermost first */
+	bool is_resumable; /* all its words are on the thread's own stack, in order of address */
+	struct stack_step *steps; /* innermost first */
 	size_t step_capacity;
 	uint32_t depth;     /* --depth */
 	bool checks_itself; /* --check-stacks */
