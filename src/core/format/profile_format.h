@@ -311,10 +311,11 @@ struct profile_moment {
 };
 
 enum profile_heap_flag {
-	PROFILE_HEAP_LIVE_VOID = 1 << 0,  /* frees were missed: live figures are invalid */
-	PROFILE_HEAP_EXITED = 1 << 1,     /* its process ended itself */
-	PROFILE_HEAP_ABANDONED = 1 << 2,  /* and ran no exit handlers */
-	PROFILE_HEAP_ONE_CHILD = 1 << 24, /* from this bit up, for writers: see heap/inherited.c */
+	PROFILE_HEAP_LIVE_VOID = 1 << 0,   /* frees were missed: live figures are invalid */
+	PROFILE_HEAP_EXITED = 1 << 1,      /* its process ended itself */
+	PROFILE_HEAP_ABANDONED = 1 << 2,   /* and ran no exit handlers */
+	PROFILE_HEAP_HAS_GARBAGE = 1 << 3, /* no last collection has freed its dead objects */
+	PROFILE_HEAP_ONE_CHILD = 1 << 24,  /* from this bit up, for writers: see heap/inherited.c */
 };
 
 #define PROFILE_MOMENTS 128

@@ -5,13 +5,29 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The innermost frame of a script that lies among native ones, or NULL. */
+static const char *mixed_name(const struct profile *profile, const struct names *names,
+			      uint32_t index)
+{
+	while (names->has_mixed_sites && index >= TOP_LIMIT) {
+		const struct stack_node node = profile_node(profile, index);
+
+		if (node.site != NO_INDEX && names->sites[node.site].role == SITE_MIXED)
+			return names->sites[node.site].frames[0].name;
+		index = node.parent;
+	}
+	return NULL;
+}
+
 /* As a selection charges it: the innermost frame that is no wrapper, or else the innermost. */
 static const char *charged_name(const struct profile *profile, const struct names *names,
 				const struct entry *entry, bool pass_wrappers)
 {
-	const char *innermost = NULL;
+	const char *innermost = mixed_name(profile, names, entry->node);
 	uint32_t index = entry->node;
 
+	if (innermost != NULL)
+		return innermost;
 	while (index >= TOP_LIMIT) {
 		const struct stack_node node = profile_node(profile, index);
 

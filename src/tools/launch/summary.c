@@ -6,6 +6,7 @@
 #include "launch/messages.h"
 #include "launch/suggest.h"
 #include "launch/top_keys.h"
+#include "symbolize/jit_hint.h"
 #include "util/xalloc.h"
 
 #define TOP_CALLERS 3
@@ -95,6 +96,7 @@ static void print_notes(const struct profile *profile, const struct names *names
 void summary_print(const struct profile *profile, const struct names *names,
 		   const struct launch *launch)
 {
+	AUTO(memory_release) char *jit = jit_hint(profile, &names->generated);
 	AUTO(memory_release) char *output = shell_quoted(launch->output);
 
 	print_series(profile, names);
@@ -102,6 +104,8 @@ void summary_print(const struct profile *profile, const struct names *names,
 	if (profile->options.wall)
 		print_message("note: the signal of --wall may have cut the program's sleeps short");
 	suggest_patch_sets(profile);
+	if (jit != NULL)
+		print_message("hint: %s", jit);
 	print_message("%s %s; next, type:", profile->running ? "still writing" : "wrote", output);
 	print_continuation("%s --top %s%s%s", launch->report_command,
 			   top_keys_are_wanted(profile) ? "--by=key " : "",

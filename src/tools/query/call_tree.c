@@ -73,7 +73,7 @@ uint32_t call_tree_function(struct call_tree *tree, const struct named_frame *fr
 
 	if (index >= fresh)
 		APPEND(selection->functions, selection->function_count) = (struct function){
-			frame->name, frame->symbol, frame->file, module, is_wrapper, false};
+			frame->name, frame->symbol, frame->file, module, is_wrapper, false, false};
 	if (selection->functions[index].file[0] == '\0')
 		selection->functions[index].file = frame->file;
 	return index;
@@ -91,8 +91,8 @@ static const char *label_with_line(struct call_tree *tree, const struct named_fr
 	return label;
 }
 
-uint32_t call_tree_frame(struct call_tree *tree, const struct named_frame *frame,
-			 const char *module)
+static uint32_t frame_of(struct call_tree *tree, const struct named_frame *frame,
+			 const char *module, uint32_t function)
 {
 	struct selection *selection = tree->selection;
 	const bool by_line = selection->filter.lines && frame->file[0] != '\0';
@@ -101,7 +101,7 @@ uint32_t call_tree_frame(struct call_tree *tree, const struct named_frame *frame
 		.file = frame->file,
 		.module = module,
 		.line = by_line ? frame->line : 0,
-		.function = call_tree_function(tree, frame, module),
+		.function = function,
 	};
 	const uint32_t fresh = selection->frame_count;
 	uint64_t origin = by_line ? (uintptr_t)frame->file : 0;
@@ -118,6 +118,46 @@ uint32_t call_tree_frame(struct call_tree *tree, const struct named_frame *frame
 		added.label = label_with_line(tree, frame);
 	APPEND(selection->frames, selection->frame_count) = added;
 	return index;
+}
+
+uint32_t call_tree_frame(struct call_tree *tree, const struct named_frame *frame,
+			 const char *module)
+{
+	return frame_of(tree, frame, module, call_tree_function(tree, frame, module));
+}
+
+/* Many of a script's functions share a name. Folders are left out, since they vary with --base. */
+uint32_t call_tree_mixed_frame(struct call_tree *tree, const struct named_frame *frame,
+			       const char *module)
+{
+	struct selection *selection = tree->selection;
+	const char *file = string_intern(symbolizer_strings(selection->inputs->symbolizer),
+					 script_file_name(frame->file));
+	const uint32_t fresh = selection->function_count;
+	const uint32_t index =
+		map_intern(&tree->functions, (uintptr_t)frame->name, (uintptr_t)file, fresh);
+
+	if (index >= fresh)
+		APPEND(selection->functions, selection->function_count) = (struct function){
+			frame->name, frame->symbol, frame->file, module, .is_mixed = true};
+	tree->has_mixed = true;
+	return frame_of(tree, frame, module, index);
+}
+
+uint32_t call_tree_frame_at_caller(struct call_tree *tree, uint32_t frame, uint32_t caller)
+{
+	const struct selection *selection = tree->selection;
+
+	if (caller == ROOT_NODE || selection->frames[selection->nodes[caller].frame].line == 0)
+		return frame;
+	const struct frame *place = &selection->frames[selection->nodes[caller].frame];
+	const uint32_t index = selection->frames[frame].function;
+	const struct function *function = &selection->functions[index];
+
+	return frame_of(tree,
+			&(struct named_frame){
+				.name = function->name, .file = place->file, .line = place->line},
+			function->module, index);
 }
 
 uint32_t call_tree_mark(struct call_tree *tree, const char *name)
@@ -177,8 +217,9 @@ static const struct function *function_at(const struct selection *selection, uin
 	return &selection->functions[selection->frames[selection->nodes[node].frame].function];
 }
 
-static uint32_t charged_node(const struct selection *selection, uint32_t caller, uint32_t leaf)
+static uint32_t charged_node(const struct call_tree *tree, uint32_t caller, uint32_t leaf)
 {
+	const struct selection *selection = tree->selection;
 	const bool is_group =
 		selection->filter.by != GROUP_NONE && selection->nodes[caller].parent == ROOT_NODE;
 	/* Where every function is timed, a function's flat time is its own. */
@@ -187,6 +228,11 @@ static uint32_t charged_node(const struct selection *selection, uint32_t caller,
 
 	if (caller == ROOT_NODE || is_group || own_time)
 		return leaf;
+	for (uint32_t at = caller;
+	     tree->has_mixed && !selection->filter.no_wrappers && at != ROOT_NODE;
+	     at = selection->nodes[at].parent)
+		if (function_at(selection, at)->is_mixed)
+			return at;
 	while (node != ROOT_NODE && function_at(selection, node)->is_wrapper)
 		node = selection->nodes[node].parent;
 	return node == ROOT_NODE || function_at(selection, node)->is_mark ? caller : node;
@@ -234,9 +280,8 @@ uint32_t call_tree_stack(struct call_tree *tree, uint32_t caller, uint32_t leaf,
 					      (uint32_t)tree->stack_labels.count),
 				   fresh);
 	if (index == fresh)
-		add_stack(selection, (struct stack){{charged_node(selection, caller, leaf), leaf},
-						    probe,
-						    thread,
-						    key});
+		add_stack(selection,
+			  (struct stack){
+				  {charged_node(tree, caller, leaf), leaf}, probe, thread, key});
 	return index;
 }

@@ -11,6 +11,7 @@ struct call_tree {
 	struct map further_children; /* (parent, frame), for those after a parent's first few */
 	struct map threads, stack_labels;
 	size_t label_bytes;
+	bool has_mixed;
 	uint32_t *first_stack; /* by node */
 };
 
@@ -21,6 +22,13 @@ uint32_t call_tree_function(struct call_tree *tree, const struct named_frame *fr
 			    const char *module);
 uint32_t call_tree_frame(struct call_tree *tree, const struct named_frame *frame,
 			 const char *module);
+
+/* The frame of a SITE_MIXED. */
+uint32_t call_tree_mixed_frame(struct call_tree *tree, const struct named_frame *frame,
+			       const char *module);
+
+/* By line, a SITE_CORE_METHOD's frame at the line that calls it, as in Ruby's backtraces. */
+uint32_t call_tree_frame_at_caller(struct call_tree *tree, uint32_t frame, uint32_t caller);
 
 /* The frame for a label that is no function, such as [cut]. `name` must be interned. */
 uint32_t call_tree_mark(struct call_tree *tree, const char *name);

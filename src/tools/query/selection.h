@@ -18,7 +18,8 @@ struct function {
 	const char *file;   /* empty if unknown */
 	const char *module; /* a path, or empty */
 	bool is_wrapper;
-	bool is_mark; /* no function: [cut], [thread 12 io] and the like */
+	bool is_mark;  /* no function: [cut], [thread 12 io] and the like */
+	bool is_mixed; /* of SITE_MIXED. Those of one name are told apart by their file's */
 };
 
 /* A function; under `lines`, one line of one. Some frames may be in no stack. */

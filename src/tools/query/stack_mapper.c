@@ -124,11 +124,10 @@ static uint32_t map_group(struct stack_mapper *mapper, const struct entry *entry
 
 static uint32_t map_site(struct stack_mapper *mapper, uint32_t parent, uint32_t index)
 {
+	const struct named_site *place = &mapper->input->names.sites[index];
 	struct mapped_site *site = &mapper->sites[index];
 
 	if (!site->listed) {
-		const struct named_site *place = &mapper->input->names.sites[index];
-
 		site->first = (uint32_t)mapper->site_frame_count;
 		for (size_t i = place->frame_count; i-- > 0;)
 			if (!frame_filter_hides(mapper->frame_filter,
@@ -136,14 +135,19 @@ static uint32_t map_site(struct stack_mapper *mapper, uint32_t parent, uint32_t 
 								   &place->frames[i],
 								   place->module)))
 				APPEND(mapper->site_frames, mapper->site_frame_count) =
-					call_tree_frame(mapper->tree, &place->frames[i],
-							place->module);
+					(place->role == SITE_MIXED ? call_tree_mixed_frame
+								   : call_tree_frame)(
+						mapper->tree, &place->frames[i], place->module);
 		site->count = (uint32_t)mapper->site_frame_count - site->first;
 		site->listed = true;
 	}
-	for (size_t i = 0; i < site->count; i++)
-		parent =
-			call_tree_child(mapper->tree, parent, mapper->site_frames[site->first + i]);
+	for (size_t i = 0; i < site->count; i++) {
+		uint32_t frame = mapper->site_frames[site->first + i];
+
+		if (place->role == SITE_CORE_METHOD)
+			frame = call_tree_frame_at_caller(mapper->tree, frame, parent);
+		parent = call_tree_child(mapper->tree, parent, frame);
+	}
 	return parent;
 }
 

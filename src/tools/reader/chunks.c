@@ -13,6 +13,7 @@ static const uint32_t item_sizes[] = {
 	[PROFILE_CHUNK_TIMES] = sizeof(struct profile_times),
 	[PROFILE_CHUNK_ALLOCATIONS] = sizeof(struct profile_allocations),
 	[PROFILE_CHUNK_NAMES] = 1,
+	[PROFILE_CHUNK_CODE_NAMES] = 1,
 	[PROFILE_CHUNK_LATENCIES] = sizeof(struct profile_latencies),
 	[PROFILE_CHUNK_SLOWEST] = sizeof(struct profile_slow_call),
 };
@@ -32,6 +33,8 @@ static struct chunk_list *list_for(struct profile_index *index, uint32_t type)
 		return &index->counters;
 	case PROFILE_CHUNK_NAMES:
 		return &index->names;
+	case PROFILE_CHUNK_CODE_NAMES:
+		return &index->code_names;
 	case PROFILE_CHUNK_LATENCIES:
 	case PROFILE_CHUNK_SLOWEST:
 		return &index->durations;
@@ -126,8 +129,9 @@ void chunks_find(struct profile *profile, bool all)
 {
 	struct profile_index *index = profile->index;
 	/* Writers publish in the opposite order, so all that a counter refers to is found. */
-	struct chunk_list *const lists[] = {&index->names, &index->durations, &index->counters,
-					    &index->nodes, &index->sites,     &index->records};
+	struct chunk_list *const lists[] = {&index->names,    &index->code_names, &index->durations,
+					    &index->counters, &index->nodes,      &index->sites,
+					    &index->records};
 
 	index->chunk_at = NEW_ARRAY(uint32_t, index->size / PROFILE_UNIT + 1);
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
@@ -207,7 +211,9 @@ struct site profile_site(const struct profile *profile, uint32_t index)
 	struct profile_site stored;
 
 	chunk_read(profile->index, chunk, index - chunk->first, &stored, sizeof(stored));
-	if (stored.kind == PROFILE_SITE_MIXED)
+	const bool is_mixed = stored.kind == PROFILE_SITE_MIXED;
+
+	if (is_mixed)
 		stored.kind = PROFILE_SITE_SCRIPT;
 	const bool is_script = stored.kind == PROFILE_SITE_SCRIPT;
 
@@ -219,6 +225,7 @@ struct site profile_site(const struct profile *profile, uint32_t index)
 						: PROFILE_RECORD_MODULE,
 				      stored.owner),
 		.address = stored.address,
+		.is_mixed = is_mixed,
 	};
 }
 

@@ -278,12 +278,29 @@ static void explain_set(struct profile *profile, const struct rule *first)
 			has_hit(profile, heap, false) ? " that allocates" : "", cause);
 }
 
+static void explain_garbage(struct profile *profile)
+{
+	for (size_t i = 0; i < profile->heap_count; i++) {
+		const struct process_heap *heap = &profile->heaps[i];
+
+		if ((heap->record.flags & (PROFILE_HEAP_HAS_GARBAGE | PROFILE_HEAP_LIVE_VOID)) ==
+		    PROFILE_HEAP_HAS_GARBAGE)
+			profile_add_note(
+				profile, PROFILE_NOTE_WARNING,
+				"the live objects of heap %s include garbage: a process ran no "
+				"last "
+				"collection, as when it is killed, calls exit! or is still running",
+				heap->name);
+	}
+}
+
 void heap_checks_explain(struct profile *profile)
 {
 	const struct options *options = &profile->options;
 	AUTO(map_deinit) struct map seen = {0};
 
 	explain_faults(profile);
+	explain_garbage(profile);
 	/* Otherwise the note that a rule matched may be among what was lost. */
 	if (profile->header.lost[PROFILE_LOST_RECORD] > 0 || profile->index->missing_bytes > 0)
 		return;

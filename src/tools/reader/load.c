@@ -122,7 +122,8 @@ bool profile_init_outline(struct profile *profile, const char *path, struct erro
 static void free_index(struct profile_index *index)
 {
 	struct chunk_list *const lists[] = {&index->counters, &index->nodes, &index->sites,
-					    &index->records,  &index->names, &index->durations};
+					    &index->records,  &index->names, &index->code_names,
+					    &index->durations};
 
 	for (size_t i = 0; i < COUNT_OF(lists); i++) {
 		free(lists[i]->chunks);

@@ -230,6 +230,7 @@ struct site {
 	enum profile_site_kind kind;
 	uint32_t owner; /* a module or a script frame, or NO_INDEX */
 	uint64_t address;
+	bool is_mixed; /* a PROFILE_SITE_MIXED, whose `kind` here is PROFILE_SITE_SCRIPT */
 };
 
 struct site profile_site(const struct profile *profile, uint32_t index);

@@ -104,9 +104,10 @@ static void write_gain(FILE *out, struct string_table *texts, const struct dso *
 			id.size > 0 ? "build id " : "no build id", build_id_text(id).text);
 }
 
-static bool store_one(struct symbolizer *symbolizer, const struct profile *profile, FILE *out,
+static bool store_one(struct symbolizer *symbolizer, const struct input *input, FILE *out,
 		      bool *has_unnamed, struct error *err)
 {
+	const struct profile *profile = &input->profile;
 	AUTO(memory_release) struct dso **dsos = symbolizer_dsos(symbolizer, profile);
 	AUTO(memory_release) struct symbol_gain *gains = count_gains(profile, dsos);
 	size_t changed = 0;
@@ -115,6 +116,9 @@ static bool store_one(struct symbolizer *symbolizer, const struct profile *profi
 		changed += gains[i].changed;
 	if (changed > 0 && !symbol_cache_store(symbolizer, profile, err))
 		return false;
+	if (!generated_code_store(&input->names.generated, profile, err))
+		return false;
+	changed += input->names.generated.unstored;
 	for (size_t i = 0; i < profile->module_count; i++) {
 		write_gain(out, &symbolizer->strings, dsos[i], &gains[i]);
 		*has_unnamed |= gains[i].unnamed > 0;
@@ -134,8 +138,7 @@ bool store_names(const struct inputs *inputs, FILE *messages, struct error *err)
 	if (problem != NULL)
 		fprintf(messages, PREFIX "warning: %s\n", problem);
 	for (size_t i = 0; i < inputs->count - inputs->has_base; i++)
-		if (!store_one(inputs->symbolizer, &inputs->files[i].profile, messages,
-			       &has_unnamed, err))
+		if (!store_one(inputs->symbolizer, &inputs->files[i], messages, &has_unnamed, err))
 			return false;
 	if (has_unnamed)
 		fprintf(messages,

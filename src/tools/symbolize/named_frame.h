@@ -21,6 +21,21 @@ static inline bool name_is_address(const char *name)
 	return name[0] == '0' && name[1] == 'x' && __builtin_strchr(name, '@') != NULL;
 }
 
+/* The end of a script's path that tells it from others: a package's file needs its folder too. */
+static inline const char *script_file_name(const char *path)
+{
+	const char *name = path;
+	const char *with_folder = path;
+
+	for (const char *at = path; *at != '\0'; at++) {
+		if (*at == '/') {
+			with_folder = name;
+			name = at + 1;
+		}
+	}
+	return name[0] == '_' && name[1] == '_' ? with_folder : name;
+}
+
 /* Whether the compiler also inlined a function somewhere. A probe misses the inlined calls. */
 enum inlined_copies {
 	INLINED_UNKNOWN, /* no debug information */

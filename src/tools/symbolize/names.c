@@ -9,6 +9,8 @@
 #include <string.h>
 
 #define MAX_LISTED 3
+/* How the files start of the core methods that are written in Ruby. */
+#define RUBY_CORE "<internal:"
 
 struct naming {
 	struct names *names;
@@ -72,7 +74,7 @@ static struct named_site single_frame(struct naming *naming, struct named_frame 
 	struct named_frame *copy = new_frames(naming, 1);
 
 	*copy = frame;
-	return (struct named_site){copy, 1, module};
+	return (struct named_site){copy, 1, module, SITE_ORDINARY};
 }
 
 static struct named_frame synthetic_frame(const struct naming *naming, const char *name,
@@ -120,7 +122,7 @@ static struct named_site name_native_site(struct naming *naming, struct site sit
 		frames[i] = lookup->frames[i];
 		frames[i].is_wrapper = is_wrapper(naming, &frames[i], dso);
 	}
-	return (struct named_site){frames, lookup->frame_count, dso->module.path};
+	return (struct named_site){frames, lookup->frame_count, dso->module.path, SITE_ORDINARY};
 }
 
 static struct named_frame script_frame(struct naming *naming, uint32_t index)
@@ -139,15 +141,43 @@ static struct named_site name_site(struct naming *naming, uint32_t number)
 	const bool is_script = site.kind == PROFILE_SITE_SCRIPT;
 
 	if (site.owner == NO_INDEX)
-		return single_frame(
-			naming, synthetic_frame(naming, is_script ? "" : "[generated code]", "", 0),
-			naming->empty);
+		return single_frame(naming,
+				    synthetic_frame(naming, is_script ? "" : GENERATED_CODE, "", 0),
+				    naming->empty);
 	if (!is_script)
 		return name_native_site(naming, site, number);
 	struct named_frame frame = script_frame(naming, site.owner);
 
 	frame.line = (uint32_t)site.address;
-	return single_frame(naming, frame, naming->empty);
+
+	struct named_site named = single_frame(naming, frame, naming->empty);
+
+	if (site.is_mixed)
+		named.role = SITE_MIXED;
+	else if (frame.file[0] == '\0' || strncmp(frame.file, RUBY_CORE, strlen(RUBY_CORE)) == 0)
+		named.role = SITE_CORE_METHOD;
+	naming->names->has_mixed_sites |= site.is_mixed;
+	return named;
+}
+
+/* As their module they keep the name that they had, so that filters on it still match. */
+static void name_generated_code(struct naming *naming)
+{
+	struct string_table *texts = &naming->symbolizer->strings;
+	struct generated_code *code = &naming->names->generated;
+
+	generated_code_init(code, naming->profile, naming->symbolizer->search.options.sysroot,
+			    texts);
+	for (size_t i = 0; i < code->warning_count; i++)
+		warn(naming, code->warnings[i]);
+	for (size_t i = 0; i < code->count; i++) {
+		const struct code_name name = code->sites[i].name;
+
+		if (name.name != NULL)
+			naming->names->sites[code->sites[i].site] = single_frame(
+				naming, synthetic_frame(naming, name.name, name.file, name.line),
+				string_intern(texts, GENERATED_CODE));
+	}
 }
 
 static struct named_probe name_native_probe(struct naming *naming, const struct probe *probe)
@@ -257,6 +287,7 @@ void names_init(struct names *names, struct symbolizer *symbolizer, const struct
 	warn_of_refusals(&naming);
 	for (uint32_t i = 0; i < profile->site_count; i++)
 		names->sites[i] = name_site(&naming, i);
+	name_generated_code(&naming);
 	warn_of_inlined_copies(&naming);
 	warn_of_unread(&naming);
 	for (size_t i = 0; i < profile->module_count; i++)
@@ -273,6 +304,7 @@ void names_deinit(struct names *names)
 	free(names->sites);
 	free(names->probes);
 	free((void *)names->warnings);
+	generated_code_deinit(&names->generated);
 	arena_deinit(&names->arena);
 	*names = (struct names){0};
 }

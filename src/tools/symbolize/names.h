@@ -4,13 +4,21 @@
  */
 #pragma once
 
+#include "symbolize/generated_code.h"
 #include "symbolize/symbolizer.h"
+
+enum site_role {
+	SITE_ORDINARY,
+	SITE_MIXED,       /* a script's frame, which is charged with the native frames beneath it */
+	SITE_CORE_METHOD, /* a script's call of a method that has no source to show */
+};
 
 /* The frames at one address, innermost inlined function first. There is at least one. */
 struct named_site {
 	const struct named_frame *frames;
 	uint32_t frame_count;
 	const char *module; /* a path, or empty */
+	enum site_role role;
 };
 
 struct named_probe {
@@ -25,6 +33,8 @@ struct names {
 	const char **warnings;      /* refused probes, changed or missing files, inlined copies */
 	size_t warning_count;
 	bool files_missing; /* a file is gone or changed, so its functions are addresses */
+	bool has_mixed_sites;
+	struct generated_code generated;
 	struct arena arena;
 };
 

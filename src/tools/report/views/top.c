@@ -36,6 +36,17 @@ static bool is_padding(const struct top *top, const struct row *row)
 	       (!top->request.by_cum || is_startup(top, row->frame));
 }
 
+/* A script's function is followed by its file, since many share a name. Free the result. */
+static char *row_label(const struct selection *selection, uint32_t index)
+{
+	const struct frame *frame = &selection->frames[index];
+	const bool shows_file = selection->functions[frame->function].is_mixed &&
+				!selection->filter.lines && frame->file[0] != '\0';
+
+	return shows_file ? memory_format("%s (%s)", frame->label, script_file_name(frame->file))
+			  : memory_format("%s", frame->label);
+}
+
 static void write_flat_table(const struct top *top)
 {
 	static const char *const titles[] = {"flat", "flat%", "sum%", "cum", "cum%"};
@@ -60,7 +71,10 @@ static void write_flat_table(const struct top *top)
 		line_percent(&line, selection, metric, sum);
 		line_value(&line, selection, metric, row->cum);
 		line_percent(&line, selection, metric, row->cum);
-		line_end(&line, 0, selection->frames[row->frame].label);
+
+		AUTO(memory_release) char *label = row_label(selection, row->frame);
+
+		line_end(&line, 0, label);
 	}
 	write_rest(top, top->table.row_count, shown);
 }
