@@ -128,7 +128,7 @@ module Trapprof
         path = File.join(directory, "request.tprof")
         record(path, options) { requests.each { serve(_1) } }
         # The server's other threads were recorded too, with their requests.
-        [type, report(*arguments, "--thread=#{Thread.current.native_thread_id}", path)]
+        [type, report(*arguments, "--thread=#{Trapprof.thread_id}", path)]
       end
     end
 

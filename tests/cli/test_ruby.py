@@ -5,7 +5,7 @@ import os
 import re
 
 import pytest
-from harness import LIBRARY, PROGRAMS, REPORT, ROOT, Profile, build, missing, need, record, run
+from harness import LIBRARY, PROGRAMS, REPORT, ROOT, Profile, build, conda, missing, need, record, run
 
 SCRIPTS = PROGRAMS / "ruby"
 JOBS = ["shop.rb", "rdoc_job.rb"]
@@ -181,6 +181,85 @@ def test_our_reading_of_the_frames_agrees_with_rubys(ruby, tmp_path, script):
 
     assert summary["totals"]["count"] > 0
     assert not any("--check-stacks" in warning for warning in summary["warnings"])
+
+
+@pytest.fixture(params=["usual", "4.0"])
+def each_ruby(request, ruby):
+    return ruby if request.param == "usual" else conda("ruby-4.0") / "bin" / "ruby"
+
+
+def by_root(profile, *filters):
+    found = {}
+    for stack, count in profile.folded(*filters).items():
+        found[stack[0]] = found.get(stack[0], 0) + count
+    return found
+
+
+def test_objects_by_class(each_ruby, tmp_path):
+    profile = record(tmp_path, each_ruby, SCRIPTS / "classes.rb")
+
+    ours = by_root(profile, "--by=key", "--focus=^Object#work$")
+    expected = json.loads(profile.done.stdout)
+    assert len(expected) > 300
+    assert {name: ours.get(f"[key {name}]") for name in expected} == expected
+    assert ours["[key #<Class>]"] == 1 and ours["[key (internal)]"] > 0
+    assert sum(ours.values()) == profile.json("--focus=^Object#work$")["totals"]["count"]
+
+
+def test_retained_objects_by_class_and_garbage_after_exit_bang(each_ruby, tmp_path):
+    script = "Kept = Struct.new(:a); $kept = Array.new(100) { Kept.new }; 900.times { Kept.new }"
+    ended = record(tmp_path, each_ruby, "-e", script)
+    cut_short = record(tmp_path, each_ruby, "-e", f"{script}; exit!(0)", name="cut.tprof")
+
+    assert 100 <= by_root(ended, "--by=key", "--metric=live_count")["[key Kept]"] < 105
+    assert "garbage" not in ended.report("--leaks").partition("\n\n")[0]
+    assert re.search("^Warning: .*include garbage", cut_short.report("--leaks"), re.MULTILINE)
+
+
+@pytest.mark.parametrize("jit", [False, True])
+def test_objects_of_core_methods_and_compiled_code_have_lines(each_ruby, tmp_path, jit):
+    flags = ["--yjit", "--yjit-call-threshold=1"] * jit
+    if jit and run([each_ruby, *flags, "-e", "RubyVM::YJIT"], status=None).returncode != 0:
+        pytest.skip("this Ruby was built without YJIT")
+    script = ["class Order; end", "def one = Order.new", "def two = 1.5.to_s", "def three = [self]"]
+    (tmp_path / "p.rb").write_text("\n".join([*script, "3000.times { one; two; three }"]))
+    profile = record(tmp_path, "--check-stacks", each_ruby, *flags, "p.rb")
+
+    for line, key in (2, "Order"), (3, "String"), (4, "Array"):
+        text = profile.report("--text", "--lines", f"--key={key}")
+        assert sum(map(int, re.findall(rf"(?m)^ *(\d+) .*p.rb:{line}$", text))) == 3000
+    assert profile.json()["warnings"] == []
+
+
+def test_threads_that_reuse_a_native_one_keep_their_figures(each_ruby, tmp_path):
+    profile = record(tmp_path, each_ruby, SCRIPTS / "threads.rb", "in_turn")
+
+    for name, count in ("alpha", 1000), ("beta", 2000), ("gamma", 3000):
+        assert profile.json("--key=Order", f"--thread={name}")["totals"]["count"] == count
+
+
+def test_threads_that_share_a_native_one_keep_their_figures(tmp_path):
+    command = [conda("ruby-4.0") / "bin" / "ruby", SCRIPTS / "threads.rb", "together"]
+    profile = record(tmp_path, "--objects", "--calls", "--time", *command, env={"RUBY_MN_THREADS": 1})
+
+    totals = {probe["function"]: probe["total_ns"] for probe in profile.json("--series=calls")["probes"]}
+    for name, count in ("alpha", 1000), ("beta", 2000), ("gamma", 3000):
+        objects = profile.json("--heap=ruby", "--key=Order", f"--thread={name}")
+        assert objects["totals"]["count"] == count
+        assert totals[f"Object#{name}"] >= own_figures(profile)[name] * 0.5
+    assert profile.json()["warnings"] == []
+
+
+@pytest.mark.parametrize("job", ["gc_stat", "tracepoint"])
+def test_ruby_4_against_its_own_counters(tmp_path, job):
+    test = test_objects_equal_gc_stat if job == "gc_stat" else test_calls_match_tracepoint
+    test(conda("ruby-4.0") / "bin" / "ruby", tmp_path, "shop.rb")
+
+
+@pytest.mark.parametrize("hazard", ["threads", "fibers", "compaction", "ractors"])
+def test_ruby_4_runs_as_it_does_bare(tmp_path, hazard):
+    options = "--objects --cpu --wall --frequency=2000"
+    test_runs_as_it_does_bare(conda("ruby-4.0") / "bin" / "ruby", tmp_path, hazard, options)
 
 
 @pytest.mark.parametrize("threads", ["alone", "threaded"])

@@ -87,6 +87,8 @@ struct script_language {
 	/* `own_frame` is the method's, or 0 if it has none. */
 	void (*name_method)(struct script_id method, uintptr_t own_frame, struct script_name *name);
 	void (*name_type)(uintptr_t type, struct script_name *name);
+	/* Returns false if the class may yet get another name. */
+	bool (*name_class)(uintptr_t class, struct script_name *name);
 };
 
 /* NULL while no runtime is recording. */
@@ -112,8 +114,12 @@ void script_open_heap(const char *name);
 /* The same, for script_object_event. */
 void script_open_collected_heap(const char *name);
 
+#define SCRIPT_TYPES 32
+
 struct script_object {
-	uintptr_t address, type;
+	uintptr_t address;
+	uint8_t type;    /* below SCRIPT_TYPES; each is a probe */
+	uintptr_t class; /* its key */
 	size_t size;
 };
 
@@ -130,9 +136,12 @@ void script_complete_names(void);
 /* Objects have moved unseen, so live figures mean nothing from here on. */
 void script_void_live_figures(void);
 
+/* A last collection has run, so the objects that are live are those that the script retains. */
+void script_mark_collected(void);
+
 /*
  * A return is paired with its call by `method.second`, which must outlast generations.
- * `has_frame` if the method's own frame is on the stack already. `fiber` is 0 if unknown.
+ * `has_frame` if the method's own frame is on the stack already.
  */
 void script_call(const struct script_event *event, struct script_id method, bool has_frame,
 		 uintptr_t fiber);

@@ -6,6 +6,7 @@
 #include "script/script_names.h"
 #include "script/script_stack.h"
 #include "thread/thread_current.h"
+#include "writer/keys.h"
 #include "writer/shared_records.h"
 
 #include "base/hit_path.h"
@@ -14,6 +15,7 @@
 
 /* The action that frees are counted under. */
 static const struct action *collector;
+static struct key_table classes[SCRIPT_TYPES];
 
 ALWAYS_INLINE struct script_event begin(struct frame_cursor hook, void *details)
 {
@@ -96,22 +98,57 @@ static struct stack stack_for(struct thread_state *thread, const struct action *
 					    : PROFILE_ROOT_NO_STACK};
 }
 
-ALWAYS_INLINE void record_object(struct thread_state *thread, uintptr_t type,
-				 struct new_block block)
+/* Until script_mark_collected, which a process that is killed or skips its exit never reaches. */
+COLD static void join_heap_with_garbage(struct thread_state *thread)
 {
+	struct heap *heap = heap_of(thread, RUNTIME_HEAP);
+
+	if (heap != NULL)
+		heap->record->flags |= PROFILE_HEAP_HAS_GARBAGE;
+}
+
+COLD static profile_ref name_class(struct script_state *state, struct script_cache_entry *entry)
+{
+	const bool is_final = script_language->name_class(entry->id.first, &state->name);
+	size_t length = 0;
+
+	while (state->name.text[length] != '\0')
+		length++;
+
+	const profile_ref key = key_of_text(&classes[entry->id.second], state->name.text, length);
+
+	entry->value = is_final ? key : 0;
+	return key;
+}
+
+ALWAYS_INLINE profile_ref class_key(struct script_state *state, const struct script_object *object)
+{
+	struct script_cache_entry *entry =
+		script_cache(state, SCRIPT_CLASS, (struct script_id){object->class, object->type});
+
+	return LIKELY(entry->value != 0) ? (profile_ref)entry->value : name_class(state, entry);
+}
+
+ALWAYS_INLINE void record_object(struct thread_state *thread, const struct script_object *object)
+{
+	const struct new_block block = {object->address, object->size, 0};
 	const struct action *action =
-		action_of(thread->script, SCRIPT_TYPE, (struct script_id){type, 0}, false);
+		action_of(thread->script, SCRIPT_TYPE, (struct script_id){object->type, 0}, false);
 	struct stack_source source = {.kind = STACK_SKIPPED};
 
 	if (action == NULL)
 		return;
+	if (UNLIKELY(thread->heaps[RUNTIME_HEAP].heap == NULL))
+		join_heap_with_garbage(thread);
 	if (allocation_is_drawn(thread, action, block.size)) {
 		const struct heap *heap = thread->heaps[RUNTIME_HEAP].heap;
 
 		if (LIKELY(heap != NULL))
 			shadow_prefetch(heap->shadow, block.address);
-		source = (struct stack_source){STACK_KNOWN,
-					       .node = stack_for(thread, action, 0).node};
+		source.kind = STACK_KNOWN;
+		source.node = stack_for(thread, action, 0).node;
+		source.node =
+			cct_child(&thread->cct, source.node, class_key(thread->script, object));
 	}
 	(void)record_alloc(thread, action, block, source, ACCOUNT_SLOW);
 }
@@ -121,6 +158,8 @@ void script_open_collected_heap(const char *name)
 	struct script_name collector_name;
 
 	script_open_heap(name);
+	for (size_t i = 0; i < SCRIPT_TYPES; i++)
+		key_table_clear(&classes[i]);
 	script_name_set(&collector_name, "(collector)");
 	collector = script_names_action(&collector_name, RULE_FREE);
 }
@@ -147,19 +186,30 @@ void script_object_event(struct frame_cursor hook, script_object_reader *read, v
 	if (!read(details, &object))
 		record_death(event.thread, object.address);
 	else if (is_recording(&event))
-		record_object(event.thread, object.type,
-			      (struct new_block){object.address, object.size, 0});
+		record_object(event.thread, &object);
 	end(&event);
 }
 
-void script_void_live_figures(void)
+/* NULL if this process has none. */
+static struct profile_heap *heap_record(void)
 {
 	const struct process_state *process =
 		LOAD_ACQUIRE(session.is_on) ? LOAD_ACQUIRE(session.page->process) : NULL;
 	struct heap *heap = process != NULL ? LOAD_ACQUIRE(process->heaps[RUNTIME_HEAP]) : NULL;
 
-	if (heap != NULL)
-		heap->record->flags |= PROFILE_HEAP_LIVE_VOID;
+	return heap != NULL ? heap->record : NULL;
+}
+
+void script_void_live_figures(void)
+{
+	if (heap_record() != NULL)
+		heap_record()->flags |= PROFILE_HEAP_LIVE_VOID;
+}
+
+void script_mark_collected(void)
+{
+	if (heap_record() != NULL)
+		heap_record()->flags &= ~(uint32_t)PROFILE_HEAP_HAS_GARBAGE;
 }
 
 static void remove_calls(struct script_state *state, size_t first, size_t count)
@@ -218,7 +268,6 @@ void script_call(const struct script_event *event, struct script_id method, bool
 			has_frame);
 }
 
-/* A thread's first fiber is unknown until it is switched back to, so 0 may be any. */
 static bool find_call(const struct script_state *state, struct script_id method, uintptr_t fiber,
 		      size_t *index)
 {
@@ -228,7 +277,7 @@ static bool find_call(const struct script_state *state, struct script_id method,
 		if (call->fiber == fiber && call->method.second == method.second)
 			return true;
 	}
-	return fiber != 0 && find_call(state, method, 0, index);
+	return false;
 }
 
 void script_return(const struct script_event *event, struct script_id method, uintptr_t fiber)

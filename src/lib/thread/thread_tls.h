@@ -5,6 +5,24 @@
 
 #pragma weak getauxval
 
+/* --cpu and --wall; and whether the collector was idle, marking or sweeping. */
+#define POSTPONED_TIMERS 2
+#define POSTPONED_PHASES 3
+
+/* Periods of one timer that wait until the interpreter's frames are fit to read. */
+struct postponed_samples {
+	uint32_t run;
+	uint32_t probe;
+	uint32_t weights[POSTPONED_PHASES];
+};
+
+/* A native thread's own part of `thread_tls`, while it runs a thread of script/user_threads.h. */
+struct native_thread {
+	struct thread_state *own;
+	const struct process_state *process;
+	uint32_t tid;
+};
+
 struct thread_tls {
 	struct thread_state *ready; /* `own`, or NULL while hits must call thread_current_slow */
 	uint32_t generation;        /* the session's, when `ready` was set */
@@ -16,6 +34,10 @@ struct thread_tls {
 	/* The last exec that was tried on this thread's stack, which a vfork child borrows. */
 	const struct agent_state *exec_agent;
 	uint32_t exec_record;
+	uint32_t user_thread_id; /* 0 while it runs none */
+	struct native_thread native;
+	struct postponed_samples postponed[POSTPONED_TIMERS];
+	uint32_t postponed_phase; /* of the sample that is being taken */
 	enum bus_mask bus_mask;
 	void *signal_stack; /* the one that the sampler gave this thread, if any */
 };

@@ -38,7 +38,7 @@ end
 
 def ractors
   Warning[:experimental] = false
-  garbage(1000) + Array.new(2) { Ractor.new { garbage(100_000) } }.sum(&:take) + garbage(1000)
+  garbage(1000) + Array.new(2) { Ractor.new { garbage(100_000) } }.sum { _1.respond_to?(:value) ? _1.value : _1.take } + garbage(1000)
 end
 
 def recursion(depth = 2000) = depth == 0 ? garbage(10) : recursion(depth - 1) + 1

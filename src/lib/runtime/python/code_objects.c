@@ -1,6 +1,6 @@
 #include "runtime/python/code_objects.h"
 
-#include "runtime/python/line_table.h"
+#include "runtime/python/code_lines.h"
 
 #include "base/hit_path.h"
 

@@ -2,12 +2,12 @@
 
 #include "runtime/ruby/libruby.h"
 #include "thread/ignore.h"
+#include "thread/thread_tls.h"
 #include "writer/shared_records.h"
 
 uint32_t ruby_generation;
 
-static THREAD_LOCAL bool is_collecting_here;
-static bool is_running;
+static const struct thread_tls *collecting_thread; /* NULL while none is */
 static bool is_sweeping;
 static bool has_marked;
 static bool is_settling;
@@ -56,8 +56,7 @@ static void on_event(ruby_value data, struct ruby_trace *trace)
 	(void)data;
 	switch (ruby.rb_tracearg_event_flag(trace)) {
 	case RUBY_GC_ENTER:
-		STORE_RELEASE(is_running, true);
-		is_collecting_here = true;
+		STORE_RELEASE(collecting_thread, this_thread());
 		script_complete_names();
 		break;
 	case RUBY_GC_START:
@@ -77,8 +76,7 @@ static void on_event(ruby_value data, struct ruby_trace *trace)
 			check_for_moves();
 		}
 		has_marked = false;
-		is_collecting_here = false;
-		STORE_RELEASE(is_running, false);
+		STORE_RELEASE(collecting_thread, NULL);
 	}
 }
 
@@ -99,14 +97,14 @@ void ruby_collector_unwatch(void)
 
 enum ruby_pseudo_frame ruby_collector_phase(void)
 {
-	if (!is_collecting_here)
+	if (LOAD_ACQUIRE(collecting_thread) != this_thread())
 		return RUBY_NO_FRAME;
 	return is_sweeping ? RUBY_SWEEPING : RUBY_MARKING;
 }
 
 bool ruby_collector_is_running(void)
 {
-	return LOAD_ACQUIRE(is_running);
+	return LOAD_ACQUIRE(collecting_thread) != NULL;
 }
 
 void ruby_collector_settle(void)
@@ -114,4 +112,5 @@ void ruby_collector_settle(void)
 	is_settling = true;
 	ruby.rb_gc();
 	is_settling = false;
+	script_mark_collected();
 }

@@ -1,15 +1,14 @@
 #include "runtime/ruby/events.h"
 
 #include "runtime/ruby/collector.h"
-#include "runtime/ruby/libruby.h"
+#include "runtime/ruby/frames.h"
 #include "thread/ignore.h"
 #include "writer/shared_records.h"
 
 #define FIXED_SLOT_BYTES (5 * WORD_BYTES)
 
-static THREAD_LOCAL ruby_value current_fiber;
 static bool watches_objects, watches_calls;
-static THREAD_LOCAL bool hears_calls;
+static bool hears_calls;
 
 static size_t slot_size(ruby_value value)
 {
@@ -22,7 +21,12 @@ static bool read_object(void *trace, struct script_object *object)
 	object->address = ruby.rb_tracearg_object(trace);
 	if (ruby.rb_tracearg_event_flag(trace) == RUBY_FREE_OBJECT)
 		return false;
-	object->type = ((const struct ruby_object *)object->address)->flags & RUBY_TYPE_MASK;
+
+	const struct ruby_object *head = (const struct ruby_object *)object->address;
+
+	object->type = head->flags & RUBY_TYPE_MASK;
+	/* An internal object keeps something else in that word. */
+	object->class = object->type < RUBY_INTERNAL ? head->class : RUBY_INTERNAL;
 	object->size = slot_size(object->address);
 	return true;
 }
@@ -46,19 +50,16 @@ static void on_method(ruby_value data, struct ruby_trace *trace)
 
 	(void)data;
 	hears_calls = true;
-	if (kind == RUBY_FIBER_SWITCH)
-		current_fiber = ruby.rb_fiber_current();
-	else if (kind == RUBY_CALL || kind == RUBY_C_CALL)
-		script_call(&event, method_of(trace), kind == RUBY_CALL, current_fiber);
+	if (kind == RUBY_CALL || kind == RUBY_C_CALL)
+		script_call(&event, method_of(trace), kind == RUBY_CALL, ruby_fiber_of(trace));
 	else
-		script_return(&event, method_of(trace), current_fiber);
+		script_return(&event, method_of(trace), ruby_fiber_of(trace));
 	script_event_end(&event);
 }
 
 void ruby_events_watch(const struct options *options)
 {
-	const uint32_t returns =
-		options->time ? RUBY_RETURN | RUBY_C_RETURN | RUBY_FIBER_SWITCH : 0;
+	const uint32_t returns = options->time ? RUBY_RETURN | RUBY_C_RETURN : 0;
 
 	watches_objects = options->objects;
 	watches_calls = options->calls;

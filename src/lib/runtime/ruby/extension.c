@@ -6,8 +6,10 @@
 
 #include "instrument/instrument.h"
 #include "modules/loaded.h"
+#include "os/syscall.h"
 #include "runtime/ruby/libruby.h"
 #include "runtime/ruby/ruby.h"
+#include "thread/thread_tls.h"
 
 EXPORTED void Init_libtrapprof(void); /* NOLINT(readability-identifier-naming): Ruby's choice */
 
@@ -34,6 +36,14 @@ static ruby_value error(ruby_value self)
 {
 	(void)self;
 	return ruby.rb_str_new_cstr(trapprof_error());
+}
+
+static ruby_value thread_id(ruby_value self)
+{
+	const uint32_t id = this_thread()->user_thread_id;
+
+	(void)self;
+	return ruby_from_int(id != 0 ? (int)id : (int)SYS(gettid));
 }
 
 #define FORWARD(name)                                                                              \
@@ -70,7 +80,7 @@ void Init_libtrapprof(void)
 		{"native_start", start, 2},           {"native_stop", stop, 0},
 		{"native_error", error, 0},           {"native_running", forward_running, 0},
 		{"native_sample", forward_sample, 0}, {"native_pause", forward_pause, 0},
-		{"native_resume", forward_resume, 0},
+		{"native_resume", forward_resume, 0}, {"thread_id", thread_id, 0},
 	};
 
 	if (!find_ruby())

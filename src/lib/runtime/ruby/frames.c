@@ -7,14 +7,14 @@
 #define POSITIONS 2048
 #define UNREADABLE SIZE_MAX
 
-/* None of these layouts is public. They are those of Ruby 3.1 to 3.4. */
+/* None of these layouts is public. They are those of Ruby 3.1 to 4.0. */
 struct vm_frame {
 	uintptr_t pc;
 	const ruby_value *sp;
 	ruby_value code;
 	ruby_value self;
 	const ruby_value *scope;
-	/* Two or three more words; the last is set while compiled code runs the frame. */
+	/* Two or three more words. */
 };
 
 struct vm_context {
@@ -64,7 +64,7 @@ static uintptr_t keys[OPTIONS_MAX_DEPTH + 2];
 
 void ruby_frames_init(bool checks_always)
 {
-	frame_words = ruby.minor <= 2 ? 8 : 7;
+	frame_words = ruby.major == 3 && ruby.minor <= 2 ? 8 : 7;
 	is_always_checked = checks_always;
 	/* Code may have been freed while no hook watched the collector. */
 	ruby_generation++;
@@ -109,9 +109,7 @@ ALWAYS_INLINE size_t read_frames(const struct vm_context *context, uintptr_t *fr
 	if (at < context->stack || at >= end || (uint32_t)(end - at) % (uint32_t)step != 0)
 		return UNREADABLE;
 	end -= way == WITHOUT_OUTERMOST ? step : 0;
-	/* Ruby may give no line for the innermost frame while compiled code runs it. */
-	for (uintptr_t mark = at[step - 1] != 0; at < end && count < capacity;
-	     at += step, mark = 0) {
+	for (; at < end && count < capacity; at += step) {
 		const struct vm_frame *frame = (const struct vm_frame *)at;
 		const struct ruby_method_entry *method = method_of(frame->scope);
 
@@ -125,7 +123,7 @@ ALWAYS_INLINE size_t read_frames(const struct vm_context *context, uintptr_t *fr
 		/* Versions differ on whether to show these. */
 		if (UNLIKELY(frame->pc == 0))
 			return UNREADABLE;
-		const uintptr_t key = frame->pc | mark;
+		const uintptr_t key = frame->pc;
 		const struct position *position = position_for(key);
 
 		if (UNLIKELY(position->key != key || position->generation != generation))
@@ -139,7 +137,15 @@ ALWAYS_INLINE size_t read_frames(const struct vm_context *context, uintptr_t *fr
 
 static size_t ask_ruby(uintptr_t *frames, int *lines, size_t capacity)
 {
-	return (size_t)ruby.rb_profile_frames(0, (int)capacity, frames, lines);
+	const size_t count = (size_t)ruby.rb_profile_frames(0, (int)capacity, frames, lines);
+
+	/*
+	 * It gives no line for the innermost frame while compiled code runs it, since the position
+	 * may be stale in a signal handler. Before an event, that code has stored it.
+	 */
+	if (count > 0 && lines[0] == 0 && ruby_is_true(ruby.rb_profile_frame_path(frames[0])))
+		lines[0] = ruby.rb_sourceline();
+	return count;
 }
 
 /* False if it had another line for that position. */
@@ -176,6 +182,11 @@ NOINLINE static size_t compare_with_ruby(uintptr_t *frames, int *lines, size_t c
 		record_note(PROFILE_NOTE_WARNING,
 			    "--check-stacks: our reading of Ruby's frames and its own differ");
 	return true_count;
+}
+
+uintptr_t ruby_fiber_of(const struct ruby_trace *trace)
+{
+	return (uintptr_t)trace->context;
 }
 
 size_t ruby_frames_read(void *trace, uintptr_t *frames, int *lines, size_t capacity)

@@ -10,4 +10,7 @@
 /* With `checks_always`, every stack is compared with Ruby's, and giving up leaves a warning. */
 void ruby_frames_init(bool checks_always);
 
+/* Something that no other living fiber, of any thread, has. */
+uintptr_t ruby_fiber_of(const struct ruby_trace *trace);
+
 size_t ruby_frames_read(void *trace, uintptr_t *frames, int *lines, size_t capacity);

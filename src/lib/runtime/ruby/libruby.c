@@ -3,9 +3,6 @@
 #include "modules/eh_frame.h"
 #include "modules/symbols.h"
 
-#define KNOWN_MAJOR 3
-#define OLDEST_MINOR 1
-#define NEWEST_MINOR 4
 /* The loop has a label for each of about 200 instructions; the regexp engine's has about 100. */
 #define LEAST_LABELS 150
 #define LARGEST_LOOP_BYTES ((uintptr_t)256 << 10)
@@ -26,16 +23,30 @@ enum ruby_presence ruby_find_api(const struct module *module)
 		return RUBY_ABSENT;
 	ruby.major = version[0];
 	ruby.minor = version[1];
-	if (ruby.major != KNOWN_MAJOR || ruby.minor < OLDEST_MINOR || ruby.minor > NEWEST_MINOR)
+	if (!(ruby.major == 3 && ruby.minor >= 1 && ruby.minor <= 4) &&
+	    !(ruby.major == 4 && ruby.minor == 0))
 		return RUBY_UNKNOWN;
 #define FIND(result, name, parameters) is_whole &= (ruby.name = find(module, #name)) != NULL;
 	RUBY_FUNCTIONS(FIND)
 	FIND(, rb_cRactor, )
+	FIND(, rb_cThread, )
 #undef FIND
-	ruby.rb_class_attached_object = find(module, "rb_class_attached_object");
-	ruby.rb_gc_obj_slot_size = find(module, "rb_gc_obj_slot_size");
+#define FIND(result, name, parameters) ruby.name = find(module, #name);
+	RUBY_OPTIONAL_FUNCTIONS(FIND)
+#undef FIND
 	ruby.module = is_whole ? module : NULL;
 	return is_whole ? RUBY_FOUND : RUBY_UNKNOWN;
+}
+
+bool ruby_try(ruby_value (*work)(ruby_value), ruby_value argument)
+{
+	const ruby_value error_before = ruby.rb_errinfo();
+	int has_raised = 0;
+
+	(void)ruby.rb_protect(work, argument, &has_raised);
+	if (has_raised)
+		ruby.rb_set_errinfo(error_before);
+	return !has_raised;
 }
 
 /* Whether most of the words from `table` on point into the function that the first one does. */

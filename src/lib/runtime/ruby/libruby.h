@@ -13,7 +13,8 @@ enum ruby_event {
 	RUBY_RETURN = 0x10,
 	RUBY_C_CALL = 0x20,
 	RUBY_C_RETURN = 0x40,
-	RUBY_FIBER_SWITCH = 0x1000,
+	RUBY_THREAD_BEGIN = 0x400,
+	RUBY_THREAD_END = 0x800,
 	/* A hook takes either the events above or those below. */
 	RUBY_NEW_OBJECT = 0x100000,
 	RUBY_FREE_OBJECT = 0x200000,
@@ -24,6 +25,13 @@ enum ruby_event {
 	RUBY_GC_EXIT = 0x4000000,
 };
 
+/* For rb_internal_thread_add_event_hook. */
+enum ruby_scheduler_event {
+	RUBY_THREAD_RESUMED = 4,
+	RUBY_THREAD_SUSPENDED = 8,
+	RUBY_THREAD_EXITED = 16,
+};
+
 /* RUBY_EVENT_HOOK_FLAG_SAFE and _RAW_ARG. */
 #define RUBY_HOOK_FLAGS 5
 
@@ -32,6 +40,7 @@ enum ruby_type {
 	RUBY_MODULE = 0x03,
 	RUBY_STRING = 0x05,
 
+	/* From here on, types that no script sees. */
 	RUBY_INTERNAL = 0x1a,
 	RUBY_TYPE_MASK = 0x1f,
 };
@@ -83,27 +92,44 @@ struct ruby_method_entry {
 	X(ruby_value, rb_id2sym, (uintptr_t))                                                      \
 	X(uintptr_t, rb_intern, (const char *))                                                    \
 	X(const char *, rb_string_value_ptr, (ruby_value *))                                       \
-	X(ruby_value, rb_fiber_current, (void))                                                    \
+	X(int, rb_sourceline, (void))                                                              \
+	X(ruby_value, rb_const_get, (ruby_value, uintptr_t))                                       \
+	X(ruby_value, rb_ary_entry, (ruby_value, long))                                            \
+	X(ruby_value, rb_thread_main, (void))                                                      \
+	X(ruby_value, rb_thread_current, (void))                                                   \
 	X(void, rb_gc, (void))                                                                     \
 	X(size_t, rb_gc_count, (void))                                                             \
 	X(size_t, rb_gc_stat, (ruby_value))                                                        \
 	X(ruby_value, rb_funcallv_kw, (ruby_value, uintptr_t, int, const ruby_value *, int))       \
 	X(int, ruby_native_thread_p, (void))                                                       \
-	X(int, rb_postponed_job_register_one, (unsigned, void (*)(void *), void *))                \
 	X(void, rb_set_end_proc, (void (*)(ruby_value), ruby_value))                               \
 	X(ruby_value, rb_define_module, (const char *))                                            \
 	X(void, rb_define_singleton_method, (ruby_value, const char *, const void *, int))         \
 	X(ruby_value, rb_str_new_cstr, (const char *))                                             \
 	X(const char *, rb_string_value_cstr, (ruby_value *))
 
+/* These are NULL in some versions. */
+#define RUBY_OPTIONAL_FUNCTIONS(X)                                                                 \
+	/* Deprecated in 4.0. */                                                                   \
+	X(int, rb_postponed_job_register_one, (unsigned, void (*)(void *), void *))                \
+	/* From 3.2 on. */                                                                         \
+	X(ruby_value, rb_class_attached_object, (ruby_value))                                      \
+	X(size_t, rb_gc_obj_slot_size, (ruby_value))                                               \
+	/* From 3.3 on. */                                                                         \
+	X(unsigned, rb_postponed_job_preregister, (unsigned, void (*)(void *), void *))            \
+	X(void, rb_postponed_job_trigger, (unsigned))                                              \
+	X(void *, rb_internal_thread_add_event_hook,                                               \
+	  (void (*)(uint32_t, const ruby_value *, void *), uint32_t, void *))                      \
+	X(int, rb_internal_thread_specific_key_create, (void))                                     \
+	X(void *, rb_internal_thread_specific_get, (ruby_value, int))                              \
+	X(void, rb_internal_thread_specific_set, (ruby_value, int, void *))
+
 struct ruby_api {
 #define DECLARE(result, name, parameters) __typeof__(result parameters) *(name);
 	RUBY_FUNCTIONS(DECLARE)
+	RUBY_OPTIONAL_FUNCTIONS(DECLARE)
 #undef DECLARE
-	/* NULL before Ruby 3.2. */
-	ruby_value (*rb_class_attached_object)(ruby_value);
-	size_t (*rb_gc_obj_slot_size)(ruby_value);
-	const ruby_value *rb_cRactor;
+	const ruby_value *rb_cRactor, *rb_cThread;
 	const struct module *module;
 	int major, minor;
 };
@@ -121,6 +147,9 @@ enum ruby_presence ruby_find_api(const struct module *module);
 
 /* The extent of the bytecode loop, which is static and so has no name in a stripped library. */
 bool ruby_find_loop(uintptr_t *start, uintptr_t *end);
+
+/* Calls `work`. If that raises, returns false and leaves $! as it was. */
+bool ruby_try(ruby_value (*work)(ruby_value), ruby_value argument);
 
 /* The other values are small or tagged. This holds whatever the version's nil is. */
 static inline const struct ruby_object *ruby_object_of(ruby_value value)

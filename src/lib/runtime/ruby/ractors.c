@@ -36,13 +36,8 @@ static ruby_value trace_new(ruby_value unused)
 
 bool ruby_ractors_watch(void (*before_ractor)(void))
 {
-	const ruby_value error_before = ruby.rb_errinfo();
-	int has_raised = 0;
-
 	listener = before_ractor;
 	if (!is_watching)
-		(void)ruby.rb_protect(trace_new, 0, &has_raised);
-	if (has_raised)
-		ruby.rb_set_errinfo(error_before);
+		(void)ruby_try(trace_new, 0);
 	return is_watching && !has_seen_one;
 }

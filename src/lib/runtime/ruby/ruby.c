@@ -10,6 +10,7 @@
 #include "runtime/ruby/frames.h"
 #include "runtime/ruby/libruby.h"
 #include "runtime/ruby/ractors.h"
+#include "runtime/ruby/ruby_threads.h"
 #include "runtime/ruby/samples.h"
 #include "sampler/timer.h"
 #include "thread/ignore.h"
@@ -23,6 +24,7 @@ static struct script_language language = {
 	.name_provisionally = ruby_name_provisionally,
 	.name_method = ruby_name_method,
 	.name_type = ruby_name_type,
+	.name_class = ruby_name_class,
 };
 
 /* The session's options, or NULL. */
@@ -40,6 +42,7 @@ static void remove_hooks(void)
 {
 	has_hooks = false;
 	ruby_events_unwatch();
+	ruby_threads_unwatch();
 	timer_set_sample_handler(NULL);
 	script_complete_names();
 	leave_language();
@@ -96,6 +99,8 @@ static void add_hooks(void)
 	has_hooks = true;
 	script_set_language(&language);
 	ruby_collector_watch();
+	ruby_threads_watch();
+	ruby_samples_init();
 	timer_set_sample_handler(ruby_take_sample);
 	ruby_events_watch(wanted);
 }
@@ -128,7 +133,7 @@ static void warn_of_version(void)
 
 	(void)snprintf(
 		message, sizeof(message),
-		"this Ruby (%d.%d) is not one of 3.1 to 3.4 as we know them: it gets a native "
+		"this Ruby (%d.%d) is not one of 3.1 to 4.0 as we know them: it gets a native "
 		"profile, as with --runtime=none",
 		ruby.major, ruby.minor);
 	record_note(PROFILE_NOTE_WARNING, message);

@@ -1,4 +1,4 @@
-/* Ruby 3.1 to 3.4, through its public C API. Nothing is linked: the API is found by symbol. */
+/* Ruby 3.1 to 4.0, through its public C API. Nothing is linked: the API is found by symbol. */
 #pragma once
 
 #include "runtime/language.h"

@@ -143,3 +143,17 @@ void ruby_name_type(uintptr_t type, struct script_name *name)
 	begin(name, 0);
 	append(name, names[type] != NULL ? names[type] : "T_OTHER");
 }
+
+bool ruby_name_class(uintptr_t class, struct script_name *name)
+{
+	const ruby_value real = ruby_has_type(class, RUBY_CLASS) ? ruby.rb_class_real(class) : 0;
+
+	begin(name, 0);
+	if (!is_module(real)) {
+		/* Ruby hides an object from ObjectSpace by giving it no class. */
+		append(name, class == RUBY_INTERNAL ? "(internal)" : "(hidden)");
+		return true;
+	}
+	append_module(name, real);
+	return name->text[0] != '#';
+}

@@ -26,3 +26,6 @@ void ruby_name_provisionally(uintptr_t frame, struct script_name *name);
 void ruby_name_method(struct script_id method, uintptr_t own_frame, struct script_name *name);
 
 void ruby_name_type(uintptr_t type, struct script_name *name);
+
+/* `class` is an object's, or RUBY_INTERNAL. False if it has no name yet. */
+bool ruby_name_class(uintptr_t class, struct script_name *name);

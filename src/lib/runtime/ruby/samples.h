@@ -11,3 +11,6 @@ bool ruby_take_sample(profile_ref probe, ucontext_t *context, uint64_t weight);
 
 /* Drops the samples that are still waiting, which belong to a session that has ended. */
 void ruby_forget_samples(void);
+
+/* With the interpreter's lock held, before the first sample. */
+void ruby_samples_init(void);

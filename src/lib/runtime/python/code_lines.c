@@ -1,4 +1,4 @@
-#include "runtime/python/line_table.h"
+#include "runtime/python/code_lines.h"
 
 #include "base/hit_path.h"
 
