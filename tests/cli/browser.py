@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
 
-from harness import ROOT, conda, missing, need
+from harness import ROOT, build, conda, missing, need, record
 
 AXE = ROOT / "src/tools/report/export/page/fetched/axe.min.js"
 
@@ -257,6 +257,14 @@ def browsers(tmp_path_factory):
     yield browser_named
     for browser in started.values():
         browser.quit()
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    """A profile that has something for every view."""
+    program = build("views/service.c", "-fno-optimize-sibling-calls")
+    options = ["--func=lookup key=str(arg1)", "--time", "--objects"]
+    return record(tmp_path_factory.mktemp("service"), *options, program)
 
 
 def page_in(browser, directory):

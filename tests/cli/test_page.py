@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from browser import browsers, page
+from browser import browsers, page, service
 from harness import PROGRAMS, build, need, record
 from shop import (
     COUNTS,
@@ -237,7 +237,7 @@ def test_calls_have_one_figure_under_a_clear_label(page, timed_shop):
     page.open(timed_shop, view="flame", function="serve")
     check_table(page, timed_shop)
     functions = {row["name"]: row for row in timed_shop.json()["functions"]}
-    called = {row["name"]: row["called"] for row in page.rows("functions") if row["called"]}
+    called = {row["name"]: row["called"] for row in page.rows("functions") if row["called"] != "-"}
     assert called == {name: row["called"] for name, row in functions.items() if row["called"]}
     assert page.text("#functions thead") == "called calls made % with callees % function"
     cum = functions["serve"]["cum"]
@@ -254,6 +254,45 @@ def test_calls_have_one_figure_under_a_clear_label(page, timed_shop):
         assert name in untimed or (rows[name]["flat"], rows[name]["cum"]) == expected
     page.choose("series", "malloc")
     check_table(page, timed_shop, "--heap=malloc")
+
+
+def test_latency(page, service):
+    report = service.json()
+    probe, slowest = report["probes"][0], report["slowest"]
+    page.open(service)
+    assert page.values("[data-finding=latency] h3") == [slowest[0]["ns"]]
+    page.find("[data-finding=latency] a").click()
+    (row,) = page.rows("percentiles")
+    for column in "min", "p50", "p90", "p99", "p999", "max":
+        assert row[column] == probe[f"{column}_ns"]
+    assert (row["name"], row["calls"]) == ("lookup key=str(arg1)", 120)
+    printed = re.findall(r"(?m)^ +(\S+s)-(\S+s) +(\d+) +(\S+%)", service.report("--latency"))
+    shown = [(as_printed(row["range"]), row["calls"], row["share"]) for row in page.rows("bars-0")]
+    assert shown == [(f"{low}to{high}", int(calls), share) for low, high, calls, share in printed]
+    assert page.values("#slowest .stack-figure")[:3] == [call["ns"] for call in slowest[:3]]
+    assert f"[key {slowest[0]['key']}] {slowest[0]['thread']}" in page.text("#slowest")
+    assert page.each("#slowest > li:first-child a") == slowest[0]["stack"][:3]
+
+
+def test_keys(page, service):
+    key = "<img src=x>&amp;"
+    page.open(service).find("[data-finding=keys] a").click()
+    shown = [(row["name"], row["count"], row["time"]) for row in page.rows("keys")]
+    assert shown == [(row["key"], row["count"], row["time"]) for row in service.json()["keys"]]
+    assert [row[:2] for row in shown] == [("users", 80), ("orders", 30), (key, 10)]
+    page.with_text("#keys a", key).click()
+    assert page.values("#stacks") == page.values("#showing") == [10]
+    page.find("#tab-flame").click()
+    check_table(page, service, f"--key={key}")
+    assert page.each("img") == [] and key in page.text("#drop-key")
+
+
+def test_descriptors_are_not_bytes(page, tmp_path):
+    profile = record(tmp_path, "--patches=fds", need("perl"), "-MPOSIX", "-e", "POSIX::open('/')")
+    page.open(profile, "--leaks")
+    assert page.values("[data-finding=live_count] h3") == [total(profile, "--leaks")] != [0]
+    assert "Descriptors still open" in page.text("main")
+    assert "bytes" not in page.text(".findings").lower() and page.each("#tab-sizes") == []
 
 
 def test_a_timer_has_its_samples_once(page, tmp_path):

@@ -3,7 +3,7 @@
 # ruff: noqa: F401, F811 (fixtures)
 import pytest
 
-from browser import any_page, browsers
+from browser import any_page, browsers, service
 from harness import build, record
 from shop import KEEP_FRAMES, busier_shop, shop, timed_shop
 
@@ -148,11 +148,11 @@ def each_view(page, **state):
         yield view
 
 
-def test_a_narrow_window(any_page, shop, busier_shop, timed_shop):
+def test_a_narrow_window(any_page, shop, busier_shop, service):
     page = any_page
-    for profile, *arguments in [timed_shop], [busier_shop, f"--base={shop.path}"]:
+    for profile, *arguments in [service], [busier_shop, f"--base={shop.path}"]:
         page.open(profile, *arguments, width=390)
-        for view in each_view(page, function="take_order", search="e"):
+        for view in each_view(page, function="main", search="e"):
             assert page.run(OUT_OF_SIGHT) == [], view
             assert page.each("html", "it.scrollWidth <= it.clientWidth") == [True], view
     page.show(view="flame")
@@ -186,12 +186,12 @@ def test_the_theme_is_in_the_address(any_page, shop):
             assert (brightness() < 100) == is_dark
 
 
-def test_axe_finds_no_violation(any_page, shop, busier_shop, timed_shop):
+def test_axe_finds_no_violation(any_page, shop, busier_shop, service):
     """Each browser takes a theme, and the other's for a difference."""
     page = any_page
     theme, other = ("light", "dark") if page.is_chromium else ("dark", "light")
-    page.open(timed_shop)
-    for view in each_view(page, theme=theme, function="serve", ignore="audit"):
+    page.open(service)
+    for view in each_view(page, theme=theme, function="main", ignore="render"):
         assert page.violations() == [], view
     page.open(busier_shop, f"--base={shop.path}", view="flame", theme=other, search="pack")
     assert page.violations() == []

@@ -1,16 +1,19 @@
 #include "report/export/page_slice.h"
 
 #include "query/select.h"
+#include "query/startup_frames.h"
 #include "query/timeline_buckets.h"
 #include "report/export/page_latency.h"
 #include "report/export/page_source.h"
 #include "report/export/page_stacks.h"
 #include "report/views/heading.h"
+#include "report/views/unnamed.h"
 #include "util/xalloc.h"
 
 #include <string.h>
 
 #define TIMELINE_BUCKETS 100
+#define MOST_STARTUP_FRAMES 100
 
 bool page_select(struct selection *selection, const struct inputs *inputs, struct filter filter)
 {
@@ -31,6 +34,7 @@ static void write_remarks(struct page *page, const struct selection *selection, 
 
 	of_metric.metric = metric;
 	heading_write_remarks(&plain, &of_metric);
+	unnamed_write_advice(&plain, &of_metric);
 	fclose(plain.out);
 	json_open_array(&page->json, "remarks");
 	for (char *rest = text, *line; (line = strsep(&rest, "\n")) != NULL;)
@@ -57,6 +61,21 @@ static void write_totals(struct page *page, const struct selection *selection)
 		json_close_object(json);
 	}
 	json_close_object(json);
+}
+
+static void write_startup_frames(struct page *page, const struct selection *selection)
+{
+	AUTO(memory_release) bool *is_startup = startup_frames(selection);
+	size_t count = 0;
+
+	json_open_array(&page->json, "startup");
+	for (uint32_t i = 0; i < selection->frame_count && count < MOST_STARTUP_FRAMES; i++) {
+		if (!is_startup[i])
+			continue;
+		json_integer(&page->json, NULL, page_frame(page, selection, i));
+		count++;
+	}
+	json_close_array(&page->json);
 }
 
 /* For each metric, by size class. With a base they are differences. */
@@ -109,6 +128,7 @@ void page_write_slice(struct page *page, const struct selection *selection)
 	json_boolean(json, "totalsEstimated", selection->totals_estimated);
 	write_totals(page, selection);
 	page_write_stacks(page, &columns);
+	write_startup_frames(page, selection);
 	page_want_source(page, &columns);
 	if (selection->series->timed)
 		page_write_latency(page, selection);

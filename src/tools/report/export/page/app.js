@@ -22,6 +22,7 @@ import { timelineView } from "./views/timeline_view.js";
  * @property {string} name As in the address.
  * @property {string} title
  * @property {(series: any) => boolean} [suits] Whether it has something to show of a series.
+ * @property {(metric: any) => boolean} [suitsMetric] Else it takes the first metric that does.
  * @property {string[]} controls Those of the toolbar that it obeys.
  * @property {(wanted: any) => object} [choose] What it selects, whatever the state says.
  * @property {Function} Body
@@ -47,7 +48,10 @@ function seriesFor(view) {
 
 /** The state, less what the view has no control for: no filter may work unseen. */
 function selectionFor(view) {
-  const wanted = { ...state, series: seriesFor(view).name };
+  const series = seriesFor(view);
+  const metrics = series.metrics.filter(view.suitsMetric ?? Boolean).map(({ name }) => name);
+  const metric = [state.metric, series.metric, metrics[0]].find((name) => metrics.includes(name));
+  const wanted = { ...state, series: series.name, metric };
   if (!view.controls.includes("filters")) Object.assign(wanted, { focus: "", ignore: "", key: "" });
   if (!view.controls.includes("thread")) {
     const thread = select(wanted).thread;

@@ -105,9 +105,12 @@ export function figureTitles({ series, metric }) {
       cum: ["with callees", "Calls that it made, and that everything beneath it made"],
     };
   }
-  if (metric.name === "time" && (series.everyFunction || series.kind === "samples")) {
+  if (metric.name === "time") {
     return {
-      flat: ["self time", "Time in the function itself"],
+      flat:
+        series.everyFunction || series.kind === "samples"
+          ? ["self time", "Time in the function itself"]
+          : ["in its calls", "Time in the probed functions that it called itself"],
       cum: ["total time", "Time in the function and in everything that it calls"],
     };
   }

@@ -18,7 +18,7 @@ import { NamedFrame, isPicked } from "./links.js";
 import { Table } from "./table.js";
 
 /** The frame that says where a function is: its heaviest line, in this selection's module. */
-function frameOfFunction(selection, key) {
+export function frameOfFunction(selection, key) {
   const site = linesByFunction(selection).get(key)?.[0].key ?? key;
   const bySite = selection.remember("frames by site", () => {
     const frames = [...selection.frames].map((frame) => allFrames[frame]);
@@ -34,11 +34,13 @@ export function nameColumn(title, placeOf) {
   return { id: "name", title, className: "name", value: ({ key }) => allFrames[key].name, cell };
 }
 
+/** A function that is only seen in stacks was called too, but no probe counted that. */
 export function calledColumn(selection, figure, className = "") {
-  return numberColumn("called", compared ? "Δ called" : "called", (row) => amountOf(figure(row)), {
+  const value = (row) => (figure(row).now || figure(row).base ? amountOf(figure(row)) : undefined);
+  return numberColumn("called", compared ? "Δ called" : "called", value, {
     signed: compared,
     estimated: selection.slice.estimated,
-    help: "How often it was called",
+    help: "How often it was called, if it has a probe",
     className,
   });
 }
@@ -83,7 +85,12 @@ function withCalled(selection) {
   // As in --top, calls are ranked by how often each function was called.
   const order =
     selection.metric.name === "count" ? [...keys, ...rows.keys()] : [...rows.keys(), ...keys];
-  return [...new Set(order)].map((key) => rows.get(key) ?? emptyRow(key));
+  // The frames above main are in every stack, and tell nothing.
+  const startup = new Set(selection.slice.startup.map((frame) => selection.keys[frame]));
+  const tellsNothing = ({ key, flat }) => Number(startup.has(key) && amountOf(flat) === 0);
+  return [...new Set(order)]
+    .map((key) => rows.get(key) ?? emptyRow(key))
+    .sort((a, b) => tellsNothing(a) - tellsNothing(b));
 }
 
 export function FunctionList({ selection }) {

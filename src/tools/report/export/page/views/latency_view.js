@@ -114,10 +114,9 @@ export function LatencyFinding({ selection }) {
   const [most] = latency;
   const percentile = (name) => `${name} ${formatValue(most[name], "nanoseconds")}`;
   // A function's own first line says nothing: the line that called it does.
-  const lines = slowest.map(({ ns, frames }) => ({
-    frame: frames[1] ?? frames[0],
-    figure: duration(ns),
-  }));
+  const lines = slowest
+    .map(({ ns, frames }) => ({ frame: frames[1] ?? frames[0], figure: duration(ns) }))
+    .filter((line, index, all) => all.findIndex(({ frame }) => frame === line.frame) === index);
   return html`
     <${Finding}
       name="latency"
@@ -137,6 +136,6 @@ export const latencyView = {
   title: "Latency",
   suits: (series) => "latency" in series.slices[0],
   controls: ["series", "process", "thread"],
-  choose: () => ({ metric: "time" }),
+  suitsMetric: ({ name }) => name === "time",
   Body: Latency,
 };

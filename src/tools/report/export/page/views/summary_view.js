@@ -48,17 +48,28 @@ const SERIES_TITLES = {
   samples: (name) => `Timer ${name}`,
 };
 
+/** A remark that each metric has, with a figure of its own, is given for the first. */
+function remarksOf(selections) {
+  const wording = (text) => text.replace(/\d[\d.,]*(%|[KMGT]?i?B)?/g, "#");
+  const remarks = [];
+  for (const { slice, metric } of selections) {
+    const given = new Set(remarks.map(wording));
+    remarks.push(...slice.totals[metric.name].remarks.filter((text) => !given.has(wording(text))));
+  }
+  return remarks;
+}
+
 function SeriesFindings({ series, index, scope }) {
   const has = (metric) => !metric || series.metrics.some(({ name }) => name === metric);
   const findings = FINDINGS.filter(({ metric, suits }) => has(metric) && (suits?.(series) ?? true));
-  const selections = findings.map(({ metric = "" }) =>
-    select({ ...state, ...UNFILTERED, series: series.name, metric }),
-  );
-  const { process, thread } = selections[0];
+  const selectMetric = (metric) => select({ ...state, ...UNFILTERED, series: series.name, metric });
+  const selections = findings.map(({ metric = "" }) => selectMetric(metric));
+  const usual = selectMetric("");
+  const { process, thread } = usual;
   const remarks = new Set([
-    ...selections.flatMap(({ slice, metric }) => slice.totals[metric.name].remarks),
+    ...remarksOf([usual, ...selections]),
     series.kind === "heap" && series.lacksLive && `No live bytes: ${series.lacksLive}.`,
-    ...omissionsOf(selections[0]),
+    ...omissionsOf(usual),
   ]);
   const isElsewhere = process?.id !== scope.process?.id || thread?.id !== scope.thread?.id;
   const title = SERIES_TITLES[series.kind](series.name);
