@@ -9,6 +9,8 @@
 
 #define DEEPEST_NESTING 256
 #define NAME_BYTES 32
+/* Damaged DWARF may refer in circles. */
+#define MAX_ORIGINS 16
 
 static const char *const section_names[SECTION_COUNT] = {
 	[SECTION_INFO] = ".debug_info",         [SECTION_ABBREV] = ".debug_abbrev",
@@ -99,14 +101,45 @@ void dwarf_file_deinit(struct dwarf_file *file)
 	*file = (struct dwarf_file){0};
 }
 
-/* On a skeleton unit, dwarf_attr_integrate would have libdw search for the split unit itself. */
-static Dwarf_Attribute *attribute_of(Dwarf_Die *die, unsigned name, Dwarf_Attribute *attribute)
+/* Moves to the entry that this one is an instance or the definition of, if there is one. */
+static bool follow_origin(Dwarf_Die *die)
 {
-	const int tag = dwarf_tag(die);
+	Dwarf_Attribute link;
+	Dwarf_Die origin;
+	uint32_t offset = 0;
 
-	return tag == DW_TAG_compile_unit || tag == DW_TAG_skeleton_unit
-		       ? dwarf_attr(die, name, attribute)
-		       : dwarf_attr_integrate(die, name, attribute);
+	if (dwarf_attr(die, DW_AT_abstract_origin, &link) == NULL &&
+	    dwarf_attr(die, DW_AT_specification, &link) == NULL)
+		return false;
+	/* libdw would look for this form's entry in the same file, and not in the common one. */
+	const bool is_in_common = link.form == DW_FORM_ref_sup4;
+
+	if (is_in_common)
+		memcpy(&offset, link.valp, sizeof(offset));
+	if ((is_in_common ? dwarf_offdie(dwarf_getalt(dwarf_cu_getdwarf(link.cu)), offset, &origin)
+			  : dwarf_formref_die(&link, &origin)) == NULL)
+		return false;
+	*die = origin;
+	return true;
+}
+
+Dwarf_Die die_declaration(Dwarf_Die die)
+{
+	for (int i = 0; i < MAX_ORIGINS && follow_origin(&die);)
+		i++;
+	return die;
+}
+
+/* Not dwarf_attr_integrate, which would also have libdw search for a skeleton's split unit. */
+static Dwarf_Attribute *attribute_of(const Dwarf_Die *die, unsigned name,
+				     Dwarf_Attribute *attribute)
+{
+	Dwarf_Die at = *die;
+
+	for (int i = 0; dwarf_attr(&at, name, attribute) == NULL; i++)
+		if (i == MAX_ORIGINS || !follow_origin(&at))
+			return NULL;
+	return attribute;
 }
 
 uint64_t die_number(Dwarf_Die *die, unsigned name)

@@ -43,6 +43,9 @@ void dwarf_file_deinit(struct dwarf_file *file);
 uint64_t die_number(Dwarf_Die *die, unsigned name);
 const char *die_text(Dwarf_Die *die, unsigned name);
 
+/* The entry that declares a function, given one of its instances or its definition. */
+Dwarf_Die die_declaration(Dwarf_Die die);
+
 typedef void die_visitor(Dwarf_Die *die, void *context);
 
 /* Visits every entry with this tag beneath `top`, in the scopes that may hold code. */

@@ -27,20 +27,6 @@ void scoped_names_deinit(struct scoped_names *names)
 	string_table_deinit(&names->strings);
 }
 
-Dwarf_Die die_declaration(Dwarf_Die die)
-{
-	Dwarf_Attribute link;
-	Dwarf_Die next;
-
-	for (int i = 0; i < MAX_SCOPES &&
-			(dwarf_attr(&die, DW_AT_abstract_origin, &link) != NULL ||
-			 dwarf_attr(&die, DW_AT_specification, &link) != NULL) &&
-			dwarf_formref_die(&link, &next) != NULL;
-	     i++)
-		die = next;
-	return die;
-}
-
 static struct die_list children_of(struct scoped_names *names, Dwarf_Die parent)
 {
 	const uint32_t fresh = (uint32_t)names->children_count;

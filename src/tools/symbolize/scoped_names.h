@@ -28,6 +28,3 @@ void scoped_names_deinit(struct scoped_names *names);
  * and lasts as long as `names`.
  */
 const char *scoped_name(struct scoped_names *names, Dwarf_Die *function);
-
-/* The entry that declares a function, given one of its instances or its definition. */
-Dwarf_Die die_declaration(Dwarf_Die die);
