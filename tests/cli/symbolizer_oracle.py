@@ -4,6 +4,7 @@ import json
 import os
 import re
 import struct
+from functools import partial
 
 from harness import need, run
 from made_profile import NODES, SITES, MadeProfile, texts
@@ -44,9 +45,7 @@ def our_frames(profile, *options):
 def llvm_frames(program, addresses):
     command = [need("llvm-symbolizer"), "--output-style=JSON", "--functions=short", "-e", program]
     lines = run(command, input="".join(f"{at - 1:#x}\n" for at in addresses)).stdout.splitlines()
-    return {
-        at: json.loads(line)["Symbol"][::-1] for at, line in zip(addresses, lines, strict=True)
-    }
+    return {at: json.loads(line)["Symbol"][::-1] for at, line in zip(addresses, lines, strict=True)}
 
 
 def is_rejoined_part(outer, inner):
@@ -54,15 +53,23 @@ def is_rejoined_part(outer, inner):
     return inner["FunctionName"] == outer["FunctionName"] and outer["Line"] == inner["StartLine"]
 
 
-def agrees(ours, theirs):
+def starts_by_symbol(program):
+    starts = {}
+    for start, name in re.findall(r"(\w+) [tTwW] (\S+)", run([need("nm"), program]).stdout):
+        starts.setdefault(name, set()).add(int(start, 16))
+    return starts
+
+
+def agrees(starts, ours, theirs):
     name, file, line = ours
-    # Their short name lacks the scope, spells template arguments otherwise, and may be an alias.
+    # Their short name lacks the scope, and spells template arguments otherwise.
     short = re.sub(r"[<{(].*|^operator .*|^_+", "", theirs["FunctionName"])
     their_file = theirs["FileName"]
     is_same_file = os.path.realpath(file) == os.path.realpath(their_file) or (
         not their_file.startswith("/") and os.path.basename(file) == os.path.basename(their_file)
     )
-    return short in name and line == theirs["Line"] and (is_same_file or line == 0)
+    is_alias = int(theirs["StartAddress"] or "0", 16) in starts.get(name, ())
+    return (short in name or is_alias) and line == theirs["Line"] and (is_same_file or line == 0)
 
 
 def differences(program, directory, *options, reference=None, most=400):
@@ -72,6 +79,7 @@ def differences(program, directory, *options, reference=None, most=400):
     """
     addresses = return_addresses(program, most)
     ours = our_frames(profile_of(program, addresses, directory / "made.tprof"), *options)
+    agree = partial(agrees, starts_by_symbol(reference or program))
     compared, wrong = 0, {}
     for address, frames in llvm_frames(reference or program, addresses).items():
         if not any(frame["Line"] for frame in frames):
@@ -80,6 +88,6 @@ def differences(program, directory, *options, reference=None, most=400):
             pairs = zip(frames, [*frames[1:], None], strict=True)
             frames = [a for a, b in pairs if b is None or not is_rejoined_part(a, b)]
         compared += 1
-        if len(frames) != len(ours[address]) or not all(map(agrees, ours[address], frames)):
+        if len(frames) != len(ours[address]) or not all(map(agree, ours[address], frames)):
             wrong[hex(address)] = ours[address], frames
     return compared, wrong
