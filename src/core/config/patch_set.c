@@ -161,7 +161,8 @@ static bool read_line(struct reading *reading, struct span line, struct error *e
 	struct span word = span_take_word(&line);
 	const bool optional = span_is(word, "optional");
 
-	if (word.length == 0 || span_is(word, "about") || span_is(word, "suggest"))
+	if (word.length == 0 || span_is(word, "about") || span_is(word, "suggest") ||
+	    span_is(word, "hint") || span_is(word, "caveat"))
 		return true;
 	reading->says_something = true;
 	if (span_is(word, "heap"))
@@ -255,13 +256,18 @@ static bool take_line_of(struct span *text, const char *keyword, struct span *va
 	return false;
 }
 
-struct span shipped_set_about(const struct shipped_set *set)
+struct span shipped_set_line(const struct shipped_set *set, const char *keyword)
 {
 	struct span text = span_of(set->text);
-	struct span about = span_of("");
+	struct span line = span_of("");
 
-	(void)take_line_of(&text, "about", &about);
-	return about;
+	(void)take_line_of(&text, keyword, &line);
+	return line;
+}
+
+struct span shipped_set_about(const struct shipped_set *set)
+{
+	return shipped_set_line(set, "about");
 }
 
 bool shipped_set_next_suggestion(struct span *rest, struct span *pattern)

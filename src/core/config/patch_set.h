@@ -19,7 +19,8 @@ extern const size_t shipped_set_count;
 /* NULL if there is none of that name. */
 const struct shipped_set *shipped_set_named(struct span name);
 
-/* Its `about` line. */
+/* The text of its `about`, `hint` or `caveat` line; empty if it has none. */
+struct span shipped_set_line(const struct shipped_set *set, const char *keyword);
 struct span shipped_set_about(const struct shipped_set *set);
 
 /*

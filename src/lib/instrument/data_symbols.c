@@ -7,6 +7,13 @@
 #include "modules/loaded.h"
 #include "modules/symbols.h"
 
+static bool lacks_required_symbol;
+
+bool data_symbols_lack_required(void)
+{
+	return lacks_required_symbol;
+}
+
 static const struct module *executable(void)
 {
 	for (size_t i = 0; i < loaded_count(); i++)
@@ -101,5 +108,6 @@ const struct data_symbols *data_symbols_find(struct instrument_pass *pass,
 		if (found->symbols.addresses[i] == 0)
 			found->symbols.refusal = missing_text(pass, clauses->symbols[i]);
 	}
+	lacks_required_symbol |= found->symbols.refusal != NULL && !rule->optional;
 	return &found->symbols;
 }

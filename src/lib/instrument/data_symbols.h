@@ -11,3 +11,6 @@ struct data_symbols {
 /* For a rule at a function of `module`. The result is valid until the next call. */
 const struct data_symbols *data_symbols_find(struct instrument_pass *pass,
 					     const struct module *module, const struct rule *rule);
+
+/* Whether a rule that is not optional has been refused for a symbol, in this process. */
+bool data_symbols_lack_required(void);

@@ -145,3 +145,27 @@ bool executable_mentions(const struct executable *executable, const char *name)
 	}
 	return false;
 }
+
+void executable_each_variable(const struct executable *executable,
+			      void (*visit)(const char *symbol, void *context), void *context)
+{
+	GElf_Shdr header;
+	GElf_Sym symbol;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(executable->elf, section)) != NULL;) {
+		if (gelf_getshdr(section, &header) == NULL ||
+		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+			continue;
+
+		Elf_Data *table = elf_getdata(section, NULL);
+
+		for (int i = 0; gelf_getsym(table, i, &symbol) != NULL; i++) {
+			const char *name =
+				elf_strptr(executable->elf, header.sh_link, symbol.st_name);
+
+			if (name != NULL && GELF_ST_TYPE(symbol.st_info) == STT_OBJECT &&
+			    symbol.st_shndx != SHN_UNDEF)
+				visit(name, context);
+		}
+	}
+}

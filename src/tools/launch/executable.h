@@ -20,5 +20,9 @@ void executable_deinit(struct executable *executable);
 /* The sanitizer that it was built with, such as "AddressSanitizer", or NULL. */
 const char *executable_sanitizer(const struct executable *executable);
 
+/* Visits the symbol of each variable that it defines, except the thread-local ones. */
+void executable_each_variable(const struct executable *executable,
+			      void (*visit)(const char *symbol, void *context), void *context);
+
 /* Whether it defines or uses a symbol whose name is, or ends with, `name`. */
 bool executable_mentions(const struct executable *executable, const char *name);

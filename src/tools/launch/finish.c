@@ -109,11 +109,17 @@ bool finish_run(const struct launch *started, struct symbolizer *symbolizer, pid
 	}
 	if (!check_joined(&profile))
 		return false;
+	/* The library has stopped the program before it began: see agent/startup.c. */
+	if ((profile.header.flags & PROFILE_LISTED) && !launch->options->list) {
+		(void)unlink(launch->file.run.path);
+		return unmatched_check_symbols(&profile);
+	}
 	names_init(&names, symbolizer, &profile);
 	if (launch->options->list) {
 		const bool is_printed = list_print(&profile, &names);
 
-		return unmatched_check(&profile, symbolizer) && is_printed;
+		return unmatched_check(&profile, symbolizer) && unmatched_check_symbols(&profile) &&
+		       is_printed;
 	}
 	if (!symbol_cache_store(symbolizer, &profile, &err))
 		print_message("warning: %s; reports will need the program's files as they are now",
@@ -121,7 +127,8 @@ bool finish_run(const struct launch *started, struct symbolizer *symbolizer, pid
 	if (!launch->options->quiet)
 		summary_print(&profile, &names, launch);
 
-	const bool all_matched = unmatched_check(&profile, symbolizer);
+	const bool all_matched =
+		unmatched_check(&profile, symbolizer) && unmatched_check_symbols(&profile);
 
 	(void)profile_trim(launch->file.fd);
 	return all_matched;

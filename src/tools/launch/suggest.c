@@ -62,10 +62,12 @@ void suggest_patch_sets(const struct profile *profile)
 		const char *module = shipped_set_is_taken(&profile->options, set)
 					     ? NULL
 					     : find_reason(profile, set);
+		struct span hint = shipped_set_line(set, "hint");
 
+		if (hint.length == 0)
+			hint = span_of("has an allocator of its own; to see inside it");
 		if (module != NULL)
-			print_message("hint: %s has an allocator of its own; to see inside it, add "
-				      "--patches=%s",
-				      module, set->name);
+			print_message("hint: %s %.*s, add --patches=%s", module, SPAN_SHOWN(hint),
+				      set->name);
 	}
 }

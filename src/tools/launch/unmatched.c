@@ -1,9 +1,13 @@
 #include "launch/unmatched.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "config/operand_parse.h"
 #include "config/spec.h"
 #include "launch/did_you_mean.h"
+#include "launch/executable.h"
 #include "launch/messages.h"
 #include "util/xalloc.h"
 
@@ -115,4 +119,73 @@ bool unmatched_check(const struct profile *profile, struct symbolizer *symbolize
 	if (count > MAX_EXPLAINED)
 		print_message("%s%zu more patterns match nothing", label, count - MAX_EXPLAINED);
 	return count == 0 || is_unsure;
+}
+
+static void offer_variable(const char *symbol, void *nearest)
+{
+	did_you_mean_add_symbol(nearest, symbol, NULL);
+}
+
+static void offer_variables(const struct profile *profile, struct did_you_mean *nearest)
+{
+	AUTO(map_deinit) struct map seen = {0};
+
+	for (uint32_t i = 0; i < profile->module_count; i++) {
+		const char *path = profile->modules[i].raw_path;
+		const int fd = map_intern(&seen, (uintptr_t)path, 0, i) == i
+				       ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
+				       : -1;
+		AUTO(executable_deinit) struct executable executable = {0};
+
+		if (fd < 0)
+			continue;
+		if (executable_init(&executable, fd))
+			executable_each_variable(&executable, offer_variable, nearest);
+		close(fd);
+	}
+}
+
+static void explain_symbol(const struct profile *profile, const struct rule *rule, const char *name)
+{
+	const struct pattern pattern = {.text = name, .name = name};
+	AUTO(did_you_mean_deinit) struct did_you_mean nearest = {.pattern = &pattern};
+
+	print_message("the SPEC of %s names '%s', but no such symbol was found", rule->pattern.text,
+		      name);
+	offer_variables(profile, &nearest);
+
+	AUTO(memory_release) char *names = did_you_mean_join(&nearest);
+	const char *guess = names != NULL ? names : operand_word_near(span_of(name));
+
+	if (guess != NULL)
+		print_continuation("did you mean %s?", guess);
+	print_continuation("it must be exported, or in the symbol table of the program or of the "
+			   "function's module, and not be thread-local");
+}
+
+static bool is_missing(const struct profile *profile, const char *name)
+{
+	AUTO(memory_release) char *refusal = memory_format(CLAUSES_MISSING_SYMBOL "%s", name);
+
+	for (size_t i = 0; i < profile->probe_count; i++)
+		if (profile->probes[i].refused != NULL &&
+		    strcmp(profile->probes[i].refused, refusal) == 0)
+			return true;
+	return false;
+}
+
+bool unmatched_check_symbols(const struct profile *profile)
+{
+	for (size_t i = 0; i < profile->options.rule_count; i++) {
+		const struct rule *rule = &profile->options.rules[i];
+
+		for (size_t j = 0;
+		     !rule->optional && rule->clauses && j < rule->clauses->symbol_count; j++) {
+			if (is_missing(profile, rule->clauses->symbols[j])) {
+				explain_symbol(profile, rule, rule->clauses->symbols[j]);
+				return false;
+			}
+		}
+	}
+	return true;
 }

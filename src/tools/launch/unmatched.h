@@ -8,3 +8,6 @@
  * recording they may yet match, so they are only warnings.
  */
 bool unmatched_check(const struct profile *profile, struct symbolizer *symbolizer);
+
+/* The same for the symbols that the SPECs' values name. */
+bool unmatched_check_symbols(const struct profile *profile);

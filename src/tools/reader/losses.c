@@ -1,4 +1,5 @@
 /* Decides whether a profile is complete, and says in notes what it lacks. */
+#include "config/patch_set.h"
 #include "format/profile_file.h"
 #include "reader/heap_checks.h"
 #include "reader/labels.h"
@@ -250,6 +251,20 @@ static void explain_series(struct profile *profile, struct series *series)
 				 series->name, series_lacks(series, METRIC_LIVE));
 }
 
+/* What a shipped patch set knows that it cannot see. */
+static void add_caveats(struct profile *profile)
+{
+	for (const struct shipped_set *set = shipped_sets; set < shipped_sets + shipped_set_count;
+	     set++) {
+		if (!shipped_set_is_taken(&profile->options, set))
+			continue;
+		const struct span caveat = shipped_set_line(set, "caveat");
+
+		if (caveat.length > 0)
+			profile_add_note(profile, PROFILE_NOTE_WARNING, "%.*s", SPAN_SHOWN(caveat));
+	}
+}
+
 static uint64_t find_duration(const struct profile *profile)
 {
 	uint64_t end = profile->header.latest_ns;
@@ -279,6 +294,7 @@ void losses_explain(struct profile *profile, int fd)
 	heap_checks_explain(profile);
 	explain_counts(profile);
 	labels_explain(profile);
+	add_caveats(profile);
 	for (size_t i = 0; i < profile->series_count; i++)
 		explain_series(profile, &profile->series[i]);
 	profile->duration_ns = find_duration(profile);

@@ -170,7 +170,8 @@ void series_sum(struct profile *profile)
 		if (entry.values[METRIC_LIVE] < 0)
 			series->impossible = "a stack has freed more bytes than it allocated";
 		series->has_keys |= entry.key != NO_INDEX;
-		if (entry.is_uncounted)
+		/* A free that declines is no allocation passed over. */
+		if (entry.is_uncounted && (series->kind != SERIES_HEAP || probe_allocates(probe)))
 			uncounted_add(&series->uncounted, entry.uncounted);
 		if (series->timed && !entry.is_exact_total)
 			series->untimed = value_add(series->untimed,
