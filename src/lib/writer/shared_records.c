@@ -3,6 +3,7 @@
 #include "os/syscall.h"
 #include "os/vm.h"
 #include "writer/chunk_writer.h"
+#include "writer/run_clock.h"
 
 #include "base/hit_path.h"
 
@@ -119,6 +120,8 @@ profile_ref record_add_site(const struct profile_site *site)
 
 static profile_ref add_process(bool forked)
 {
+	run_clock_calibrate(record_store->header);
+
 	const struct profile_process process = {
 		.pid = (uint32_t)SYS(getpid),
 		.parent_pid = (uint32_t)SYS(getppid),
@@ -199,12 +202,14 @@ void record_loss(enum profile_loss loss, uint64_t count)
 
 uint64_t record_now_ns(void)
 {
-	const uint64_t now = sys_clock_ns(CLOCK_MONOTONIC);
 	struct store *store = LOAD_ACQUIRE(record_store);
 
 	if (store == NULL)
-		return now;
+		return sys_clock_ns(CLOCK_MONOTONIC);
 	store_check(store);
+
+	const uint64_t now = run_clock_ns(store->header);
+
 	STORE_RELEASE(store->header->latest_ns, now);
 	return now;
 }
