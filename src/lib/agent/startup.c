@@ -8,6 +8,7 @@
 #include "agent/lifecycle.h"
 #include "base/text.h"
 #include "heap/spec_faults.h"
+#include "instrument/data_symbols.h"
 #include "modules/host_program.h"
 #include "os/syscall.h"
 #include "thread/ignore.h"
@@ -68,6 +69,22 @@ static int create(struct agent_state *agent, char **envp, struct error *err)
 	return result;
 }
 
+/*
+ * A SPEC that names a wrong symbol is a mistake on the command line. If the launcher has only just
+ * started this program, it is better not run: the launcher explains why.
+ */
+static bool stops_for_symbol(struct agent_state *agent)
+{
+	struct profile_header *header = agent->store.header;
+
+	if (!data_symbols_lack_required() || agent_current() != agent ||
+	    !(header->flags & PROFILE_LAUNCHED) ||
+	    record_process() != (header->first_chunk + PROFILE_CHUNK_HEAD) / PROFILE_REF_BYTES)
+		return false;
+	header->flags |= PROFILE_LISTED;
+	return true;
+}
+
 static void begin(const struct startup *startup)
 {
 	char **envp = startup->envp;
@@ -88,7 +105,7 @@ static void begin(const struct startup *startup)
 
 	if (result != 0)
 		print_error(err.text, listing ? "" : UNPROFILED);
-	if (listing) {
+	if (listing || (startup->kind == LOADED_FIRST && stops_for_symbol(agent))) {
 		agent_stop();
 		_exit(result == 0 ? 0 : EXIT_OUR_FAILURE);
 	}

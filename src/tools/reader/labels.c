@@ -100,14 +100,27 @@ static const char *hits_noun(int64_t count)
 	return count == 1 ? "hit" : "hits";
 }
 
+static bool user_gave_conditions(const struct options *options)
+{
+	for (size_t i = 0; i < options->rule_count; i++)
+		if (options->rules[i].shipped_set == NULL && options->rules[i].clauses != NULL &&
+		    options->rules[i].clauses->condition_count > 0)
+			return true;
+	return false;
+}
+
 void labels_explain(struct profile *profile)
 {
 	const int64_t unreadable = profile->special_key_hits[KEY_UNREADABLE];
 	const int64_t others = profile->special_key_hits[KEY_OTHER];
 	int64_t undecided = 0;
 
-	for (size_t i = 0; i < profile->series_count; i++)
+	for (size_t i = 0; i < profile->series_count; i++) {
 		undecided = value_add(undecided, profile->series[i].uncounted.undecided);
+		/* A shipped set's conditions only tell a function's cases apart. */
+		if (!user_gave_conditions(&profile->options))
+			profile->series[i].uncounted.passed_over = 0;
+	}
 	if (unreadable != 0)
 		profile_add_note(profile, PROFILE_NOTE_WARNING,
 				 "a load or a string of a SPEC had a bad address in %s %s, counted "
