@@ -77,7 +77,7 @@ static struct profile_thread *thread_record(const struct thread_state *thread)
 void thread_read_name(struct thread_state *thread)
 {
 	/* A vfork child runs on its parent's state, but has the same name until it execs. */
-	if (!thread->is_merged && thread->outer == NULL)
+	if (!thread->is_merged && thread->outer == NULL && this_thread()->user_thread_id == 0)
 		SYS(prctl, PR_GET_NAME, thread_record(thread)->name);
 }
 
@@ -94,7 +94,8 @@ bool thread_start_record(struct thread_state *thread)
 	struct store *store = LOAD_ACQUIRE(record_store);
 	const struct profile_thread fields = {
 		.process = record_process(),
-		.tid = (uint32_t)SYS(gettid),
+		.tid = this_thread()->user_thread_id != 0 ? this_thread()->user_thread_id
+							  : (uint32_t)SYS(gettid),
 		.start_ns = thread->start_ns,
 	};
 

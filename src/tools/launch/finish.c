@@ -121,7 +121,8 @@ bool finish_run(const struct launch *started, struct symbolizer *symbolizer, pid
 		return unmatched_check(&profile, symbolizer) && unmatched_check_symbols(&profile) &&
 		       is_printed;
 	}
-	if (!symbol_cache_store(symbolizer, &profile, &err))
+	if (!symbol_cache_store(symbolizer, &profile, &err) ||
+	    !generated_code_store(&names.generated, &profile, &err))
 		print_message("warning: %s; reports will need the program's files as they are now",
 			      err.text);
 	if (!launch->options->quiet)

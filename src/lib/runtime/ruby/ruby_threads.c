@@ -66,17 +66,20 @@ static bool has_run_ruby(const struct thread_state *thread)
 	       thread->script->reuse_count == thread->reuse_count;
 }
 
-/* A thread that ends by an exception has no event for it. */
+/* A thread that ends by an exception has no event for it, so the next one's start counts too. */
 static void on_thread_event(ruby_value data, struct ruby_trace *trace)
 {
-	const bool is_beginning = ruby.rb_tracearg_event_flag(trace) == RUBY_THREAD_BEGIN;
+	const bool is_ending = ruby.rb_tracearg_event_flag(trace) == RUBY_THREAD_END;
 
 	(void)data;
-	if (this_thread()->user_thread_id != 0 && !is_beginning)
-		(void)ruby_try(copy_name, ruby.rb_thread_current());
-	else if (!is_beginning)
+	if (this_thread()->user_thread_id != 0) {
+		if (is_ending)
+			(void)ruby_try(copy_name, ruby.rb_thread_current());
+		return;
+	}
+	if (is_ending)
 		thread_refresh_name();
-	else if (this_thread()->user_thread_id == 0 && has_run_ruby(this_thread()->own))
+	if (has_run_ruby(this_thread()->own))
 		user_thread_start_anew();
 }
 
