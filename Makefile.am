@@ -236,6 +236,7 @@ include src/tools/query/sources.am
 include src/tools/report/sources.am
 include src/tools/report/export/sources.am
 include src/tools/ptrace/sources.am
+include src/tools/scan/sources.am
 include src/tools/launch/sources.am
 include patches/sources.am
 include tests/unit/sources.am

@@ -66,6 +66,14 @@ int trapprof_resume(void);
 int trapprof_flush(void);
 
 /*
+ * Has the launcher take a snapshot of this process: what is lost, what holds the rest, and who owns
+ * its resident memory. Returns once the memory is copied. `label` is for --at and --since; it may
+ * be NULL. -ESRCH if no run is recording; -ENOTCONN if no launcher serves it; -EINVAL for a label
+ * of 64 bytes or more; -EIO if the scan failed, and the report then says why.
+ */
+int trapprof_snapshot(const char *label);
+
+/*
  * Records the caller's stack as one sample, under the probe `manual`. Safe in a signal handler.
  * -ESRCH if no run is recording; -ENOSPC if the profile is full.
  */

@@ -60,7 +60,8 @@ static bool read_copy(const struct copy *copy, int64_t *allocations, bool *warne
 	AUTO(inputs_deinit) struct inputs inputs = {0};
 	struct error err;
 
-	if (!inputs_init(&inputs, &(const char *){copy->path}, 1, NULL, NULL, &err))
+	if (!inputs_init(&inputs, &(const char *){copy->path}, 1, NULL, NULL,
+			 (struct moment_options){0}, &err))
 		return false;
 	*warned = !inputs.complete && inputs.warning_count > 0;
 	*allocations = select_total(&inputs, (struct filter){.heap = "malloc", .lines = true});

@@ -54,6 +54,12 @@ struct rule_source {
 extern const struct option_info option_table[];
 extern const size_t option_count;
 
+/* Whether its value may be left out, and so must follow an equals sign. */
+static inline bool option_value_is_optional(const struct option_info *option)
+{
+	return option->type == OPTION_CALLS || option->type == OPTION_REQUEST;
+}
+
 /* NULL if there is none. */
 const struct option_info *option_named(struct span name);
 

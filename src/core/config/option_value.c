@@ -223,7 +223,8 @@ bool option_set(struct options *options, const struct option_info *option, const
 		return option_store(options, option, true, err);
 	if (option->type == OPTION_REQUEST) {
 		options->request = (enum options_request)option->field;
-		return true;
+		options->snapshot_label = copy_of(options, value != NULL ? value : "");
+		return options->snapshot_label != NULL || fail(err, "out of memory");
 	}
 	if (option->type == OPTION_CALLS && value == NULL)
 		return option_add_rules(options, option, "", "", err);

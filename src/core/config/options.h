@@ -29,12 +29,13 @@ struct heap_options {
 	bool is_partial;        /* frees may rightly name blocks that were never recorded */
 };
 
-/* What the launcher prints instead of running a program. */
+/* What the launcher does instead of running a program. */
 enum options_request {
 	REQUEST_NONE,
 	REQUEST_HELP,
 	REQUEST_VERSION,
 	REQUEST_PATCH_SETS,
+	REQUEST_SNAPSHOT,
 };
 
 /* Rules keep their order, and so their indexes, through options_encode and options_decode. */
@@ -50,6 +51,7 @@ struct options {
 	bool objects, calls, cpu, wall;
 	bool time, no_stacks, paused, list, quiet;
 	bool exec, no_children;
+	bool mmap, scan, lifetimes;
 	bool check_stacks; /* compare each fast stack walk with the DWARF walk */
 	int signal;        /* 0 for none */
 	uint32_t frequency;
@@ -58,6 +60,7 @@ struct options {
 	uint64_t seed;                /* of the sampling; 0 for a random one */
 	uint64_t max_size;            /* of the profile */
 	enum options_request request;
+	const char *snapshot_label;
 
 	/* Private to the parser. */
 	size_t rule_capacity;

@@ -1,4 +1,5 @@
 /* What the options imply, and which of them cannot combine. */
+#include "config/heap_names.h"
 #include "config/options.h"
 #include "config/patch_set.h"
 
@@ -17,8 +18,8 @@ static bool has_heap_rule(const struct options *options)
 
 bool options_ask_for_something(const struct options *options)
 {
-	return options->objects || options_use_timers(options) || counts_calls(options) ||
-	       has_heap_rule(options);
+	return options->objects || options->mmap || options->scan || options_use_timers(options) ||
+	       counts_calls(options) || has_heap_rule(options);
 }
 
 static bool add_object_rules(struct options *options, struct error *err)
@@ -131,11 +132,40 @@ static bool check_sampling(const struct options *options, struct error *err)
 	return true;
 }
 
+static bool records_memory(const struct options *options)
+{
+	for (size_t i = 0; i < options->heap_count; i++)
+		if (!options->heaps[i].holds_descriptors &&
+		    !span_is(span_of(options->heaps[i].name), MAPPING_HEAP))
+			return true;
+	return false;
+}
+
+/* A pool's slabs may come from malloc, so a scan of any heap needs malloc's blocks too. */
+static bool imply_for_memory(struct options *options, struct error *err)
+{
+	const bool asks_only_memory = !options_use_timers(options) && !counts_calls(options);
+
+	options->objects |= options->scan && (asks_only_memory || records_memory(options));
+	options->objects |= options->lifetimes && asks_only_memory && !records_memory(options);
+	options->mmap |= options->scan ||
+			 shipped_set_is_taken(options, shipped_set_named(span_of(MAPPING_HEAP)));
+	if (options->scan && options->exec)
+		return fail(err, "--scan needs the launcher to stay, so it cannot combine with "
+				 "--exec; give --mmap, and run trapprof --snapshot FILE");
+	if (options->lifetimes && !options->objects && !records_memory(options))
+		return fail(err, "--lifetimes needs --objects or an allocator");
+	return true;
+}
+
 bool options_finish(struct options *options, struct error *err)
 {
 	if (!options_ask_for_something(options))
 		options->objects = true;
-	if (options->objects && !add_object_rules(options, err))
+	if (!imply_for_memory(options, err) ||
+	    (options->objects && !add_object_rules(options, err)) ||
+	    (options->mmap &&
+	     !rules_add_shipped(options, shipped_set_named(span_of(MAPPING_HEAP)), err)))
 		return false;
 	if (options_have_rule(options, RULE_START_AT))
 		options->paused = true;

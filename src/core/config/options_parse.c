@@ -97,7 +97,7 @@ bool options_parse_words(struct options *options, char *const *words, size_t cou
 
 		if (option == NULL)
 			return fail_unknown(word, err);
-		if (value == NULL && option->value != NULL && option->type != OPTION_CALLS &&
+		if (value == NULL && option->value != NULL && !option_value_is_optional(option) &&
 		    *taken < count && strncmp(words[*taken], "--", 2) != 0)
 			value = words[(*taken)++];
 		if (!set_from_word(options, option, value, err))
@@ -155,6 +155,10 @@ bool options_parse_text(struct options *options, const char *text, struct error 
 		return fail(err,
 			    "expected an option, not '%.200s'; quote a value that holds blanks",
 			    words[taken]);
+	if (options->scan || options->request == REQUEST_SNAPSHOT)
+		return fail(err, "--scan and --snapshot need the trapprof command, since another "
+				 "process does the scan; give --mmap here, and run trapprof "
+				 "--snapshot FILE");
 	if (options->list || options->exec || options->request != REQUEST_NONE)
 		return fail(
 			err,

@@ -85,6 +85,10 @@ enum profile_chunk_type {
 	PROFILE_CHUNK_LATENCIES, /* these two are in latency_format.h */
 	PROFILE_CHUNK_SLOWEST,
 	PROFILE_CHUNK_CODE_NAMES, /* of generated code, appended by the tools */
+	PROFILE_CHUNK_MAILBOX,    /* these four are in memory_format.h */
+	PROFILE_CHUNK_HISTORY,
+	PROFILE_CHUNK_SNAPSHOT,
+	PROFILE_CHUNK_LIFETIMES,
 };
 
 /* Items start PROFILE_CHUNK_HEAD bytes in, which keeps counters within cache lines. */
@@ -201,6 +205,7 @@ enum profile_record_type {
 	PROFILE_RECORD_KEY,
 	PROFILE_RECORD_SPEC_FAULTS, /* these two are in heap_checks_format.h */
 	PROFILE_RECORD_INHERITED_FREES,
+	PROFILE_RECORD_DIRECTORY, /* see memory_format.h */
 };
 
 struct profile_record {

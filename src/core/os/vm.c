@@ -3,18 +3,19 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-#include "os/syscall.h"
+#include "os/ledger.h"
+#include "os/sys_mmap.h"
 
 #include "base/hit_path.h"
 
 void *vm_mmap(void *address, size_t size, int protection, int flags, int fd, uint64_t offset)
 {
-#ifndef SYS_mmap2
-	const long result = SYS(mmap, address, size, protection, flags, fd, offset);
-#else
-	const long result = SYS(mmap2, address, size, protection, flags, fd, offset / PAGE_BYTES);
-#endif
-	return sys_failed(result) ? NULL : (void *)result;
+	const long result = sys_mmap(address, size, protection, flags, fd, offset);
+
+	if (sys_failed(result))
+		return NULL;
+	ledger_mark_ours((void *)result, size, true);
+	return (void *)result;
 }
 
 void *vm_map(size_t size)
@@ -85,8 +86,10 @@ void vm_unmap(void *address, size_t size)
 {
 	const size_t offset = (uintptr_t)address % PAGE_BYTES;
 
-	if (address != NULL)
-		SYS(munmap, (char *)address - offset, offset + size);
+	if (address == NULL)
+		return;
+	ledger_mark_ours(address, size, false);
+	SYS(munmap, (char *)address - offset, offset + size);
 }
 
 bool vm_is_readable(uintptr_t address)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agent/lifecycle.h"
+#include "agent/snapshot_requests.h"
 #include "agent/thread_hooks.h"
 #include "hit/periodic.h"
 #include "hit/sample.h"
@@ -167,6 +168,15 @@ int trapprof_flush(void)
 	hit_flush();
 	record_now_ns();
 	return 0;
+}
+
+int trapprof_snapshot(const char *label)
+{
+	/* Zeroed, like all of this frame: the scan takes it for the caller's. */
+	struct registers registers = {{0}};
+
+	registers_capture(&registers);
+	return agent_current() != NULL ? snapshots_ask(label, &registers) : -ESRCH;
 }
 
 static profile_ref manual_probe(struct agent_state *agent)

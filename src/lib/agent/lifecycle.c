@@ -7,6 +7,7 @@
 
 #include "agent/cancel.h"
 #include "agent/process_hooks.h"
+#include "agent/snapshot_requests.h"
 #include "agent/thread_hooks.h"
 #include "hit/control.h"
 #include "hit/periodic.h"
@@ -45,6 +46,7 @@ static int start_parts(struct agent_state *agent, struct error *err)
 	if (options->signal != 0)
 		catch_signal(options->signal);
 	process_watch();
+	snapshots_begin();
 	cancel_watch();
 	threads_watch(options);
 	runtime_start(&agent->options);

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "agent/snapshot_requests.h"
 #include "agent/state.h"
 #include "hit/arguments.h"
 #include "hit/periodic.h"
@@ -140,7 +141,7 @@ static void note_if_signal_was_taken(int number)
  * All that is done when the process exits. Other threads go on recording into the chunks that they
  * have, until the kernel ends them.
  */
-static void before_exit(struct agent_state *agent, bool may_trim)
+static void before_exit(struct agent_state *agent, const struct registers *at_entry, bool may_trim)
 {
 	mark_last_exec_failed(agent);
 	if (is_vfork_child())
@@ -148,6 +149,7 @@ static void before_exit(struct agent_state *agent, bool may_trim)
 	timer_stop();
 	note_if_signal_was_taken(agent->options.signal);
 	hit_flush();
+	snapshots_before_exit(at_entry);
 	process_mark(PROFILE_PROCESS_ENDED);
 	if (may_trim && (agent->store.header->flags & PROFILE_LAUNCHED) == 0 &&
 	    store_close(&agent->store))
@@ -159,9 +161,8 @@ static void on_exit_call(const struct registers *at_entry)
 {
 	struct agent_state *agent = agent_current();
 
-	(void)at_entry;
 	if (agent != NULL)
-		before_exit(agent, owner != NULL && *owner != 0);
+		before_exit(agent, at_entry, owner != NULL && *owner != 0);
 }
 
 /* The fallback where _exit could not be patched. Probes may still be hit after it. */
@@ -172,7 +173,7 @@ __attribute__((destructor)) static void on_unload(void)
 	if (agent == NULL || exit_is_hooked)
 		return;
 	thread_ignore_begin();
-	before_exit(agent, agent->options.rule_count == 0);
+	before_exit(agent, NULL, agent->options.rule_count == 0);
 	thread_ignore_end();
 }
 

@@ -144,6 +144,8 @@ ALWAYS_INLINE bool record_alloc(struct thread_state *thread, const struct action
 
 	if (UNLIKELY(!is_counted) && !decline_or_drop(mode, action, new.size))
 		return false;
+	if (!(mode & ACCOUNT_FAST) && UNLIKELY(watches_blocks))
+		watched_block_begin(action, new.address, new.size);
 	local->count++;
 	local->bytes += new.size;
 	local->last_block = new.address;

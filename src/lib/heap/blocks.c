@@ -54,6 +54,8 @@ static void end_visited(void *context, uintptr_t address, struct block block)
 
 	if (ender->heap->filter != NULL)
 		FETCH_ADD(*heap_filter_counter(ender->heap, address), UINT32_MAX);
+	if (watches_blocks)
+		watched_block_end(ender->thread, ender->heap->index, address, block);
 	block_end(ender->thread, ender->heap, address, block);
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "heap/peak.h"
+#include "heap/watched_blocks.h"
 
 /* A large block counts as several hits, so that the timeline shows it promptly. */
 #define BYTES_PER_TICK 1024U
@@ -62,8 +63,23 @@ ALWAYS_INLINE void block_end_at(struct thread_state *thread, struct heap *heap, 
 {
 	const struct block block = heap_take(heap, address);
 
+	if (UNLIKELY(watches_blocks))
+		watched_block_end(thread, heap->index, address, block);
 	if (block.counters != 0)
 		block_end(thread, heap, address, block);
+}
+
+/* heap_take for a realloc. With `watches_blocks`, the caller owes a watched_resize_end. */
+ALWAYS_INLINE struct block block_take_for_resize(struct thread_state *thread, struct heap *heap,
+						 uintptr_t address)
+{
+	if (UNLIKELY(watches_blocks))
+		watched_resize_begin();
+	const struct block block = heap_take(heap, address);
+
+	if (UNLIKELY(watches_blocks))
+		watched_block_end(thread, heap->index, address, block);
+	return block;
 }
 
 /* Puts a block into the shadow, and ends any that was still there. */

@@ -1,5 +1,6 @@
 #include "heap/heap.h"
 
+#include "heap/directory.h"
 #include "os/vm.h"
 #include "shadow/pool_index.h"
 #include "thread/thread_registry.h"
@@ -57,6 +58,7 @@ static struct heap *new_heap(size_t index)
 	heap->sampling = session.allocation_sampling;
 	if (live != NULL) {
 		heap->shadow = live->shadow;
+		directory_publish(index, live->shadow);
 		heap->pools = live->pools;
 		heap->filter = sampling_is_on(heap->sampling) ? live->filter : NULL;
 	}

@@ -4,6 +4,7 @@
 #include "heap/account.h"
 #include "heap/spec_faults.h"
 #include "hit/alloc_clauses.h"
+#include "hit/mapping_calls.h"
 #include "shadow/pool_index.h"
 #include "writer/shared_records.h"
 
@@ -193,8 +194,9 @@ static void enter_allocation(struct hit *hit, const struct action *action,
 		*thunk_note(call->mark.value) = action;
 	call->allocation.heap = heap;
 	call->allocation.old.address = old_address;
-	call->allocation.old.block =
-		old_address != 0 ? heap_take(heap, old_address) : (struct block){0};
+	call->allocation.old.block = old_address != 0
+					     ? block_take_for_resize(thread, heap, old_address)
+					     : (struct block){0};
 	read_arguments(hit, call, values);
 	thread->heaps[action->heap].pending++;
 	pending_commit(thread);
@@ -206,7 +208,9 @@ void allocator_enter(struct hit *hit, const struct action *action)
 
 	if (UNLIKELY(action->clauses != NULL) && !alloc_clauses_admit(hit, action, &values))
 		return;
-	if (action->kind == RULE_RESET)
+	if (UNLIKELY(action->mapping_call != MAPPING_NONE))
+		mapping_enter(hit, action);
+	else if (action->kind == RULE_RESET)
 		enter_reset(hit, action, &values);
 	else if (action->kind == RULE_FREE && !free_awaits_return(action))
 		enter_free(hit, action, &values);
@@ -249,14 +253,12 @@ static uintptr_t result_of(const struct thread_state *thread, const struct pendi
 	return stored_result(thread, pending, (int)returned);
 }
 
-void allocator_leave(struct thread_state *thread, const struct pending_return *call,
-		     uintptr_t returned)
+static void leave_allocation(struct thread_state *thread, const struct pending_return *call,
+			     uintptr_t returned, uintptr_t result)
 {
 	const struct pending_allocation *pending = &call->allocation;
-	const struct new_block block = {result_of(thread, call, returned), pending->size,
-					pending->pool};
+	const struct new_block block = {result, pending->size, pending->pool};
 
-	thread->heaps[call->action->heap].pending--;
 	if (UNLIKELY(block.size >= LOWEST_POINTER) && pending->is_counted)
 		spec_faults_check_size(thread, call->action, block.address, block.size);
 	if (UNLIKELY(call->action->clauses != NULL)) {
@@ -271,12 +273,35 @@ void allocator_leave(struct thread_state *thread, const struct pending_return *c
 						 .node = pending->node});
 }
 
+void allocator_leave(struct thread_state *thread, const struct pending_return *call,
+		     uintptr_t returned)
+{
+	const struct pending_allocation *pending = &call->allocation;
+
+	thread->heaps[call->action->heap].pending--;
+	if (UNLIKELY(call->action->mapping_call != MAPPING_NONE)) {
+		mapping_leave(thread, call, returned);
+		return;
+	}
+	const uintptr_t result = result_of(thread, call, returned);
+
+	leave_allocation(thread, call, returned, result);
+	if (UNLIKELY(watches_blocks) && pending->old.address != 0)
+		watched_resize_end();
+	else if (UNLIKELY(watches_blocks))
+		watched_clear_block(call->action, result, pending->size);
+}
+
 void allocator_abandon(struct thread_state *thread, const struct pending_return *call)
 {
 	const struct pending_allocation *pending = &call->allocation;
 
 	thread->heaps[call->action->heap].pending--;
+	if (call->action->mapping_call != MAPPING_NONE)
+		return;
 	block_restore(thread, pending->heap, pending->old);
+	if (watches_blocks && pending->old.address != 0)
+		watched_resize_end();
 }
 
 COLD void allocator_count_lost(uintptr_t thunk, uintptr_t returned)

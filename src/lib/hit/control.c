@@ -84,6 +84,8 @@ bool hit_start(const struct options *options, struct error *err)
 	STORE_RELEASE(session.is_on, true);
 	if (session.is_timed)
 		record_store->header->call_cost_ps = calibrate_clock();
+	else if (options->lifetimes)
+		(void)calibrate_clock();
 	else if (some_rule_uses_time(options))
 		(void)calibrate_clock();
 	session.has_within = options_have_rule(options, RULE_WITHIN);

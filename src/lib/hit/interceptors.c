@@ -150,6 +150,19 @@ ALWAYS_INLINE struct thread_state *begin_slow(const struct intercepted_call *cal
 	return thread;
 }
 
+ALWAYS_INLINE struct block take_slow(const struct intercepted_call *call, struct heap_local *local,
+				     const struct allocation_in_flight *flight)
+{
+	struct thread_state *thread =
+		CONTAINER_OF(local - flight->action->heap, struct thread_state, heaps);
+
+	thread_enter(thread, call->frame.return_slot);
+	const struct block block = block_take_for_resize(thread, flight->heap, flight->old.address);
+
+	thread_leave(thread);
+	return block;
+}
+
 /* Calls the allocator, with the mark set by which its own calls of allocators are recognised. */
 ALWAYS_INLINE uintptr_t call_marked(const struct intercepted_call *call, struct heap_local *local,
 				    struct allocation_in_flight *flight,
@@ -164,7 +177,9 @@ ALWAYS_INLINE uintptr_t call_marked(const struct intercepted_call *call, struct 
 
 	local->intercepted = (struct call_mark){call->frame.return_slot, *call->frame.return_slot};
 	if (resizes) {
-		flight->old.block = heap_take(flight->heap, flight->old.address);
+		flight->old.block = mode & ACCOUNT_FAST
+					    ? heap_take(flight->heap, flight->old.address)
+					    : take_slow(call, local, flight);
 		local->resized = flight->old;
 	}
 	const uintptr_t returned = call_original(call);
@@ -266,6 +281,12 @@ ALWAYS_INLINE uintptr_t intercept_alloc(const struct intercepted_call *call,
 		const struct allocation_in_flight copy = flight;
 
 		end_slow(call->state, &copy, call->frame, block.address, block.size);
+	}
+	if (!(mode & ACCOUNT_FAST) && UNLIKELY(watches_blocks)) {
+		if (flight.heap != NULL)
+			watched_resize_end();
+		if (flight.old.address == 0)
+			watched_clear_block(flight.action, block.address, block.size);
 	}
 	return returned;
 }

@@ -6,6 +6,7 @@
 
 #include "hit/clause_state.h"
 #include "hit/entry.h"
+#include "hit/mapping_calls.h"
 #include "modules/module.h"
 #include "os/syscall.h"
 #include "session/session.h"
@@ -47,7 +48,7 @@ uint16_t hit_record_flags(const struct rule *rule, unsigned traits)
 
 	if (session.options == NULL)
 		return 0;
-	if (sampling_is_on(action_sampling(rule->kind)))
+	if (sampling_is_on(action_sampling(rule->kind)) && mapping_call_of(rule) == MAPPING_NONE)
 		flags |= PROFILE_PROBE_SAMPLED;
 	if (session.is_timed && rule_counts_calls(rule->kind) && (traits & HIT_KEEP_RETURN))
 		flags |= PROFILE_PROBE_NEVER_TIMED;
@@ -100,6 +101,7 @@ bool hit_add_action(struct probe *probe, const struct rule *rule, profile_ref re
 		.rule = rule,
 		.function = probe->address,
 		.session_number = session.number,
+		.mapping_call = mapping_call_of(rule),
 	};
 
 	if (rule_allocates(rule->kind) &&

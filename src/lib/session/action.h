@@ -4,6 +4,16 @@
 #include "config/rule.h"
 #include "session/sampling.h"
 
+/* The functions of the patch set mmap, whose hits work on ranges of pages. */
+enum mapping_call {
+	MAPPING_NONE,
+	MAPPING_MAP,
+	MAPPING_UNMAP,
+	MAPPING_REMAP,
+	MAPPING_PROTECT,
+	MAPPING_BREAK,
+};
+
 struct action {
 	struct action *next; /* of the same probe */
 	enum rule_kind kind;
@@ -19,6 +29,7 @@ struct action {
 	struct action_clauses *clauses; /* NULL unless the rule has clauses */
 	uintptr_t function;
 	uint32_t session_number;
+	enum mapping_call mapping_call;
 };
 
 ALWAYS_INLINE enum profile_chunk_type action_counter_type(const struct action *action)

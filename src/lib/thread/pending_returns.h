@@ -28,6 +28,15 @@ struct pending_allocation {
 	bool is_counted, is_sampled;
 };
 
+/* A call of mmap or its kin, between its arguments and its result. */
+struct pending_mapping {
+	uintptr_t address, size, new_size; /* for brk, `address` is the old break */
+	uint64_t entry;                    /* the union ledger_entry for its pages */
+	int flags;
+	node_id node;
+	bool is_accessible, is_recorded;
+};
+
 struct pending_return {
 	struct call_mark mark;
 	const struct action *action;
@@ -38,6 +47,7 @@ struct pending_return {
 	union {
 		struct pending_timing timing;
 		struct pending_allocation allocation;
+		struct pending_mapping mapping;
 	};
 };
 

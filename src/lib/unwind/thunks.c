@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "os/address_reservation.h"
+#include "os/ledger.h"
 #include "os/syscall.h"
 #include "os/vm.h"
 #include "unwind/x86/thunk_code.h"
@@ -63,9 +64,11 @@ static long move_block_in(size_t block)
 	struct thunk_code *code = vm_map(BLOCK_BYTES);
 	long result = -ENOMEM;
 
-	if (code != NULL && write_thunks(code, block))
+	if (code != NULL && write_thunks(code, block)) {
+		ledger_mark_ours(code, BLOCK_BYTES, false);
 		result = SYS(mremap, code, BLOCK_BYTES, BLOCK_BYTES, MREMAP_MAYMOVE | MREMAP_FIXED,
 			     thunks.code + block * BLOCK_BYTES);
+	}
 	if (sys_failed(result))
 		vm_unmap(code, BLOCK_BYTES);
 	return result;

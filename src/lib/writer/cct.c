@@ -1,6 +1,7 @@
 #include "writer/cct.h"
 
 #include "format/counter_types.h"
+#include "format/memory_format.h"
 #include "os/vm.h"
 
 #include "base/hit_path.h"
@@ -12,6 +13,8 @@
 #define NODE_BYTES (sizeof(union cct_node) + sizeof(profile_ref))
 /* No probe has this key. Its edges start at a ref rather than at a node. */
 #define KEY_OF_FREES CCT_KEY_OF_PROBE
+/* Likewise, plus a bucket: these refs lie in the header. */
+#define KEY_OF_LIFETIMES (CCT_KEY_OF_PROBE + 1)
 
 COLD static bool grow(struct cct *cct)
 {
@@ -55,6 +58,7 @@ bool cct_init(struct cct *cct, struct store *store, profile_ref thread)
 void cct_hand_over(struct cct *cct, profile_ref thread)
 {
 	cct->thread = thread;
+	cct->lifetimes.chunk = NULL;
 	for (size_t i = 0; i < CCT_COUNTER_TYPES; i++)
 		cct->counters[i].chunk = NULL;
 	for (union cct_node *node = cct->nodes; node < cct->nodes + cct->count; node++)
@@ -174,4 +178,24 @@ profile_ref cct_frees_for(struct cct *cct, profile_ref counters)
 		(struct leaf){PROFILE_CHUNK_ALLOCATIONS, theirs->calls.probe, theirs->size_class},
 		PROFILE_FREES_FOR_OTHER);
 	return ref != 0 && edge_table_set(&cct->overflow, counters, KEY_OF_FREES, ref) ? ref : 0;
+}
+
+struct profile_lifetimes *cct_lifetimes_for(struct cct *cct, profile_ref counters, uint32_t bucket)
+{
+	const profile_ref ref =
+		edge_table_find(&cct->overflow, counters, KEY_OF_LIFETIMES + bucket);
+
+	if (LIKELY(ref != 0))
+		return store_item(cct->store, ref);
+	const struct writer_room room = reserve(cct, &cct->lifetimes, PROFILE_CHUNK_LIFETIMES,
+						sizeof(struct profile_lifetimes));
+	struct profile_lifetimes *lifetimes = room.item;
+
+	if (lifetimes == NULL)
+		return NULL;
+	lifetimes->counters = counters;
+	lifetimes->bucket = bucket;
+	writer_publish(room, sizeof(*lifetimes));
+	(void)edge_table_set(&cct->overflow, counters, KEY_OF_LIFETIMES + bucket, room.ref);
+	return lifetimes;
 }

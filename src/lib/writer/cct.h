@@ -50,6 +50,7 @@ struct cct {
 	struct edge_table overflow;
 	struct chunk_writer stacks;
 	struct chunk_writer counters[CCT_COUNTER_TYPES]; /* by enum profile_chunk_type */
+	struct chunk_writer lifetimes;
 };
 
 /* Starts a zeroed or used tree afresh. Its old node ids then lead to CCT_NO_ROOM. */
@@ -116,3 +117,5 @@ ALWAYS_INLINE profile_ref cct_counters(struct cct *cct, node_id node, struct lea
 
 /* The same for the counters in which this thread adds up its frees of another's blocks. */
 profile_ref cct_frees_for(struct cct *cct, profile_ref counters);
+/* This thread's sums for blocks of `counters` with lifetimes in that bucket; NULL without room. */
+struct profile_lifetimes *cct_lifetimes_for(struct cct *cct, profile_ref counters, uint32_t bucket);

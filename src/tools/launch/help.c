@@ -43,7 +43,7 @@ static void print_option(const struct option_info *option)
 		width += printf("-%c, ", option->letter);
 	width += printf("--%s", option->name);
 	if (option->value != NULL)
-		width += printf(option->type == OPTION_CALLS ? "[=%s]" : "=%s", option->value);
+		width += printf(option_value_is_optional(option) ? "[=%s]" : "=%s", option->value);
 	if (width > OPTION_COLUMNS + 1) {
 		printf("\n");
 		width = 0;

@@ -12,12 +12,25 @@
 #include "launch/library.h"
 #include "launch/messages.h"
 #include "launch/supervise.h"
+#include "scan/monitor.h"
 #include "util/xalloc.h"
 
 static _Noreturn void give_up(int status, const struct error *err)
 {
 	print_message("%s", err->text);
 	_exit(status);
+}
+
+static _Noreturn void take_snapshot(const char *label, char *const *files)
+{
+	struct error err;
+
+	if (files[0] == NULL || files[1] != NULL)
+		fail(&err, "--snapshot needs one file, the profile that the run is writing: type "
+			   "trapprof --snapshot[=LABEL] FILE");
+	else if (monitor_ask(files[0], label, &err))
+		_exit(EXIT_SUCCESS);
+	give_up(STATUS_FAILED, &err);
 }
 
 /* Returns the command, or ends the launcher if there is none to run. */
@@ -29,6 +42,8 @@ static char **read_arguments(struct options *options, int argc, char **argv)
 	options_init(options);
 	if (argc > 1 && !options_parse_words(options, argv + 1, (size_t)argc - 1, &taken, &err))
 		give_up(STATUS_FAILED, &err);
+	if (options->request == REQUEST_SNAPSHOT)
+		take_snapshot(options->snapshot_label, argv + 1 + taken);
 	if (options->request != REQUEST_NONE) {
 		help_print(options->request);
 		if (fflush(stdout) == 0)
@@ -155,6 +170,7 @@ int main(int argc, char **argv)
 		become_program(&options, command);
 	launch.report_command = report_command(argv[0]);
 	prepare(&child, &launch, &options, command);
+	monitor_prepare(&launch.file, &options);
 	/* Before the program runs, since its first act may be to signal its group. */
 	worker_start(&worker, &launch, child.pid, argv);
 

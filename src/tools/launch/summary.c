@@ -3,10 +3,12 @@
 #include <string.h>
 
 #include "launch/callers.h"
+#include "launch/memory_hints.h"
 #include "launch/messages.h"
 #include "launch/suggest.h"
 #include "launch/top_keys.h"
 #include "symbolize/jit_hint.h"
+#include "reader/moment_choice.h"
 #include "util/xalloc.h"
 
 #define TOP_CALLERS 3
@@ -99,11 +101,20 @@ void summary_print(const struct profile *profile, const struct names *names,
 	AUTO(memory_release) char *jit = jit_hint(profile, &names->generated);
 	AUTO(memory_release) char *output = shell_quoted(launch->output);
 
+	struct error unused;
+
+	(void)moment_choose((struct profile *)profile, &(struct moment_request){.option = "at"},
+			    &unused);
 	print_series(profile, names);
+	memory_hints_print_figures(profile);
 	print_notes(profile, names);
 	if (profile->options.wall)
 		print_message("note: the signal of --wall may have cut the program's sleeps short");
 	suggest_patch_sets(profile);
+	AUTO(memory_release)
+	char *file = memory_format("%s%s", output[0] == '-' ? "./" : "", output);
+
+	memory_hints_print_commands(profile, launch->report_command, file);
 	if (jit != NULL)
 		print_message("hint: %s", jit);
 	print_message("%s %s; next, type:", profile->running ? "still writing" : "wrote", output);

@@ -19,6 +19,7 @@
 #include "launch/messages.h"
 #include "launch/rescue.h"
 #include "os/syscall.h"
+#include "scan/monitor.h"
 #include "symbolize/incremental.h"
 
 #define MILLISECOND ((uint64_t)1000000)
@@ -199,6 +200,8 @@ static _Noreturn void work(struct worker_state *self, const struct launch *launc
 	const bool has_thread = pthread_create(&thread, NULL, answer_launcher, self) == 0;
 
 	file_holder_start(&launch->file, search.held);
+	struct monitor *monitor = monitor_start(&launch->file, launch->options);
+
 	if (launch->options->signal != 0)
 		announce_signal(self, launch->options);
 	if (has_thread)
@@ -206,6 +209,7 @@ static _Noreturn void work(struct worker_state *self, const struct launch *launc
 	else
 		(void)answer_launcher(self);
 	file_holder_withdraw(&launch->file);
+	monitor_stop(monitor, false);
 	_exit(finish_run(launch, symbolizer, self->exited) ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 

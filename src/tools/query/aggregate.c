@@ -122,7 +122,8 @@ static void add_uncertainty(struct aggregation *aggregation, const struct entry 
 	if (!is_counted)
 		memcpy(uncertainty, entry->values, sizeof(uncertainty));
 	if (untracked) {
-		uncertainty[METRIC_LIVE] = uncertainty[METRIC_PEAK] = entry->values[METRIC_BYTES];
+		uncertainty[METRIC_LOST] = uncertainty[METRIC_LIVE] = uncertainty[METRIC_PEAK] =
+			entry->values[METRIC_BYTES];
 		uncertainty[METRIC_LIVE_COUNT] = uncertainty[METRIC_TEMPORARY] =
 			entry->values[METRIC_COUNT];
 	}
@@ -180,11 +181,27 @@ static void offer_slow_call(struct aggregation *aggregation, const struct entry 
 	slow_calls_offer(aggregation->selection, call);
 }
 
+static void keep_counters(struct aggregation *aggregation, const struct entry *entry,
+			  uint32_t stack)
+{
+	struct selection *selection = aggregation->selection;
+	const uint32_t file = (uint32_t)(aggregation->input - selection->inputs->files);
+
+	if (entry->counters != 0 &&
+	    (selection->series->has_snapshot || selection->metric == METRIC_GROWTH ||
+	     aggregation->profile->options.lifetimes))
+		APPEND(selection->kept, selection->kept_count) =
+			(struct kept_counters){file, entry->counters, stack};
+	if (!aggregation->input->is_base)
+		selection->uncertain[METRIC_LOST] =
+			value_add(selection->uncertain[METRIC_LOST], entry->unscanned);
+}
+
 /* False if it is no part of the totals either. */
 static bool map_entry(struct aggregation *aggregation, const struct entry *entry, match_flags flags)
 {
 	struct selection *selection = aggregation->selection;
-	const bool is_free = selection->series->kind == SERIES_HEAP &&
+	const bool is_free = selection->series->kind == SERIES_HEAP && entry->node != TOP_REST &&
 			     entry->values[METRIC_COUNT] == 0 && entry->values[METRIC_BYTES] == 0;
 
 	if (is_free)
@@ -195,6 +212,8 @@ static bool map_entry(struct aggregation *aggregation, const struct entry *entry
 		offer_slow_call(
 			aggregation, entry,
 			(struct slow_call){entry->times.max_ns, stack, .is_stack_maximum = true});
+	if (stack != NO_INDEX)
+		keep_counters(aggregation, entry, stack);
 	if (stack != NO_INDEX)
 		add_to_stack(selection, stack, entry, aggregation->input->is_base);
 	else if (!aggregation->input->is_base &&

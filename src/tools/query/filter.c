@@ -188,7 +188,8 @@ static bool asks_for_keys(const struct filter *filter)
 static int suitability(const struct filter *filter, const struct inputs *inputs,
 		       const struct series *series)
 {
-	const bool of_heap = filter->metric >= METRIC_BYTES && filter->metric <= METRIC_TEMPORARY;
+	const bool of_heap = metric_is_of_moment(filter->metric) ||
+			     (filter->metric >= METRIC_BYTES && filter->metric <= METRIC_TEMPORARY);
 	const bool has_metric =
 		filter->metric == METRIC_LIMIT ||
 		(of_heap && !series->has_sums ? series->kind == SERIES_HEAP

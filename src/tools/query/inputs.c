@@ -1,5 +1,6 @@
 #include "query/inputs.h"
 
+#include "reader/moment_choice.h"
 #include "util/progress.h"
 #include "util/xalloc.h"
 
@@ -30,6 +31,8 @@ static void merge_series(struct series *sum, const struct series *series)
 	sum->has_free &= series->has_free;
 	sum->collected |= series->collected;
 	sum->live_void |= series->live_void;
+	sum->has_snapshot |= series->has_snapshot;
+	sum->has_history &= series->has_history;
 	sum->processes += series->processes;
 	sum->peak_slack += series->peak_slack;
 	sum->untimed = value_add(sum->untimed, series->untimed);
@@ -73,8 +76,9 @@ static void add_warning(struct inputs *inputs, struct map *seen, const struct in
 	struct string_table *texts = symbolizer_strings(inputs->symbolizer);
 	const uint32_t fresh = (uint32_t)inputs->warning_count;
 
-	text = inputs->count > 1 ? string_format(texts, "%s: %s", input->profile.path, text)
-				 : string_intern(texts, text);
+	text = inputs->count > 1 && inputs->moments.since == NULL
+		       ? string_format(texts, "%s: %s", input->profile.path, text)
+		       : string_intern(texts, text);
 	if (map_intern(seen, (uintptr_t)text, 0, fresh) == fresh)
 		APPEND(inputs->warnings, inputs->warning_count) = (struct note){kind, text};
 }
@@ -166,6 +170,29 @@ static void note_unmatched(struct profile *profile, struct symbolizer *symbolize
 	}
 }
 
+/* The base comes first, since what a change covers depends on its moment. */
+static bool choose_moments(struct inputs *inputs, struct error *err)
+{
+	const struct moment_options *moments = &inputs->moments;
+	struct moment_request request = {"at", moments->at, moments->need_snapshot, NULL};
+	size_t count = inputs->count;
+
+	if (moments->since != NULL) {
+		struct profile *earlier = &inputs->files[--count].profile;
+
+		if (!moment_choose(earlier,
+				   &(struct moment_request){"since", moments->since,
+							    moments->need_snapshot, NULL},
+				   err))
+			return false;
+		request.earlier = earlier;
+	}
+	for (size_t i = 0; i < count; i++)
+		if (!moment_choose(&inputs->files[i].profile, &request, err))
+			return false;
+	return true;
+}
+
 /* The last path is the base's, if there is one. */
 static bool load(struct inputs *inputs, const char *const *paths, size_t count, struct error *err)
 {
@@ -174,6 +201,7 @@ static bool load(struct inputs *inputs, const char *const *paths, size_t count, 
 		.files = NEW_ARRAY(struct input, count),
 		.count = count,
 		.has_base = inputs->has_base,
+		.moments = inputs->moments,
 	};
 
 	for (size_t i = 0; i < count; i++) {
@@ -189,6 +217,10 @@ static bool load(struct inputs *inputs, const char *const *paths, size_t count, 
 		names_init(&input->names, loaded.symbolizer, &input->profile);
 		input->is_base = loaded.has_base && i == count - 1;
 	}
+	if (!choose_moments(&loaded, err)) {
+		free_files(&loaded);
+		return false;
+	}
 	sum_files(&loaded);
 	free_files(inputs);
 	*inputs = loaded;
@@ -196,14 +228,16 @@ static bool load(struct inputs *inputs, const char *const *paths, size_t count, 
 }
 
 bool inputs_init(struct inputs *inputs, const char *const *paths, size_t count, const char *base,
-		 const struct search_options *search, struct error *err)
+		 const struct search_options *search, struct moment_options moments,
+		 struct error *err)
 {
 	AUTO(memory_release) const char **all = NEW_ARRAY(const char *, count + 1);
 
 	*inputs = (struct inputs){.symbolizer = symbolizer_new(SYMBOLIZE_FULL, search),
-				  .has_base = base != NULL};
+				  .moments = moments,
+				  .has_base = base != NULL || moments.since != NULL};
 	memcpy((void *)all, (const void *)paths, count * sizeof(*paths));
-	all[count] = base;
+	all[count] = moments.since != NULL ? paths[0] : base;
 	return load(inputs, all, count + inputs->has_base, err);
 }
 

@@ -9,7 +9,14 @@ struct input {
 	bool is_base; /* --base: its figures are subtracted */
 };
 
+/* --at and --since, each a label, a time or NULL. With `since`, the base is the one file again. */
+struct moment_options {
+	const char *at, *since;
+	bool need_snapshot; /* a time means the nearest snapshot */
+};
+
 struct inputs {
+	struct moment_options moments;
 	struct symbolizer *symbolizer;
 	struct input *files; /* the base, if any, is last */
 	size_t count;
@@ -31,7 +38,8 @@ struct inputs {
 
 /* `base` and `search` may be NULL. */
 bool inputs_init(struct inputs *inputs, const char *const *paths, size_t count, const char *base,
-		 const struct search_options *search, struct error *err);
+		 const struct search_options *search, struct moment_options moments,
+		 struct error *err);
 
 /*
  * Reads the files again, and names only what is new. On success, selections made before must not

@@ -1,10 +1,23 @@
 #include "query/select.h"
 
 #include "query/aggregate.h"
+#include "query/history.h"
+#include "query/holder_paths.h"
 #include "query/slow_calls.h"
 #include "query/suppressions.h"
 #include "util/progress.h"
 #include "util/xalloc.h"
+
+/* What grew, or what shrank if that is more: so no share exceeds the whole. */
+static int64_t size_of_change(const int64_t *values, size_t count)
+{
+	int64_t sums[2] = {0};
+
+	for (size_t i = 0; values != NULL && i < count; i++)
+		sums[values[i] < 0] =
+			value_add(sums[values[i] < 0], (int64_t)value_magnitude(values[i]));
+	return MAX_OF(sums[0], sums[1]);
+}
 
 static void subtract_base(struct selection *selection)
 {
@@ -15,15 +28,15 @@ static void subtract_base(struct selection *selection)
 	for (enum metric metric = 0; metric < METRIC_LIMIT; metric++) {
 		int64_t *values = selection->values[metric];
 
-		selection->whole[metric] = series->totals[metric];
 		selection->totals[metric] =
 			value_subtract(selection->totals[metric], selection->base_totals[metric]);
 		for (size_t i = 0; values != NULL && i < selection->stack_count; i++)
 			values[i] = value_subtract(values[i], selection->base_values[metric][i]);
+		selection->whole[metric] = size_of_change(values, selection->stack_count);
 	}
 }
 
-static void build(struct selection *selection, struct frame_filter *frame_filter)
+static void build_stacks(struct selection *selection, struct frame_filter *frame_filter)
 {
 	const struct inputs *inputs = selection->inputs;
 	struct call_tree tree = {.selection = selection};
@@ -39,6 +52,29 @@ static void build(struct selection *selection, struct frame_filter *frame_filter
 	}
 	call_tree_finish(&tree);
 	slow_calls_finish(selection);
+}
+
+/* Filters on frames apply to the paths of holders; the others, to the blocks that are held. */
+static void build_holders(struct selection *selection, struct frame_filter *frame_filter)
+{
+	AUTO(frame_filter_deinit) struct frame_filter suppressions = {0};
+	const struct filter asked = selection->filter;
+	struct filter *filter = &selection->filter;
+	struct error impossible;
+
+	filter->focus = filter->ignore = filter->hide = filter->show = NULL;
+	(void)frame_filter_init(&suppressions, selection, &impossible);
+	build_stacks(selection, &suppressions);
+	*filter = asked;
+	holder_paths_replace(selection, frame_filter);
+}
+
+static void build(struct selection *selection, struct frame_filter *frame_filter)
+{
+	(selection->metric == METRIC_RETAINED ? build_holders : build_stacks)(selection,
+									      frame_filter);
+	if (selection->metric == METRIC_GROWTH)
+		growth_fill(selection);
 }
 
 static bool check_possible(const struct selection *selection, struct error *err)
@@ -86,6 +122,7 @@ bool selection_init(struct selection *selection, const struct inputs *inputs,
 	selection->estimated = selection->series->estimated;
 	for (enum metric metric = 0; metric < METRIC_LIMIT; metric++)
 		selection->whole[metric] = selection->series->totals[metric];
+	selection->whole[METRIC_GROWTH] = selection->totals[METRIC_GROWTH];
 	if (inputs->has_base)
 		subtract_base(selection);
 	selection->totals_estimated =

@@ -21,6 +21,7 @@ void selection_deinit(struct selection *selection)
 	free(selection->frames);
 	free(selection->nodes);
 	free(selection->stacks);
+	free(selection->kept);
 	free(selection->threads);
 	free(selection->times);
 	free(selection->suppressions);
@@ -29,6 +30,9 @@ void selection_deinit(struct selection *selection)
 
 bool selection_holds_metric(const struct selection *selection, enum metric metric)
 {
+	if (metric == METRIC_RETAINED || metric == METRIC_GROWTH ||
+	    selection->metric == METRIC_RETAINED)
+		return metric == selection->metric;
 	return selection->values[metric] != NULL &&
 	       (!selection->series->every_function || metric == selection->metric);
 }

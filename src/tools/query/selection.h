@@ -82,6 +82,13 @@ struct probe_sums {
 	struct uncounted_calls uncounted;
 };
 
+/* An allocator's counters that passed the filters: snapshots and moments name stacks by them. */
+struct kept_counters {
+	uint32_t file;
+	profile_ref counters;
+	uint32_t stack;
+};
+
 struct selection {
 	const struct inputs *inputs;
 	struct filter filter;
@@ -107,7 +114,7 @@ struct selection {
 
 	int64_t totals[METRIC_LIMIT]; /* after the filters, less the base's */
 	int64_t base_totals[METRIC_LIMIT];
-	/* What percentages are shares of: the unfiltered total, or with --base the base's. */
+	/* What percentages are shares of: the unfiltered total, or that of a change. */
 	int64_t whole[METRIC_LIMIT];
 	int64_t sizes[SIZE_CLASSES][METRIC_LIMIT]; /* a heap's totals by size class */
 
@@ -122,6 +129,9 @@ struct selection {
 	int64_t slowest_floor_ns;      /* private to slow_calls.c */
 	struct histogram **histograms; /* private: those in `probe_sums` that hold memory */
 	size_t histogram_count;
+
+	struct kept_counters *kept; /* only with a snapshot, lifetimes or METRIC_GROWTH */
+	size_t kept_count;
 
 	struct suppression *suppressions;
 	size_t suppression_count;

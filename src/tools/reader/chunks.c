@@ -1,5 +1,6 @@
 /* Finds a profile's chunks, and reads its sites and nodes. */
 #include "format/latency_format.h"
+#include "format/memory_format.h"
 #include "reader/labels.h"
 #include "util/xalloc.h"
 
@@ -16,6 +17,9 @@ static const uint32_t item_sizes[] = {
 	[PROFILE_CHUNK_CODE_NAMES] = 1,
 	[PROFILE_CHUNK_LATENCIES] = sizeof(struct profile_latencies),
 	[PROFILE_CHUNK_SLOWEST] = sizeof(struct profile_slow_call),
+	[PROFILE_CHUNK_HISTORY] = 1,
+	[PROFILE_CHUNK_SNAPSHOT] = 1,
+	[PROFILE_CHUNK_LIFETIMES] = sizeof(struct profile_lifetimes),
 };
 
 static struct chunk_list *list_for(struct profile_index *index, uint32_t type)
@@ -38,6 +42,10 @@ static struct chunk_list *list_for(struct profile_index *index, uint32_t type)
 	case PROFILE_CHUNK_LATENCIES:
 	case PROFILE_CHUNK_SLOWEST:
 		return &index->durations;
+	case PROFILE_CHUNK_HISTORY:
+	case PROFILE_CHUNK_SNAPSHOT:
+	case PROFILE_CHUNK_LIFETIMES:
+		return &index->memory;
 	default:
 		return NULL;
 	}
@@ -129,9 +137,9 @@ void chunks_find(struct profile *profile, bool all)
 {
 	struct profile_index *index = profile->index;
 	/* Writers publish in the opposite order, so all that a counter refers to is found. */
-	struct chunk_list *const lists[] = {&index->names,    &index->code_names, &index->durations,
-					    &index->counters, &index->nodes,      &index->sites,
-					    &index->records};
+	struct chunk_list *const lists[] = {&index->memory,    &index->names,    &index->code_names,
+					    &index->durations, &index->counters, &index->nodes,
+					    &index->sites,     &index->records};
 
 	index->chunk_at = NEW_ARRAY(uint32_t, index->size / PROFILE_UNIT + 1);
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
@@ -191,6 +199,7 @@ const char *stack_top_name(enum stack_top top)
 		[TOP_BROKEN] = "[unknown callers]",
 		[TOP_INTERRUPTED] = "[interrupted]",
 		[TOP_DROPPED] = "[dropped]",
+		[TOP_REST] = "[smaller stacks]",
 	};
 
 	return names[top];

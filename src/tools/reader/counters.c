@@ -1,5 +1,6 @@
 /* Turns a profile's counters into entries: live bytes, peaks and estimates in plain units. */
 #include "reader/labels.h"
+#include "reader/memory_records.h"
 #include "util/xalloc.h"
 
 #include <string.h>
@@ -152,6 +153,8 @@ static void fill_allocations(const struct profile *profile, profile_ref ref,
 				  value_add((int64_t)counters->freed_bytes, foreign.bytes),
 				  profile->probes[entry->probe].flags & PROFILE_PROBE_SAMPLED,
 				  values);
+	entry->counters = ref;
+	moment_fill_entry(profile, entry);
 }
 
 static void fill_times(const struct profile_times *times, struct entry *entry)
@@ -226,6 +229,8 @@ static bool read_entry(const struct profile *profile, const struct chunk *chunk,
 	entry->key = NO_INDEX;
 	entry->is_uncounted = false;
 	entry->size_class = 0;
+	entry->counters = 0;
+	entry->unscanned = 0;
 	entry->hits = (int64_t)counters.calls.count;
 	entry->is_exact_total = counters.calls.node == PROFILE_ROOT_EXACT;
 	entry->times = (struct call_times){0};
@@ -293,7 +298,7 @@ bool profile_next_entry(const struct profile *profile, struct entry_cursor *curs
 	while (cursor->stackless < 2 * profile->probe_count)
 		if (read_stackless(profile, cursor->stackless++, entry))
 			return true;
-	return false;
+	return moment_rest_entry(profile, cursor->rest++, entry);
 }
 
 void entry_add_to_totals(const struct entry *entry, int64_t totals[METRIC_LIMIT])

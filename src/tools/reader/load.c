@@ -1,4 +1,5 @@
 /* Opens a profile and checks its header; then runs each stage of the reader. */
+#include "reader/memory_records.h"
 #include "reader/profile_index.h"
 #include "util/xalloc.h"
 
@@ -100,6 +101,7 @@ static bool read_profile(struct profile *profile, const char *path, bool counter
 	if (mapped && counters) {
 		read_options_and_command(profile);
 		nodes_check(profile);
+		memory_records_read(profile);
 		series_find(profile);
 		entries_prepare(profile);
 		series_sum(profile);
@@ -121,9 +123,9 @@ bool profile_init_outline(struct profile *profile, const char *path, struct erro
 
 static void free_index(struct profile_index *index)
 {
-	struct chunk_list *const lists[] = {&index->counters, &index->nodes, &index->sites,
-					    &index->records,  &index->names, &index->code_names,
-					    &index->durations};
+	struct chunk_list *const lists[] = {&index->memory,     &index->counters, &index->nodes,
+					    &index->sites,      &index->records,  &index->names,
+					    &index->code_names, &index->durations};
 
 	for (size_t i = 0; i < COUNT_OF(lists); i++) {
 		free(lists[i]->chunks);
@@ -151,6 +153,7 @@ void profile_deinit(struct profile *profile)
 	if (profile->index == NULL)
 		return;
 	free_index(profile->index);
+	memory_records_free(profile->memory);
 	options_deinit(&profile->options);
 	free(profile->processes);
 	free(profile->threads);

@@ -17,6 +17,11 @@ static const struct {
 	[METRIC_TEMPORARY] = {"temporary", UNIT_COUNT},
 	[METRIC_TIME] = {"time", UNIT_NANOSECONDS},
 	[METRIC_SAMPLES] = {"samples", UNIT_COUNT},
+	[METRIC_LOST] = {"lost", UNIT_BYTES},
+	[METRIC_POSSIBLY_LOST] = {"possibly_lost", UNIT_BYTES},
+	[METRIC_REACHABLE] = {"reachable", UNIT_BYTES},
+	[METRIC_RETAINED] = {"retained", UNIT_BYTES},
+	[METRIC_GROWTH] = {"growth", UNIT_BYTES},
 };
 
 const char *metric_name(enum metric metric)

@@ -12,7 +12,12 @@ enum metric {
 	METRIC_TEMPORARY,
 	METRIC_TIME, /* nanoseconds */
 	METRIC_SAMPLES,
-	METRIC_LIMIT, /* how many there are; as a choice, the default */
+	METRIC_LOST, /* bytes, as are the rest; definitely or indirectly */
+	METRIC_POSSIBLY_LOST,
+	METRIC_REACHABLE,
+	METRIC_RETAINED, /* see query/holder_paths.h */
+	METRIC_GROWTH,   /* see query/history.h */
+	METRIC_LIMIT,    /* how many there are; as a choice, the default */
 };
 
 enum unit {
@@ -21,7 +26,21 @@ enum unit {
 	UNIT_NANOSECONDS,
 };
 
-#define METRIC_NAMES "count, bytes, live, live_count, peak, temporary, time and samples"
+#define METRIC_NAMES                                                                               \
+	"count, bytes, live, live_count, peak, temporary, time, samples, lost, "                   \
+	"possibly_lost, reachable, retained and growth"
+
+static inline bool metric_needs_snapshot(enum metric metric)
+{
+	return metric >= METRIC_LOST && metric <= METRIC_RETAINED;
+}
+
+/* Whether it describes a heap at one moment, or between two, and not the whole run. */
+static inline bool metric_is_of_moment(enum metric metric)
+{
+	return metric == METRIC_LIVE || metric == METRIC_LIVE_COUNT ||
+	       (metric >= METRIC_LOST && metric <= METRIC_GROWTH);
+}
 
 /* As in --metric and --json. */
 const char *metric_name(enum metric metric);

@@ -122,22 +122,24 @@ struct stack_losses {
 
 struct series {
 	enum series_kind kind;
-	const char *name;       /* the heap's, or "calls", "cpu", "wall" or "manual" */
-	bool estimated;         /* all but the total count and bytes come from sampling */
-	bool every_function;    /* --calls */
-	bool timed;             /* --time */
-	bool has_free;          /* a function that frees is probed */
-	bool collected;         /* a garbage collector frees blocks, unseen */
-	bool live_void;         /* blocks moved unseen, so live figures are invalid */
-	bool has_keys;          /* some hits have a key */
-	bool has_sums;          /* calls with sum=, which gives them METRIC_BYTES */
-	bool holds_descriptors; /* a heap of file descriptors, each counted as one byte */
-	uint32_t processes;     /* how many peaks its peak sums */
-	uint64_t peak_slack;    /* the true peak is at most this much higher */
-	uint64_t period_ns;     /* of a timer */
-	int64_t untimed;        /* calls that never returned, or lost their measurement */
-	int64_t unsampled;      /* periods of CPU time that no timer fired for */
-	const char *impossible; /* NULL, or what is impossible about its figures */
+	const char *name;               /* the heap's, or "calls", "cpu", "wall" or "manual" */
+	bool estimated;                 /* all but the total count and bytes come from sampling */
+	bool every_function;            /* --calls */
+	bool timed;                     /* --time */
+	bool has_free;                  /* a function that frees is probed */
+	bool collected;                 /* a garbage collector frees blocks, unseen */
+	bool live_void;                 /* blocks moved unseen, so live figures are invalid */
+	bool has_keys;                  /* some hits have a key */
+	bool has_sums;                  /* calls with sum=, which gives them METRIC_BYTES */
+	bool holds_descriptors;         /* a heap of file descriptors, each counted as one byte */
+	bool is_scannable;              /* a snapshot lists its blocks */
+	bool has_snapshot, has_history; /* at the chosen moment: see moment_choice.h */
+	uint32_t processes;             /* how many peaks its peak sums */
+	uint64_t peak_slack;            /* the true peak is at most this much higher */
+	uint64_t period_ns;             /* of a timer */
+	int64_t untimed;                /* calls that never returned, or lost their measurement */
+	int64_t unsampled;              /* periods of CPU time that no timer fired for */
+	const char *impossible;         /* NULL, or what is impossible about its figures */
 	struct stack_losses losses;
 	struct uncounted_calls uncounted;
 	int64_t totals[METRIC_LIMIT];
@@ -184,6 +186,7 @@ struct profile {
 	size_t heap_count, series_count, note_count, count_count;
 	uint32_t site_count, node_count;
 
+	struct memory_records *memory; /* see memory_records.h */
 	struct string_table texts;
 	struct profile_index *index; /* private to the reader */
 };
@@ -210,6 +213,8 @@ const char *probe_role_name(enum profile_role role);
 
 /* "jump", "trap", "leapfrog" or "none". */
 const char *probe_engine_name(enum profile_engine engine);
+
+#define NO_SNAPSHOT_TEXT "there is no snapshot; record with --scan, or run trapprof --snapshot FILE"
 
 /* NULL if the series has this metric; else why not, as a clause. */
 const char *series_lacks(const struct series *series, enum metric metric);
@@ -243,6 +248,7 @@ enum stack_top {
 	TOP_NO_STACK,
 	TOP_INTERRUPTED,
 	TOP_DROPPED,
+	TOP_REST, /* the stacks that a moment keeps only as a sum */
 	TOP_LIMIT,
 };
 
@@ -273,10 +279,12 @@ struct entry {
 	uint32_t thread; /* or NO_INDEX */
 	uint32_t key;    /* or NO_INDEX */
 	uint32_t size_class;
-	int64_t hits;        /* also of a free, whose values are all 0 */
-	bool is_estimate;    /* it comes from sampling */
-	bool is_exact_total; /* no stack: the true count and bytes behind a probe's estimates */
-	bool is_uncounted;   /* no stack and no hits: only `uncounted` is valid */
+	profile_ref counters; /* of an allocator; else 0 */
+	int64_t unscanned;    /* bytes that may be lost, though no snapshot says so */
+	int64_t hits;         /* also of a free, whose values are all 0 */
+	bool is_estimate;     /* it comes from sampling */
+	bool is_exact_total;  /* no stack: the true count and bytes behind a probe's estimates */
+	bool is_uncounted;    /* no stack and no hits: only `uncounted` is valid */
 	struct uncounted_calls uncounted;
 	int64_t values[METRIC_LIMIT]; /* the time of calls is their self time */
 	struct call_times times;
@@ -287,7 +295,7 @@ void entry_add_to_totals(const struct entry *entry, int64_t totals[METRIC_LIMIT]
 
 /* The position of profile_next_entry. Starts zeroed. */
 struct entry_cursor {
-	size_t chunk, item, stackless, damaged;
+	size_t chunk, item, stackless, rest, damaged;
 	uint32_t thread;
 	int64_t remainders[METRIC_LIMIT]; /* estimates are rounded so that their sum stays right */
 	int64_t timed_remainder;

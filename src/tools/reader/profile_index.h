@@ -33,7 +33,7 @@ struct exec_attempt {
 struct profile_index {
 	const uint8_t *bytes;
 	size_t size;
-	struct chunk_list counters, nodes, sites, records, names, code_names, durations;
+	struct chunk_list counters, nodes, sites, records, names, code_names, durations, memory;
 	uint32_t *chunk_at; /* by unit of the file: an index into the list of its chunk's type */
 	uint8_t *tops;      /* by node: its enum stack_top */
 	uint32_t *labels;   /* by node: see labels.c; NULL if no node is a label */

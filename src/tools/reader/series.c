@@ -1,4 +1,5 @@
 /* Sorts probes into series, and sums their totals. */
+#include "config/heap_names.h"
 #include "reader/profile_index.h"
 #include "util/xalloc.h"
 
@@ -7,7 +8,8 @@
 
 static int preference(const struct series *series)
 {
-	static const char *const order[] = {"ruby", "malloc", "cpu", "wall", "manual"};
+	static const char *const order[] = {"ruby", "malloc", "cpu",
+					    "wall", "manual", MAPPING_HEAP};
 
 	if (series->kind == SERIES_CALLS)
 		return 1;
@@ -180,6 +182,19 @@ void series_sum(struct profile *profile)
 	profile->index->damaged += cursor.damaged;
 }
 
+static const char *moment_lacks(const struct series *series, enum metric metric)
+{
+	if (metric == METRIC_GROWTH && !series->has_history)
+		return "too few moments were recorded: the program must run under the trapprof "
+		       "command for a second or so, and longer if its profile is large";
+	if (!metric_needs_snapshot(metric))
+		return NULL;
+	if (!series->is_scannable)
+		return "a snapshot searches only for the blocks of malloc and of allocators with a "
+		       "SPEC";
+	return series->has_snapshot ? NULL : NO_SNAPSHOT_TEXT;
+}
+
 static const char *heap_lacks(const struct series *series, enum metric metric)
 {
 	if (metric == METRIC_COUNT || metric == METRIC_BYTES)
@@ -191,7 +206,7 @@ static const char *heap_lacks(const struct series *series, enum metric metric)
 	if (!series->has_free)
 		return "no free function was probed; name one with --free";
 	return series->live_void ? "its blocks were moved unseen, as by a compacting collector"
-				 : NULL;
+				 : moment_lacks(series, metric);
 }
 
 const char *series_lacks(const struct series *series, enum metric metric)

@@ -2,6 +2,7 @@
 
 #include "base/demangle.h"
 #include "query/frame_filter.h"
+#include "reader/memory_records.h"
 #include "util/xalloc.h"
 
 #include <stdio.h>
@@ -105,7 +106,12 @@ static bool check_input(const struct selection *selection, const struct input *i
 				    profile->notes[i].text);
 	if (profile->header.flags & PROFILE_NEVER_ON)
 		return fail(err, "recording was never on in %s", profile->path);
-	if (!profile->complete)
+	/* A moment that has been is whole, whatever becomes of the run. */
+	const bool is_past = profile->memory->moment.kind != MOMENT_END;
+	const bool is_present = profile->running && (profile->memory->moment.is_asked ||
+						     selection->metric >= METRIC_LOST);
+
+	if (!profile->complete && !is_past && !is_present)
 		return fail(err, "%s is incomplete: its run %s", profile->path,
 			    profile->running ? "is still in progress" : "was killed or crashed");
 	if (input->names.files_missing &&

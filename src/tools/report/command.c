@@ -1,6 +1,7 @@
 #include "report/command.h"
 
 #include "base/span.h"
+#include "report/moment_checks.h"
 #include "util/xalloc.h"
 
 #include <bsd/stdlib.h>
@@ -36,6 +37,8 @@ static const struct option_row {
 	{"no-wrappers", OPTION_FLAG, FIELD(filter.no_wrappers)},
 	{"output", OPTION_TEXT, FIELD(output)},
 	{"base", OPTION_TEXT, FIELD(base)},
+	{"at", OPTION_TEXT, FIELD(moments.at)},
+	{"since", OPTION_TEXT, FIELD(moments.since)},
 	{"sysroot", OPTION_TEXT, FIELD(settings.sysroot)},
 	{"debug-dir", OPTION_DEBUG_DIR, 0},
 	{"series", OPTION_TEXT, FIELD(filter.series)},
@@ -238,7 +241,9 @@ static bool apply_metric_view(struct command *command, const struct view *view, 
 	else if (*chosen == METRIC_LIMIT ||
 		 (*chosen <= METRIC_BYTES && metric_unit(*chosen) == metric_unit(metric)))
 		*chosen = metric;
-	else if (*chosen != metric && (*chosen != METRIC_LIVE_COUNT || metric != METRIC_LIVE))
+	else if (*chosen != metric &&
+		 (metric != METRIC_LIVE || (*chosen != METRIC_LIVE_COUNT &&
+					    (*chosen < METRIC_LOST || *chosen > METRIC_REACHABLE))))
 		return fail(err, "--%s cannot show --metric=%s; leave one of them out", view->name,
 			    metric_name(*chosen));
 	command->filter.wants_heap = true;
@@ -274,8 +279,10 @@ static bool finish(struct command *command, const struct view *metric_view, stru
 	const char *sysroot = command->settings.sysroot;
 
 	for (size_t i = 0; i < command->budget_count; i++)
-		if (command->budgets[i].kind != BUDGET_TOTAL && command->base == NULL)
-			return fail(err, "--budget=%s is a change, so it needs --base=FILE",
+		if (command->budgets[i].kind != BUDGET_TOTAL && command->base == NULL &&
+		    command->moments.since == NULL)
+			return fail(err,
+				    "--budget=%s is a change, so it needs --base=FILE or --since",
 				    command->budgets[i].text);
 	if (sysroot != NULL && !check_directory("sysroot", sysroot, err))
 		return false;
@@ -283,7 +290,13 @@ static bool finish(struct command *command, const struct view *metric_view, stru
 		return false;
 	if (command->view == NULL && command->budget_count == 0 && !command->symbolize)
 		command->view = &top_view;
-	return command->view == NULL || apply_view(command, command->view, err);
+	return (command->view == NULL || apply_view(command, command->view, err)) &&
+	       moment_options_finish(
+		       &command->moments,
+		       &(struct moment_question){command->view, &command->filter, command->budgets,
+						 command->budget_count,
+						 command->base != NULL || command->path_count > 1},
+		       err);
 }
 
 bool command_init(struct command *command, char *const *words, size_t count, struct error *err)

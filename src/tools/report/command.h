@@ -8,6 +8,7 @@ struct command {
 	const struct view *view; /* NULL if there are only budgets to check, or names to store */
 	struct view_settings settings;
 	struct filter filter;
+	struct moment_options moments;
 	const char **paths;
 	struct budget *budgets;
 	const char **debug_dirs;

@@ -121,7 +121,8 @@ static bool report(const struct command *command, bool *exceeded, struct error *
 	if (!open_output(&output, command, err))
 		return false;
 	progress_start();
-	if (!inputs_init(&inputs, command->paths, command->path_count, command->base, &search, err))
+	if (!inputs_init(&inputs, command->paths, command->path_count, command->base, &search,
+			 command->moments, err))
 		return false;
 	const bool selected =
 		view == NULL || selection_init(&selection, &inputs, &command->filter, err);

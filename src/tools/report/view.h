@@ -41,6 +41,7 @@ enum view_flag {
 	VIEW_CALLS = 1 << 9,       /* selects the calls, unless another series is named */
 	VIEW_KEYS = 1 << 10,       /* prefers a series that has keys */
 	VIEW_THREADS = 1 << 11,    /* selects with `threads` */
+	VIEW_SNAPSHOT = 1 << 12,   /* needs a snapshot, whatever the metric */
 };
 
 struct view {

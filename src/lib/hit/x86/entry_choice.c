@@ -1,4 +1,5 @@
 /* Picks the cheapest entry that can carry out a probe's actions. */
+#include "heap/watched_blocks.h"
 #include "hit/entry.h"
 #include "hit/interceptors.h"
 #include "hit/probe_state.h"
@@ -55,7 +56,7 @@ static bool has_signature(const struct probe_state *state, enum signature_kind k
 
 static enum account_mode fastest_mode(const struct action *action)
 {
-	if (session.has_within || session.options->check_stacks)
+	if (session.has_within || session.options->check_stacks || watches_blocks)
 		return ACCOUNT_SLOW;
 	if (sampling_is_on(session.allocation_sampling))
 		return ACCOUNT_FAST | ACCOUNT_SAMPLED;

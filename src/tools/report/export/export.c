@@ -11,6 +11,11 @@ const char *export_metric_title(const struct series *series, enum metric metric)
 		[METRIC_TEMPORARY] = "Temporary allocations",
 		[METRIC_TIME] = "Time",
 		[METRIC_SAMPLES] = "Samples",
+		[METRIC_LOST] = "Lost bytes",
+		[METRIC_POSSIBLY_LOST] = "Possibly lost bytes",
+		[METRIC_REACHABLE] = "Reachable bytes",
+		[METRIC_RETAINED] = "Retained bytes",
+		[METRIC_GROWTH] = "Growth",
 	};
 	static const char *const of_descriptors[METRIC_LIMIT] = {
 		[METRIC_COUNT] = "Descriptors opened",

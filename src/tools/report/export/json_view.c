@@ -4,6 +4,7 @@
 #include "query/table.h"
 #include "report/export/json.h"
 #include "report/export/json_calls.h"
+#include "report/export/json_memory.h"
 #include "report/view.h"
 #include "util/xalloc.h"
 
@@ -13,10 +14,13 @@
 
 /* Zero would say that a heap whose frees were not seen has no leak. */
 static void write_values(struct json *json, const char *key, const struct series *series,
-			 const int64_t values[METRIC_LIMIT])
+			 const int64_t values[METRIC_LIMIT], bool has_growth)
 {
 	json_open_object(json, key);
 	for (enum metric metric = 0; metric < METRIC_LIMIT; metric++) {
+		if (metric >= METRIC_LOST && (series_lacks(series, metric) != NULL ||
+					      (metric == METRIC_GROWTH && !has_growth)))
+			continue;
 		if (series->kind == SERIES_HEAP && metric <= METRIC_TEMPORARY &&
 		    series_lacks(series, metric) != NULL)
 			json_text(json, metric_name(metric), NULL);
@@ -116,7 +120,7 @@ static void write_series(struct json *json, const struct inputs *inputs)
 	json_open_object(json, "recorded");
 	for (size_t i = 0; inputs->has_series && i < inputs->series_count; i++)
 		write_values(json, inputs->series[i].name, &inputs->series[i],
-			     inputs->series[i].totals);
+			     inputs->series[i].totals, false);
 	json_close_object(json);
 }
 
@@ -151,7 +155,8 @@ static void write_extras(struct json *json, const struct selection *selection)
 	for (size_t i = 0; i < selection->suppression_count; i++) {
 		json_open_object(json, NULL);
 		json_text(json, "pattern", selection->suppressions[i].pattern);
-		write_values(json, "hidden", selection->series, selection->suppressions[i].hidden);
+		write_values(json, "hidden", selection->series, selection->suppressions[i].hidden,
+			     false);
 		json_close_object(json);
 	}
 	json_close_array(json);
@@ -171,15 +176,23 @@ static bool write_json(const struct view_call *call, struct error *err)
 	json_boolean(&json, "estimated", selection->estimated);
 	json_text(&json, "series", selection->series->name);
 	json_text(&json, "metric", metric_name(selection->metric));
-	write_values(&json, "totals", selection->series, selection->totals);
+	write_values(&json, "totals", selection->series, selection->totals,
+		     selection->metric == METRIC_GROWTH);
 	if (call->inputs->has_base)
-		write_values(&json, "base_totals", selection->series, selection->base_totals);
+		write_values(&json, "base_totals", selection->series, selection->base_totals,
+			     selection->metric == METRIC_GROWTH);
 	write_series(&json, call->inputs);
 	write_functions(&json, call);
 	write_probes(&json, selection);
 	json_write_keys(&json, selection);
 	json_write_slowest(&json, selection);
 	write_extras(&json, selection);
+	json_scan(&json, "scan", selection);
+	json_rss(&json, "rss", "rss_detail", selection);
+	json_lifetimes(&json, "lifetimes", selection);
+	if (selection->metric == METRIC_GROWTH)
+		json_history(&json, "history", selection, SIZE_MAX);
+	json_moments(&json, selection);
 	write_losses(&json, selection);
 	json_close_object(&json);
 	putc('\n', call->out);

@@ -1,10 +1,12 @@
 #include "report/views/heading.h"
 
+#include "reader/moment_choice.h"
 #include "report/columns.h"
 #include "report/views/unnamed.h"
 #include "util/xalloc.h"
 
-static void write_run(const struct terminal *terminal, const struct input *input)
+static void write_run(const struct terminal *terminal, const struct inputs *inputs,
+		      const struct input *input)
 {
 	const struct profile *profile = &input->profile;
 	AUTO(memory_release) char *command = terminal_shorten(profile->command, 200);
@@ -13,11 +15,19 @@ static void write_run(const struct terminal *terminal, const struct input *input
 				  ? memory_format(", %zu processes", profile->process_count)
 				  : NULL;
 
-	terminal_write_line(terminal, STYLE_PLAIN, "%s %s: %s (%s%s%s)",
-			    input->is_base ? "Base" : "Profile", profile->path, command,
-			    figure_time((int64_t)profile->duration_ns).text,
-			    processes != NULL ? processes : "",
-			    profile->header.flags & PROFILE_WINDOWED ? ", recorded in part" : "");
+	AUTO(memory_release) char *moment = moment_describe(profile);
+
+	if (!input->is_base || inputs->moments.since == NULL)
+		terminal_write_line(terminal, STYLE_PLAIN, "%s %s: %s (%s%s%s)",
+				    input->is_base ? "Base" : "Profile", profile->path, command,
+				    figure_time((int64_t)profile->duration_ns).text,
+				    processes != NULL ? processes : "",
+				    profile->header.flags & PROFILE_WINDOWED ? ", recorded in part"
+									     : "");
+	if (profile->memory->moment.is_asked)
+		terminal_write_line(
+			terminal, STYLE_PLAIN, "%s %s.",
+			input->is_base && inputs->moments.since != NULL ? "Since" : "At", moment);
 }
 
 static void write_series(const struct terminal *terminal, const struct series *series,
@@ -105,7 +115,7 @@ void heading_write(const struct view_call *call)
 	const struct inputs *inputs = selection->inputs;
 
 	for (size_t i = 0; i < inputs->count; i++)
-		write_run(&terminal, &inputs->files[i]);
+		write_run(&terminal, inputs, &inputs->files[i]);
 	write_series(&terminal, selection->series, true);
 	write_shown(&terminal, selection);
 	heading_write_remarks(&terminal, selection);

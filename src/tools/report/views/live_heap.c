@@ -2,6 +2,7 @@
 #include "query/select.h"
 #include "report/columns.h"
 #include "report/views/heading.h"
+#include "report/views/lost_memory.h"
 #include "report/views/stacks.h"
 #include "report/views/top.h"
 #include "util/xalloc.h"
@@ -33,6 +34,13 @@ static void write_moment(const struct terminal *terminal, const struct selection
 	}
 }
 
+static const char *moment_words(const struct inputs *inputs)
+{
+	if (inputs->moments.at != NULL)
+		return "then";
+	return inputs->running ? "now" : "at the end";
+}
+
 static void write_total(const struct terminal *terminal, const struct selection *selection)
 {
 	const int64_t *totals = selection->totals;
@@ -42,7 +50,7 @@ static void write_total(const struct terminal *terminal, const struct selection 
 	if (selection->metric == METRIC_LIVE) {
 		terminal_write_line(
 			terminal, STYLE_BOLD, "Still live %s: %s in %s block%s",
-			selection->inputs->running ? "now" : "at the end", total.text,
+			moment_words(selection->inputs), total.text,
 			value_cell(selection, METRIC_LIVE_COUNT, totals[METRIC_LIVE_COUNT]).text,
 			totals[METRIC_LIVE_COUNT] == 1 ? "" : "s");
 	} else if (selection->metric == METRIC_PEAK) {
@@ -76,6 +84,10 @@ static bool write_heap_view(const struct view_call *call, struct error *err)
 	AUTO(selection_deinit) struct selection by_line = {0};
 	struct filter filter = call->selection->filter;
 
+	if (call->selection->values[METRIC_LOST] != NULL &&
+	    metric_is_of_moment(call->selection->metric) &&
+	    call->selection->metric != METRIC_LIVE_COUNT)
+		return lost_memory_write(call, err);
 	filter.lines = true;
 	if (!selection_init(&by_line, call->inputs, &filter, err))
 		return false;

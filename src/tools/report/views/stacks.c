@@ -1,6 +1,7 @@
 /* --stacks. */
 #include "report/views/stacks.h"
 
+#include "query/leak_totals.h"
 #include "query/ranking.h"
 #include "query/startup_frames.h"
 #include "query/table.h"
@@ -40,9 +41,24 @@ static void write_frames(const struct terminal *terminal, const struct selection
 /* What else there is to know of a stack's bytes: how many blocks. */
 static enum metric companion_of(enum metric metric)
 {
-	if (metric == METRIC_LIVE)
+	if (metric == METRIC_LIVE || metric == METRIC_RETAINED)
 		return METRIC_LIVE_COUNT;
 	return metric == METRIC_BYTES || metric == METRIC_TEMPORARY ? METRIC_COUNT : METRIC_LIMIT;
+}
+
+/* By node; NULL if the metric has no companion. */
+static int64_t *companion_sums(const struct selection *selection, enum stack_end end)
+{
+	const enum metric metric = selection->metric;
+
+	if (metric >= METRIC_LOST && metric <= METRIC_REACHABLE) {
+		AUTO(memory_release) int64_t *blocks = leak_blocks_by_stack(selection, metric);
+
+		return selection_own_sums(selection, blocks, end);
+	}
+	return companion_of(metric) != METRIC_LIMIT
+		       ? selection_own_sums(selection, selection->values[companion_of(metric)], end)
+		       : NULL;
 }
 
 static char *describe_value(const struct selection *selection, int64_t value, const int64_t *others,
@@ -63,13 +79,10 @@ void stacks_write(FILE *out, const struct selection *selection, enum stack_end e
 {
 	const struct terminal terminal = terminal_of(out);
 	const enum metric metric = selection->metric;
-	const enum metric companion = companion_of(metric);
 	AUTO(memory_release)
 	int64_t *values = selection_own_sums(selection, selection->values[metric], end);
 	AUTO(memory_release)
-	int64_t *others = companion != METRIC_LIMIT
-				  ? selection_own_sums(selection, selection->values[companion], end)
-				  : NULL;
+	int64_t *others = companion_sums(selection, end);
 	AUTO(memory_release) struct ranked *order = NULL;
 	AUTO(memory_release) bool *is_startup = startup_nodes(selection);
 	AUTO(table_deinit) struct table table = {0};

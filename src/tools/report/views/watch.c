@@ -189,7 +189,7 @@ static void next_metric(struct watch *watch)
 	filter.metric = selection->metric;
 	do
 		filter.metric = (filter.metric + 1) % METRIC_LIMIT;
-	while (selection->values[filter.metric] == NULL);
+	while (selection->values[filter.metric] == NULL || filter.metric >= METRIC_RETAINED);
 	if (selection_holds_metric(selection, filter.metric)) {
 		/* This keeps the rates. */
 		selection->metric = filter.metric;

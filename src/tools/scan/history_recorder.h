@@ -1,0 +1,32 @@
+/*
+ * Keeps the live bytes of each stack over time, for --growth, --at and --since. It polls the
+ * counters that are in the profile anyway, so hits pay nothing. When its slots are full it keeps
+ * every second moment, so a run of any length takes the same room.
+ */
+#pragma once
+
+#include "format/profile_file.h"
+#include "scan/live_stacks.h"
+
+struct recorded_moment {
+	uint64_t ns;
+	size_t slot;
+	struct live_stacks live;
+};
+
+struct history_recorder {
+	const struct profile_file *file;
+	struct recorded_moment moments[PROFILE_HISTORY_SLOTS];
+	size_t count;
+	struct live_stacks latest; /* at the last poll, with the lowest since the last moment */
+	uint64_t spacing_ns, moment_ns, poll_ns;
+	uint64_t cpu_ns, cost_ns; /* this thread's CPU time at the last poll, and that poll's own */
+	uint64_t offset;          /* of the first slot in the file */
+	size_t capacity;          /* rows in a slot */
+};
+
+void history_recorder_init(struct history_recorder *recorder, const struct profile_file *file);
+void history_recorder_deinit(struct history_recorder *recorder);
+
+/* Polls if it is time to. Returns how many nanoseconds to wait before the next call. */
+uint64_t history_recorder_poll(struct history_recorder *recorder);
