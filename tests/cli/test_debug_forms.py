@@ -177,3 +177,13 @@ def test_paths_are_normalised(tmp_path):
     files = {row["name"]: row["file"] for row in profile.json()["functions"]}
     assert files["add_item"] == str(tmp_path / "orders.c")
     assert not [file for file in files.values() if "./" in file or "//" in file]
+
+
+@pytest.mark.parametrize("is_needed", [False, True])
+def test_a_compressed_debug_frame_gets_a_warning_if_it_is_needed(tmp_path, is_needed):
+    both = tmp_path / "both.h"
+    both.write_text('__asm__(".cfi_sections .eh_frame, .debug_frame");')
+    flag = "-fno-asynchronous-unwind-tables" if is_needed else f"-include{both}"
+    program = build(ORDERS, flag, "-gz")
+    assert re.search(r"\.debug_frame .* C ", run([need("readelf"), "-SW", program]).stdout)
+    assert (".debug_frame is compressed" in record(tmp_path, program).report()) == is_needed

@@ -30,6 +30,23 @@ static size_t list_fdes(const struct module *module, const struct debug_frame *t
 	return count;
 }
 
+/* Many files have both sections, and need only .eh_frame. */
+static bool lacks_many_rules(const struct module *module)
+{
+	size_t functions = 0, undescribed = 0;
+	struct symbol symbol;
+	struct fde fde;
+
+	for (size_t i = symbols_exported_count(module); i < symbols_count(module); i++) {
+		if (!symbols_get(module, i, &symbol) || symbol.kind != SYMBOL_FUNCTION ||
+		    symbol.size == 0)
+			continue;
+		functions++;
+		undescribed += !eh_frame_find(module, symbol.address, &fde);
+	}
+	return undescribed > functions / 4;
+}
+
 bool debug_frame_load(struct module *module, struct arena *arena)
 {
 	/* glibc has all of its rules in .eh_frame, and Go keeps frame pointers. */
@@ -42,7 +59,8 @@ bool debug_frame_load(struct module *module, struct arena *arena)
 	const size_t size = cursor_left(&mapped.bytes);
 
 	if (mapped.bytes.failed || size > INT32_MAX)
-		return section == NULL || section->sh_type == SHT_NOBITS;
+		return section == NULL || section->sh_type == SHT_NOBITS ||
+		       !lacks_many_rules(module);
 	const size_t count = list_fdes(module, &mapped, NULL);
 	struct debug_frame *table = arena_alloc(arena, sizeof(*table));
 	struct keyed *index = arena_alloc(arena, 2 * count * sizeof(*index));

@@ -9,6 +9,6 @@
 
 /*
  * Sets `module->debug_frame`, in memory from `arena`, if its file or its separate debug file has
- * the section. Returns false if it has one that cannot be used, because it is compressed.
+ * the section. Returns false if much of its code needs that, and it is compressed.
  */
 bool debug_frame_load(struct module *module, struct arena *arena);
