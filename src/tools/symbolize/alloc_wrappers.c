@@ -94,7 +94,8 @@ static bool is_rust_wrapper(const struct named_frame *frame)
 	static const char *const paths[] = {"library/alloc/src/", "library/core/src/",
 					    "library/std/src/", "/hashbrown-", NULL};
 
-	return starts_with_any(frame->name, shims) || holds_any(frame->file, paths) ||
+	return starts_with_any(frame->name, shims) ||
+	       (frame->file[0] != '\0' && holds_any(frame->file, paths)) ||
 	       (is_rust_symbol(frame->symbol) && starts_with_any(rust_owner(frame->name), crates));
 }
 

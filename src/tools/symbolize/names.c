@@ -21,6 +21,7 @@ struct naming {
 	struct map wrappers;         /* (name, the rest of a frame): whether it is one */
 	struct map marked_by_lookup; /* processes repeat each other's sites */
 	struct named_frame *scripts;
+	struct options wrapper_rules; /* only `rules`, and of those only the wrappers */
 	const char *empty;
 };
 
@@ -96,7 +97,7 @@ static bool is_wrapper(struct naming *naming, const struct named_frame *frame,
 	if (known != MAP_ABSENT)
 		return known;
 	return map_intern(&naming->wrappers, (uintptr_t)frame->name, key,
-			  frame_is_wrapper(frame, &dso->module, &naming->profile->options));
+			  frame_is_wrapper(frame, &dso->module, &naming->wrapper_rules));
 }
 
 static struct named_site name_native_site(struct naming *naming, struct site site, uint32_t number)
@@ -279,6 +280,10 @@ void names_init(struct names *names, struct symbolizer *symbolizer, const struct
 		.sites = NEW_ARRAY(struct named_site, profile->site_count),
 		.probes = NEW_ARRAY(struct named_probe, profile->probe_count),
 	};
+	for (size_t i = 0; i < profile->options.rule_count; i++)
+		if (profile->options.rules[i].kind == RULE_WRAPPER)
+			APPEND(naming.wrapper_rules.rules, naming.wrapper_rules.rule_count) =
+				profile->options.rules[i];
 	if (!symbol_cache_load(symbolizer, profile))
 		warn(&naming, "the names stored in the profile are damaged or cut; the recorded "
 			      "files were used for the rest");
@@ -294,6 +299,7 @@ void names_init(struct names *names, struct symbolizer *symbolizer, const struct
 		dso_save_cache(naming.dsos[i]);
 	free((void *)naming.dsos);
 	free(naming.scripts);
+	free(naming.wrapper_rules.rules);
 	map_deinit(&naming.warned);
 	map_deinit(&naming.wrappers);
 	map_deinit(&naming.marked_by_lookup);

@@ -78,14 +78,6 @@ void symbol_table_deinit(struct symbol_table *table)
 	*table = (struct symbol_table){0};
 }
 
-static int compare_starts(const void *left, const void *right)
-{
-	const struct function_symbol *a = left;
-	const struct function_symbol *b = right;
-
-	return ORDER_OF(a->start, b->start);
-}
-
 static struct alias alias_of(const struct function_symbol *symbol)
 {
 	return (struct alias){
@@ -111,7 +103,7 @@ const char *symbol_table_find(struct symbol_table *table, uint64_t address)
 	size_t passed = 0;
 
 	if (!table->sorted)
-		memory_sort(table->symbols, table->count, sizeof(*table->symbols), compare_starts);
+		memory_sort_by_key(table->symbols, table->count, sizeof(*table->symbols));
 	table->sorted = true;
 	for (size_t i = memory_rank(table->symbols, table->count, sizeof(*best), address);
 	     i-- > 0 && passed < MAX_NESTED;) {

@@ -10,6 +10,9 @@
 /* The exit status for running out of memory. */
 extern int memory_failure_status;
 
+/* For a job that will fill many MiB, where faults on small pages take a fifth of the time. */
+void memory_use_huge_pages(void);
+
 /* Room for `count` items, zeroed; never NULL. */
 void *memory_new(size_t count, size_t size);
 #define NEW_ARRAY(type, count) ((type *)memory_new((count), sizeof(type)))
@@ -41,6 +44,9 @@ void *memory_grow(void *items, size_t count, size_t size);
 /* As qsort, but `items` may be NULL when there are none. */
 void memory_sort(void *items, size_t count, size_t size,
 		 int (*compare)(const void *, const void *));
+
+/* Sorts items by the uint64_t that they begin with, in linear time. Equal ones keep their order. */
+void memory_sort_by_key(void *items, size_t count, size_t size);
 
 /* In items sorted by the uint64_t that they begin with: how many have one of at most `key`. */
 size_t memory_rank(const void *items, size_t count, size_t size, uint64_t key);
