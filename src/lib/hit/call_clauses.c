@@ -1,5 +1,6 @@
 #include "hit/call_clauses.h"
 
+#include "base/hash.h"
 #include "hit/calls.h"
 #include "hit/clause_state.h"
 
@@ -18,64 +19,145 @@ ALWAYS_INLINE node_id node_of(struct hit *hit, const struct action *action)
 	return hit_stack(hit)->node;
 }
 
-/* Counts the call under `*node` and its label, which becomes `*node`. NULL if it has no counters.
- */
-ALWAYS_INLINE struct profile_calls *count_labelled(struct thread_state *thread,
-						   const struct action *action, node_id *node,
-						   profile_ref label)
+ALWAYS_INLINE uint64_t cache_epoch(const struct thread_state *thread)
 {
-	const bool is_sampled = sampling_is_on(action->sampling);
-	const struct leaf leaf = {.type = action_counter_type(action), .probe = action->record};
+	return (uint64_t)thread->reuse_count << 32 | thread->cct.thread;
+}
 
-	thread->calls++;
-	thread->ticker--;
-	if (UNLIKELY(is_sampled)) {
-		(void)record_stackless(thread, action);
-		if (*node == NOT_DRAWN)
-			return NULL;
-	}
-	*node = labelled(thread, *node, label);
+/*
+ * The counters of a stack and a key take three lookups: the key's label, the label's node, and that
+ * node's counters. A small cache saves all three. Its key is the number itself if the SPEC's key is
+ * one, and else the label.
+ */
+ALWAYS_INLINE struct cached_counters *cache_entry(const struct thread_state *thread,
+						  const struct action *action, node_id stack,
+						  uint64_t key, bool *is_valid)
+{
+	const uint32_t hash = hash32_pair(stack + (action->index << 16), 0) >> 24;
+	struct cached_counters *entry =
+		&thread->clauses->cache[(hash + key + (key >> 8)) % CACHED_COUNTERS];
 
-	const profile_ref ref = cct_counters(&thread->cct, *node, leaf);
+	*is_valid = entry->action == action && entry->key == key && entry->stack == stack &&
+		    entry->epoch == cache_epoch(thread);
+	return entry;
+}
 
-	if (UNLIKELY(ref == 0)) {
-		if (!is_sampled)
-			count_dropped(action, DROP_NO_ROOM, 0);
+/* False when the profile has no room. */
+static bool fill_entry(struct thread_state *thread, struct cached_counters *entry,
+		       struct cached_counters wanted, enum profile_chunk_type type)
+{
+	const struct leaf leaf = {.type = type, .probe = wanted.action->record};
+	const profile_ref ref = cct_counters(&thread->cct, wanted.node, leaf);
+
+	entry->action = NULL;
+	SIGNAL_FENCE();
+	if (ref == 0)
+		return false;
+	*entry = (struct cached_counters){
+		NULL,        cache_epoch(thread),      wanted.key, wanted.stack,
+		wanted.node, thread_item(thread, ref), NULL};
+	SIGNAL_FENCE();
+	entry->action = wanted.action;
+	return true;
+}
+
+/* Counts a call that is passed over or undecided. Returns those counters, or NULL. */
+ALWAYS_INLINE struct profile_calls *
+count_apart(struct thread_state *thread, const struct action *action, enum profile_label label)
+{
+	bool is_valid;
+	struct cached_counters *entry = cache_entry(thread, action, NOT_DRAWN, label, &is_valid);
+
+	if (UNLIKELY(!is_valid) &&
+	    !fill_entry(thread, entry,
+			(struct cached_counters){
+				.action = action,
+				.key = label,
+				.stack = NOT_DRAWN,
+				.node = labelled(thread, PROFILE_ROOT_NO_STACK, label)},
+			PROFILE_CHUNK_CALLS)) {
+		session_warn(WARN_UNCHECKED_CONDITION);
 		return NULL;
 	}
-	struct profile_calls *counters = thread_item(thread, ref);
+	counter_add(&entry->calls->count, 1);
+	return entry->calls;
+}
 
-	counter_add(&counters->count, sampling_weight(action->sampling, 0).count);
-	return counters;
+/* The entry for the call's stack and key, or NULL when there is no room. */
+ALWAYS_INLINE struct cached_counters *find_counters(struct thread_state *thread,
+						    const struct action *action, node_id stack,
+						    struct saved_call *saved,
+						    struct call_values *values)
+{
+	const struct clauses *clauses = action->rule->clauses;
+	const bool is_number = clauses->key_kind == KEY_NUMBER || clauses->key_kind == KEY_HEX;
+	profile_ref label = 0;
+	bool is_valid;
+
+	if (is_number && UNLIKELY(operand_needs_return(&clauses->key)))
+		clauses_read_key(clauses, saved, values);
+	if (clauses->key_kind == KEY_STRING || UNLIKELY(values->is_unreadable))
+		label = clauses_label(action, saved, values);
+
+	/* No node has the top bit, so it keeps labels apart from numbers. */
+	const node_id tagged = stack | (node_id)(label != 0) << 31;
+	const uint64_t key = is_number && label == 0 ? saved->key : label;
+	struct cached_counters *entry = cache_entry(thread, action, tagged, key, &is_valid);
+
+	if (LIKELY(is_valid))
+		return entry;
+	if (is_number && label == 0)
+		label = clauses_label(action, saved, values);
+
+	const struct cached_counters wanted = {.action = action,
+					       .key = key,
+					       .stack = tagged,
+					       .node = labelled(thread, stack, label)};
+
+	return fill_entry(thread, entry, wanted, action_counter_type(action)) ? entry : NULL;
 }
 
 /* A negative value, such as the result of a write that failed, adds nothing. */
-static void add_sum(struct thread_state *thread, const struct action *action, node_id node,
-		    uint64_t value)
+ALWAYS_INLINE void add_sum(struct thread_state *thread, const struct action *action,
+			   struct profile_calls *sum, uint64_t value)
 {
 	if ((int64_t)value <= 0)
 		return;
-	if (sampling_is_on(action->sampling))
+	if (UNLIKELY(sampling_is_on(action->sampling)))
 		(void)label_add(thread, action, PROFILE_ROOT_EXACT, PROFILE_LABEL_SUM, value);
-	if (node != NOT_DRAWN)
-		(void)label_add(thread, action, node, PROFILE_LABEL_SUM,
-				sampling_weight(action->sampling, value).bytes);
+	if (LIKELY(sum != NULL))
+		counter_add(&sum->count, sampling_weight(action->sampling, value).bytes);
 }
 
-/* Returns its counters, and leaves their node in `*node`. */
-ALWAYS_INLINE struct profile_calls *count_with_sum(struct thread_state *thread,
-						   const struct action *action, node_id *node,
-						   struct saved_call *saved,
-						   struct call_values *values, bool has_sum)
+/* Returns the counters that its time goes to, or NULL, and sets `saved->sum` likewise. */
+ALWAYS_INLINE struct profile_calls *count_call(struct thread_state *thread,
+					       const struct action *action, node_id stack,
+					       struct saved_call *saved, struct call_values *values,
+					       bool knows_sum)
 {
-	const uint64_t sum =
-		has_sum ? clauses_checked_value(&action->rule->clauses->sum, values) : 0;
-	struct profile_calls *counters =
-		count_labelled(thread, action, node, clauses_label(action, saved, values));
+	const struct operand *summed = &action->rule->clauses->sum;
+	const bool is_sampled = sampling_is_on(action->sampling);
+	const uint64_t sum = knows_sum ? clauses_checked_value(summed, values) : 0;
+	struct cached_counters *entry =
+		stack != NOT_DRAWN ? find_counters(thread, action, stack, saved, values) : NULL;
 
-	if (has_sum)
-		add_sum(thread, action, *node, sum);
-	return counters;
+	thread->calls++;
+	thread->ticker--;
+	if (UNLIKELY(is_sampled))
+		(void)record_stackless(thread, action);
+	if (LIKELY(entry != NULL))
+		counter_add(&entry->calls->count, sampling_weight(action->sampling, 0).count);
+	else if (!is_sampled)
+		count_dropped(action, DROP_NO_ROOM, 0);
+	if (summed->kind != OPERAND_NONE) {
+		if (entry != NULL && UNLIKELY(entry->sum == NULL))
+			entry->sum = label_add(thread, action, entry->node, PROFILE_LABEL_SUM, 0);
+		saved->sum = entry != NULL ? entry->sum : NULL;
+		if (UNLIKELY(saved->sum == NULL && !is_sampled))
+			session_warn(WARN_LOST_SUM);
+		add_sum(thread, action, saved->sum, sum);
+	}
+	return entry != NULL ? entry->calls : NULL;
 }
 
 ALWAYS_INLINE bool sums_at_entry(const struct clauses *clauses)
@@ -95,7 +177,7 @@ void call_clauses_enter(struct hit *hit, const struct action *action)
 		return;
 	}
 	if (!clauses_begin(thread, clauses, saved, &values)) {
-		count_passed_over(thread, action);
+		(void)count_apart(thread, action, PROFILE_LABEL_PASSED_OVER);
 		saved_call_release(thread, saved);
 		return;
 	}
@@ -104,14 +186,12 @@ void call_clauses_enter(struct hit *hit, const struct action *action)
 					      ? pending_reserve(hit, action)
 					      : NULL;
 	struct profile_calls *counters = NULL;
-	node_id node = node_of(hit, action);
+	const node_id node = node_of(hit, action);
 
 	if (clauses->decides_at_return)
-		saved->undecided = label_add(thread, action, PROFILE_ROOT_NO_STACK,
-					     PROFILE_LABEL_UNDECIDED, 1);
+		saved->undecided = count_apart(thread, action, PROFILE_LABEL_UNDECIDED);
 	else
-		counters = count_with_sum(thread, action, &node, saved, &values,
-					  sums_at_entry(clauses));
+		counters = count_call(thread, action, node, saved, &values, sums_at_entry(clauses));
 	if (call == NULL || UNLIKELY(thread_action(thread, action) == NULL)) {
 		if (operand_needs_return(&clauses->sum) && !clauses->decides_at_return)
 			session_warn(WARN_LOST_SUM);
@@ -144,7 +224,6 @@ void call_clauses_leave(struct thread_state *thread, const struct pending_return
 	struct call_values values = values_at_return(thread, call, returned);
 	struct pending_timing timing = call->timing;
 	struct saved_call *saved = call->saved;
-	node_id node = call->node;
 	bool holds = true;
 
 	if (action->rule->uses & OPERAND_BIT(OPERAND_TIME))
@@ -152,15 +231,15 @@ void call_clauses_leave(struct thread_state *thread, const struct pending_return
 	if (clauses->decides_at_return) {
 		holds = clauses_hold_at_return(thread, clauses, &values);
 		if (holds)
-			timing.counters = (struct profile_times *)count_with_sum(
-				thread, action, &node, saved, &values,
+			timing.counters = (struct profile_times *)count_call(
+				thread, action, call->node, saved, &values,
 				clauses->sum.kind != OPERAND_NONE);
 		else
-			count_passed_over(thread, action);
+			(void)count_apart(thread, action, PROFILE_LABEL_PASSED_OVER);
 		if (LIKELY(saved->undecided != NULL))
 			counter_add(&saved->undecided->count, UINT64_MAX);
 	} else if (operand_needs_return(&clauses->sum)) {
-		add_sum(thread, action, node, clauses_checked_value(&clauses->sum, &values));
+		add_sum(thread, action, saved->sum, clauses_checked_value(&clauses->sum, &values));
 		if (UNLIKELY(values.is_unreadable && !saved->is_unreadable))
 			session_warn(WARN_LOST_SUM);
 	}

@@ -1,7 +1,6 @@
 #include "hit/clause_state.h"
 
 #include "base/glob.h"
-#include "hit/program_memory.h"
 #include "os/vm.h"
 #include "writer/shared_records.h"
 
@@ -55,8 +54,8 @@ COLD struct saved_call *saved_call_take_slow(struct thread_state *thread)
 	return state->first_free != NULL ? saved_call_take(thread) : NULL;
 }
 
-static bool string_matches(struct thread_state *thread, const struct condition *condition,
-			   struct call_values *values)
+bool condition_matches_string(struct thread_state *thread, const struct condition *condition,
+			      struct call_values *values)
 {
 	char *string = thread->clauses->string;
 	const ptrdiff_t length = program_memory_read_string(
@@ -67,75 +66,6 @@ static bool string_matches(struct thread_state *thread, const struct condition *
 	return length >= 0 && glob_matches(condition->glob, (struct span){string, (size_t)length});
 }
 
-ALWAYS_INLINE unsigned compare(struct thread_state *thread, const struct condition *condition,
-			       struct call_values *values)
-{
-	if (UNLIKELY(condition->glob != NULL))
-		return string_matches(thread, condition, values) ? COMPARE_EQUAL : COMPARE_LESS;
-
-	const int64_t left = (int64_t)clauses_checked_value(&condition->left, values);
-	const int64_t right = (int64_t)clauses_checked_value(&condition->right, values);
-
-	return (unsigned)COMPARE_LESS << ((left >= right) + (left > right));
-}
-
-ALWAYS_INLINE bool conditions_hold(struct thread_state *thread, const struct clauses *clauses,
-				   struct call_values *values, bool at_return)
-{
-	/* A value that was saved at the entry may be the one that could not be read. */
-	const bool lacks_saved = at_return && values->is_unreadable;
-	bool is_unreadable = values->is_unreadable;
-
-	for (size_t i = 0; i < clauses->condition_count; i++) {
-		const struct condition *condition = &clauses->conditions[i];
-
-		if (condition->needs_return != at_return)
-			continue;
-		values->is_unreadable = lacks_saved && condition->has_saved_load;
-		if (!(compare(thread, condition, values) & condition->holds_if) &&
-		    !values->is_unreadable)
-			return false;
-		is_unreadable |= values->is_unreadable;
-	}
-	values->is_unreadable = is_unreadable;
-	return true;
-}
-
-ALWAYS_INLINE void read_key(const struct clauses *clauses, struct saved_call *saved,
-			    struct call_values *values)
-{
-	saved->key = clauses_checked_value(&clauses->key, values);
-	if (clauses->key_kind != KEY_STRING)
-		return;
-
-	const ptrdiff_t length = program_memory_read_string(values->stack, (uintptr_t)saved->key,
-							    saved->text, sizeof(saved->text));
-
-	values->is_unreadable |= length < 0;
-	saved->key = (uint64_t)length;
-}
-
-bool clauses_begin(struct thread_state *thread, const struct clauses *clauses,
-		   struct saved_call *saved, struct call_values *values)
-{
-	const bool holds = conditions_hold(thread, clauses, values, false);
-
-	/* A realloc that is passed over still needs its values, to end the old block. */
-	for (size_t i = 0; i < clauses->saved_count; i++)
-		saved->values[i] = clauses_checked_value(&clauses->saved[i], values);
-	if (holds && clauses->key.kind != OPERAND_NONE && !operand_needs_return(&clauses->key))
-		read_key(clauses, saved, values);
-	saved->is_unreadable = values->is_unreadable;
-	saved->undecided = NULL;
-	return holds;
-}
-
-bool clauses_hold_at_return(struct thread_state *thread, const struct clauses *clauses,
-			    struct call_values *values)
-{
-	return conditions_hold(thread, clauses, values, true);
-}
-
 profile_ref clauses_label(const struct action *action, struct saved_call *saved,
 			  struct call_values *values)
 {
@@ -143,7 +73,7 @@ profile_ref clauses_label(const struct action *action, struct saved_call *saved,
 	struct key_table *keys = &action->clauses->keys;
 
 	if (UNLIKELY(operand_needs_return(&clauses->key)))
-		read_key(clauses, saved, values);
+		clauses_read_key(clauses, saved, values);
 	if (UNLIKELY(values->is_unreadable))
 		return PROFILE_LABEL_UNREADABLE;
 	switch (clauses->key_kind) {

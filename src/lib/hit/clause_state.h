@@ -5,6 +5,7 @@
 #pragma once
 
 #include "hit/arguments.h"
+#include "hit/program_memory.h"
 #include "session/clock.h"
 #include "thread/pending_returns.h"
 #include "writer/keys.h"
@@ -24,6 +25,7 @@ struct saved_call {
 	bool holds;                      /* an allocator's conditions, as far as its entry tells */
 	uint64_t start_ticks;            /* if the rule uses `time` */
 	struct profile_calls *undecided; /* where the call counts until it returns, or NULL */
+	struct profile_calls *sum;       /* where its sum= goes, once it is counted; or NULL */
 	/*
 	 * A key is interned only once the conditions hold. Calls that are passed over then use up
 	 * none of the probe's keys, and their strings stay out of the profile.
@@ -33,9 +35,22 @@ struct saved_call {
 	char text[KEY_MAX_TEXT + 2];
 };
 
+/* Where a function's calls with one stack and key were last counted: see call_clauses.c. */
+struct cached_counters {
+	const struct action *action;
+	uint64_t epoch; /* which thread record and tree the rest is of */
+	uint64_t key;
+	node_id stack;
+	node_id node;
+	struct profile_calls *calls, *sum; /* `sum` is NULL until it is needed */
+};
+
+#define CACHED_COUNTERS 256U
+
 /* Per thread. */
 struct clause_state {
 	struct saved_call *first_free, *made;
+	struct cached_counters cache[CACHED_COUNTERS];
 	char string[4096]; /* for a comparison with a glob */
 };
 
@@ -108,13 +123,81 @@ ALWAYS_INLINE uint64_t clauses_checked_value(const struct operand *operand,
 	return value;
 }
 
+bool condition_matches_string(struct thread_state *thread, const struct condition *condition,
+			      struct call_values *values);
+
+ALWAYS_INLINE unsigned condition_compare(struct thread_state *thread,
+					 const struct condition *condition,
+					 struct call_values *values)
+{
+	if (UNLIKELY(condition->glob != NULL))
+		return condition_matches_string(thread, condition, values) ? COMPARE_EQUAL
+									   : COMPARE_LESS;
+
+	const int64_t left = (int64_t)clauses_checked_value(&condition->left, values);
+	const int64_t right = (int64_t)clauses_checked_value(&condition->right, values);
+
+	return (unsigned)COMPARE_LESS << ((left >= right) + (left > right));
+}
+
+ALWAYS_INLINE bool conditions_hold(struct thread_state *thread, const struct clauses *clauses,
+				   struct call_values *values, bool at_return)
+{
+	/* A value that was saved at the entry may be the one that could not be read. */
+	const bool lacks_saved = at_return && values->is_unreadable;
+	bool is_unreadable = values->is_unreadable;
+
+	for (size_t i = 0; i < clauses->condition_count; i++) {
+		const struct condition *condition = &clauses->conditions[i];
+
+		if (condition->needs_return != at_return)
+			continue;
+		values->is_unreadable = lacks_saved && condition->has_saved_load;
+		if (!(condition_compare(thread, condition, values) & condition->holds_if) &&
+		    !values->is_unreadable)
+			return false;
+		is_unreadable |= values->is_unreadable;
+	}
+	values->is_unreadable = is_unreadable;
+	return true;
+}
+
+ALWAYS_INLINE void clauses_read_key(const struct clauses *clauses, struct saved_call *saved,
+				    struct call_values *values)
+{
+	saved->key = clauses_checked_value(&clauses->key, values);
+	if (clauses->key_kind != KEY_STRING)
+		return;
+
+	const ptrdiff_t length = program_memory_read_string(values->stack, (uintptr_t)saved->key,
+							    saved->text, sizeof(saved->text));
+
+	values->is_unreadable |= length < 0;
+	saved->key = (uint64_t)length;
+}
+
 /* False if a condition fails already. One with a bad address is taken to hold. */
-bool clauses_begin(struct thread_state *thread, const struct clauses *clauses,
-		   struct saved_call *saved, struct call_values *values);
+ALWAYS_INLINE bool clauses_begin(struct thread_state *thread, const struct clauses *clauses,
+				 struct saved_call *saved, struct call_values *values)
+{
+	const bool holds = conditions_hold(thread, clauses, values, false);
+
+	/* A realloc that is passed over still needs its values, to end the old block. */
+	for (size_t i = 0; i < clauses->saved_count; i++)
+		saved->values[i] = clauses_checked_value(&clauses->saved[i], values);
+	if (holds && clauses->key.kind != OPERAND_NONE && !operand_needs_return(&clauses->key))
+		clauses_read_key(clauses, saved, values);
+	saved->is_unreadable = values->is_unreadable;
+	saved->undecided = NULL;
+	return holds;
+}
 
 /* Whether the conditions that needed the return hold. */
-bool clauses_hold_at_return(struct thread_state *thread, const struct clauses *clauses,
-			    struct call_values *values);
+ALWAYS_INLINE bool clauses_hold_at_return(struct thread_state *thread,
+					  const struct clauses *clauses, struct call_values *values)
+{
+	return conditions_hold(thread, clauses, values, true);
+}
 
 /* The label to count the call under, or 0 for none. Evaluate the other values first. */
 profile_ref clauses_label(const struct action *action, struct saved_call *saved,

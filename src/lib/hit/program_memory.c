@@ -82,6 +82,30 @@ bool program_memory_read(const struct stack_memory *stack, uintptr_t address, vo
 	return true;
 }
 
+/* Copies up to a NUL, and perhaps a little more. Returns its offset, or `size` if there is none. */
+ALWAYS_INLINE size_t copy_to_nul(char *to, const char *from, size_t size)
+{
+	const uint64_t ones = UINT64_MAX / UINT8_MAX;
+	size_t i = 0;
+
+	for (uint64_t word; i + sizeof(word) <= size; i += sizeof(word)) {
+		__builtin_memcpy(&word, from + i, sizeof(word));
+		__builtin_memcpy(to + i, &word, sizeof(word));
+
+		/* The lowest bit that is set is in the first zero byte. */
+		const uint64_t zeros = (word - ones) & ~word & ones << 7;
+
+		if (zeros != 0)
+			return i + ((uint32_t)zeros != 0
+					    ? (size_t)__builtin_ctz((uint32_t)zeros)
+					    : 32 + (size_t)__builtin_ctz((uint32_t)(zeros >> 32))) /
+					   8;
+	}
+	while (i < size && (to[i] = from[i]) != '\0')
+		i++;
+	return i;
+}
+
 ptrdiff_t program_memory_read_string(const struct stack_memory *stack, uintptr_t address,
 				     char *copy, size_t capacity)
 {
@@ -95,9 +119,11 @@ ptrdiff_t program_memory_read_string(const struct stack_memory *stack, uintptr_t
 
 		if (from == NULL)
 			return -1;
-		for (size_t i = 0; i < step; i++)
-			if ((to[i] = from[i]) == '\0')
-				return (ptrdiff_t)(length + i);
+
+		const size_t copied = copy_to_nul(to, from, step);
+
+		if (copied < step)
+			return (ptrdiff_t)(length + copied);
 		length += step;
 	}
 	copy[length] = '\0';

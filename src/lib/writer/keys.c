@@ -105,7 +105,7 @@ static uint64_t hash_text(const char *text, size_t length, uint64_t hash)
 	uint64_t tail = 0;
 
 	for (; length >= sizeof(tail); text += sizeof(tail), length -= sizeof(tail))
-		hash = hash64_pair(hash, word_at(text));
+		hash = (hash ^ hash >> 32 ^ word_at(text)) * 0x9e3779b97f4a7c15U;
 	while (length > 0)
 		tail = tail << 8 | (uint8_t)text[--length];
 	return hash64_pair(hash, tail);
