@@ -8,7 +8,7 @@
 #define MUCH 10
 
 enum stack_trait {
-	HAS_GENERATED = 1 << 0,
+	HAS_NAMED = 1 << 0,
 	HAS_UNNAMED = 1 << 1,
 	IS_BROKEN = 1 << 2,
 };
@@ -45,9 +45,8 @@ static uint8_t *find_traits(const struct profile *profile, const struct generate
 	uint8_t *traits = NEW_ARRAY(uint8_t, MAX_OF(profile->node_count, TOP_LIMIT));
 
 	for (size_t i = 0; i < code->count; i++)
-		of_site[code->sites[i].site] = code->sites[i].name.name != NULL
-						       ? HAS_GENERATED
-						       : HAS_GENERATED | HAS_UNNAMED;
+		of_site[code->sites[i].site] =
+			code->sites[i].name.name != NULL ? HAS_NAMED : HAS_UNNAMED;
 	traits[TOP_BROKEN] = IS_BROKEN;
 	for (uint32_t i = TOP_LIMIT; i < profile->node_count; i++) {
 		const struct stack_node node = profile_node(profile, i);
@@ -74,9 +73,10 @@ char *jit_hint(const struct profile *profile, const struct generated_code *code)
 	while (profile_next_entry(profile, &cursor, &entry)) {
 		if (profile->probes[entry.probe].series != 0)
 			continue;
-		if (traits[entry.node] & HAS_UNNAMED)
+		/* Even with its flags, a JIT leaves a few stubs out of its map. */
+		if ((traits[entry.node] & (HAS_NAMED | HAS_UNNAMED)) == HAS_UNNAMED)
 			unnamed = value_add(unnamed, entry.values[METRIC_COUNT]);
-		if ((traits[entry.node] & IS_BROKEN) && (traits[entry.node] & HAS_GENERATED))
+		if ((traits[entry.node] & IS_BROKEN) && (traits[entry.node] & HAS_NAMED))
 			broken = value_add(broken, entry.values[METRIC_COUNT]);
 	}
 	if (unnamed > total / MUCH)

@@ -165,8 +165,10 @@ struct code_name perf_map_name(const char *label, struct string_table *strings)
 	const char *rest = past_v8_marks(label);
 	AUTO(memory_release) char *name = memory_format("%s", rest != NULL ? rest : label);
 	/* Both a name ("get total") and a path may hold spaces. */
-	char *file = strstr(name, " /");
+	char *file = strstr(name, " file://");
 
+	if (file == NULL)
+		file = strstr(name, " /");
 	if (file == NULL)
 		file = strrchr(name, ' ');
 	if (rest == NULL || file == NULL)
