@@ -6,6 +6,7 @@ from statistics import geometric_mean
 
 from . import contenders as by
 from . import jobs as on
+from . import python_heap
 from .contenders import Contender
 from .figures import Figures, Unmeasured
 from .jobs import Job
@@ -179,6 +180,16 @@ def ruby_row() -> Row:
     return Row(cases([on.RUBY], by.RUBY_OBJECTS, by.STACKPROF), [goal])
 
 
+def python_row() -> Row:
+    job, ours = python_heap.JOB, python_heap.OURS
+    floors = {python_heap.MEMRAY: 4, python_heap.TRACEMALLOC: 1}
+    goals = [
+        Goal(f"--runtime=python against {peer.name}", saving(job, peer, ours), "x less", floor)
+        for peer, floor in floors.items()
+    ]
+    return Row(cases([job], ours, *floors), goals)
+
+
 def others_row() -> Row:
     """Slower peers, shown for comparison. No goal is measured against them."""
     return Row(
@@ -202,5 +213,6 @@ ROWS = {
     "size": size_row(),
     "report": report_row(),
     "ruby": ruby_row(),
+    "python": python_row(),
     "others": others_row(),
 }
