@@ -11,6 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define LARGE_PROFILE_BYTES (1 << 20)
+
 static bool check_header(const struct profile *profile, size_t size, struct error *err)
 {
 	const struct profile_header *header = &profile->header;
@@ -99,6 +101,8 @@ static bool read_profile(struct profile *profile, const char *path, bool counter
 		records_read(profile);
 	}
 	if (mapped && counters) {
+		if (profile->header.cursor > LARGE_PROFILE_BYTES)
+			memory_use_huge_pages();
 		read_options_and_command(profile);
 		nodes_check(profile);
 		memory_records_read(profile);
