@@ -188,3 +188,30 @@ def test_a_program_in_another_mount_and_pid_namespace_is_named(tmp_path):
     script = f"mount -t tmpfs none app && cp {build(ORDERS)} app/orders && app/orders"
     assert flat(record(tmp_path, *unshare, "sh", "-c", script), "--process=orders") == INLINED
     assert not (tmp_path / "app" / "orders").exists()
+
+
+@pytest.mark.parametrize("end, bits", [("exit", 64), ("kill", 64), ("exit", 32)])
+def test_threads_and_processes_have_their_last_names(tmp_path, end, bits):
+    profile = record(tmp_path, build("names/renamed.c", bits=bits), end, status=None)
+
+    def groups(by):
+        stacks = profile.folded(f"--by={by}", "--focus=^allocate$")
+        sums = {}
+        for (group, *_), count in stacks.items():
+            name = re.fullmatch(r"\[\w+ \d+ (.*)\]", group)[1]
+            sums[name] = sums.get(name, 0) + count
+        return sums
+
+    assert groups("thread") == {"uploader": 10, "a name of over ": 20, "renamed": 30}
+    assert groups("process") == {"supervisor": 30, "shop: worker": 30}
+    assert flat(profile, "--process=supervisor")["allocate"] == 30
+    assert flat(profile, "--process=renamed")["allocate"] == 60
+
+
+def test_pprof_has_process_and_thread_labels(tmp_path):
+    profile = record(tmp_path, build("names/renamed.c"), "exit")
+    profile.report("--pprof", "--focus=^allocate$", "-o", tmp_path / "heap.pb.gz")
+    tags = run([need("go"), "tool", "pprof", "-tags", tmp_path / "heap.pb.gz"]).stdout
+    counts = {name: float(count) for count, name in re.findall(r"([\d.]+) \(.*%\): (.*)", tags)}
+    assert (counts["uploader"], counts["supervisor"], counts["shop: worker"]) == (10, 30, 30)
+    assert all(f"{label}: Total 60" in tags for label in ("process", "thread", "pid", "tid"))

@@ -205,7 +205,8 @@ enum profile_record_type {
 	PROFILE_RECORD_KEY,
 	PROFILE_RECORD_SPEC_FAULTS, /* these two are in heap_checks_format.h */
 	PROFILE_RECORD_INHERITED_FREES,
-	PROFILE_RECORD_DIRECTORY, /* see memory_format.h */
+	PROFILE_RECORD_DIRECTORY,    /* see memory_format.h */
+	PROFILE_RECORD_PROCESS_NAME, /* in process_name_format.h */
 };
 
 struct profile_record {

@@ -12,6 +12,7 @@
 #include "session/session.h"
 #include "thread/thread_registry.h"
 #include "thread/thread_tls.h"
+#include "writer/process_name.h"
 #include "writer/shared_records.h"
 
 static bool end_is_hooked, start_is_hooked;
@@ -85,24 +86,21 @@ static struct thread_state *state_of(const struct thread_tls *tls)
 	return tls->own;
 }
 
-static void rename_thread(const struct thread_tls *tls, struct profile_thread *named)
+static void rename_thread(const struct thread_tls *tls, const struct profile_thread *named)
 {
 	if (agent_current() == NULL || !LOAD_ACQUIRE(session.is_on))
 		return;
 	const struct thread_state *thread = state_of(tls);
+	bool is_main = tls == this_thread() && SYS(gettid) == SYS(getpid);
 
 	if (thread != NULL && !thread->is_merged) {
 		struct profile_thread *record = thread_item(thread, thread->cct.thread);
 
 		memcpy(record->name, named->name, sizeof(record->name));
-	} else if (thread == NULL && tls == this_thread() && SYS(gettid) == SYS(getpid)) {
-		/* The main thread's name is the process's, whichever threads are hit. */
-		named->process = record_process();
-		named->tid = (uint32_t)SYS(getpid);
-		named->start_ns = record_now_ns();
-		(void)record_add(PROFILE_RECORD_THREAD, named, sizeof(*named),
-				 (const char *[]){NULL});
+		is_main = record->tid == (uint32_t)SYS(getpid);
 	}
+	if (is_main)
+		process_name_set_comm(named->name);
 }
 
 static void on_prctl(const struct registers *at_entry)
@@ -130,6 +128,7 @@ static void on_pthread_setname(const struct registers *at_entry)
 void threads_watch(const struct options *options)
 {
 	end_is_hooked = instrument_hook(NULL, GLIBC_AT_THREAD_END, on_thread_end) == 0;
+	process_name_watch(agent_command[0]);
 	/* A thread may be named by another, and never be hit again. */
 	instrument_hook(NULL, "prctl", on_prctl);
 	instrument_hook(NULL, "pthread_setname_np", on_pthread_setname);

@@ -3,6 +3,7 @@
 #include "heap/timeline.h"
 #include "thread/thread_registry.h"
 #include "thread/thread_tls.h"
+#include "writer/process_name.h"
 #include "writer/shared_records.h"
 
 #include "base/hit_path.h"
@@ -14,6 +15,19 @@
 #define NAME_SPACING (50 * MILLISECOND)
 /* A merged thread that lives this long gets figures of its own. */
 #define LONG_LIFE (1000 * MILLISECOND)
+
+/* `thread` may be NULL. The main thread's name is the process's. */
+static void update_process_name(const struct thread_state *thread)
+{
+	process_name_check_title();
+	if (thread == NULL)
+		return;
+	const struct profile_thread *record = thread_item(thread, thread->cct.thread);
+	const struct profile_process *process = store_item(record_store, record->process);
+
+	if (record->tid == process->pid && record->name[0] != '\0')
+		process_name_set_comm(record->name);
+}
 
 COLD void periodic_run(struct thread_state *thread)
 {
@@ -31,6 +45,7 @@ COLD void periodic_run(struct thread_state *thread)
 	if (now - thread->named_ns > NAME_SPACING) {
 		thread->named_ns = now;
 		thread_read_name(thread);
+		update_process_name(thread);
 	}
 	timeline_update(thread->process, thread, now, false);
 }
@@ -43,5 +58,6 @@ void hit_flush(void)
 	if (process == NULL)
 		return;
 	thread_refresh_name();
+	update_process_name(this_thread()->process == process ? this_thread()->own : NULL);
 	timeline_update(process, this_thread(), record_now_ns(), true);
 }

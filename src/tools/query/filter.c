@@ -19,7 +19,9 @@ static bool id_or_name(const char *wanted, uint32_t id, const char *name)
 
 bool filter_keeps_process(const struct filter *filter, const struct process *process)
 {
-	return id_or_name(filter->process, process->pid, process->name);
+	return id_or_name(filter->process, process->pid, process->name) ||
+	       glob_or_equal(filter->process, process->comm) ||
+	       glob_or_equal(filter->process, process->first_name);
 }
 
 bool filter_keeps_thread(const struct filter *filter, const struct thread *thread)

@@ -1,4 +1,5 @@
 /* Reads a profile's records: processes, threads, modules, probes, heaps and notes. */
+#include "format/process_name_format.h"
 #include "reader/heap_checks.h"
 #include "reader/labels.h"
 #include "util/xalloc.h"
@@ -7,6 +8,7 @@
 
 union any_record {
 	struct profile_process process;
+	struct profile_process_name process_name;
 	struct profile_thread thread;
 	struct profile_module module;
 	struct profile_probe probe;
@@ -82,9 +84,33 @@ static size_t read_process(struct record_parser *parser)
 	};
 
 	process.name = clean_text(parser);
+	process.first_name = process.comm = process.name;
 	process.command = clean_text(parser);
 	APPEND(profile->processes, profile->process_count) = process;
 	return profile->process_count - 1;
+}
+
+/* A text of fixed size, or `otherwise` if it is empty. */
+static const char *fixed_text(struct record_parser *parser, const char *text, size_t size,
+			      const char *otherwise)
+{
+	return text[0] != '\0' ? string_format(&parser->profile->texts, "%.*s", (int)size, text)
+			       : otherwise;
+}
+
+static size_t read_process_name(struct record_parser *parser)
+{
+	const struct profile_process_name *record = &parser->record.process_name;
+	const uint32_t index =
+		record_index(parser->profile->index, PROFILE_RECORD_PROCESS, record->process);
+
+	if (index == NO_INDEX)
+		return NO_INDEX;
+	struct process *process = &parser->profile->processes[index];
+
+	process->comm = fixed_text(parser, record->comm, sizeof(record->comm), process->comm);
+	process->name = fixed_text(parser, record->title, sizeof(record->title), process->comm);
+	return NO_INDEX;
 }
 
 static size_t read_thread(struct record_parser *parser)
@@ -255,6 +281,8 @@ static const struct record_kind {
 	bool refers; /* to other records, which may lie later in the file */
 } kinds[] = {
 	[PROFILE_RECORD_PROCESS] = {sizeof(struct profile_process), read_process, false},
+	[PROFILE_RECORD_PROCESS_NAME] = {sizeof(struct profile_process_name), read_process_name,
+					 true},
 	[PROFILE_RECORD_THREAD] = {sizeof(struct profile_thread), read_thread, true},
 	[PROFILE_RECORD_MODULE] = {sizeof(struct profile_module), read_module, false},
 	[PROFILE_RECORD_PROBE] = {sizeof(struct profile_probe), read_probe, true},

@@ -17,7 +17,8 @@
 
 struct process {
 	profile_ref ref;
-	const char *name, *command;
+	const char *name, *command;    /* `name` is the one that ps showed last */
+	const char *first_name, *comm; /* from argv[0] at its start; of its main thread */
 	uint32_t pid, parent_pid;
 	uint64_t start_ns, end_ns;
 	enum profile_process_state state;
