@@ -13,6 +13,7 @@
 #include "modules/debug_frame.h"
 #include "modules/loaded.h"
 #include "modules/loaded_elf.h"
+#include "os/recycler.h"
 #include "patch/permission.h"
 #include "writer/hold_file.h"
 
@@ -26,7 +27,7 @@ struct instrument_call {
 };
 
 static struct instrument_pass pass;
-static struct arena module_states;
+static struct recycler module_states;
 
 static void (*load_watcher)(const struct module *module);
 
@@ -48,6 +49,7 @@ static void forget(struct module *module)
 	arena_deinit(&state->arena);
 	arena_deinit(&state->applied_arena);
 	module->state = NULL;
+	recycler_give_back(&module_states, state);
 }
 
 /* `are_new` says that the loader has only just mapped the modules that are not yet known. */
@@ -60,7 +62,7 @@ static bool list_modules(bool are_new)
 
 		if (module->state != NULL || module->is_ours)
 			continue;
-		module->state = arena_alloc(&module_states, sizeof(struct module_state));
+		module->state = recycler_take(&module_states, sizeof(struct module_state));
 		if (module->state == NULL) {
 			is_whole = false;
 			continue;

@@ -3,15 +3,18 @@
 #include <gnu/lib-names.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "modules/fde_index.h"
 #include "modules/host_program.h"
 #include "modules/loaded_elf.h"
 #include "modules/module_table.h"
 #include "modules/symbol_tables.h"
 #include "modules/symbols.h"
-#include "os/arena.h"
 #include "os/path.h"
+#include "os/recycler.h"
 #include "os/syscall.h"
+
+#define NAME_BUCKETS 256U
 
 /* glibc's r_debug_extended, which older headers lack. `next` is there from version 2. */
 struct name_space {
@@ -28,7 +31,7 @@ struct loaded_entry {
 
 extern HIDDEN const char __ehdr_start[]; /* NOLINT: the linker's name for our ELF header */
 
-static struct arena arena;
+static struct recycler recycler;
 static struct loaded_entry *entries[MODULE_TABLE_SLOTS];
 static size_t count;
 static bool may_have_missed_events;
@@ -73,9 +76,30 @@ static void find_role(struct module *module)
 		(module->is_loader && symbols_exported_address(module, "__libc_start_main") != 0);
 }
 
+/* Names stay for good, so a library that is loaded again gets the same copies. */
 static const char *keep(const char *text)
 {
-	return arena_text(&arena, text, strlen(text));
+	static struct arena arena;
+	static struct kept_name {
+		struct kept_name *next;
+		char text[];
+	} * buckets[NAME_BUCKETS];
+	const size_t length = strlen(text);
+	uint32_t hash = 0;
+
+	for (size_t i = 0; i < length; i++)
+		hash = hash32_pair(hash, (uint8_t)text[i]);
+	struct kept_name **bucket = &buckets[hash % NAME_BUCKETS];
+	struct kept_name *name = *bucket;
+
+	while (name != NULL && strcmp(name->text, text) != 0)
+		name = name->next;
+	if (name == NULL && (name = arena_alloc(&arena, sizeof(*name) + length + 1)) != NULL) {
+		memcpy(name->text, text, length + 1);
+		name->next = *bucket;
+		*bucket = name;
+	}
+	return name != NULL ? name->text : NULL;
 }
 
 static void find_path(struct module *module, struct path *path)
@@ -133,7 +157,7 @@ static bool find_names(struct module *module)
 static bool add(const struct module *described, bool is_permanent)
 {
 	struct loaded_entry *entry =
-		count < COUNT_OF(entries) ? arena_alloc(&arena, sizeof(*entry)) : NULL;
+		count < COUNT_OF(entries) ? recycler_take(&recycler, sizeof(*entry)) : NULL;
 
 	if (entry == NULL)
 		return false;
@@ -261,6 +285,7 @@ static void drop_unlisted(void (*gone)(struct module *module))
 		symbols_release(&entry->module);
 		if (gone != NULL)
 			gone(&entry->module);
+		recycler_give_back(&recycler, entry);
 	}
 	count = kept;
 }

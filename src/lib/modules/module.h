@@ -1,6 +1,4 @@
-/*
- * A loaded executable or shared library. The struct is not freed by dlclose, so pointers to it stay
- * valid.
+/* A loaded executable or shared library. After dlclose the struct stays readable: see recycler.h.
  */
 #pragma once
 

@@ -8,8 +8,6 @@
 #include "patch/trap.h"
 #include "patch/x86/relocate.h"
 
-static struct arena region_structs;
-
 /* The patches of one segment, which get one stub region. */
 struct installation {
 	const struct code *code;
@@ -181,7 +179,7 @@ static void write_all(const struct installation *installation)
 
 static enum refusal commit(struct installation *installation)
 {
-	struct stub_region *region = arena_alloc(&region_structs, sizeof(*region));
+	struct stub_region *region = stub_region_new();
 
 	for (size_t i = 0; i < installation->count; i++)
 		if (installation->patches[i]->kind != PATCH_NONE)

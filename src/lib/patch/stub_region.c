@@ -1,8 +1,16 @@
 #include "patch/stub_region.h"
 
+#include "os/recycler.h"
+
 #include "base/hit_path.h"
 
 static struct stub_region *regions;
+static struct recycler structs;
+
+struct stub_region *stub_region_new(void)
+{
+	return recycler_take(&structs, sizeof(struct stub_region));
+}
 
 struct stub_region *stub_region_first(void)
 {
@@ -22,6 +30,7 @@ void stub_region_remove(struct stub_region *region)
 	while (*link != region)
 		link = &(*link)->next;
 	STORE_RELEASE(*link, region->next);
+	recycler_give_back(&structs, region);
 }
 
 static const struct patch_site *last_site_before(const struct stub_region *region,

@@ -56,6 +56,8 @@ struct stub_region *stub_region_first(void);
 void stub_region_add(struct stub_region *region);
 
 /* A reader may still hold a pointer to the struct, so it must never be reused. */
+/* NULL without memory. stub_region_remove gives it back. */
+struct stub_region *stub_region_new(void);
 void stub_region_remove(struct stub_region *region);
 
 /* A site whose displaced instructions overlap `span`, or NULL. */
