@@ -100,6 +100,8 @@ static int start(struct agent_state *agent, struct error *err)
 	}
 	agent_set_current(agent);
 	const bool recording = hit_start(&agent->options, err);
+	if (recording)
+		agent_retire_earlier(agent);
 	const int result = recording ? start_parts(agent, err) : -ENOMEM;
 
 	if (result != 0) {

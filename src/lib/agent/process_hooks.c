@@ -15,6 +15,7 @@
 #include "os/syscall.h"
 #include "os/vm.h"
 #include "sampler/timer.h"
+#include "session/session.h"
 #include "session/toggle.h"
 #include "thread/ignore.h"
 #include "thread/thread_tls.h"
@@ -53,7 +54,7 @@ void process_mark(enum profile_process_state state)
 /* A process that is still here after trying an exec has failed in it. */
 static void mark_last_exec_failed(const struct agent_state *agent)
 {
-	if (this_thread()->exec_agent != agent || this_thread()->exec_record == 0)
+	if (this_thread()->exec_session != session.number || this_thread()->exec_record == 0)
 		return;
 	struct profile_exec *exec = store_item(&agent->store, this_thread()->exec_record);
 
@@ -80,7 +81,7 @@ static void before_exec(const char *program)
 	const char *const texts[] = {program, NULL};
 
 	mark_last_exec_failed(agent);
-	this_thread()->exec_agent = agent;
+	this_thread()->exec_session = session.number;
 	this_thread()->exec_record = record_add(PROFILE_RECORD_EXEC, &exec, sizeof(exec), texts);
 	if (is_vfork_child())
 		return;

@@ -4,7 +4,7 @@
 #include "format/profile_file.h"
 #include "writer/store.h"
 
-/* Never freed once started, since a hit in another thread may outlast the session. */
+/* A hit in another thread may outlast the session: see agent_retire_earlier. */
 struct agent_state {
 	struct options options;
 	struct store store;
@@ -27,3 +27,6 @@ struct agent_state *agent_new(void);
 
 /* Frees a state that never reached agent_create or agent_join. */
 void agent_discard(struct agent_state *agent);
+
+/* Call it when `agent` has begun a session. Frees the state of SESSIONS_KEPT + 1 sessions ago. */
+void agent_retire_earlier(struct agent_state *agent);

@@ -49,7 +49,7 @@ static struct heap *new_heap(size_t index)
 {
 	const bool tracks_blocks = session.heaps[index].tracks_blocks;
 	struct heap_tables *live = tracks_blocks ? tables_of(index) : NULL;
-	struct heap *heap = live != NULL || !tracks_blocks ? vm_map_staggered(sizeof(*heap)) : NULL;
+	struct heap *heap = live != NULL || !tracks_blocks ? session_alloc(sizeof(*heap)) : NULL;
 
 	if (heap == NULL)
 		return NULL;

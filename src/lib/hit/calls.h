@@ -50,6 +50,19 @@ ALWAYS_INLINE struct profile_calls *record_call(struct hit *hit, const struct ac
 	return counters;
 }
 
+/*
+ * The thread's time at `ticks`, less the library's overhead. That is an estimate; where too much
+ * was subtracted, the excess is taken back, so that a call lasts at least as long as its children.
+ */
+ALWAYS_INLINE uint64_t calls_clock_at(struct call_clock *clock, uint64_t ticks)
+{
+	const uint64_t estimate = ticks - clock->overhead;
+
+	clock->latest = (int64_t)(estimate - clock->latest) > 0 ? estimate : clock->latest;
+	clock->overhead = ticks - clock->latest;
+	return clock->latest;
+}
+
 /* thread_action must have succeeded for the action. `cost` is that of the entry that was taken. */
 ALWAYS_INLINE struct pending_timing calls_start_timing(struct thread_state *thread,
 						       const struct action *action,
@@ -58,7 +71,7 @@ ALWAYS_INLINE struct pending_timing calls_start_timing(struct thread_state *thre
 {
 	return (struct pending_timing){
 		.counters = (struct profile_times *)counters,
-		.start = ticks - thread->clock.overhead,
+		.start = calls_clock_at(&thread->clock, ticks),
 		.children_before = thread->clock.children,
 		.outer_cost = (uint32_t)cost.outer,
 		.is_outermost = thread->actions[action->index].running++ == 0,
@@ -124,19 +137,14 @@ ALWAYS_INLINE uint64_t at_least_zero(uint64_t difference)
 ALWAYS_INLINE struct duration calls_measure(struct call_clock *clock,
 					    const struct pending_timing *timing, uint64_t ticks)
 {
-	const uint64_t children = at_least_zero(clock->children - timing->children_before);
-	const uint64_t measured = ticks - clock->overhead - timing->start;
-	/*
-	 * The overhead is an estimate. Where it exceeds what the call took, the excess is taken
-	 * back: a call lasts at least as long as its children, and its callers must not lose that
-	 * time.
+	const uint64_t total = calls_clock_at(clock, ticks) - timing->start;
+	/* Another fiber's calls may have returned meanwhile, and then this is no more than a guess.
 	 */
-	const uint64_t excess = at_least_zero(children - measured);
-	const uint64_t total = measured + excess;
+	const uint64_t children = at_least_zero(clock->children - timing->children_before);
 
-	clock->overhead += timing->outer_cost - excess;
+	clock->overhead += timing->outer_cost;
 	clock->children = timing->children_before + total;
-	return (struct duration){clock_to_ns(total), clock_to_ns(total - children),
+	return (struct duration){clock_to_ns(total), clock_to_ns(at_least_zero(total - children)),
 				 timing->is_outermost};
 }
 

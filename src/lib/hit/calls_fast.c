@@ -12,6 +12,15 @@
 #define FAST_COST_WINDOW 16U
 #define FAST_COST_SPACING 64U
 
+/* NULL if the hit is for dispatch_enter. */
+ALWAYS_INLINE struct thread_state *enter_if_recording(const struct action *action,
+						      const uintptr_t *return_slot)
+{
+	return LIKELY(action != NULL && LOAD_ACQUIRE(session.paused) == 0)
+		       ? thread_enter_fast(return_slot)
+		       : NULL;
+}
+
 /* `stack` is NULL if the stack cache missed with `hash`. */
 NOINLINE static bool count_call_slow(struct thread_state *thread, const struct action *action,
 				     const struct registers *at_entry, struct stack *stack,
@@ -30,14 +39,12 @@ NOINLINE static bool count_call_slow(struct thread_state *thread, const struct a
 bool dispatch_counted(struct registers *at_entry, const struct probe_state *state)
 {
 	const struct action *action = LOAD_ACQUIRE(state->actions);
-	struct thread_state *thread = thread_current_fast();
 	const struct frame_cursor frame = frame_at_entry(at_entry);
+	struct thread_state *thread = enter_if_recording(action, frame.return_slot);
 	uint32_t hash;
 
-	if (UNLIKELY(thread == NULL || action == NULL || LOAD_ACQUIRE(session.paused) != 0 ||
-		     thread->walker.checks_itself))
+	if (UNLIKELY(thread == NULL))
 		return dispatch_enter(at_entry, state);
-	thread_enter(thread, frame.return_slot);
 
 	struct hit hit = {.thread = thread,
 			  .stack = stack_cache_find(thread->walker.cache, frame, &hash)};
@@ -132,22 +139,19 @@ NOINLINE static bool begin_timed_slow(struct thread_state *thread, struct pendin
 bool dispatch_timed(struct registers *at_entry, const struct probe_state *state)
 {
 	const struct action *action = LOAD_ACQUIRE(state->actions);
-	struct thread_state *thread = thread_current_fast();
 	const uintptr_t *return_slot = registers_return_slot(at_entry);
+	struct thread_state *thread = enter_if_recording(action, return_slot);
 
-	if (UNLIKELY(thread == NULL || action == NULL || LOAD_ACQUIRE(session.paused) != 0))
+	if (UNLIKELY(thread == NULL))
 		return dispatch_enter(at_entry, state);
 	const uint64_t ticks = clock_ticks();
-
-	thread_enter(thread, return_slot);
-
 	struct pending_return *call = &thread->pending[thread->pending_count];
 	const uintptr_t thunk = thunk_known(*return_slot);
 	const struct cached_frame *frame =
 		LIKELY(thread->pending_count != 0 &&
 		       thread->pending_count < thread->pending_capacity &&
 		       action->index < thread->action_capacity && thunk != 0 &&
-		       !thread->has_left_calls)
+		       !pending_may_be_anothers(thread, call - 1))
 			? frame_in(call - 1, &thread->walker, frame_at_entry(at_entry))
 			: NULL;
 
@@ -174,11 +178,9 @@ bool dispatch_timed(struct registers *at_entry, const struct probe_state *state)
 void dispatch_return(const uintptr_t *return_slot, uintptr_t bp, uintptr_t returned)
 {
 	const uint64_t ticks = session.is_timed ? clock_ticks() : 0;
-	struct thread_state *thread = thread_current_fast();
+	struct thread_state *thread = thread_enter_fast(return_slot);
 
 	if (LIKELY(thread != NULL)) {
-		thread_enter(thread, return_slot);
-
 		const size_t count = thread->pending_count;
 		const struct pending_return *call = &thread->pending[count - (count != 0)];
 

@@ -16,6 +16,8 @@
 #include "writer/shared_records.h"
 
 #define STOP_WAIT_NS ((uint64_t)200000000)
+/* thread_enter has no barrier. Its store is visible to other processors long before this. */
+#define STORE_DELAY_NS 50000U
 
 static void plan_heaps(const struct options *options)
 {
@@ -66,6 +68,39 @@ static bool some_rule_uses_time(const struct options *options)
 	return false;
 }
 
+/* Whether some thread, the caller included, may be in a hit of the latest session. */
+static bool is_any_entered(bool with_caller)
+{
+	for (size_t i = 0; i < thread_registry_count(); i++) {
+		const struct thread_state *thread = thread_registry_at(i);
+
+		if (thread != NULL && (with_caller || thread != this_thread()->own) &&
+		    LOAD_ACQUIRE(thread->process) == session.page->process &&
+		    LOAD_ACQUIRE(thread->entered_at) != 0)
+			return true;
+	}
+	return false;
+}
+
+/* Frees what the last session but SESSIONS_KEPT had. If a hit is still at work, that is leaked. */
+static void retire_session(void)
+{
+	static struct shared_arena retired[SESSIONS_KEPT];
+	struct shared_arena *oldest = &retired[session.number % SESSIONS_KEPT];
+	const bool is_idle = !is_any_entered(true);
+
+	frame_cache_forget(0, UINTPTR_MAX);
+	heap_forget_all(is_idle);
+	/* The next session's structs may come to lie where a thread remembers older ones. */
+	for (size_t i = 0; is_idle && i < thread_registry_count(); i++)
+		if (thread_registry_at(i) != NULL)
+			thread_detach(thread_registry_at(i));
+	shared_arena_deinit(oldest);
+	*oldest = is_idle ? session.memory : (struct shared_arena){0};
+	session.memory = (struct shared_arena){0};
+	session.was_last_idle = is_idle;
+}
+
 bool hit_start(const struct options *options, struct error *err)
 {
 	if (session.page == NULL)
@@ -74,10 +109,8 @@ bool hit_start(const struct options *options, struct error *err)
 		return fail(err, "cannot map memory to record in; Linux 4.14 or later is needed");
 	/* The kernel puts these bytes above everything that the first thread pushes. */
 	stack_memory_note_process(getauxval(AT_RANDOM));
-	if (session.options != NULL) {
-		frame_cache_forget(0, UINTPTR_MAX);
-		heap_forget_all(false);
-	}
+	if (session.options != NULL)
+		retire_session();
 	plan_session(options);
 	session.page->process = NULL;
 	session_bump_generation();
@@ -94,19 +127,6 @@ bool hit_start(const struct options *options, struct error *err)
 	return true;
 }
 
-static bool others_are_busy(void)
-{
-	for (size_t i = 0; i < thread_registry_count(); i++) {
-		const struct thread_state *thread = thread_registry_at(i);
-
-		if (thread != NULL && thread != this_thread()->own &&
-		    LOAD_ACQUIRE(thread->process) == session.page->process &&
-		    LOAD_ACQUIRE(thread->entered_at) != 0)
-			return true;
-	}
-	return false;
-}
-
 void hit_stop(void)
 {
 	if (!session.is_on)
@@ -116,10 +136,14 @@ void hit_stop(void)
 	probe_state_drop_actions();
 	session_bump_generation();
 
-	const uint64_t deadline = sys_clock_ns(CLOCK_MONOTONIC) + STOP_WAIT_NS;
+	const uint64_t stopped_ns = sys_clock_ns(CLOCK_MONOTONIC);
 
-	while (others_are_busy() && sys_clock_ns(CLOCK_MONOTONIC) < deadline)
+	for (uint64_t waited = 0;
+	     waited < STOP_WAIT_NS && (waited < STORE_DELAY_NS || is_any_entered(false));
+	     waited = sys_clock_ns(CLOCK_MONOTONIC) - stopped_ns)
 		SYS(sched_yield);
+	if (!is_any_entered(true))
+		heap_forget_all(true);
 }
 
 void hit_forget_range(uintptr_t start, uintptr_t end)
@@ -127,4 +151,5 @@ void hit_forget_range(uintptr_t start, uintptr_t end)
 	frame_cache_forget(start, end);
 	if (session.page != NULL)
 		session_bump_generation();
+	probe_state_forget_range(start, end);
 }

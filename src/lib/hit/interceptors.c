@@ -107,17 +107,14 @@ NOINLINE static uintptr_t intercept_nested(uintptr_t a, uintptr_t b, uintptr_t c
 }
 
 /* If a signal handler or an exception left a realloc, the block that it was given lives on. */
-static void restore_if_abandoned(struct thread_state *thread, struct heap_local *local,
-				 struct frame_cursor frame)
+static void restore_if_abandoned(struct thread_state *thread, struct heap_local *local)
 {
 	const struct resized_block resized = local->resized;
 
 	if (LIKELY(resized.block.counters == 0) || local->intercepted.return_slot != NULL)
 		return;
-	thread_enter(thread, frame.return_slot);
 	local->resized.block.counters = 0;
 	block_restore(thread, local->heap, resized);
-	thread_leave(thread);
 }
 
 /* What an interceptor keeps while the allocator runs. */
@@ -125,16 +122,18 @@ struct allocation_in_flight {
 	const struct action *action;
 	struct heap *heap; /* of `old` */
 	struct resized_block old;
+	uint32_t session_number;
 	bool is_recording;
 };
 
-/* Returns the thread's state, or NULL if the call is not to be recorded. */
+/* Returns the thread's state, entered; or NULL if the call is not to be recorded. */
 ALWAYS_INLINE struct thread_state *begin_slow(const struct intercepted_call *call,
 					      struct allocation_in_flight *flight)
 {
 	const struct action *action = flight->action;
 	enum drop_reason why;
-	struct thread_state *thread = action != NULL ? thread_current(call->frame, &why) : NULL;
+	struct thread_state *thread =
+		action != NULL ? thread_enter_current(call->frame, &why) : NULL;
 
 	if (thread == NULL) {
 		if (action != NULL)
@@ -144,27 +143,20 @@ ALWAYS_INLINE struct thread_state *begin_slow(const struct intercepted_call *cal
 	flight->is_recording = thread_is_recording(thread, call->frame);
 	flight->heap = flight->old.address != 0 ? heap_if_used(thread, action->heap) : NULL;
 	if ((!flight->is_recording && flight->heap == NULL) ||
-	    thread_is_in_allocator(thread, call->frame, action->heap))
+	    thread_is_in_allocator(thread, call->frame, action->heap)) {
+		thread_leave(thread);
 		return NULL;
-	restore_if_abandoned(thread, &thread->heaps[action->heap], call->frame);
+	}
+	restore_if_abandoned(thread, &thread->heaps[action->heap]);
 	return thread;
 }
 
-ALWAYS_INLINE struct block take_slow(const struct intercepted_call *call, struct heap_local *local,
-				     const struct allocation_in_flight *flight)
-{
-	struct thread_state *thread =
-		CONTAINER_OF(local - flight->action->heap, struct thread_state, heaps);
-
-	thread_enter(thread, call->frame.return_slot);
-	const struct block block = block_take_for_resize(thread, flight->heap, flight->old.address);
-
-	thread_leave(thread);
-	return block;
-}
-
-/* Calls the allocator, with the mark set by which its own calls of allocators are recognised. */
-ALWAYS_INLINE uintptr_t call_marked(const struct intercepted_call *call, struct heap_local *local,
+/*
+ * Calls the allocator, with the mark set by which its own calls of allocators are recognised. If
+ * the state is `entered`, it is left for the time of the call.
+ */
+ALWAYS_INLINE uintptr_t call_marked(const struct intercepted_call *call,
+				    struct thread_state *entered, struct heap_local *local,
 				    struct allocation_in_flight *flight,
 				    const enum account_mode mode)
 {
@@ -177,11 +169,15 @@ ALWAYS_INLINE uintptr_t call_marked(const struct intercepted_call *call, struct 
 
 	local->intercepted = (struct call_mark){call->frame.return_slot, *call->frame.return_slot};
 	if (resizes) {
-		flight->old.block = mode & ACCOUNT_FAST
-					    ? heap_take(flight->heap, flight->old.address)
-					    : take_slow(call, local, flight);
+		flight->old.block =
+			mode & ACCOUNT_FAST
+				? heap_take(flight->heap, flight->old.address)
+				: block_take_for_resize(entered, flight->heap, flight->old.address);
 		local->resized = flight->old;
 	}
+	if (entered != NULL)
+		thread_leave(entered);
+
 	const uintptr_t returned = call_original(call);
 
 	/* A nested hit that took the mark for stale has put the block back, and cleared this. */
@@ -203,10 +199,13 @@ NOINLINE static void end_slow(const struct probe_state *state,
 	const struct action *action = flight->action;
 	const bool is_counted = address != 0 && flight->is_recording;
 	enum drop_reason why;
-	struct thread_state *thread = thread_current(frame, &why);
+	struct thread_state *thread = thread_enter_current(frame, &why);
 
-	if (action != LOAD_ACQUIRE(state->actions))
+	if (action != LOAD_ACQUIRE(state->actions) || flight->session_number != session.number) {
+		if (thread != NULL)
+			thread_leave(thread);
 		return;
+	}
 	if (thread == NULL) {
 		if (flight->old.block.counters != 0)
 			count_lost_free(why);
@@ -214,7 +213,6 @@ NOINLINE static void end_slow(const struct probe_state *state,
 			count_dropped(action, why, size);
 		return;
 	}
-	thread_enter(thread, frame.return_slot);
 	if (flight->heap != NULL && flight->heap == thread->heaps[action->heap].heap)
 		record_resize(thread, flight->heap, flight->old, size, address);
 	if (is_counted)
@@ -228,13 +226,16 @@ ALWAYS_INLINE bool end_fast(const struct intercepted_call *call,
 			    struct allocation_in_flight *flight, struct new_block block,
 			    const enum account_mode mode)
 {
-	struct thread_state *thread = thread_current_fast();
+	struct thread_state *thread = thread_enter_fast(call->frame.return_slot);
 	const struct action *action = flight->action;
 
-	if (UNLIKELY(thread == NULL || action != LOAD_ACQUIRE(call->state->actions) ||
-		     block.address == 0 || thread->ticker <= 0))
+	if (UNLIKELY(thread == NULL))
 		return false;
-	thread_enter(thread, call->frame.return_slot);
+	if (UNLIKELY(flight->session_number != session.number || block.address == 0 ||
+		     thread->ticker <= 0)) {
+		thread_leave(thread);
+		return false;
+	}
 	if (flight->heap != NULL && LIKELY(flight->heap == thread->heaps[action->heap].heap)) {
 		record_resize(thread, flight->heap, flight->old, block.size, block.address);
 		flight->heap = NULL;
@@ -252,28 +253,39 @@ ALWAYS_INLINE bool end_fast(const struct intercepted_call *call,
 ALWAYS_INLINE uintptr_t intercept_alloc(const struct intercepted_call *call,
 					const enum account_mode mode)
 {
+	const uint32_t session_number = LOAD_ACQUIRE(session.number);
 	struct allocation_in_flight flight = {
+		.session_number = session_number,
 		.action = LOAD_ACQUIRE(call->state->actions),
 		.old.address = argument(call, call->signature.pointer),
 		.is_recording = true,
 	};
-	struct thread_state *thread =
-		mode & ACCOUNT_FAST ? thread_current_fast() : begin_slow(call, &flight);
+	/* A fast malloc uses nothing of the session's until it has returned. */
+	const bool enters = !(mode & ACCOUNT_FAST) || call->signature.pointer != 0;
+	struct thread_state *thread = NULL;
 
-	if (UNLIKELY(thread == NULL || flight.action == NULL))
+	if (!(mode & ACCOUNT_FAST))
+		thread = begin_slow(call, &flight);
+	else if (LIKELY(flight.action != NULL))
+		thread =
+			enters ? thread_enter_fast(call->frame.return_slot) : thread_current_fast();
+	if (UNLIKELY(thread == NULL))
 		return mode & ACCOUNT_FAST ? pass_to(intercept_alloc_slow, call)
 					   : call_original(call);
 
 	struct heap_local *local = &thread->heaps[flight.action->heap];
 
 	if (mode & ACCOUNT_FAST) {
-		if (local->intercepted.return_slot != NULL)
-			return pass_to(intercept_nested, call);
-		if (UNLIKELY(local->heap == NULL || local->pending != 0))
-			return pass_to(intercept_alloc_slow, call);
+		const bool is_nested = local->intercepted.return_slot != NULL;
+
+		if (UNLIKELY(is_nested || local->heap == NULL || local->pending != 0)) {
+			if (enters)
+				thread_leave(thread);
+			return pass_to(is_nested ? intercept_nested : intercept_alloc_slow, call);
+		}
 		flight.heap = flight.old.address != 0 ? local->heap : NULL;
 	}
-	const uintptr_t returned = call_marked(call, local, &flight, mode);
+	const uintptr_t returned = call_marked(call, enters ? thread : NULL, local, &flight, mode);
 	const struct new_block block = {result_of(call, returned), size_of(call), 0};
 
 	if (!(mode & ACCOUNT_FAST) || UNLIKELY(!end_fast(call, &flight, block, mode))) {
@@ -305,7 +317,7 @@ NOINLINE static void free_slow(const struct action *action, uintptr_t address,
 			       struct frame_cursor frame)
 {
 	enum drop_reason why;
-	struct thread_state *thread = thread_current(frame, &why);
+	struct thread_state *thread = thread_enter_current(frame, &why);
 
 	if (thread == NULL) {
 		count_missed_hit(action, why, 0);
@@ -315,8 +327,7 @@ NOINLINE static void free_slow(const struct action *action, uintptr_t address,
 
 	if (UNLIKELY(local->resized.block.counters != 0) &&
 	    !thread_is_in_allocator(thread, frame, action->heap))
-		restore_if_abandoned(thread, local, frame);
-	thread_enter(thread, frame.return_slot);
+		restore_if_abandoned(thread, local);
 	(void)record_free(thread, action, address, thread_is_recording(thread, frame),
 			  ACCOUNT_SLOW);
 	thread->ticker--;
@@ -345,16 +356,17 @@ ALWAYS_INLINE uintptr_t intercept_free(const struct intercepted_call *call,
 		return call_original(call);
 
 	const struct action *action = LOAD_ACQUIRE(call->state->actions);
-	struct thread_state *thread = thread_current_fast();
+	struct thread_state *thread =
+		LIKELY(action != NULL) ? thread_enter_fast(call->frame.return_slot) : NULL;
 
-	if (UNLIKELY(thread == NULL || action == NULL || --thread->ticker < 0))
+	if (UNLIKELY(thread == NULL))
 		return pass_to(intercept_free_slow, call);
 	/* The allocator will read the block's header: let that miss overlap with the shadow's. */
 	if (!(mode & ACCOUNT_SAMPLED))
 		__builtin_prefetch((const char *)address - 1);
-	thread_enter(thread, call->frame.return_slot);
 
-	const bool is_recorded = record_free(thread, action, address, true, mode);
+	const bool is_recorded =
+		LIKELY(--thread->ticker >= 0) && record_free(thread, action, address, true, mode);
 
 	thread_leave(thread);
 	return LIKELY(is_recorded) ? call_original(call) : pass_to(intercept_free_slow, call);

@@ -18,6 +18,9 @@ extern void raise_exception(void) __asm__("_Unwind_RaiseException") __attribute_
 
 static struct arena arena;
 static struct probe_state *states;
+/* Of modules that have been unloaded. */
+static struct probe_state *unused_states;
+static bool has_unloaded;
 
 bool probe_state_prepare_returns(void)
 {
@@ -30,12 +33,16 @@ bool probe_state_prepare_returns(void)
 
 struct probe *hit_new_probe(uintptr_t address)
 {
-	struct probe_state *state = arena_alloc(&arena, sizeof(*state));
+	struct probe_state *state =
+		unused_states != NULL ? unused_states : arena_alloc(&arena, sizeof(*state));
 
 	if (state == NULL)
 		return NULL;
-	state->probe = (struct probe){
-		.entry = hit_entry_pass, .on_trap = dispatch_trap, .address = address};
+	unused_states = state->next;
+	*state = (struct probe_state){
+		.probe = {.entry = hit_entry_pass, .on_trap = dispatch_trap, .address = address},
+		.unused_actions = state->unused_actions,
+	};
 	state->next = states;
 	states = state;
 	return &state->probe;
@@ -70,20 +77,54 @@ static bool add_clauses(struct action *action, const uintptr_t *symbols)
 {
 	const struct rule *rule = action->rule;
 
-	action->clauses = arena_alloc(&arena, sizeof(*action->clauses));
+	if (action->clauses == NULL)
+		action->clauses = arena_alloc(&arena, sizeof(*action->clauses));
 	if (action->clauses == NULL)
 		return false;
+	memset(action->clauses, 0, sizeof(*action->clauses));
 	memcpy(action->clauses->symbols, symbols, sizeof(action->clauses->symbols));
 	action->clauses->holds_descriptors =
 		rule_has_heap(rule->kind) && session.options->heaps[rule->heap].holds_descriptors;
 	return true;
 }
 
+/* A stale pointer to an action must stay readable, so its memory only ever holds actions. */
+static struct action *take_action(struct probe_state *state)
+{
+	struct action *action = state->unused_actions;
+
+	if (action == NULL)
+		return arena_alloc(&arena, sizeof(*action));
+	state->unused_actions = action->next_unused;
+	return action;
+}
+
+/* A reloaded module gets its earlier records, and so must get their places in the threads' arrays.
+ */
+static uint32_t index_for(profile_ref record)
+{
+	static struct edge_table indices;
+	static uint32_t session_number;
+
+	if (session_number != session.number)
+		edge_table_clear(&indices);
+	session_number = session.number;
+	if (record == 0 || !has_unloaded)
+		return session_next_action_index();
+	uint32_t known = edge_table_find(&indices, record, 1);
+
+	if (known == 0) {
+		known = session_next_action_index() + 1;
+		(void)edge_table_set(&indices, record, 1, known);
+	}
+	return known - 1;
+}
+
 bool hit_add_action(struct probe *probe, const struct rule *rule, profile_ref record,
 		    unsigned traits, const uintptr_t *symbols)
 {
 	struct probe_state *state = CONTAINER_OF(probe, struct probe_state, probe);
-	struct action *action = arena_alloc(&arena, sizeof(*action));
+	struct action *action = take_action(state);
 	const bool opens_window = rule_opens_window(rule->kind);
 
 	if (action == NULL || (record == 0 && !opens_window))
@@ -91,7 +132,7 @@ bool hit_add_action(struct probe *probe, const struct rule *rule, profile_ref re
 	*action = (struct action){
 		.kind = rule->kind,
 		.record = record,
-		.index = session_next_action_index(),
+		.index = index_for(record),
 		.heap = (uint8_t)rule->heap,
 		.takes_stack = !session.options->no_stacks,
 		.is_timed = session.is_timed && rule_counts_calls(rule->kind),
@@ -99,6 +140,7 @@ bool hit_add_action(struct probe *probe, const struct rule *rule, profile_ref re
 		.trusts_callers = traits & HIT_TRUSTS_CALLERS,
 		.sampling = action_sampling(rule->kind),
 		.rule = rule,
+		.clauses = rule->clauses != NULL ? action->clauses : NULL,
 		.function = probe->address,
 		.session_number = session.number,
 		.mapping_call = mapping_call_of(rule),
@@ -123,11 +165,37 @@ bool hit_add_action(struct probe *probe, const struct rule *rule, profile_ref re
 	return true;
 }
 
+/* The actions keep their `next`, for a hit that is going through them. */
+static void drop_actions(struct probe_state *state)
+{
+	for (struct action *action = EXCHANGE(state->actions, NULL); action != NULL;
+	     action = action->next) {
+		action->next_unused = state->unused_actions;
+		state->unused_actions = action;
+	}
+	entry_choose(state);
+}
+
 void probe_state_drop_actions(void)
 {
-	for (struct probe_state *state = states; state != NULL; state = state->next) {
-		STORE_RELEASE(state->actions, NULL);
-		entry_choose(state);
+	for (struct probe_state *state = states; state != NULL; state = state->next)
+		drop_actions(state);
+}
+
+void probe_state_forget_range(uintptr_t start, uintptr_t end)
+{
+	for (struct probe_state **link = &states; *link != NULL;) {
+		struct probe_state *state = *link;
+
+		if (state->probe.address - start >= end - start) {
+			link = &state->next;
+			continue;
+		}
+		drop_actions(state);
+		*link = state->next;
+		state->next = unused_states;
+		unused_states = state;
+		has_unloaded = true;
 	}
 }
 

@@ -28,7 +28,8 @@ struct probe_state {
 	struct standard_signature signature;
 	bool has_standard_abi;
 	hit_hook *hooks[PROBE_HOOKS];
-	struct probe_state *next; /* in the list of all */
+	struct action *unused_actions; /* from earlier sessions */
+	struct probe_state *next;      /* in the list of all */
 };
 
 /* An unarmed probe with its `entry`, `on_trap` and `address` set, and no actions; or NULL. */
@@ -58,6 +59,9 @@ bool hit_add_hook(struct probe *probe, hit_hook *hook);
 
 /* Sets the thunks up for the program's unwinder. */
 bool probe_state_prepare_returns(void);
+
+/* Reuses the probes of a module that has been unloaded. */
+void probe_state_forget_range(uintptr_t start, uintptr_t end);
 
 /* Takes every action off every probe. */
 void probe_state_drop_actions(void);

@@ -25,15 +25,14 @@ NOINLINE void hit_sample(profile_ref probe, ucontext_t *context, uint64_t weight
 	struct registers interrupted;
 	enum drop_reason why;
 
-	struct thread_state *thread =
-		thread_current(context != NULL ? (struct frame_cursor){0} : frame, &why);
+	struct thread_state *thread = thread_enter_slow(
+		context != NULL ? (struct frame_cursor){0} : frame, frame.return_slot, &why);
 
 	if (thread == NULL) {
 		if (why != DROP_UNWANTED && LOAD_ACQUIRE(session.paused) == 0)
 			record_loss(PROFILE_LOST_SAMPLES, weight);
 		return;
 	}
-	thread_enter(thread, frame.return_slot);
 	if (context != NULL)
 		registers_from_context(&interrupted, context);
 	if (thread_is_recording(thread, frame))

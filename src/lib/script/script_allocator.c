@@ -33,14 +33,14 @@ void script_allocator_init(struct script_allocator *allocator, const char *alloc
 ALWAYS_INLINE struct thread_state *enter(const struct action *action, struct frame_cursor hook,
 					 enum drop_reason *why)
 {
-	struct thread_state *thread = thread_current(hook, why);
+	struct thread_state *thread = thread_enter_current(hook, why);
 
 	if (UNLIKELY(action->record == 0 || !action_is_of_session(action))) {
+		if (thread != NULL)
+			thread_leave(thread);
 		*why = DROP_UNWANTED;
 		return NULL;
 	}
-	if (LIKELY(thread != NULL))
-		thread_enter(thread, hook.return_slot);
 	return thread;
 }
 

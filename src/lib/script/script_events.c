@@ -21,10 +21,9 @@ ALWAYS_INLINE struct script_event begin(struct frame_cursor hook, void *details)
 {
 	struct script_event event = {.frame = hook, .ticks = session.is_timed ? clock_ticks() : 0};
 	enum drop_reason why;
-	struct thread_state *thread = thread_current(hook, &why);
+	struct thread_state *thread = thread_enter_current(hook, &why);
 
 	if (LIKELY(thread != NULL)) {
-		thread_enter(thread, hook.return_slot);
 		if (LIKELY(script_state_of(thread, details) != NULL)) {
 			event.thread = thread;
 			return event;
@@ -298,14 +297,14 @@ NOINLINE bool script_sample(profile_ref probe, uint64_t weight)
 	/* This may be a signal handler, so pass no frame: an entered state is then left alone. */
 	const struct frame_cursor frame = CALLERS_FRAME();
 	enum drop_reason why;
-	struct thread_state *thread = LOAD_ACQUIRE(script_language) != NULL
-					      ? thread_current((struct frame_cursor){0}, &why)
-					      : NULL;
+	struct thread_state *thread =
+		LOAD_ACQUIRE(script_language) != NULL
+			? thread_enter_slow((struct frame_cursor){0}, frame.return_slot, &why)
+			: NULL;
 	node_id node = PROFILE_ROOT_WHOLE;
 
 	if (thread == NULL)
 		return false;
-	thread_enter(thread, frame.return_slot);
 
 	const bool is_wanted = thread_is_recording(thread, frame);
 

@@ -29,6 +29,7 @@ struct action {
 	struct action_clauses *clauses; /* NULL unless the rule has clauses */
 	uintptr_t function;
 	uint32_t session_number;
+	struct action *next_unused;
 	enum mapping_call mapping_call;
 };
 

@@ -1,6 +1,6 @@
 #include "session/session.h"
 
-#include "os/vm.h"
+#include "arch/cpu.h"
 #include "writer/shared_records.h"
 
 #include "base/hit_path.h"
@@ -15,15 +15,20 @@ void session_bump_generation(void)
 	STORE_RELEASE(session.page->generation, FETCH_ADD(issued, 2) + 1);
 }
 
+void *session_alloc(size_t size)
+{
+	return shared_arena_alloc(&session.memory, ROUND_UP(size, CACHE_LINE_BYTES),
+				  CACHE_LINE_BYTES);
+}
+
 struct process_state *session_process(void)
 {
 	if (LOAD_ACQUIRE(session.page->process) == NULL) {
-		struct process_state *process = vm_map(sizeof(*process));
+		struct process_state *process = session_alloc(sizeof(*process));
 
 		if (process != NULL)
 			process->first_owner = LOAD_ACQUIRE(session.owner_count);
-		if (!COMPARE_AND_SWAP(session.page->process, NULL, process))
-			vm_unmap(process, sizeof(*process));
+		(void)COMPARE_AND_SWAP(session.page->process, NULL, process);
 	}
 	return LOAD_ACQUIRE(session.page->process);
 }

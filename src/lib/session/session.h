@@ -5,11 +5,18 @@
 #pragma once
 
 #include "config/options.h"
+#include "os/shared_arena.h"
 #include "session/sampling.h"
 
 /* The user's heaps, and one for a language runtime. */
 #define HEAP_LIMIT (OPTIONS_MAX_HEAPS + 1)
 #define RUNTIME_HEAP OPTIONS_MAX_HEAPS
+
+/*
+ * A stopped session's memory is kept for this many more. A few rare paths use it without
+ * thread_enter_current, and a thread on one of them has that long to get out.
+ */
+#define SESSIONS_KEPT 4
 
 /* The lowest bit of `paused` is the one that session_toggle flips. */
 #define PAUSE_TOGGLED 1U
@@ -37,6 +44,7 @@ struct session {
 	struct session_page *page;
 	uint32_t paused; /* 0 while recording */
 	bool is_on;
+	bool was_last_idle; /* no hit of the session before was at work when this one began */
 	bool is_timed;
 	bool has_within;
 	bool has_been_within; /* --within's function has been entered */
@@ -47,6 +55,7 @@ struct session {
 	const struct options *options;
 	struct sampling allocation_sampling;
 	struct heap_plan heaps[HEAP_LIMIT];
+	struct shared_arena memory; /* see session_alloc */
 };
 
 extern HIDDEN struct session session;
@@ -76,6 +85,9 @@ void session_toggle(void);
 
 /* Clears PROFILE_NEVER_ON if hits are recorded now. Call it when that may have begun. */
 void session_mark_if_recording(void);
+
+/* Zeroed memory, aligned to a cache line, that is freed a few sessions later; or NULL. */
+void *session_alloc(size_t size);
 
 /* This process's state, or NULL if there is no memory for it. */
 struct process_state *session_process(void);

@@ -97,6 +97,27 @@ ALWAYS_INLINE void pending_commit(struct thread_state *thread)
 	thread->pending_count++;
 }
 
+/*
+ * Notes that a call through this thunk ended without returning. Coroutines that copy their frames
+ * off one shared stack look like that, and a later entry with the same slot and thunk may then be
+ * another coroutine's than the running one's. So its `node` must not stand in for a walk.
+ */
+ALWAYS_INLINE void pending_note_left(struct thread_state *thread, uintptr_t thunk)
+{
+	const size_t bit = thunk / THUNK_BYTES % LEFT_THUNK_BITS;
+
+	thread->left_thunks[bit / 32] |= 1U << bit % 32;
+	thread->has_left_calls = true;
+}
+
+ALWAYS_INLINE bool pending_may_be_anothers(const struct thread_state *thread,
+					   const struct pending_return *call)
+{
+	const size_t bit = call->mark.value / THUNK_BYTES % LEFT_THUNK_BITS;
+
+	return UNLIKELY(thread->has_left_calls) && (thread->left_thunks[bit / 32] >> bit % 32 & 1);
+}
+
 /* The slow halves of the two below: they walk the stack, since an entry may be stale. */
 bool pending_is_within(struct thread_state *thread, struct frame_cursor frame);
 bool pending_is_in_allocator(struct thread_state *thread, struct frame_cursor frame, size_t heap);

@@ -54,6 +54,9 @@ static void recount_pending(struct thread_state *thread)
 		else
 			thread->heaps[action->heap].pending++;
 	}
+	for (size_t i = 0; i < thread->parked.capacity; i++)
+		if (thread->parked.table[i].mark.return_slot != NULL)
+			thread->actions[thread->parked.table[i].action->index].running++;
 	if (thread->script != NULL)
 		thread_recount_script(thread);
 }
@@ -93,9 +96,10 @@ COLD struct thread_state *thread_current_slow(struct frame_cursor frame, enum dr
 	*why = DROP_NO_ROOM;
 	if (process == NULL)
 		return NULL;
-	struct thread_state *own = this_thread()->process == process
-					   ? this_thread()->own
-					   : thread_acquire(process, NULL);
+	struct thread_state *own =
+		this_thread()->process == process && this_thread()->own->process == process
+			? this_thread()->own
+			: thread_acquire(process, NULL);
 	struct thread_state *thread = first_free_level(own, frame, why);
 
 	if (thread == NULL)
@@ -110,4 +114,19 @@ COLD struct thread_state *thread_current_slow(struct frame_cursor frame, enum dr
 		this_thread()->generation = generation;
 	}
 	return thread;
+}
+
+COLD struct thread_state *thread_enter_slow(struct frame_cursor frame, const void *stack_position,
+					    enum drop_reason *why)
+{
+	for (;;) {
+		struct thread_state *thread = thread_current(frame, why);
+
+		if (thread == NULL)
+			return NULL;
+		thread_enter(thread, stack_position);
+		if (thread->generation == LOAD_ACQUIRE(session.page->generation))
+			return thread;
+		thread_leave(thread);
+	}
 }

@@ -12,10 +12,10 @@
 /* This thread's state if it is up to date and not entered, else NULL. */
 ALWAYS_INLINE struct thread_state *thread_current_fast(void)
 {
-	struct thread_state *thread = this_thread()->ready;
+	const struct thread_tls *tls = this_thread();
+	struct thread_state *thread = tls->ready;
 
-	return LIKELY(thread != NULL &&
-		      this_thread()->generation == LOAD_ACQUIRE(session.page->generation) &&
+	return LIKELY(thread != NULL && tls->generation == LOAD_ACQUIRE(session.page->generation) &&
 		      thread->entered_at == 0)
 		       ? thread
 		       : NULL;
@@ -32,6 +32,35 @@ ALWAYS_INLINE struct thread_state *thread_current(struct frame_cursor frame, enu
 	struct thread_state *thread = thread_current_fast();
 
 	return LIKELY(thread != NULL) ? thread : thread_current_slow(frame, why);
+}
+
+/*
+ * These find the state and enter it. They check the generation afterwards, so hit_stop either sees
+ * the state entered, or the hit sees the session ended: only then may a hit use a session's memory.
+ */
+ALWAYS_INLINE struct thread_state *thread_enter_fast(const void *stack_position)
+{
+	const struct thread_tls *tls = this_thread();
+	struct thread_state *thread = tls->ready;
+
+	if (UNLIKELY(thread == NULL || thread->entered_at != 0))
+		return NULL;
+	thread_enter(thread, stack_position);
+	if (LIKELY(tls->generation == LOAD_ACQUIRE(session.page->generation)))
+		return thread;
+	thread_leave(thread);
+	return NULL;
+}
+
+struct thread_state *thread_enter_slow(struct frame_cursor frame, const void *stack_position,
+				       enum drop_reason *why);
+
+ALWAYS_INLINE struct thread_state *thread_enter_current(struct frame_cursor frame,
+							enum drop_reason *why)
+{
+	struct thread_state *thread = thread_enter_fast(frame.return_slot);
+
+	return LIKELY(thread != NULL) ? thread : thread_enter_slow(frame, frame.return_slot, why);
 }
 
 /* Set by src/lib/script: adds a script's pending returns to `action_local.running`. */

@@ -7,6 +7,7 @@
 #include "os/syscall.h"
 #include "os/vm.h"
 #include "thread/ancestors.h"
+#include "thread/parked_returns.h"
 #include "thread/pending_returns.h"
 #include "thread/thread_tls.h"
 #include "writer/shared_records.h"
@@ -18,39 +19,68 @@
 /* How many states a new thread looks at, for one whose thread has ended. */
 #define CANDIDATES 32
 
-static struct thread_state *registry[MAX_THREAD_STATES];
+#define FIRST_STATES 256U
+
+/* The rest of the registry is mapped when a program needs it. */
+static struct thread_state *first_states[FIRST_STATES], **later_states;
 static uint32_t registered;
 
 size_t thread_registry_count(void)
 {
-	const uint32_t count = LOAD_ACQUIRE(registered);
-
-	return MIN_OF(count, MAX_THREAD_STATES);
+	return LOAD_ACQUIRE(registered);
 }
 
 struct thread_state *thread_registry_at(size_t index)
 {
-	return LOAD_ACQUIRE(registry[index]);
+	return index < FIRST_STATES ? LOAD_ACQUIRE(first_states[index])
+				    : LOAD_ACQUIRE(later_states[index]);
+}
+
+/* Where state `index` goes, or NULL. */
+static struct thread_state **place_of(uint32_t index)
+{
+	const size_t bytes = MAX_THREAD_STATES * sizeof(*later_states);
+
+	if (index < FIRST_STATES)
+		return &first_states[index];
+	if (LOAD_ACQUIRE(later_states) == NULL) {
+		struct thread_state **states = vm_map(bytes);
+
+		if (!COMPARE_AND_SWAP(later_states, NULL, states))
+			vm_unmap(states, bytes);
+	}
+	return index < MAX_THREAD_STATES && LOAD_ACQUIRE(later_states) != NULL
+		       ? &later_states[index]
+		       : NULL;
 }
 
 static struct thread_state *new_thread_state(uint32_t tid)
 {
-	struct thread_state *thread = thread_registry_count() < MAX_THREAD_STATES
-					      ? vm_map_staggered(sizeof(*thread))
-					      : NULL;
+	struct thread_state *thread = vm_map_staggered(sizeof(*thread));
 
 	if (thread == NULL)
 		return NULL;
 	thread->tid = tid;
+	for (;;) {
+		const uint32_t index = LOAD_ACQUIRE(registered);
+		struct thread_state **place = place_of(index);
 
-	const uint32_t index = FETCH_ADD(registered, 1);
-
-	if (index >= MAX_THREAD_STATES) {
-		vm_unmap(thread, sizeof(*thread));
-		return NULL;
+		if (place == NULL) {
+			vm_unmap(thread, sizeof(*thread));
+			return NULL;
+		}
+		if (COMPARE_AND_SWAP(registered, index, index + 1)) {
+			STORE_RELEASE(*place, thread);
+			return thread;
+		}
 	}
-	STORE_RELEASE(registry[index], thread);
-	return thread;
+}
+
+void thread_detach(struct thread_state *thread)
+{
+	STORE_RELEASE(thread->process, NULL);
+	for (size_t i = 0; i < HEAP_LIMIT; i++)
+		STORE_RELEASE(thread->heaps[i].heap, NULL);
 }
 
 static struct thread_state *claim_ended(uint32_t tid)
@@ -166,7 +196,10 @@ static void reset_thread_fields(struct thread_state *thread)
 	thread->pending_withins = (uint32_t)thread->pending_count;
 	thread->ticker = 0;
 	thread->ticker_period = 0;
+	if (thread->has_left_calls)
+		__builtin_memset(thread->left_thunks, 0, sizeof(thread->left_thunks));
 	thread->has_left_calls = false;
+	parked_clear(thread);
 	thread->spec_watch.outermost.return_slot = NULL;
 	thread->spec_watch.stray = 0;
 	for (size_t i = 0; i < HEAP_LIMIT; i++) {
@@ -287,7 +320,8 @@ struct thread_state *thread_acquire(struct process_state *process, struct thread
 static struct thread_state *own_state(void)
 {
 	return LOAD_ACQUIRE(session.is_on) && this_thread()->process != NULL &&
-			       this_thread()->process == LOAD_ACQUIRE(session.page->process)
+			       this_thread()->process == LOAD_ACQUIRE(session.page->process) &&
+			       this_thread()->own->process == this_thread()->process
 		       ? this_thread()->own
 		       : NULL;
 }

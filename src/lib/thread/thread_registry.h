@@ -23,6 +23,9 @@ static inline bool has_current_nested(const struct thread_state *outer)
 size_t thread_registry_count(void);
 struct thread_state *thread_registry_at(size_t index);
 
+/* Makes a state that no hit is using forget its session. */
+void thread_detach(struct thread_state *thread);
+
 /* Starts a thread record in the profile, with new counters. False when there is no room. */
 bool thread_start_record(struct thread_state *thread);
 

@@ -16,8 +16,8 @@ COLD bool thread_grow_actions(struct thread_state *thread, size_t index)
 	__builtin_memcpy(actions, old, old_bytes);
 	thread->actions = actions;
 	SIGNAL_FENCE();
-	/* The old array stays mapped: hit_entry_stackless reads it without thread_enter. */
 	thread->action_capacity = bytes / sizeof(*actions);
+	vm_unmap(old, old_bytes);
 	return true;
 }
 

@@ -13,6 +13,8 @@
 #include "stack/capture.h"
 #include "writer/latency_table.h"
 
+#define LEFT_THUNK_BITS 4096U
+
 /* Identifies a call that has not returned: where its return address is, and what that is. */
 struct call_mark {
 	const uintptr_t *return_slot;
@@ -27,7 +29,7 @@ struct resized_block {
 
 /* One thread's part of one heap. */
 struct heap_local {
-	struct heap *heap; /* NULL until first used */
+	_Alignas(64) struct heap *heap; /* NULL until first used */
 	struct shadow
 		*fast_shadow;     /* the heap's, if ACCOUNT_FAST can track its blocks; else NULL */
 	profile_i64 net;          /* bytes that this thread allocated, less those that it freed */
@@ -51,6 +53,7 @@ struct action_local {
 /* For --time. All in ticks. */
 struct call_clock {
 	uint64_t overhead;  /* spent in the library so far; subtracted from every duration */
+	uint64_t latest;    /* the last reading, less the overhead */
 	uint64_t children;  /* spent in timed calls that have returned */
 	uint32_t fast_cost; /* of dispatch_timed, as a moving sum: see discount_fast_entry */
 	uint32_t fast_entries;
@@ -65,6 +68,12 @@ struct spec_watch {
 	uint64_t suspect_size; /* the latest size that looked like a pointer */
 };
 
+/* See parked_returns.h. */
+struct parked_returns {
+	struct pending_return *table;
+	size_t count, capacity;
+};
+
 struct thread_state {
 	uintptr_t entered_at; /* the stack position of the hit that is using it, or 0 */
 	intptr_t ticker;      /* hits count it down; periodic_run is due below zero */
@@ -76,8 +85,7 @@ struct thread_state {
 	uint32_t pending_withins;
 	struct pending_return *pending;
 	size_t pending_count, pending_capacity;
-	/* A call ended without returning. If coroutines share a stack, marks are now ambiguous. */
-	bool has_left_calls;
+	bool has_left_calls; /* some bit of `left_thunks` is set */
 	struct call_clock clock;
 	struct latency_table latency;
 	struct clause_state *clauses; /* NULL until a SPEC with clauses is hit */
@@ -86,6 +94,8 @@ struct thread_state {
 	struct heap_local heaps[HEAP_LIMIT];
 
 	struct spec_watch spec_watch;
+	struct parked_returns parked;
+	uint32_t left_thunks[LEFT_THUNK_BITS / 32]; /* see pending_note_left */
 	struct script_state *script;
 	struct process_state *process;
 	struct thread_state *nested, *outer; /* see thread_current.h */

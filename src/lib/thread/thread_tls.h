@@ -32,7 +32,7 @@ struct thread_tls {
 	uint32_t tid;
 	int error_number; /* the library's own errno */
 	/* The last exec that was tried on this thread's stack, which a vfork child borrows. */
-	const struct agent_state *exec_agent;
+	uint32_t exec_session;
 	uint32_t exec_record;
 	uint32_t user_thread_id; /* 0 while it runs none */
 	struct native_thread native;

@@ -47,6 +47,9 @@ void store_trim(struct store *store);
 /* Lets go of the file. A thread that is still writing comes to no harm. */
 void store_deinit(struct store *store);
 
+/* After store_deinit, once no thread can be writing any more. */
+void store_unmap(struct store *store);
+
 /*
  * A published, empty chunk of `size` bytes (a multiple of PROFILE_UNIT) whose disk blocks are
  * reserved, or NULL when there is no room. Safe on the hit path.

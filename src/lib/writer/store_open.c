@@ -210,3 +210,11 @@ void store_deinit(struct store *store)
 		replace_windows(store, stop_giving(store), -1);
 	leave_writers(store);
 }
+
+void store_unmap(struct store *store)
+{
+	for (size_t i = 0; i < STORE_WINDOWS; i++)
+		if (store->windows[i] != (char *)store->header)
+			vm_unmap(store->windows[i], PROFILE_WINDOW);
+	vm_unmap(store->header, store->first_view_bytes);
+}

@@ -88,7 +88,7 @@ static entry_point *entry_for_one(struct probe_state *state, const struct action
 	}
 	if (rule_counts_calls(action->kind) && action->takes_stack &&
 	    !sampling_is_on(action->sampling) && !session.has_within &&
-	    !(action->is_timed && action->keeps_return))
+	    !(action->is_timed ? action->keeps_return : session.options->check_stacks))
 		return action->is_timed ? hit_entry_timed : hit_entry_counted;
 	if (!state->has_standard_abi || !read_signature(action->rule, &state->signature))
 		return hit_entry_general;

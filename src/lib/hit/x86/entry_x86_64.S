@@ -147,7 +147,7 @@ end_function \name
 	mov	-16(%rsp), %rsi
 .endm
 
-/* thread_current_fast and record_stackless, in three registers. Else it jumps to hit_entry_general. */
+/* thread_enter_fast and record_stackless, in four registers. Else it jumps to hit_entry_general. */
 function hit_entry_stackless
 	.cfi_def_cfa_offset 16
 	mov	%rcx, -8(%rsp)
@@ -158,27 +158,32 @@ function hit_entry_stackless
 	seto	%al
 	mov	%rax, -32(%rsp)
 	mov	thread_tls@gottpoff(%rip), %rsi
-	mov	session + SESSION_PAGE(%rip), %rax
-	mov	(%rax), %eax
-	xor	%fs:THREAD_GENERATION(%rsi), %eax
-	or	session + SESSION_PAUSED(%rip), %eax
-	jnz	1f
+	mov	%fs:THREAD_GENERATION(%rsi), %eax
 	mov	%fs:THREAD_READY(%rsi), %rsi
 	test	%rsi, %rsi
 	jz	1f
 	cmpq	$0, STATE_ENTERED_AT(%rsi)
 	jne	1f
+	mov	%rdx, -40(%rsp)
+	lea	8(%rsp), %rdx
+	mov	%rdx, STATE_ENTERED_AT(%rsi)
+	mov	session + SESSION_PAGE(%rip), %rdx
+	xor	(%rdx), %eax
+	mov	-40(%rsp), %rdx
+	or	session + SESSION_PAUSED(%rip), %eax
+	jnz	2f
 	cmp	STATE_ACTION_CAPACITY(%rsi), %rcx
-	jae	1f
+	jae	2f
 	shl	$ACTION_LOCAL_SHIFT, %rcx
 	add	STATE_ACTIONS(%rsi), %rcx
 	mov	(%rcx), %rcx
 	test	%rcx, %rcx
-	jz	1f
+	jz	2f
 	subq	$1, STATE_TICKER(%rsi)
-	js	1f
+	js	2f
 	addq	$1, CALLS_COUNT(%rcx)
 	addq	$1, STATE_CALLS(%rsi)
+	movq	$0, STATE_ENTERED_AT(%rsi)
 	mov	-24(%rsp), %rax
 	mov	PROBE_RESUME(%rax), %rax
 	mov	%rax, -24(%rsp)
@@ -190,6 +195,7 @@ function hit_entry_stackless
 	jmp	*-32(%rsp)
 
 	.cfi_restore_state
+2:	movq	$0, STATE_ENTERED_AT(%rsi)
 1:	mov	-32(%rsp), %rax
 	leave_stackless_entry
 	mov	-24(%rsp), %rax
