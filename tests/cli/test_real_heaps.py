@@ -166,6 +166,11 @@ def test_newest_servers_agree_with_their_own_counters(tmp_path, name, environmen
         (used,) = numbers(r"used_memory:(\d+)", ask("info", "memory"))
 
     # The servers count each block as jemalloc rounds it.
-    own = profile.json("--heap=redis")["totals"]
+    report = profile.json("--heap=redis")
+    own, all_of_malloc = report["totals"], profile.json("--heap=malloc")["totals"]
     assert 0.95 * used <= own["live"] <= used
     assert own["live_count"] > 2 * keys
+    # --objects sees the same blocks, and libc's and Lua's too.
+    for metric in ["count", "live"]:
+        assert 1 <= all_of_malloc[metric] / own[metric] < 1.1
+    assert not [warning for warning in report["warnings"] if "inlined copies" not in warning]

@@ -156,6 +156,11 @@ static bool take_named(struct value_text *text, struct operand *operand, struct 
 		operand->kind = span_is(name, "time") ? OPERAND_TIME : OPERAND_RESULT;
 		return true;
 	}
+	if (span_is(name, "word")) {
+		operand->kind = OPERAND_CONSTANT;
+		operand->value = WORD_BYTES;
+		return true;
+	}
 	if (span_is(name, "this"))
 		number = span_of("arg1");
 	if (span_take(&number, "arg") && span_to_number(number, &operand->value)) {

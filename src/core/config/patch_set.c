@@ -14,6 +14,7 @@ struct reading {
 	struct options *options;
 	const struct shipped_set *set; /* NULL for the user's */
 	struct span heap;
+	const char *module_symbol; /* of the last `where` line */
 	bool says_something;
 };
 
@@ -103,6 +104,7 @@ static bool add_rule(const struct reading *reading, enum rule_kind kind, bool op
 	struct rule rule = {
 		.kind = kind,
 		.shipped_set = reading->set != NULL ? reading->set->name : NULL,
+		.module_symbol = reading->module_symbol,
 		.optional = optional || reading->set != NULL || kind == RULE_WRAPPER,
 	};
 
@@ -154,6 +156,16 @@ static bool read_include(struct options *options, struct span name, struct error
 	return rules_add_shipped(options, set, err);
 }
 
+static bool read_where(struct reading *reading, struct span rest, struct error *err)
+{
+	const struct span symbol = span_take_word(&rest);
+
+	if (symbol.length == 0 || span_trim(rest).length > 0)
+		return fail(err, "expected one exported symbol after 'where'");
+	reading->module_symbol = arena_text(&reading->options->arena, symbol.start, symbol.length);
+	return reading->module_symbol != NULL || fail(err, "out of memory");
+}
+
 static bool read_line(struct reading *reading, struct span line, struct error *err)
 {
 	static const enum rule_kind kinds[] = {RULE_ALLOC, RULE_FREE,    RULE_REALLOC,
@@ -169,6 +181,8 @@ static bool read_line(struct reading *reading, struct span line, struct error *e
 		return read_heap(reading, line, err);
 	if (span_is(word, "include"))
 		return read_include(reading->options, span_trim(line), err);
+	if (reading->set != NULL && span_is(word, "where"))
+		return read_where(reading, line, err);
 	if (optional)
 		word = span_take_word(&line);
 	for (size_t i = 0; i < COUNT_OF(kinds); i++)

@@ -63,10 +63,11 @@ ALWAYS_INLINE bool rule_opens_window(enum rule_kind kind)
 struct rule {
 	enum rule_kind kind;
 	struct pattern pattern;
-	const char *shipped_set; /* the shipped patch set that it came from, or NULL */
-	bool optional;           /* matching nothing is no error */
-	bool is_disabled;        /* set in the target, by a runtime that records this itself */
-	size_t heap;             /* index into the options' heaps */
+	const char *shipped_set;   /* the shipped patch set that it came from, or NULL */
+	const char *module_symbol; /* if set, it applies only in modules that export this */
+	bool optional;             /* matching nothing is no error */
+	bool is_disabled;          /* set in the target, by a runtime that records this itself */
+	size_t heap;               /* index into the options' heaps */
 	struct operand size;
 	struct operand pointer;
 	struct operand next; /* in each block of a freed list, the offset of the link */

@@ -256,7 +256,9 @@ static bool rule_applies(const struct rule *rule, const struct module *module)
 {
 	const struct pattern *pattern = &rule->pattern;
 
-	if (rule->kind == RULE_WRAPPER || rule->is_disabled)
+	if (rule->kind == RULE_WRAPPER || rule->is_disabled ||
+	    (rule->module_symbol != NULL &&
+	     symbols_exported_address(module, rule->module_symbol) == 0))
 		return false;
 	if (pattern->module == NULL)
 		return rule->kind != RULE_CALLS || module->is_executable;

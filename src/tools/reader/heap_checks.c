@@ -72,9 +72,10 @@ static bool has_missed_calls(const struct profile *profile, const char *heap)
 }
 
 /* These also take the blocks of allocators that the heap does not name. */
-static bool ends_in_libc_free(const struct profile *profile, const char *heap)
+static bool ends_in_general_free(const struct profile *profile, const char *heap)
 {
-	static const char *const names[] = {"free", "cfree", "__libc_free", "_Zd[la]Pv*"};
+	static const char *const names[] = {"free", "cfree", "__libc_free", "_Zd[la]Pv*",
+					    "je_free"};
 
 	for (size_t i = 0; i < profile->probe_count; i++)
 		for (size_t k = 0; profile->probes[i].heap == heap && k < COUNT_OF(names); k++)
@@ -100,7 +101,7 @@ static bool are_strays_faults(const struct profile *profile, const struct functi
 {
 	const struct profile_spec_faults *sum = &faults->sum;
 
-	if (sum->stray_frees == 0 || ends_in_libc_free(profile, faults->probe->heap))
+	if (sum->stray_frees == 0 || ends_in_general_free(profile, faults->probe->heap))
 		return false;
 	if ((profile->header.flags & PROFILE_WINDOWED) ||
 	    has_missed_calls(profile, faults->probe->heap))
@@ -127,20 +128,37 @@ static void explain_strays(struct profile *profile, const struct function_faults
 			 cure);
 }
 
-static void explain_live_addresses(struct profile *profile, const struct function_faults *faults)
+/* One missing free shows at each of a heap's allocators: `faults` is of the one that met it most.
+ */
+static void explain_live_addresses(struct profile *profile, const struct function_faults *faults,
+				   const struct function_faults *all, size_t count)
 {
 	const char *heap = faults->probe->heap;
+	const uint64_t own = faults->sum.live_addresses;
 	const bool is_standard = strcmp(heap, "malloc") == 0;
+	uint64_t others = 0;
 
-	if (faults->sum.live_addresses == 0 || profile->header.lost[PROFILE_LOST_FREE] > 0)
+	if (own == 0 || profile->header.lost[PROFILE_LOST_FREE] > 0)
 		return;
+	for (const struct function_faults *other = all; other < all + count; other++) {
+		if (other == faults || other->probe->heap != heap)
+			continue;
+		if (other->sum.live_addresses > own ||
+		    (other->sum.live_addresses == own && other < faults))
+			return;
+		others += other->sum.live_addresses;
+	}
 	/* No SPEC of the user's is in doubt then, and an unseen free only raises the figures. */
 	profile_add_note(
 		profile, is_standard ? PROFILE_NOTE_WARNING : PROFILE_NOTE_MISSING,
-		"%s%s returned the address of a block that was still live, so the live and "
+		"%s%s%s returned the address of a block that was still live, so the live and "
 		"peak figures of heap %s are wrong: %s",
 		faults->probe->flags & PROFILE_PROBE_SAMPLED ? "at least " : "",
-		share_of_calls(profile, faults, faults->sum.live_addresses), heap,
+		share_of_calls(profile, faults, own),
+		others != 0 ? string_format(&profile->texts, ", and %s of other allocators,",
+					    figure_grouped((int64_t)others).text)
+			    : "",
+		heap,
 		is_standard ? "a function that frees is inlined, or unknown to --objects"
 			    : "a --free or --reset function is missing or inlined, or its ptr= "
 			      "or pool= is wrong");
@@ -210,7 +228,7 @@ static void explain_faults(struct profile *profile)
 	for (size_t i = 0; i < count; i++) {
 		explain_sizes(profile, &all[i]);
 		explain_strays(profile, &all[i]);
-		explain_live_addresses(profile, &all[i]);
+		explain_live_addresses(profile, &all[i], all, count);
 	}
 }
 
