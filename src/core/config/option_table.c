@@ -10,7 +10,7 @@
 const struct option_info option_table[] = {
 	{"objects", NULL, "every allocation by malloc, operator new and their kin",
 		GROUP_WHAT, OPTION_FLAG, FIELD(objects), .highest = 1},
-	{"func", "PATTERN", "every call of the matching functions, with its stack",
+	{"func", "SPEC", "every call of the matching functions, with its stack",
 		GROUP_WHAT, OPTION_RULE, .field = RULE_FUNC},
 	{"alloc", "SPEC", "your own allocator (by default size=arg1)",
 		GROUP_WHAT, OPTION_RULE, .field = RULE_ALLOC},
@@ -35,7 +35,7 @@ const struct option_info option_table[] = {
 
 	{"output", "FILE", "the profile (default trapprof.PROGRAM.PID.tprof)",
 		GROUP_HOW, OPTION_PATH, FIELD(output), .letter = 'o'},
-	{"time", NULL, "also time each call of --func and --calls",
+	{"time", NULL, "time each call of --func and --calls, with percentiles",
 		GROUP_HOW, OPTION_FLAG, FIELD(time), .highest = 1},
 	{"lifetimes", NULL, "also record how long blocks live",
 		GROUP_HOW, OPTION_FLAG, FIELD(lifetimes), .highest = 1},

@@ -1,0 +1,53 @@
+"""The cost of if=, key= and sum= against uftrace's -A, and of percentiles against an older build."""
+
+import os
+from dataclasses import replace
+
+from . import contenders as by
+from .contenders import OUTPUT, Contender, prefix
+from .jobs import Job, compiled
+
+MANY = Job("lookup-10M", compiled("lookup", 10_000_000), events=10_000_000, tolerance=0)
+SOME = Job("lookup-2M", compiled("lookup", 2_000_000), events=2_000_000, tolerance=0)
+FEW = Job("lookup-1M", compiled("lookup", 1_000_000), events=1_000_000, tolerance=0)
+# A second argument puts the strings in the heap, where each read needs a system call.
+IN_HEAP = Job("lookup-heap", compiled("lookup", 1_000_000, 1), events=1_000_000, tolerance=0)
+
+
+def asking(words: str, *options: str, launcher: str = by.TRAPPROF) -> Contender:
+    spec = f"--func=lookup {words}".strip()
+    wrap = prefix(launcher, "-o", OUTPUT, spec, *options, "--")
+    return replace(by.FUNC, name=" ".join(["trapprof", repr(spec), *options]), wrap=wrap)
+
+
+def uftrace(option: str, what: str) -> Contender:
+    words = ["-d", OUTPUT, "--no-libcall", "--no-event", "-P", "lookup", option, f"lookup@{what}"]
+    name = f"uftrace record {option} lookup@{what}"
+    return Contender(name, prefix("uftrace", "record", *words), by.count_uftrace, peer=True)
+
+
+NUMBER_KEY = asking("key=arg1:i32")
+STRING_KEY = asking("key=str(arg2)")
+UFTRACE_NUMBER = uftrace("-A", "arg1/i32")
+UFTRACE_STRING = uftrace("-A", "arg2/s")
+# Ours, and what records as much under uftrace.
+PAIRS = {
+    "a number as key": (NUMBER_KEY, UFTRACE_NUMBER),
+    "a string as key": (STRING_KEY, UFTRACE_STRING),
+    "a condition on an argument": (asking("if=arg1:i32>=0"), UFTRACE_NUMBER),
+    "a condition on the result": (asking("if=result:i32>0"), uftrace("-R", "retval/i32")),
+}
+
+PLAIN = asking("")
+TIMED = asking("", "--time")
+
+
+def older(*options: str) -> Contender:
+    """TRAPPROF_OLDER_BUILD is the build folder of a commit from before clauses and percentiles."""
+    launcher = os.path.join(os.environ.get("TRAPPROF_OLDER_BUILD", "/nonexistent"), "trapprof")
+    same = asking("", *options, launcher=launcher)
+    return replace(same, name=f"older {same.name}", precondition=(launcher, "--version"))
+
+
+OLDER_PLAIN = older()
+OLDER_TIMED = older("--time")
