@@ -15,6 +15,10 @@
 
 static const char *is_single_threaded;
 static bool kernel_may_copy;
+/* A module's segment is readable if it has PF_R and none of these flags. */
+static ElfW(Word) doubtful_flags = PF_W;
+static uintptr_t heap_start;
+static const uintptr_t *heap_end; /* NULL unless the heap is known to be readable */
 
 void program_memory_prepare(const char *single_threaded)
 {
@@ -23,7 +27,38 @@ void program_memory_prepare(const char *single_threaded)
 	kernel_may_copy = SYS(prctl, PR_GET_SECCOMP) == 0;
 }
 
-static bool is_constant_data(uintptr_t address)
+void program_memory_trust(const uintptr_t *current_break)
+{
+	heap_start = (uintptr_t)SYS(brk, 0);
+	heap_end = current_break;
+	doubtful_flags = 0;
+}
+
+void program_memory_distrust(uintptr_t start, size_t size)
+{
+	const uintptr_t *end = LOAD_ACQUIRE(heap_end);
+
+	if (end != NULL && start < LOAD_ACQUIRE(*end) &&
+	    start + size > ROUND_DOWN(heap_start, PAGE_BYTES))
+		STORE_RELEASE(heap_end, NULL);
+	if (module_at(start) != NULL || module_at(start + size - 1) != NULL)
+		STORE_RELEASE(doubtful_flags, PF_R);
+}
+
+static bool has_threads(void)
+{
+	return is_single_threaded == NULL || !LOAD_ACQUIRE(*is_single_threaded);
+}
+
+/* Another thread could trim the heap between this test and the read. */
+ALWAYS_INLINE bool is_in_heap(uintptr_t address)
+{
+	const uintptr_t *end = LOAD_ACQUIRE(heap_end);
+
+	return end != NULL && address >= heap_start && address < *end && !has_threads();
+}
+
+static bool is_in_module(uintptr_t address)
 {
 	const struct module *module = module_at(address);
 
@@ -32,7 +67,8 @@ static bool is_constant_data(uintptr_t address)
 
 		if (segment->p_type == PT_LOAD &&
 		    address - module->bias - segment->p_vaddr < segment->p_memsz)
-			return (segment->p_flags & (PF_R | PF_W)) == PF_R;
+			return (segment->p_flags & PF_R) &&
+			       !(segment->p_flags & LOAD_ACQUIRE(doubtful_flags));
 	}
 	return false;
 }
@@ -44,11 +80,11 @@ static bool is_constant_data(uintptr_t address)
 ALWAYS_INLINE const char *view_of(const struct stack_memory *stack, uintptr_t address, char *copy,
 				  size_t size)
 {
-	if (stack_memory_known(stack, address) || is_constant_data(address))
+	if (stack_memory_known(stack, address) || is_in_heap(address) || is_in_module(address))
 		return (const char *)address;
 	if (address < PAGE_BYTES)
 		return NULL;
-	if (kernel_may_copy && (is_single_threaded == NULL || !LOAD_ACQUIRE(*is_single_threaded))) {
+	if (kernel_may_copy && has_threads()) {
 		const struct iovec to = {copy, size};
 		const struct iovec from = {(void *)address, size};
 		const long copied = SYS(process_vm_readv, SYS(gettid), &to, 1, &from, 1, 0);

@@ -213,6 +213,8 @@ static void finish_hooks(const struct application *application, const struct pro
 		    !hit_add_hook(request->probe, hook->function))
 			hook->failure = refusal_text(REFUSE_NO_MEMORY);
 		hook->state = hook->failure == NULL ? HOOK_SET : HOOK_FAILED;
+		if (hook->state == HOOK_SET && hook->when_set != NULL)
+			hook->when_set();
 		if (hook->failure != NULL && hook->name != NULL)
 			records_note(PROFILE_NOTE_WARNING, "calls of %s are not followed: %s",
 				     hook->name, hook->failure);

@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <sys/mman.h>
 
 #include "hit/arguments.h"
 #include "hit/probe_state.h"
+#include "hit/program_memory.h"
 #include "instrument/lock.h"
 #include "instrument/probe_records.h"
 #include "instrument/return_safety.h"
@@ -110,6 +112,61 @@ static void watch_for_tail_calls(const struct module *module)
 		hooks_want_named(module, names[i], return_restore, &hook);
 }
 
+/* ---- Memory that a SPEC may read without asking the kernel ---- */
+
+static bool reads_program_memory(const struct options *options)
+{
+	for (const struct rule *rule = options->rules; rule < options->rules + options->rule_count;
+	     rule++) {
+		if (rule->clauses == NULL)
+			continue;
+		if ((rule->uses & OPERAND_BIT(OPERAND_LOAD)) ||
+		    rule->clauses->key_kind == KEY_STRING)
+			return true;
+		for (size_t i = 0; i < rule->clauses->condition_count; i++)
+			if (rule->clauses->conditions[i].glob != NULL)
+				return true;
+	}
+	return false;
+}
+
+static void on_protection_key(const struct registers *at_entry)
+{
+	program_memory_distrust(hit_argument(at_entry, 1), hit_argument(at_entry, 2));
+}
+
+static void on_mprotect(const struct registers *at_entry)
+{
+	if (!(hit_argument(at_entry, 3) & PROT_READ))
+		on_protection_key(at_entry);
+}
+
+static const uintptr_t *libc_break;
+
+static void trust_program_memory(void)
+{
+	program_memory_trust(libc_break);
+}
+
+/* Only in a process whose heap is still empty: any other may have protected pages already. */
+static void watch_for_protection(const struct module *libc)
+{
+	const uintptr_t *current_break = (const uintptr_t *)symbols_address(libc, "__curbrk");
+	struct hook *hook;
+
+	if (current_break == NULL || *current_break != 0)
+		return;
+	if (hooks_want_named(libc, "pkey_mprotect", on_protection_key, &hook) == 0)
+		hook->name = NULL;
+	if (hooks_want_named(libc, "mprotect", on_mprotect, &hook) != 0)
+		return;
+	hook->name = NULL;
+	if (libc->in_main_namespace) {
+		libc_break = current_break;
+		hook->when_set = trust_program_memory;
+	}
+}
+
 void hooks_want_own(const struct module *module, const struct options *options)
 {
 	if (module->is_libc && options->engine == ENGINE_LEAPFROG && !have_leapfrogs_ended) {
@@ -118,6 +175,8 @@ void hooks_want_own(const struct module *module, const struct options *options)
 		else
 			watch_for_threads(module);
 	}
+	if (module->is_libc && reads_program_memory(options))
+		watch_for_protection(module);
 	if (diverts_any_return(options))
 		watch_for_tail_calls(module);
 }

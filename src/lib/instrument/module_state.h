@@ -41,8 +41,9 @@ struct hook {
 		HOOK_SET,
 		HOOK_FAILED
 	} state;
-	const char *failure; /* why */
-	const char *name;    /* for a warning if it fails, or NULL for none */
+	void (*when_set)(void); /* or NULL */
+	const char *failure;    /* why */
+	const char *name;       /* for a warning if it fails, or NULL for none */
 };
 
 /* A rule that has been applied to a function in this session. */
