@@ -115,8 +115,8 @@ static struct profile_header *new_header(struct options *options, char *const *c
 		return NULL;
 	}
 	const size_t command_offset = sizeof(struct profile_header) + encoded_size;
-	struct profile_header *header =
-		arena_alloc(&options->arena, command_offset + COMMAND_BYTES + PROFILE_UNIT);
+	struct profile_header *header = arena_alloc(
+		&options->arena, command_offset + COMMAND_BYTES + (size_t)2 * PROFILE_UNIT);
 
 	if (header == NULL) {
 		fail(err, "out of memory");
@@ -129,6 +129,8 @@ static struct profile_header *new_header(struct options *options, char *const *c
 	header->version = PROFILE_VERSION;
 	header->first_chunk =
 		(uint32_t)ROUND_UP(command_offset + header->command_size, PROFILE_UNIT);
+	/* Room for a struct file_request. */
+	header->first_chunk += flags & PROFILE_LAUNCHED ? PROFILE_UNIT : 0;
 	header->run_id = new_run_id();
 	header->cursor = header->file_size = header->first_chunk;
 	header->limit = options->max_size != 0 ? MIN_OF(options->max_size, PROFILE_LARGEST_LIMIT)

@@ -16,43 +16,28 @@ struct file_holder {
 	struct held_files *held;
 };
 
-static bool read_header(int fd, struct profile_header *header)
-{
-	return pread(fd, header, sizeof(*header), 0) == sizeof(*header);
-}
-
-void file_holder_offer(const struct profile_file *file)
-{
-	struct profile_header header;
-	struct stat status;
-	union {
-		char unit[PROFILE_UNIT];
-		struct file_request fields;
-	} request = {{0}};
-
-	if (!read_header(file->fd, &header) || header.cursor != header.first_chunk ||
-	    header.first_chunk + PROFILE_UNIT > MIN_OF(header.limit, PROFILE_WINDOW) ||
-	    stat(FILE_REQUEST_SYSTEM, &status) != 0)
-		return;
-	request.fields.is_served = true;
-	request.fields.system_device = status.st_dev;
-	request.fields.system_inode = status.st_ino;
-	if (pwrite(file->fd, &request, sizeof(request), header.first_chunk) != sizeof(request))
-		return;
-	header.cursor = header.first_chunk += PROFILE_UNIT;
-	header.file_size = MAX_OF(header.file_size, header.cursor);
-	(void)!pwrite(file->fd, &header, sizeof(header), 0);
-}
-
 /* 0 if the profile has no request, or has been emptied. */
 static uint32_t find_request(int fd)
 {
 	struct profile_header header;
 
-	return read_header(fd, &header) &&
+	return pread(fd, &header, sizeof(header), 0) == sizeof(header) &&
 			       memcmp(header.magic, PROFILE_MAGIC, sizeof(header.magic)) == 0
 		       ? file_request_offset(&header)
 		       : 0;
+}
+
+void file_holder_offer(const struct profile_file *file)
+{
+	const uint32_t offset = find_request(file->fd);
+	struct stat status;
+
+	if (offset == 0 || stat(FILE_REQUEST_SYSTEM, &status) != 0)
+		return;
+	const struct file_request request = {
+		.is_served = true, .system_device = status.st_dev, .system_inode = status.st_ino};
+
+	(void)!pwrite(file->fd, &request, sizeof(request), offset);
 }
 
 void file_holder_withdraw(const struct profile_file *file)

@@ -4,7 +4,7 @@
 #include "format/profile_file.h"
 #include "symbolize/held_files.h"
 
-/* Adds the request's unit to a new profile, before any process has joined it. */
+/* Tells the processes that will join a new profile to ask, and to wait for an answer. */
 void file_holder_offer(const struct profile_file *file);
 
 /* Answers requests from now on, for as long as this process lives. */
