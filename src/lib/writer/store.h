@@ -18,6 +18,7 @@ struct store {
 	size_t first_view_bytes;
 	char *windows[STORE_WINDOWS]; /* mapped as this process first takes a chunk in each */
 	uint64_t run_id, device, inode;
+	uint64_t mapped_end;    /* once not 0, the views have been cut off at this offset */
 	void *writer_page;      /* see format/writer_count.h; NULL where the flock suffices */
 	uint32_t reserved_page; /* the last one whose disk block this process reserved */
 	uint32_t growth_tried;  /* 1 + the window in which growing was last tried */

@@ -151,6 +151,8 @@ static bool replace_view(char *view, size_t size, size_t used, int fd, uint64_t 
 
 static bool replace_windows(struct store *store, uint64_t end, int fd)
 {
+	store->mapped_end = end;
+
 	bool replaced = replace_view((char *)store->header, store->first_view_bytes,
 				     (size_t)MIN_OF(end, PROFILE_WINDOW), fd, 0);
 
@@ -211,10 +213,19 @@ void store_deinit(struct store *store)
 	leave_writers(store);
 }
 
+static void unmap_view(const struct store *store, char *view, size_t size, uint64_t offset)
+{
+	const uint64_t end = store->mapped_end != 0 ? store->mapped_end : UINT64_MAX;
+
+	if (offset < end)
+		vm_unmap(view, (size_t)MIN_OF(end - offset, size));
+}
+
 void store_unmap(struct store *store)
 {
 	for (size_t i = 0; i < STORE_WINDOWS; i++)
 		if (store->windows[i] != (char *)store->header)
-			vm_unmap(store->windows[i], PROFILE_WINDOW);
-	vm_unmap(store->header, store->first_view_bytes);
+			unmap_view(store, store->windows[i], PROFILE_WINDOW,
+				   (uint64_t)i * PROFILE_WINDOW);
+	unmap_view(store, (char *)store->header, store->first_view_bytes, 0);
 }
