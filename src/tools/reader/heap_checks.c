@@ -2,6 +2,7 @@
 
 #include "base/demangle.h"
 #include "base/glob.h"
+#include "config/pattern.h"
 #include "reader/profile_index.h"
 #include "util/xalloc.h"
 
@@ -268,16 +269,38 @@ static bool has_hit(const struct profile *profile, const char *heap, bool of_all
 	return false;
 }
 
+static bool is_set_hit(const struct profile *profile, const char *set)
+{
+	const struct options *options = &profile->options;
+
+	for (size_t i = 0; i < profile->probe_count; i++) {
+		const struct probe *probe = &profile->probes[i];
+
+		for (size_t k = 0;
+		     probe->hits > 0 && probe->heap[0] != '\0' && k < options->rule_count; k++)
+			if (options->rules[k].shipped_set == set &&
+			    rule_has_heap(options->rules[k].kind) &&
+			    pattern_match_symbol(&options->rules[k].pattern, probe->raw_symbol) !=
+				    MATCH_NONE)
+				return true;
+	}
+	return false;
+}
+
 static void explain_set(struct profile *profile, const struct rule *first)
 {
 	static const char cause[] = "the set may not fit this release of the allocator";
 	const struct set_match match = match_of_set(profile, first);
 	const char *heap = profile->options.heaps[first->heap].name;
 	const char *set = first->shipped_set;
-	/* --objects takes several sets on the chance, and a program need not allocate. */
-	const bool expects_hits = strcmp(heap, "malloc") != 0 && !profile->running &&
+	const bool is_standard = strcmp(heap, "malloc") == 0;
+	const bool expects_hits = !is_standard && !profile->running &&
 				  !(profile->header.flags & (PROFILE_WINDOWED | PROFILE_LISTED));
 
+	/* --objects takes several sets on the chance: CPython has a mimalloc that it seldom uses.
+	 */
+	if (is_standard && (match.matched_alloc == match.matched_free || !is_set_hit(profile, set)))
+		return;
 	if (match.matched_free && !match.matched_alloc)
 		profile_add_note(profile, PROFILE_NOTE_MISSING,
 				 "the patch set %s matched only functions that free, so its "

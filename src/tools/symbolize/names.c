@@ -237,6 +237,21 @@ static void warn_of_refusals(struct naming *naming)
 				   seen.count, name, reason));
 }
 
+/* --objects probes every allocator that it knows, also one that the program never uses. */
+static bool is_of_idle_allocator(const struct profile *profile, const struct probe *probe)
+{
+	if (strcmp(probe->heap, "malloc") != 0 || (profile->header.flags & PROFILE_LISTED))
+		return false;
+	for (size_t i = 0; i < profile->probe_count; i++) {
+		const struct probe *other = &profile->probes[i];
+
+		if (other->module == probe->module && other->heap == probe->heap &&
+		    other->hits != 0)
+			return false;
+	}
+	return true;
+}
+
 static void warn_of_inlined_copies(struct naming *naming)
 {
 	struct string_table *texts = &naming->symbolizer->strings;
@@ -248,6 +263,7 @@ static void warn_of_inlined_copies(struct naming *naming)
 		const struct named_probe *probe = &naming->names->probes[i];
 
 		if (probe->inlined != INLINED_SOME || naming->profile->probes[i].refused != NULL ||
+		    is_of_idle_allocator(naming->profile, &naming->profile->probes[i]) ||
 		    map_intern(&seen, (uintptr_t)probe->frame.name, 0, count) != count)
 			continue;
 		if (count++ < MAX_LISTED)

@@ -30,5 +30,10 @@ API void zfree(void *block)
 
 int main(void)
 {
+#if defined(FREES)
+	mi_free(slab + 1);
+#elif defined(ALLOCATES)
+	mi_malloc(1);
+#endif
 	return last == slab;
 }
