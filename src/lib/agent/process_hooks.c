@@ -9,7 +9,9 @@
 
 #include "agent/snapshot_requests.h"
 #include "agent/state.h"
+#include "heap/inherited.h"
 #include "hit/arguments.h"
+#include "hit/failed_exec.h"
 #include "hit/periodic.h"
 #include "instrument/instrument.h"
 #include "os/syscall.h"
@@ -32,7 +34,7 @@ extern int __register_atfork(void (*prepare)(void), void (*parent)(void),
  * and a child of a raw clone finds 0.
  */
 static pid_t *owner;
-static bool exit_is_hooked;
+static bool exit_is_hooked, has_run_destructors;
 
 static bool is_vfork_child(void)
 {
@@ -71,7 +73,7 @@ static bool could_run(int directory, const char *path)
 	return result != -ENOENT && result != -ENOTDIR && result != -EACCES && result != -EFAULT;
 }
 
-static void before_exec(const char *program)
+static void before_exec(const struct registers *at_entry, const char *program)
 {
 	const struct agent_state *agent = agent_current();
 
@@ -88,9 +90,10 @@ static void before_exec(const char *program)
 	timer_before_exec();
 	hit_flush();
 	process_mark(PROFILE_PROCESS_EXECED);
+	failed_exec_watch(at_entry, this_thread()->exec_record);
 }
 
-static void before_exec_of_descriptor(int fd)
+static void before_exec_of_descriptor(const struct registers *at_entry, int fd)
 {
 	char link[32];
 	char program[256];
@@ -100,7 +103,7 @@ static void before_exec_of_descriptor(int fd)
 
 	if (length > 0)
 		program[length] = '\0';
-	before_exec(length > 0 ? program : link);
+	before_exec(at_entry, length > 0 ? program : link);
 }
 
 static void on_execve(const struct registers *at_entry)
@@ -108,12 +111,12 @@ static void on_execve(const struct registers *at_entry)
 	const char *path = (const char *)hit_argument(at_entry, 1);
 
 	if (could_run(AT_FDCWD, path))
-		before_exec(path);
+		before_exec(at_entry, path);
 }
 
 static void on_fexecve(const struct registers *at_entry)
 {
-	before_exec_of_descriptor((int)hit_argument(at_entry, 1));
+	before_exec_of_descriptor(at_entry, (int)hit_argument(at_entry, 1));
 }
 
 static void on_execveat(const struct registers *at_entry)
@@ -122,9 +125,9 @@ static void on_execveat(const struct registers *at_entry)
 	const char *path = (const char *)hit_argument(at_entry, 2);
 
 	if (could_run(directory, path))
-		before_exec(path);
+		before_exec(at_entry, path);
 	else if (vm_is_readable((uintptr_t)path) && *path == '\0')
-		before_exec_of_descriptor(directory);
+		before_exec_of_descriptor(at_entry, directory);
 }
 
 static void note_if_signal_was_taken(int number)
@@ -151,6 +154,7 @@ static void before_exit(struct agent_state *agent, const struct registers *at_en
 	note_if_signal_was_taken(agent->options.signal);
 	hit_flush();
 	snapshots_before_exit(at_entry);
+	inherited_note_exit(has_run_destructors);
 	process_mark(PROFILE_PROCESS_ENDED);
 	if (may_trim && (agent->store.header->flags & PROFILE_LAUNCHED) == 0 &&
 	    store_close(&agent->store))
@@ -171,6 +175,7 @@ __attribute__((destructor)) static void on_unload(void)
 {
 	struct agent_state *agent = agent_current();
 
+	has_run_destructors = true;
 	if (agent == NULL || exit_is_hooked)
 		return;
 	thread_ignore_begin();
