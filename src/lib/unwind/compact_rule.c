@@ -44,8 +44,12 @@ static struct compact_rule realigned_rule(const struct frame *frame)
 static int32_t saved_words(const struct frame *frame, enum cpu_register which)
 {
 	const struct cfi_place place = frame->row.saved[which];
-	int64_t offset;
+	int64_t offset = frame->row.cfa_offset + place.value;
 
+	/* The i386 vDSO of newer kernels counts from the CFA. */
+	if (place.kind == CFI_AT_OFFSET && frame->row.cfa.kind != CFI_IS_EXPRESSION &&
+	    frame->row.cfa.value == CPU_SP)
+		return in_words(offset, UINT16_MAX) ? (int32_t)offset / WORD : 0;
 	return place.kind == CFI_AT_EXPRESSION &&
 			       is_offset_from(CPU_SP, cfi_expression(&frame->fde, place), false,
 					      &offset) &&
