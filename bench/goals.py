@@ -7,6 +7,7 @@ from statistics import geometric_mean
 from . import contenders as by
 from . import jobs as on
 from . import python_heap
+from . import questions
 from .contenders import Contender
 from .figures import Figures, Unmeasured
 from .jobs import Job
@@ -121,6 +122,33 @@ def calls_row() -> Row:
     return Row(cases(texts, by.TIMED_CALLS, by.UFTRACE_ALL), goals)
 
 
+def questions_row() -> Row:
+    many, some, few, in_heap = questions.MANY, questions.SOME, questions.FEW, questions.IN_HEAP
+    chosen = cases([few], questions.NUMBER_KEY)
+    goals = []
+    for text, (ours, peer) in questions.PAIRS.items():
+        chosen += cases([many], ours) + cases([some], peer)
+        measure = cost_ratio(Case(some, peer), Case(many, ours))
+        goals.append(Goal(f"{text}, per call, against uftrace", measure, "x less", 4))
+    chosen += cases([in_heap], questions.STRING_KEY, questions.UFTRACE_STRING)
+    measure = saving(in_heap, questions.UFTRACE_STRING, questions.STRING_KEY)
+    goals.append(Goal("a string in the heap as key, against uftrace", measure, "x less", 4))
+    for text, now, before, floor in [
+        ("--time with percentiles", questions.TIMED, questions.OLDER_TIMED, 1.1),
+        ("--func with no clause", questions.PLAIN, questions.OLDER_PLAIN, 1.0),
+    ]:
+        chosen += cases([many], now, before)
+        measure = cost_ratio(Case(many, now), Case(many, before))
+        goals.append(Goal(f"{text}, against the older build", measure, "x", floor))
+
+    def size_ratio(figures: Figures) -> float:
+        long, short = (figures.result(job, questions.NUMBER_KEY) for job in (many, few))
+        return ratio(long.file_bytes, short.file_bytes)
+
+    goals.append(Goal("a keyed profile's size, ten times longer", size_ratio, "x", 1.2))
+    return Row(chosen, goals)
+
+
 def sampling_row() -> Row:
     goals = [
         Goal(f"{ours.name} against a bare run, geometric mean", slowdown_percent(ours), "%", 20, 5)
@@ -207,6 +235,7 @@ ROWS = {
     "threads": threads_row(),
     "func": func_row(),
     "calls": calls_row(),
+    "questions": questions_row(),
     "sampling": sampling_row(),
     "engines": engines_row(),
     "startup": startup_row(),

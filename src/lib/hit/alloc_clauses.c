@@ -14,6 +14,18 @@ static bool is_vfork_child(const struct thread_state *thread)
 				   (uint32_t)SYS(getpid);
 }
 
+/*
+ * An allocation that is passed over usually awaits its return, so that the allocators which it
+ * calls count as nested. That would hide the call from the function's next SPEC too.
+ */
+static bool has_later_case(const struct action *action)
+{
+	for (const struct action *later = action->next; later != NULL; later = later->next)
+		if (rule_allocates(later->kind) && later->heap == action->heap)
+			return true;
+	return false;
+}
+
 bool alloc_clauses_admit(struct hit *hit, const struct action *action, struct call_values *values)
 {
 	struct thread_state *thread = hit->thread;
@@ -21,8 +33,8 @@ bool alloc_clauses_admit(struct hit *hit, const struct action *action, struct ca
 
 	if (action->clauses->holds_descriptors && is_vfork_child(thread))
 		return false;
-	if (rule_allocates(action->kind) || clauses->decides_at_return ||
-	    clauses->condition_count == 0)
+	if (clauses->condition_count == 0 ||
+	    (rule_allocates(action->kind) ? !has_later_case(action) : clauses->decides_at_return))
 		return true;
 
 	struct saved_call *saved = saved_call_take(thread);
