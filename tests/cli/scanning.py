@@ -5,6 +5,7 @@ import re
 import subprocess
 
 import pytest
+
 from harness import TRAPPROF, Profile, run
 
 ALLOCATORS = {

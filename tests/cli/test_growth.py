@@ -3,6 +3,7 @@
 import concurrent.futures
 
 import pytest
+
 from harness import REPORT, build, record, run
 from library_helpers import both_sizes, build_linked, preloaded
 from scanning import flat, launched

@@ -7,6 +7,7 @@ import signal
 from pathlib import Path
 
 import pytest
+
 from harness import PROGRAMS, REPORT, TRAPPROF, build, need, record, run
 from library_helpers import both_sizes, preloaded, warnings
 from scanning import ALLOCATORS, every_allocator, flat, launched, memcheck, running
@@ -44,7 +45,9 @@ def test_each_block_gets_its_class(tmp_path, allocator, bits):
     program = build("memory/leaks.c", *ALLOCATORS[allocator], bits=bits)
     profile = record(tmp_path, "--scan", program)
     report = profile.json()
-    assert flat(profile, "lost") == LOST
+    lost = flat(profile, "lost")
+    # tcmalloc itself drops its default MallocExtension when it registers its own.
+    assert {name: size for name, size in lost.items() if "MallocExtension" not in name} == LOST
     assert report["scan"]["indirectly_lost"] == 5 * NODE
     assert planted(flat(profile, "reachable")) == REACHABLE
     possible = {"possible_interior": NODE, "possible_tagged": NODE}
@@ -68,7 +71,6 @@ def test_each_block_gets_its_class(tmp_path, allocator, bits):
 def test_lost_bytes_are_memchecks(tmp_path, command):
     need("valgrind")
     command = [need(command[0]), *command[1:]]
-    # perl's and bash's figures follow their environment, to which both tools add.
     scan = record(tmp_path, "--scan", *command).json()["scan"]
     ours = [scan["definitely_lost"], scan["indirectly_lost"]]
     assert ours == memcheck(command, cwd=tmp_path)
@@ -171,7 +173,6 @@ def test_threads_in_realloc_make_no_false_leak(tmp_path, bits):
 @both_sizes
 @pytest.mark.parametrize("source", ["malloc", "mmap", "static"])
 def test_a_pool_needs_no_annotation(tmp_path, source, bits):
-    # A static i386 function's arguments may have moved, so the pool's functions are global.
     profile = record(tmp_path, "--scan", *POOL, build("memory/slabs.c", bits=bits), source)
     assert flat(profile, "lost") == {"lost_object": 31 * 48}
     assert flat(profile, "reachable") == {

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+
 from harness import TRAPPROF, Profile, build, need, record, run
 from library_helpers import both_sizes
 from scanning import ALLOCATORS, every_allocator, flat, launched
@@ -60,18 +61,30 @@ def test_every_resident_page_has_one_owner(tmp_path, allocator, bits):
 
 def test_the_summary_leads_to_the_next_question(tmp_path):
     program = build("memory/resident.c")
-    plain = record(tmp_path, program).done.stderr
+    plain = record(tmp_path, program, "end").done.stderr
     assert "RSS is far above the heap; record with --scan" in plain
-    scanned = record(tmp_path, "--scan", program)
+    scanned = record(tmp_path, "--scan", program, "end")
     assert f"--rss {scanned.path}" in scanned.done.stderr
     assert f"--holders {scanned.path}" in scanned.done.stderr
     assert "hint" not in record(tmp_path, build("memory/leaks.c")).done.stderr
 
 
+def test_the_timeline_leaves_our_pages_out(tmp_path):
+    """Small blocks, so that our table is a good part of the RSS."""
+    script = "local t = {} for i = 1, 300000 do t[i] = {} end print('ready') io.flush() io.read()"
+    with launched(tmp_path, need("lua5.4"), "-e", script) as profile:
+        profile.snapshot()
+        rss = profile.json()["rss"]
+    assert rss["trapprof"] > rss["total"] / 8
+    last = profile.report("--timeline=200").split("RSS")[-1]
+    shown = max(float(row.split()[3][:-3]) for row in last.splitlines() if row.count("MiB") > 1)
+    assert shown * MIB == pytest.approx(rss["total"] - rss["trapprof"], rel=0.05)
+
+
 def replay(trace, start, size):
     """Maps each accessible page of the range to the kind of call that made it so."""
     pages = {}
-    calls = re.findall(r"(?m)^\d+ +(\w+)\((0x\w+), (\d+)(.*)\) += (0\w*)$", trace)
+    calls = re.findall(r"(?m)^(\w+)\((0x\w+), (\d+)(.*)\) += (0\w*)$", trace)
     for name, address, length, rest, result in calls:
         first = int(address, 16) // PAGE
         old = range(first, first + -(-int(length) // PAGE))
@@ -94,10 +107,12 @@ def replay(trace, start, size):
 @pytest.mark.parametrize(("seed", "options"), [(1, []), (2, ["--objects"])])
 def test_mappings_are_straces_replayed(tmp_path, bits, seed, options):
     profile, trace = Profile(tmp_path / "run.tprof"), tmp_path / "trace"
-    strace = [need("strace"), "-f", "-o", trace, "-e", "trace=%memory"]
+    strace = [need("strace"), "-ff", "-o", trace, "-e", "trace=%memory,execve"]
     program = build("memory/mappings.c", bits=bits)
     done = run([*strace, TRAPPROF, "-q", "-o", profile.path, "--mmap", *options, program, seed])
-    text = trace.read_text()
+    # The program's threads take turns, and the one that called execve is first.
+    files = sorted(tmp_path.glob("trace.*"), key=lambda file: "execve" not in file.read_text())
+    text = "".join(file.read_text() for file in files if "MREMAP_FIXED" in file.read_text())
     start, size = map(int, done.stdout.split())
     owners = list(replay(text, start, size).values())
     live = flat(profile, "live", "--heap=mmap")

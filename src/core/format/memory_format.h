@@ -56,6 +56,8 @@ struct profile_mailbox {
 enum profile_live_flag {
 	/* The sum of a heap's smaller stacks: `counters` is those of any one of them. */
 	PROFILE_LIVE_REST = 1 << 0,
+	/* No stack: `bytes` of the RSS of the process `counters` were ours, at the time `count`. */
+	PROFILE_LIVE_OURS = 1 << 1,
 };
 
 /* One stack of one process, over all its threads and sizes. */
@@ -123,7 +125,7 @@ enum profile_allocator {
 	PROFILE_ALLOCATOR_MIMALLOC,
 };
 
-struct profile_resident {
+struct profile_rss {
 	profile_u64 parts[RSS_PARTS]; /* they add up to the kernel's figure */
 	profile_u64 untouched;        /* bytes of live blocks that are not resident */
 	profile_u64 unrecorded;       /* of RSS_OTHER: the allocator's, free or not */
@@ -168,7 +170,7 @@ struct profile_snapshot {
 	uint32_t cause;
 	profile_u64 asked_ns, ns;
 	profile_u64 pause_ns;
-	struct profile_resident resident;
+	struct profile_rss resident;
 	uint32_t flags;
 	uint32_t scanned_count, holder_count, held_count, live_count;
 	uint32_t text_size;

@@ -6,7 +6,7 @@
 #include <linux/stat.h>
 #include <string.h>
 
-#include "arch/x86/calling_convention.h"
+#include "agent/x86/preserved_registers.h"
 #include "config/heap_names.h"
 #include "format/mailbox.h"
 #include "heap/mapped_ranges.h"

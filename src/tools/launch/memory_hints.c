@@ -13,6 +13,7 @@
 
 struct resident_figures {
 	int64_t rss, live; /* of the process with the largest RSS */
+	bool is_measured;  /* so that trapprof's own pages are left out */
 };
 
 static bool was_scanned(const struct series *series)
@@ -20,7 +21,6 @@ static bool was_scanned(const struct series *series)
 	return series->kind == SERIES_HEAP && series_lacks(series, METRIC_LOST) == NULL;
 }
 
-/* Without trapprof's own pages. */
 static int64_t final_rss(const struct profile *profile, const struct process_heap *heap)
 {
 	const struct snapshot *snapshot = profile->memory->moment.snapshots[heap->process];
@@ -42,7 +42,9 @@ static struct resident_figures largest_process(const struct profile *profile)
 	for (const struct process_heap *heap = profile->heaps;
 	     heap < profile->heaps + profile->heap_count; heap++)
 		if (strcmp(heap->name, MALLOC_HEAP) == 0 && final_rss(profile, heap) > largest.rss)
-			largest = (struct resident_figures){final_rss(profile, heap), heap->live};
+			largest = (struct resident_figures){
+				final_rss(profile, heap), heap->live,
+				profile->memory->is_measured[heap->process]};
 	return largest;
 }
 
@@ -60,10 +62,10 @@ void memory_hints_print_figures(const struct profile *profile)
 				      figure_bytes(series->totals[METRIC_REACHABLE]).text);
 	}
 	if (largest.rss >= MUCH_UNEXPLAINED || (largest.rss > 0 && profile->options.scan))
-		print_message("RSS %s, without trapprof's: %s%s",
-			      profile->running ? "so far" : "at the end",
-			      figure_bytes(largest.rss).text,
-			      profile->process_count > 1 ? " in the largest process" : "");
+		print_message(
+			"RSS %s, %s trapprof's: %s%s", profile->running ? "so far" : "at the end",
+			largest.is_measured ? "without" : "with", figure_bytes(largest.rss).text,
+			profile->process_count > 1 ? " in the largest process" : "");
 }
 
 static void print_command(const char *question, const char *report, const char *view,

@@ -70,7 +70,7 @@ static void charge(struct residency_sum *sum, struct owner_tally *tally, const s
 static void add_snapshot(struct residency_sum *sum, const struct input *input,
 			 const struct snapshot *snapshot)
 {
-	const struct profile_resident *resident = &snapshot->head.resident;
+	const struct profile_rss *resident = &snapshot->head.resident;
 	struct residency *residency = sum->residency;
 
 	for (enum rss_part part = 0; part < RSS_PARTS; part++) {

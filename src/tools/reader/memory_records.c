@@ -148,6 +148,7 @@ void memory_records_free(struct memory_records *records)
 	free(records->snapshots);
 	free(records->history);
 	free(records->lifetimes);
+	free(records->is_measured);
 	free((void *)records->moment.snapshots);
 	free(records->moment.is_left_out);
 	free(records->moment.figures);

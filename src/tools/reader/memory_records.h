@@ -59,6 +59,7 @@ struct memory_records {
 	struct history_moment *history; /* in order of time */
 	struct profile_lifetimes *lifetimes;
 	size_t snapshot_count, history_count, lifetime_count;
+	bool *is_measured; /* by process: whether own_rss.h could correct its timelines */
 	struct chosen_moment moment;
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/span.h"
 #include "config/heap_names.h"
+#include "reader/own_rss.h"
 #include "util/xalloc.h"
 
 #define LABELS_LISTED 8
@@ -333,6 +334,7 @@ bool moment_choose(struct profile *profile, const struct moment_request *request
 
 	moment->snapshots = NEW_ARRAY(const struct snapshot *, profile->process_count);
 	moment->label = "";
+	own_rss_subtract(profile);
 	moment->is_asked = request->text != NULL || request->earlier != NULL;
 	if (request->text != NULL && !choose_asked(profile, request, err))
 		return false;

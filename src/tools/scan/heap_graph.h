@@ -39,6 +39,3 @@ struct heap_graph {
 	struct graph_root *roots;
 	size_t root_count;
 };
-
-void heap_graph_init(struct heap_graph *graph, struct process_image *image);
-void heap_graph_deinit(struct heap_graph *graph);

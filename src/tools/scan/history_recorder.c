@@ -129,13 +129,34 @@ static size_t free_slot(const struct history_recorder *recorder)
 	return (size_t)__builtin_ctzll(~used);
 }
 
+/* This costs more than a poll, so it gets rarer as the run goes on. */
+static void measure_own_pages(struct history_recorder *recorder,
+			      const struct profile_header *header, uint64_t now)
+{
+	if (now < recorder->own_due_ns)
+		return;
+	const uint64_t before = sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	recorder->own_count = own_pages_measure(recorder->file->fd, recorder->own_rows);
+
+	const uint64_t cost_ns = sys_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before;
+
+	recorder->cpu_ns += cost_ns;
+	recorder->own_due_ns = now + MAX_OF(cost_ns * REST_PER_WORK, (now - header->start_ns) / 8);
+}
+
 static void add_moment(struct history_recorder *recorder, const struct profile_header *header,
 		       struct live_stacks live, uint64_t now)
 {
 	const size_t most = largest_capacity(recorder, header);
 
 	if (most > FIRST_CAPACITY)
-		live_stacks_limit(&live, recorder->file->fd, most);
+		live_stacks_limit(&live, recorder->file->fd, most - OWN_PAGES_PROCESSES);
+	if (live.count > 0)
+		measure_own_pages(recorder, header, now);
+	for (size_t i = 0; i < recorder->own_count; i++)
+		APPEND(live.stacks, live.count) =
+			(struct live_stack){.live = recorder->own_rows[i]};
 	/* An empty moment matters only after one that was not. */
 	if (most < FIRST_CAPACITY || live.count > most ||
 	    (live.count == 0 && recorder->count == 0) ||

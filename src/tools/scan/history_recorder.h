@@ -7,6 +7,7 @@
 
 #include "format/profile_file.h"
 #include "scan/live_stacks.h"
+#include "scan/own_pages.h"
 
 struct recorded_moment {
 	uint64_t ns;
@@ -19,6 +20,9 @@ struct history_recorder {
 	struct recorded_moment moments[PROFILE_HISTORY_SLOTS];
 	size_t count;
 	struct live_stacks latest; /* at the last poll, with the lowest since the last moment */
+	struct profile_live own_rows[OWN_PAGES_PROCESSES]; /* the last measurement */
+	size_t own_count;
+	uint64_t own_due_ns;
 	uint64_t spacing_ns, moment_ns, poll_ns;
 	uint64_t cpu_ns, cost_ns; /* this thread's CPU time at the last poll, and that poll's own */
 	uint64_t offset;          /* of the first slot in the file */

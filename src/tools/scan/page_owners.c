@@ -9,7 +9,7 @@
 
 struct page_sorting {
 	struct process_image *image;
-	struct profile_resident *resident;
+	struct profile_rss *resident;
 	struct scanned_sums *sums;
 	bool knows_free_memory; /* what is in no live block is free */
 };
@@ -233,7 +233,7 @@ static uint64_t untouched_bytes(const struct page_sorting *sorting)
 	return bytes - MIN_OF(bytes, sorting->resident->parts[RSS_LIVE]);
 }
 
-void page_owners_find(struct process_image *image, struct profile_resident *resident,
+void page_owners_find(struct process_image *image, struct profile_rss *resident,
 		      struct scanned_sums *sums)
 {
 	struct page_sorting sorting = {image, resident, sums,
@@ -241,7 +241,7 @@ void page_owners_find(struct process_image *image, struct profile_resident *resi
 	uint64_t total = 0;
 	uint64_t sorted = 0;
 
-	*resident = (struct profile_resident){.allocator = find_allocator(image)};
+	*resident = (struct profile_rss){.allocator = find_allocator(image)};
 	for (size_t i = 0; i < image->region_count; i++) {
 		sort_region(&sorting, &image->regions[i]);
 		resident->arenas += resident->allocator == PROFILE_ALLOCATOR_GLIBC &&

@@ -4,5 +4,5 @@
 #include "scan/process_image.h"
 #include "scan/scanned_sums.h"
 
-void page_owners_find(struct process_image *image, struct profile_resident *resident,
+void page_owners_find(struct process_image *image, struct profile_rss *resident,
 		      struct scanned_sums *sums);

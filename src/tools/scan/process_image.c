@@ -4,10 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
-#include "arch/x86/calling_convention.h"
 #include "format/shadow_listing.h"
 #include "os/syscall.h"
 #include "ptrace/proc.h"
@@ -17,6 +15,8 @@
 /* A stop that finds a block on the move is repeated. Each costs the program little. */
 #define MOST_STOPS 100
 #define LARGEST_TABLE_BYTES ((uint64_t)64 << 30)
+/* A function may keep data this far below the stack pointer. */
+#define RED_ZONE_BYTES 128U
 #define BETWEEN_STOPS_US 200
 #define LONGEST_TRYING_NS ((uint64_t)250000000)
 
@@ -158,7 +158,7 @@ static void add_thread(struct process_image *image, const struct tracee *tracee,
 		void *vectors =
 			!tracee_is_waiting(tracee) ? tracee_read_vector_state(tracee, &size) : NULL;
 
-		thread.live_from = thread.sp - MIN_OF(thread.sp, CPU_RED_ZONE_BYTES);
+		thread.live_from = thread.sp - MIN_OF(thread.sp, RED_ZONE_BYTES);
 		add_words(&thread, &tracee->registers, sizeof(tracee->registers), sizeof(uint64_t));
 		if (vectors != NULL)
 			add_words(&thread, vectors, size, image->word_bytes);
@@ -204,41 +204,6 @@ static void read_kernel_words(struct process_image *image)
 		read_epoll_data(image, fds[i]);
 }
 
-/* The profile's device and inode as maps shows them, which on overlayfs is not as stat does. */
-static struct mapping identify_profile(int fd)
-{
-	void *page = mmap(NULL, PAGE_BYTES, PROT_READ, MAP_SHARED, fd, 0);
-	struct mapping *own = NULL;
-	struct mapping found = {0};
-	struct error ignored;
-	size_t count = 0;
-
-	if (page == MAP_FAILED)
-		return found;
-	(void)mappings_read("/proc/self/maps", &own, &count, &ignored);
-	for (size_t i = 0; i < count; i++)
-		if (own[i].start == (uintptr_t)page)
-			found = (struct mapping){.device = own[i].device, .inode = own[i].inode};
-	mappings_free(own, count);
-	munmap(page, PAGE_BYTES);
-	return found;
-}
-
-/* Whoever can write the profile can name any pid in it: only a process that maps it is read. */
-static bool mark_profile(struct process_image *image, struct mapping profile, struct error *err)
-{
-	bool is_mapped = false;
-
-	for (size_t i = 0; i < image->memory.mapping_count; i++) {
-		struct mapping *mapping = &image->memory.mappings[i];
-
-		mapping->is_profile = mapping->is_shared && mapping->inode == profile.inode &&
-				      mapping->device == profile.device;
-		is_mapped |= mapping->is_profile;
-	}
-	return is_mapped || fail(err, "it does not write to this profile");
-}
-
 static int compare_starts(const void *left, const void *right)
 {
 	return ORDER_OF(*(const uint64_t *)left, *(const uint64_t *)right);
@@ -255,7 +220,7 @@ static bool holds_a_stack(const struct process_image *image, const struct ledger
 /* Copies all but our own memory, which is as large as the heap and never searched. */
 static void copy_memory(struct process_image *image)
 {
-	AUTO(memory_release) struct address_range *skipped = NULL;
+	AUTO(memory_release) struct memory_range *skipped = NULL;
 	size_t count = 0;
 
 	for (size_t i = 0; i < image->ledger_count; i++) {
@@ -265,12 +230,12 @@ static void copy_memory(struct process_image *image)
 
 		if (range->entry.kind == LEDGER_OURS && mapping != NULL && !mapping->is_profile &&
 		    !holds_a_stack(image, range))
-			APPEND(skipped, count) = (struct address_range){
+			APPEND(skipped, count) = (struct memory_range){
 				range->start, MIN_OF(range->end, mapping->end)};
 	}
 	for (size_t i = 0; i < image->memory.mapping_count; i++)
 		if (image->memory.mappings[i].is_profile)
-			APPEND(skipped, count) = (struct address_range){
+			APPEND(skipped, count) = (struct memory_range){
 				image->memory.mappings[i].start, image->memory.mappings[i].end};
 	memory_sort(skipped, count, sizeof(*skipped), compare_starts);
 	process_memory_copy(&image->memory, skipped, count);
@@ -280,7 +245,7 @@ bool process_image_init(struct process_image *image, const struct image_request 
 			struct error *err)
 {
 	const struct run_survey *survey = request->survey;
-	const struct mapping profile = identify_profile(survey->fd);
+	const struct mapping profile = mapping_of_profile(survey->fd);
 	struct scan_caller caller = {0};
 
 	*image = (struct process_image){.target = request->target, .flags = survey->flags};
@@ -294,9 +259,11 @@ bool process_image_init(struct process_image *image, const struct image_request 
 	image->has_older_blocks =
 		!request->options->mmap && !(survey->header.flags & PROFILE_LAUNCHED);
 	if (!stop_at_rest(image, survey->header.run_id, err) ||
-	    !process_memory_init(&image->memory, any_thread(image), err) ||
-	    !mark_profile(image, profile, err))
+	    !process_memory_init(&image->memory, any_thread(image), err))
 		return false;
+	/* Whoever can write the profile can name any pid in it. */
+	if (!mappings_mark_profile(image->memory.mappings, image->memory.mapping_count, profile))
+		return fail(err, "it does not write to this profile");
 	const pid_t tid = any_thread(image);
 
 	image->word_bytes = image->stop.word_bytes;

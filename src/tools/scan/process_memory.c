@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -12,11 +13,14 @@
 #include "scan/spare_memory.h"
 #include "util/xalloc.h"
 
-/* The bits of /proc/PID/pagemap. */
-#define PAGE_PRESENT ((uint64_t)1 << 63)
-#define PAGE_SWAPPED ((uint64_t)1 << 62)
-#define PAGE_FILE ((uint64_t)1 << 61)
-#define PAGE_EXCLUSIVE ((uint64_t)1 << 56)
+/* Linux 6.7's PAGEMAP_SCAN, which older headers lack. */
+struct pagemap_query {
+	uint64_t size, flags, start, end, walk_end, ranges, range_count, max_pages;
+	uint64_t inverted, required, any_of, returned;
+};
+
+#define PAGEMAP_QUERY _IOWR('f', 16, struct pagemap_query)
+#define QUERY_IS_ZERO_PAGE (1U << 5)
 
 #define PAGEMAP_BATCH 8192
 #define WINDOW_BYTES ((size_t)64 << 10)
@@ -50,7 +54,7 @@ size_t ranges_first_above(const void *items, size_t count, size_t size, uint64_t
 
 	if (rank == 0)
 		return 0;
-	const struct address_range *last = (const void *)((const char *)items + (rank - 1) * size);
+	const struct memory_range *last = (const void *)((const char *)items + (rank - 1) * size);
 
 	return last->end > address ? rank - 1 : rank;
 }
@@ -75,12 +79,13 @@ bool process_read(pid_t tid, uint64_t address, void *buffer, size_t size)
 
 static enum page_state state_of(uint64_t bits, const struct mapping *mapping)
 {
-	if (!(bits & PAGE_PRESENT))
-		return bits & PAGE_SWAPPED && mapping->swap != 0 ? STATE_SWAPPED : STATE_ABSENT;
+	if (!(bits & PAGEMAP_PRESENT))
+		return bits & PAGEMAP_SWAPPED && mapping->swap != 0 ? STATE_SWAPPED : STATE_ABSENT;
 	/* The huge page of zeros passes for a file's. */
-	if ((bits & PAGE_FILE) && (mapping->inode != 0 || mapping->is_executable))
+	if ((bits & PAGEMAP_FILE) && (mapping->inode != 0 || mapping->is_executable))
 		return STATE_FILE;
-	return (bits & (PAGE_EXCLUSIVE | PAGE_FILE)) == PAGE_EXCLUSIVE ? STATE_OWN : STATE_SHARED;
+	return (bits & (PAGEMAP_EXCLUSIVE | PAGEMAP_FILE)) == PAGEMAP_EXCLUSIVE ? STATE_OWN
+										: STATE_SHARED;
 }
 
 static void add_page(struct page_runs *found, uint64_t address, enum page_state state)
@@ -124,22 +129,49 @@ static void add_resident(struct process_memory *memory, uint64_t start, uint64_t
 		memory->resident[memory->resident_count - 1].end = end;
 	else
 		APPEND(memory->resident, memory->resident_count) =
-			(struct address_range){start, end};
+			(struct memory_range){start, end};
 }
 
-static void add_resident_unless_zero(struct process_memory *memory, const struct page_run *run)
+/* Adds the pages that are not the page of zeros. Returns how far it got: an older kernel refuses.
+ */
+static uint64_t add_resident_by_query(struct process_memory *memory, int pagemap,
+				      const struct page_run *run)
+{
+	uint64_t ranges[64][3]; /* start, end and categories */
+	struct pagemap_query query = {
+		.size = sizeof(query),
+		.start = run->start,
+		.end = run->end,
+		.ranges = (uintptr_t)ranges,
+		.range_count = COUNT_OF(ranges),
+		.inverted = QUERY_IS_ZERO_PAGE,
+		.required = QUERY_IS_ZERO_PAGE,
+	};
+
+	for (int count;
+	     query.start < run->end && (count = ioctl(pagemap, PAGEMAP_QUERY, &query)) >= 0;
+	     query.start = query.walk_end)
+		for (int i = 0; i < count; i++)
+			add_resident(memory, ranges[i][0], ranges[i][1]);
+	return query.start;
+}
+
+/* Told by their contents, real pages that hold only zeros end up in RSS_OTHER. */
+static void add_resident_unless_zero(struct process_memory *memory, int pagemap,
+				     const struct page_run *run)
 {
 	static const uint8_t zeros[PAGE_BYTES];
 	uint8_t page[PAGE_BYTES];
 
-	for (uint64_t at = run->start; at < run->end; at += PAGE_BYTES)
+	for (uint64_t at = add_resident_by_query(memory, pagemap, run); at < run->end;
+	     at += PAGE_BYTES)
 		if (pread(memory->mem_fd, page, sizeof(page), (off_t)at) == sizeof(page) &&
 		    memcmp(page, zeros, sizeof(page)) != 0)
 			add_resident(memory, at, at + PAGE_BYTES);
 }
 
 /* The page of zeros is present, but no part of RSS: smaps tells whether the mapping has any. */
-static void sort_runs(struct process_memory *memory, const struct mapping *mapping,
+static void sort_runs(struct process_memory *memory, int pagemap, const struct mapping *mapping,
 		      const struct page_runs *found)
 {
 	const uint64_t certain = found->bytes[STATE_OWN] + found->bytes[STATE_FILE];
@@ -152,7 +184,7 @@ static void sort_runs(struct process_memory *memory, const struct mapping *mappi
 		if (run->state == STATE_SHARED && all_zero)
 			continue;
 		if (run->state == STATE_SHARED && !none_zero && mapping->hugetlb == 0)
-			add_resident_unless_zero(memory, run);
+			add_resident_unless_zero(memory, pagemap, run);
 		else if (run->state != STATE_SWAPPED && mapping->hugetlb == 0)
 			add_resident(memory, run->start, run->end);
 		/* process_vm_readv would give the process its own copy of each shared page. */
@@ -191,7 +223,7 @@ bool process_memory_init(struct process_memory *memory, pid_t tid, struct error 
 		if (!mapping->is_device)
 			is_read = find_runs(pagemap, mapping, &found) ||
 				  fail(err, "cannot read /proc/%d/pagemap", tid);
-		sort_runs(memory, mapping, &found);
+		sort_runs(memory, pagemap, mapping, &found);
 		free(found.runs);
 	}
 	if (pagemap >= 0)
@@ -222,7 +254,7 @@ static void read_contents(struct process_memory *memory, const struct page_conte
 	memset(buffer, 0, size);
 }
 
-static void leave_out(struct process_memory *memory, const struct address_range *skipped,
+static void leave_out(struct process_memory *memory, const struct memory_range *skipped,
 		      size_t count)
 {
 	AUTO(memory_release) struct page_contents *all = memory->contents;
@@ -246,7 +278,7 @@ static void leave_out(struct process_memory *memory, const struct address_range 
 	}
 }
 
-void process_memory_copy(struct process_memory *memory, const struct address_range *skipped,
+void process_memory_copy(struct process_memory *memory, const struct memory_range *skipped,
 			 size_t count)
 {
 	size_t size = PAGE_BYTES;
@@ -292,9 +324,8 @@ static size_t first_contents(struct process_memory *memory, uint64_t address)
 }
 
 NOINLINE static void visit_in_place(struct process_memory *memory,
-				    const struct page_contents *contents,
-				    struct address_range range, contents_visitor *visit,
-				    void *context)
+				    const struct page_contents *contents, struct memory_range range,
+				    contents_visitor *visit, void *context)
 {
 	uint8_t window[WINDOW_BYTES];
 
@@ -314,8 +345,8 @@ void process_memory_visit(struct process_memory *memory, uint64_t start, uint64_
 	for (size_t i = first_contents(memory, start);
 	     i < memory->content_count && memory->contents[i].start < end; i++) {
 		const struct page_contents *contents = &memory->contents[i];
-		const struct address_range range = {MAX_OF(start, contents->start),
-						    MIN_OF(end, contents->end)};
+		const struct memory_range range = {MAX_OF(start, contents->start),
+						   MIN_OF(end, contents->end)};
 
 		if (contents->copy != NULL)
 			visit(context, range.start,

@@ -8,6 +8,12 @@
 
 #include "base/error.h"
 
+/* The bits of /proc/PID/pagemap. */
+#define PAGEMAP_PRESENT ((uint64_t)1 << 63)
+#define PAGEMAP_SWAPPED ((uint64_t)1 << 62)
+#define PAGEMAP_FILE ((uint64_t)1 << 61)
+#define PAGEMAP_EXCLUSIVE ((uint64_t)1 << 56)
+
 /* The items of each array here start with their address, are sorted by it, and do not overlap. */
 
 struct mapping {
@@ -16,11 +22,11 @@ struct mapping {
 	char *path; /* empty, or as in /proc/PID/maps */
 	bool is_readable, is_writable, is_executable, is_shared;
 	bool is_device;
-	bool is_profile;                              /* left for the caller to set */
+	bool is_profile;
 	uint64_t rss, swap, lazy_free, huge, hugetlb; /* bytes */
 };
 
-struct address_range {
+struct memory_range {
 	uint64_t start, end;
 };
 
@@ -34,7 +40,7 @@ struct process_memory {
 	pid_t tid;  /* any thread that has not ended */
 	int mem_fd; /* /proc/TID/mem */
 	struct mapping *mappings;
-	struct address_range *resident;
+	struct memory_range *resident;
 	struct page_contents *contents;
 	size_t mapping_count, resident_count, content_count;
 	uint8_t *copy;
@@ -48,12 +54,18 @@ struct process_memory {
 bool mappings_read(const char *path, struct mapping **mappings, size_t *count, struct error *err);
 void mappings_free(struct mapping *mappings, size_t count);
 
+/* The profile's device and inode as maps shows them, which on overlayfs is not as stat does. */
+struct mapping mapping_of_profile(int fd);
+
+/* Sets each mapping's `is_profile`, and returns whether any is. */
+bool mappings_mark_profile(struct mapping *mappings, size_t count, struct mapping profile);
+
 /* Finds the mappings and the resident pages. */
 bool process_memory_init(struct process_memory *memory, pid_t tid, struct error *err);
 void process_memory_deinit(struct process_memory *memory);
 
 /* Leaves these sorted ranges out of the contents, and copies the rest if there is room. */
-void process_memory_copy(struct process_memory *memory, const struct address_range *skipped,
+void process_memory_copy(struct process_memory *memory, const struct memory_range *skipped,
 			 size_t count);
 
 /* Reads from the process itself. */

@@ -1,10 +1,11 @@
 /* Parses /proc/PID/smaps. */
 #include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
+#include "arch/cpu.h"
 #include "scan/process_memory.h"
 #include "util/xalloc.h"
 
@@ -84,4 +85,35 @@ void mappings_free(struct mapping *mappings, size_t count)
 	for (size_t i = 0; i < count; i++)
 		free(mappings[i].path);
 	free(mappings);
+}
+
+struct mapping mapping_of_profile(int fd)
+{
+	void *page = mmap(NULL, PAGE_BYTES, PROT_READ, MAP_SHARED, fd, 0);
+	struct mapping *own = NULL;
+	struct mapping found = {0};
+	struct error ignored;
+	size_t count = 0;
+
+	if (page == MAP_FAILED)
+		return found;
+	(void)mappings_read("/proc/self/maps", &own, &count, &ignored);
+	for (size_t i = 0; i < count; i++)
+		if (own[i].start == (uintptr_t)page)
+			found = (struct mapping){.device = own[i].device, .inode = own[i].inode};
+	mappings_free(own, count);
+	munmap(page, PAGE_BYTES);
+	return found;
+}
+
+bool mappings_mark_profile(struct mapping *mappings, size_t count, struct mapping profile)
+{
+	bool is_mapped = false;
+
+	for (struct mapping *mapping = mappings; count-- > 0; mapping++) {
+		mapping->is_profile = mapping->is_shared && mapping->inode == profile.inode &&
+				      mapping->device == profile.device;
+		is_mapped |= mapping->is_profile;
+	}
+	return is_mapped;
 }

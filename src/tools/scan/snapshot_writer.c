@@ -6,6 +6,7 @@
 
 #include "os/syscall.h"
 #include "scan/chunk_walk.h"
+#include "scan/graph_builder.h"
 #include "scan/holder_tree.h"
 #include "scan/page_owners.h"
 

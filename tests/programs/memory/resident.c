@@ -46,8 +46,9 @@ APART static void *map_huge(void)
 	return start;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+	(void)argv;
 	for (int i = 0; i < BLOCKS; i++)
 		blocks[i] = i < BLOCKS / 4 && i % 4 == 0 ? cache_entry() : request_buffer();
 	kept[0] = request_buffer();
@@ -60,6 +61,8 @@ int main(void)
 	const struct mallinfo2 info = mallinfo2();
 
 	fprintf(stderr, "%d %zu %zu\n", getpid(), info.uordblks, info.fordblks);
+	if (argc > 1)
+		return 0;
 	await_test();
 	malloc_trim(0);
 	await_test();

@@ -3,9 +3,6 @@
 
 #include "arch/cpu.h"
 
-/* A function may keep data this far below the stack pointer. */
-#define CPU_RED_ZONE_BYTES 128U
-
 static inline bool register_survives_calls(enum cpu_register which)
 {
 #ifdef __x86_64__

@@ -1,4 +1,4 @@
-#include "scan/heap_graph.h"
+#include "scan/graph_builder.h"
 
 #include <stdlib.h>
 
