@@ -203,6 +203,15 @@ class Page:
         actions.perform()
         return self.wait()
 
+    def drag(self, element, start, end):
+        """Drags the mouse between two distances from the element's middle."""
+        from selenium.webdriver import ActionChains
+
+        chain = ActionChains(self.browser, duration=0).move_to_element(element)
+        chain.move_by_offset(start, 0).click_and_hold().move_by_offset(end - start, 0)
+        chain.release().perform()
+        return self.wait()
+
     def press(self, *keys):
         """Real key presses. A key is text, a name such as "TAB", or names such as "SHIFT+TAB"."""
         from selenium.webdriver import ActionChains, Keys
@@ -263,7 +272,7 @@ def browsers(tmp_path_factory):
 def service(tmp_path_factory):
     """A profile that has something for every view."""
     program = build("views/service.c", "-fno-optimize-sibling-calls")
-    options = ["--func=lookup key=str(arg1)", "--time", "--objects"]
+    options = ["--func=lookup key=str(arg1)", "--time", "--objects", "--scan", "--lifetimes"]
     return record(tmp_path_factory.mktemp("service"), *options, program)
 
 

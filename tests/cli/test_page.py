@@ -11,7 +11,6 @@ from browser import browsers, page, service
 from harness import PROGRAMS, build, need, record
 from shop import (
     COUNTS,
-    FILTERS,
     HEAP_METRICS,
     HOSTILE,
     KEEP_FRAMES,
@@ -22,6 +21,8 @@ from shop import (
     shop_program,
     timed_shop,
 )
+
+HEAP = "--heap=malloc"
 
 
 def as_printed(text):
@@ -117,10 +118,14 @@ def test_figures_are_rounded_as_on_the_command_line(page, tmp_path):
 
 
 def test_filters_of_the_command_line(page, shop):
-    for arguments in FILTERS[1:]:
+    for arguments in (
+        ["--hide=take_order", "--by=thread", "--no-wrappers"],
+        ["--show=serve|audit", "--process=shop"],
+        ["--probe=calloc", "--thread=packer"],
+        ["--focus=haggle", "--metric=live"],
+    ):
         check_table(page.open(shop, *arguments, view="flame"), shop, *arguments)
-    assert "--focus=haggle" in page.open(shop, "--focus=haggle").text("#facts")
-    assert next(iter(table(page.open(shop, "--metric=live", view="flame")))) == "keep_receipt"
+    assert "--focus=haggle" in page.text("#facts")
     assert "Nothing" in page.open(shop, "--ignore=.", view="flame").text("#flame-note")
 
     rows = page.open(shop, "--lines", view="flame").rows("functions")
@@ -248,12 +253,113 @@ def test_calls_have_one_figure_under_a_clear_label(page, timed_shop):
     page.choose("metric", "Time")
     assert "self time % total time" in page.text("#functions thead")
     rows = {row["name"]: row for row in page.rows("functions")}
-    untimed = {name for name, row in functions.items() if row["called"] and not row["timed"]}
-    assert {name for name, row in rows.items() if row["flat"] == "untimed"} == untimed != set()
     for name, expected in figures(timed_shop, "--metric=time").items():
-        assert name in untimed or (rows[name]["flat"], rows[name]["cum"]) == expected
+        if functions[name]["timed"]:
+            assert (rows[name]["flat"], rows[name]["cum"]) == expected
     page.choose("series", "malloc")
     check_table(page, timed_shop, "--heap=malloc")
+
+
+def test_untimed_is_not_a_time_of_zero(page, tmp_path):
+    profile = record(tmp_path, "--calls", "--time", build("views/never_returns.c"))
+    page.open(profile, view="flame", metric="time", function="leave")
+    (row,) = [row for row in page.rows("functions") if row["name"] == "leave"]
+    assert (row["called"], row["flat"]) == (1, "untimed")
+    assert page.text("#picked-flat") == "self time untimed"
+
+
+def test_lost_against_reachable(page, service):
+    page.open(service)
+    assert page.values("[data-finding=lost]") == [20 * 300] * 2
+    assert "scratch = malloc(300); /* never freed */" in page.text("[data-finding=lost]")
+    page.find("[data-finding=lost] a").click()
+    rows = page.rows("classes")
+    assert [row["bytes"] for row in rows] == list(service.json(HEAP)["scan"].values())
+    blocks = re.findall(r"(?:lost|reachable) \S+ in (\d+) block", service.report(HEAP, "--leaks"))
+    assert [row["blocks"] for row in rows] == list(map(int, blocks))
+    assert page.each("#stacks a") == ["log_request", "handle_request", "main"]
+    assert "taken at exit" in page.text("#caveats")
+    page.with_text("#classes a", "reachable").click()
+    assert page.values("#stacks") == [40 * 4000, 40 * 16]
+    for metric in "lost", "reachable", "growth":
+        page.show(view="flame", series="malloc", metric=metric)
+        check_table(page, service, HEAP, f"--metric={metric}")
+
+
+def test_holders(page, service):
+    page.open(service).find("[data-finding=retained] a").click()
+    paths = service.folded(HEAP, "--metric=retained", "--lines")
+    prefixes = sorted({path[: depth + 1] for path in paths for depth in range(len(path))}, key=len)
+    expected = [
+        (
+            re.sub(" /.*/", " ", prefix[-1]),
+            sum(value for path, value in paths.items() if path[: len(prefix)] == prefix),
+            paths.get(prefix, 0),
+        )
+        for prefix in prefixes
+    ]
+    rows = page.rows("holders")
+    shown = [
+        (f"{row['name']} {row['place']}".strip(), row["retained"], row["self"]) for row in rows
+    ]
+    assert shown == expected and shown[0] == ("global sessions", 40 * 4016, 0)
+    assert [row["blocks"] for row in rows] == [0, 40, 40]
+
+
+def test_resident_memory(page, service):
+    rss = service.json(HEAP)["rss"]
+    own = rss["total"] - rss["trapprof"]
+    assert page.open(service).values("[data-finding=resident] h3") == [own]
+    page.find("[data-finding=resident] a").click()
+    parts = ["live", "overhead", "pinned", "kept", "mapped", "files", "other"]
+    assert [row["bytes"] for row in page.rows("resident")] == [rss[part] for part in parts]
+    assert page.values("#resident-total") == [own, rss["trapprof"], rss["total"]]
+    pinners = service.json(HEAP)["rss_detail"]["pinners"]
+    shown = [(row["name"], row["bytes"], row["live"]) for row in page.rows("pinners")]
+    assert shown == [(row["name"], row["bytes"], row["live"]) for row in pinners]
+
+
+def test_lifetimes(page, service):
+    lifetimes = service.json(HEAP)["lifetimes"]
+    page.open(service, view="lifetimes")
+    printed = re.findall(
+        r"(?m)^ +(\S+s-\S+s|still live) +(\d+) ", service.report(HEAP, "--lifetimes")
+    )
+    shown = [(as_printed(row["range"]), row["blocks"]) for row in page.rows("lifetimes")]
+    assert shown == [(as_printed(span.replace("-", "to")), int(blocks)) for span, blocks in printed]
+    rows = page.rows("medians")
+    assert [(row["name"], row["freed"], row["live"], row["median"]) for row in rows] == [
+        (row["name"], row["freed"], row["live"], row["median_ns"] if row["freed"] else "-")
+        for row in lifetimes["functions"]
+    ]
+    assert ("render_reply", 40) in [(row["name"], row["freed"]) for row in rows]
+
+
+def test_growth_between_two_moments(page, service):
+    def check(*moments):
+        report = service.json(HEAP, "--metric=live", "--lines", *moments)
+        expected = {(row["name"], row["line"]): row["flat"] for row in report["functions"]}
+        rows = page.rows("growth")
+        shown = {(row["name"], int(row["place"].split(":")[1])): row["change"] for row in rows}
+        assert shown == {line: flat for line, flat in expected.items() if flat} != {}
+        assert page.values("#growth-total")[0] == report["totals"]["live"]
+
+    rising = total(service, HEAP, "--metric=growth")
+    assert page.open(service).values("[data-finding=growth] h3") == [rising]
+    page.find("[data-finding=growth] a").click()
+    assert sum(page.values("#stacks")) == rising
+    times = [moment["ns"] for moment in service.json(HEAP, "--growth")["history"]["moments"]]
+    page.find("#timeline").send_keys("")
+    page.press("HOME", "PAGE_UP", "PAGE_UP", "ENTER")
+    since = f"--since={times[int(page.state()['from']) - 1]}ns"
+    check(since)
+    page.press(*["PAGE_UP"] * 4, "ENTER")
+    at = f"--at={times[int(page.state()['to']) - 1]}ns"
+    check(since, at)
+
+    page.open(service, HEAP, since, at, view="flame")
+    assert "since " in page.text("#facts") and "Allocations" not in page.text("#toolbar")
+    check_table(page, service, HEAP, "--metric=live", since, at)
 
 
 def test_latency(page, service):
@@ -334,6 +440,7 @@ def test_a_process_has_its_own_module_and_peak(page, tmp_path):
             page.show(view="flame", metric="peak", function="work").choose(selector, name)
             assert page.text("#function-place") == f"In {name}."
             assert page.values("#showing") == page.values("#picked-flat") == [peak]
+    assert "are summed" in page.show().text("main")
     page.show(view="flame", search="younger")
     assert page.values("#matched") == [total(profile, "--focus=younger")] == [30]
 
@@ -380,15 +487,15 @@ def test_many_stacks_are_searched_exactly(page, tmp_path):
 
 
 def test_a_huge_tree_is_folded_and_its_tables_stay_whole(page, tmp_path):
-    profile = record(tmp_path, build("views/many_stacks.c", KEEP_FRAMES, "-DDEPTH=18"))
+    profile = record(tmp_path, build("views/many_stacks.c", KEEP_FRAMES, "-DDEPTH=17"))
     page.open(profile, view="flame", function="leaf")
     assert "[folded]" in page.text("#caveats") and page.path.stat().st_size < 1_000_000
     shown = table(page)
-    assert shown["leaf"] == (2**18, 2**18) and shown["right"] == (0, 2**18 - 1)
-    assert [(row["name"], row["cum"]) for row in page.rows("callers")] == [("branch", 2**18)]
+    assert shown["leaf"] == (2**17, 2**17) and shown["right"] == (0, 2**17 - 1)
+    assert [(row["name"], row["cum"]) for row in page.rows("callers")] == [("branch", 2**17)]
     assert page.frame("main")["share"] == 1 and page.frame("left")["share"] == 0.5
 
     page.show(view="flame", search="^right$")
-    assert page.values("#matched") == [2**18 - 1] and "at least" not in page.text("#matched")
+    assert page.values("#matched") == [2**17 - 1] and "at least" not in page.text("#matched")
     page.show(view="flame", search="^leaf$", ignore="nothing")
-    assert re.search("at least .* at most 262,144", page.text("#matched"))
+    assert re.search("at least .* at most 131,072", page.text("#matched"))

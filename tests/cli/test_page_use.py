@@ -119,7 +119,8 @@ def test_the_panel_shows_what_was_picked_from_its_top(any_page, tmp_path):
 
 
 def test_a_deep_graph_follows_the_zoom(any_page, tmp_path):
-    page = any_page.open(record(tmp_path, build("views/many_stacks.c", KEEP_FRAMES)), view="flame")
+    profile = record(tmp_path, build("views/given_sizes.c", KEEP_FRAMES), *["8"] * 40)
+    page = any_page.open(profile, view="flame")
     tab_to(page, "#flame")
     page.press(*["DOWN"] * 20, "ENTER", *["DOWN"] * 10)
     cursor, graph = page.each("#flame, .cursor", "it.getBoundingClientRect().toJSON()")[::-1]
@@ -168,6 +169,14 @@ def test_a_tooltip_goes_with_the_mouse(any_page, shop):
     assert page.values("#tip") == [200] and "shop.c:" in page.text("#tip")
     page.point_at(page.find("#facts"))
     assert page.each("#tip") == []
+
+
+def test_a_drag_on_the_timeline_picks_two_moments(any_page, service):
+    page = any_page.open(service, view="timeline").drag(any_page.find("#timeline"), -300, 300)
+    assert 0 < int(page.state()["from"]) < int(page.state()["to"])
+    assert page.rows("growth")[0]["name"] == "add_session" and page.each("#timeline .range")
+    page.find("#clear").click()
+    assert page.state() == {"view": "timeline"}
 
 
 def test_the_theme_is_in_the_address(any_page, shop):

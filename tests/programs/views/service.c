@@ -57,7 +57,9 @@ FUNCTION void handle_request(int round)
 
 int main(void)
 {
-	for (int round = 0; round < ROUNDS; round++)
+	for (int round = 0; round < ROUNDS; round++) {
 		handle_request(round);
+		nanosleep(&(struct timespec){.tv_nsec = 40000000}, NULL);
+	}
 	return 0;
 }

@@ -51,11 +51,20 @@ static struct page_column timed_column(const struct selection *selection)
 	return (struct page_column){"timed", {values, NULL}, END_AT_PROBE, END_AT_PROBE};
 }
 
+bool page_has_column(const struct selection *selection, enum metric metric)
+{
+	if (selection->metric == METRIC_RETAINED)
+		return metric == METRIC_RETAINED || metric == METRIC_LIVE_COUNT;
+	if (metric == METRIC_RETAINED || metric == METRIC_GROWTH)
+		return selection_holds_metric(selection, metric);
+	return selection->values[metric] != NULL;
+}
+
 void page_columns_init(struct page_columns *columns, const struct selection *selection)
 {
 	*columns = (struct page_columns){.selection = selection};
 	for (enum metric metric = 0; metric < METRIC_LIMIT; metric++)
-		if (selection->values[metric] != NULL)
+		if (page_has_column(selection, metric))
 			APPEND(columns->items, columns->count) = metric_column(selection, metric);
 	if (selection->series->kind == SERIES_CALLS)
 		APPEND(columns->items, columns->count) = called_column(selection);

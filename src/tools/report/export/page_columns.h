@@ -21,6 +21,8 @@ struct page_columns {
 	size_t count;
 };
 
+bool page_has_column(const struct selection *selection, enum metric metric);
+
 /* The selection has `lines` and `modules` set, and under --calls its metric is the count. */
 void page_columns_init(struct page_columns *columns, const struct selection *selection);
 void page_columns_deinit(struct page_columns *columns);

@@ -2,6 +2,7 @@
 
 #include "query/probe_list.h"
 #include "query/select.h"
+#include "reader/moment_choice.h"
 #include "report/export/page_series.h"
 #include "report/export/page_slice.h"
 #include "report/export/page_source.h"
@@ -14,6 +15,14 @@
 #define MOST_WARNINGS 500U
 #define PROBE_ROOM_BYTES ((size_t)1 << 20)
 #define PROBE_BYTES 100 /* without its name */
+
+static void write_moment(struct page *page, const char *key, const char *asked,
+			 const struct input *input)
+{
+	AUTO(memory_release) char *words = asked != NULL ? moment_describe(&input->profile) : NULL;
+
+	json_text(&page->json, key, words != NULL ? page_text(page, words) : NULL);
+}
 
 static void write_run(struct page *page, const struct selection *selection)
 {
@@ -38,6 +47,8 @@ static void write_run(struct page *page, const struct selection *selection)
 	json_boolean(json, "complete", inputs->complete);
 	json_boolean(json, "windowed", windowed);
 	json_text(json, "filters", page_text(page, filter_describe(&selection->filter, inputs)));
+	write_moment(page, "at", inputs->moments.at, &inputs->files[0]);
+	write_moment(page, "since", inputs->moments.since, &inputs->files[inputs->count - 1]);
 	json_boolean(json, "byLine", selection->filter.lines);
 }
 
@@ -122,7 +133,7 @@ static void write_series(struct page *page, const struct selection *chosen,
 		filter.suppressions = NULL;
 	if (page_select(&selection, chosen->inputs, filter) &&
 	    (is_chosen || selection.stack_count != 0))
-		page_write_series(page, &selection, is_chosen ? chosen->metric : selection.metric);
+		page_write_series(page, &selection, is_chosen ? chosen->metric : METRIC_COUNT);
 }
 
 void page_write_data(const struct view_call *call)
@@ -141,7 +152,9 @@ void page_write_data(const struct view_call *call)
 	json_open_array(&page.json, "series");
 	write_series(&page, chosen, chosen->series);
 	for (size_t i = 0; i < MIN_OF(inputs->series_count, MOST_SERIES); i++)
-		if (&inputs->series[i] != chosen->series)
+		if (&inputs->series[i] != chosen->series &&
+		    (!page_is_of_moment(inputs) ||
+		     series_lacks(&inputs->series[i], METRIC_LIVE) == NULL))
 			write_series(&page, chosen, &inputs->series[i]);
 	json_close_array(&page.json);
 	page_write_sources(&page, call);

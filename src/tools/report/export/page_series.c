@@ -2,6 +2,7 @@
 
 #include "query/select.h"
 #include "report/export/export.h"
+#include "report/export/page_columns.h"
 #include "report/export/page_scopes.h"
 #include "report/export/page_slice.h"
 #include "util/xalloc.h"
@@ -88,16 +89,22 @@ static void write_choices(struct page *page, const char *key, const struct scope
 	json_close_array(json);
 }
 
-/* Not a timer's count, which is its samples once more, nor the bytes of descriptors. */
+/*
+ * Not a timer's count, which is its samples once more, nor the bytes of descriptors, nor under --at
+ * and --since what is of the whole run.
+ */
 static bool is_offered(const struct selection *selection, enum metric metric)
 {
 	const struct series *series = selection->series;
 
-	if (selection->values[metric] == NULL)
+	if (selection->values[metric] == NULL ||
+	    (metric != METRIC_RETAINED && !page_has_column(selection, metric)))
+		return false;
+	if (page_is_of_moment(selection->inputs) && !metric_is_of_moment(metric))
 		return false;
 	if (series->holds_descriptors)
-		return metric == METRIC_COUNT || metric == METRIC_LIVE_COUNT ||
-		       metric == METRIC_PEAK;
+		return metric == METRIC_GROWTH || metric == METRIC_COUNT ||
+		       metric == METRIC_LIVE_COUNT || metric == METRIC_PEAK;
 	return series->kind != SERIES_SAMPLES || metric != METRIC_COUNT;
 }
 
@@ -122,14 +129,18 @@ void page_write_series(struct page *page, const struct selection *all, enum metr
 {
 	static const char *const kinds[] = {
 		[SERIES_HEAP] = "heap", [SERIES_CALLS] = "calls", [SERIES_SAMPLES] = "samples"};
+	static const enum metric usual[] = {METRIC_SAMPLES, METRIC_COUNT, METRIC_LIVE,
+					    METRIC_LIVE_COUNT};
 	const struct series *series = all->series;
 	struct series_writer writer = {.page = page, .all = all};
 	const struct scopes *scopes = &writer.scopes;
 	struct json *json = &page->json;
 
-	if (!is_offered(all, metric))
-		metric = series->kind == SERIES_SAMPLES ? METRIC_SAMPLES : METRIC_COUNT;
+	for (size_t i = 0; i < COUNT_OF(usual) && !is_offered(all, metric); i++)
+		metric = usual[i];
 	scopes_init(&writer.scopes, all, &page->strings);
+	if (page_is_of_moment(all->inputs))
+		writer.scopes.thread_count = 0; /* a moment does not keep threads apart */
 	json_open_object(json, NULL);
 	json_text(json, "name", page_text(page, series->name));
 	json_text(json, "kind", kinds[series->kind]);

@@ -4,9 +4,11 @@
 #include "query/startup_frames.h"
 #include "query/timeline_buckets.h"
 #include "report/export/page_latency.h"
+#include "report/export/page_memory.h"
 #include "report/export/page_source.h"
 #include "report/export/page_stacks.h"
 #include "report/views/heading.h"
+#include "report/views/snapshot_line.h"
 #include "report/views/unnamed.h"
 #include "util/xalloc.h"
 
@@ -15,13 +17,23 @@
 #define TIMELINE_BUCKETS 100
 #define MOST_STARTUP_FRAMES 100
 
-bool page_select(struct selection *selection, const struct inputs *inputs, struct filter filter)
+static bool select_metric(struct selection *selection, const struct inputs *inputs,
+			  struct filter filter, enum metric metric)
 {
 	struct error ignored;
 
 	filter.lines = filter.modules = true;
-	filter.metric = METRIC_LIMIT;
+	filter.metric = metric;
 	return selection_init(selection, inputs, &filter, &ignored);
+}
+
+/* A selection for growth has the other metrics too, but growth is not kept by thread. */
+bool page_select(struct selection *selection, const struct inputs *inputs, struct filter filter)
+{
+	const bool by_thread = filter.thread != NULL || filter.by == GROUP_THREAD;
+
+	return (!by_thread && select_metric(selection, inputs, filter, METRIC_GROWTH)) ||
+	       select_metric(selection, inputs, filter, METRIC_LIMIT);
 }
 
 /* The very sentences of the text views, so that the page cannot fall behind them. */
@@ -34,6 +46,8 @@ static void write_remarks(struct page *page, const struct selection *selection, 
 
 	of_metric.metric = metric;
 	heading_write_remarks(&plain, &of_metric);
+	if (metric_needs_snapshot(metric))
+		snapshot_line_write(&plain, selection);
 	unnamed_write_advice(&plain, &of_metric);
 	fclose(plain.out);
 	json_open_array(&page->json, "remarks");
@@ -51,7 +65,7 @@ static void write_totals(struct page *page, const struct selection *selection)
 	for (enum metric metric = 0; metric < METRIC_LIMIT; metric++) {
 		const int64_t base = selection->base_totals[metric];
 
-		if (selection->values[metric] == NULL)
+		if (!page_has_column(selection, metric))
 			continue;
 		json_open_object(json, metric_name(metric));
 		json_integer(json, "now", value_add(selection->totals[metric], base));
@@ -117,25 +131,48 @@ static void write_timeline(struct page *page, const struct selection *selection,
 	json_close_object(&page->json);
 }
 
-void page_write_slice(struct page *page, const struct selection *selection)
+/* The fields that every slice has. */
+static void write_figures(struct page *page, const struct selection *selection)
 {
 	AUTO(page_columns_deinit) struct page_columns columns;
-	struct json *json = &page->json;
 
 	page_columns_init(&columns, selection);
-	json_open_object(json, NULL);
-	json_boolean(json, "estimated", selection->estimated);
-	json_boolean(json, "totalsEstimated", selection->totals_estimated);
+	json_boolean(&page->json, "estimated", selection->estimated);
+	json_boolean(&page->json, "totalsEstimated", selection->totals_estimated);
 	write_totals(page, selection);
-	page_write_stacks(page, &columns);
+	AUTO(memory_release) uint32_t *stacks = page_write_stacks(page, &columns);
+
+	page_write_history(page, selection, stacks);
 	write_startup_frames(page, selection);
 	page_want_source(page, &columns);
+}
+
+static void write_holders(struct page *page, const struct selection *of_stacks)
+{
+	AUTO(selection_deinit) struct selection selection = {0};
+
+	if (of_stacks->values[METRIC_RETAINED] == NULL ||
+	    !select_metric(&selection, of_stacks->inputs, of_stacks->filter, METRIC_RETAINED))
+		return;
+	json_open_object(&page->json, "holders");
+	write_figures(page, &selection);
+	json_close_object(&page->json);
+}
+
+void page_write_slice(struct page *page, const struct selection *selection)
+{
+	json_open_object(&page->json, NULL);
+	write_figures(page, selection);
 	if (selection->series->timed)
 		page_write_latency(page, selection);
-	if (selection->series->kind == SERIES_HEAP) {
-		write_sizes(json, selection);
+	if (selection->series->kind == SERIES_HEAP && !page_is_of_moment(selection->inputs)) {
+		write_sizes(&page->json, selection);
 		write_timeline(page, selection, false);
 		write_timeline(page, selection, true);
 	}
-	json_close_object(json);
+	if (selection->series->kind == SERIES_HEAP) {
+		write_holders(page, selection);
+		page_write_memory(page, selection);
+	}
+	json_close_object(&page->json);
 }

@@ -28,7 +28,6 @@ static void stack_writer_deinit(struct stack_writer *writer)
 	free(writer->frames);
 	free(writer->own_end);
 	free(writer->folded_end);
-	free(writer->stacks);
 	free(writer->by_function);
 	free(writer->by_line);
 }
@@ -153,7 +152,7 @@ static void number_stacks(struct stack_writer *writer)
 {
 	const struct selection *selection = writer->selection;
 
-	if (selection->series->has_keys) {
+	if (selection->series->has_keys && selection->metric != METRIC_RETAINED) {
 		number_keyed_stacks(writer);
 		return;
 	}
@@ -271,7 +270,7 @@ static void write_column(const struct stack_writer *writer, const struct page_co
 	json_close_object(json);
 }
 
-void page_write_stacks(struct page *page, const struct page_columns *columns)
+uint32_t *page_write_stacks(struct page *page, const struct page_columns *columns)
 {
 	const struct selection *selection = columns->selection;
 	const size_t room = MAX_OF(page->room / 3, LEAST_ROOM_BYTES);
@@ -304,4 +303,5 @@ void page_write_stacks(struct page *page, const struct page_columns *columns)
 	for (size_t i = 0; i < columns->count; i++)
 		write_column(&writer, &columns->items[i]);
 	json_close_object(json);
+	return writer.stacks;
 }

@@ -16,4 +16,5 @@
 #include "report/export/page_columns.h"
 #include "report/export/page_output.h"
 
-void page_write_stacks(struct page *page, const struct page_columns *columns);
+/* Returns, by the selection's stack, the page's from 1, or 0 for none. Free the result. */
+uint32_t *page_write_stacks(struct page *page, const struct page_columns *columns);

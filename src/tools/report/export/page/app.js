@@ -9,9 +9,13 @@ import { Link } from "./parts/links.js";
 import { Toolbar } from "./parts/toolbar.js";
 import { go, state } from "./state.js";
 import { flameView } from "./views/flame_view.js";
+import { holdersView } from "./views/holders_view.js";
 import { keysView } from "./views/keys_view.js";
 import { latencyView } from "./views/latency_view.js";
+import { leaksView } from "./views/leaks_view.js";
+import { lifetimesView } from "./views/lifetimes_view.js";
 import { probesView } from "./views/probes_view.js";
+import { residentView } from "./views/resident_view.js";
 import { sizesView } from "./views/sizes_view.js";
 import { stacksView } from "./views/stacks_view.js";
 import { summaryView } from "./views/summary_view.js";
@@ -33,10 +37,14 @@ const VIEWS = [
   summaryView,
   flameView,
   stacksView,
-  latencyView,
-  keysView,
+  leaksView,
+  holdersView,
+  residentView,
   timelineView,
   sizesView,
+  lifetimesView,
+  latencyView,
+  keysView,
   probesView,
 ];
 
@@ -72,7 +80,8 @@ function describeRun() {
     data.running ? "still running" : ending,
     data.windowed ? "recorded in part" : data.warnings.length === 0 && "nothing missed",
     data.filters && `filtered by ${data.filters}`,
-    compared && `against a base: ${shorten(data.base, 120)}`,
+    data.at && `at ${data.at}`,
+    compared && (data.since ? `since ${data.since}` : `against a base: ${shorten(data.base, 120)}`),
   ];
   return facts.filter(Boolean).join(" · ");
 }

@@ -1,7 +1,7 @@
 // The boxes of a flame graph. A box finds its children only when it is asked for them.
 
 import { compared } from "./data.js";
-import { ROOT_FRAME, SITE_KEYS, allFrames } from "./frames.js";
+import { ROOT_FRAME, allFrames } from "./frames.js";
 
 /** @typedef {import("./selection.js").Selection} Selection */
 
@@ -55,14 +55,14 @@ export class Box {
     return boxes.reverse();
   }
 
-  /** The lines that its stacks pass through, heaviest first. */
-  get sites() {
+  /** The frames that it merges, heaviest first. */
+  get frames() {
     const widths = new Map();
     this.parts.forEach((part, index) => {
-      const site = SITE_KEYS[this.walk.tree.frame[this.nodes[index]]];
-      widths.set(site, (widths.get(site) ?? 0) + this.walk.width[part]);
+      const frame = this.walk.tree.frame[this.nodes[index]];
+      widths.set(frame, (widths.get(frame) ?? 0) + this.walk.width[part]);
     });
-    return [...widths].sort((a, b) => b[1] - a[1]).map(([site]) => allFrames[site]);
+    return [...widths].sort((a, b) => b[1] - a[1]).map(([frame]) => allFrames[frame]);
   }
 
   /** The share of its width that has a marked frame anywhere, even one too narrow to draw. */

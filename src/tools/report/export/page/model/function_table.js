@@ -104,9 +104,26 @@ export function linesByFunction(selection) {
   });
 }
 
+/** Where a line is: of its copies in several modules, the one with most of this selection. */
+export function frameOfSite(selection, site) {
+  const heaviest = selection.remember("frames by site", () => {
+    const { tree } = selection;
+    const sums = tree.sums(selection.values("now"), "leaf");
+    const weights = new Float64Array(allFrames.length);
+    for (let node = 1; node < sums.length; node++) weights[tree.frame[node]] += sums[node];
+    const frames = [...selection.frames].sort((a, b) => weights[a] - weights[b]);
+    return new Map(frames.map((frame) => [SITE_KEYS[frame], allFrames[frame]]));
+  });
+  return heaviest.get(site) ?? allFrames[site];
+}
+
+/** Where a function is: its heaviest line. */
+export const frameOfFunction = (selection, key) =>
+  frameOfSite(selection, linesByFunction(selection).get(key)?.[0].key ?? key);
+
 /**
- * Calls visit(caller, callee, value, calls, site) for at least the edges that touch one function.
- * A stored edge has no calls, and no site from which they were made.
+ * Calls visit(caller, callee, value, calls, node) for at least the edges that touch one function.
+ * A stored edge has no calls, and no node.
  */
 function eachEdge(selection, picked, side, visit) {
   const { name } = selection.metric;
@@ -127,20 +144,21 @@ function eachEdge(selection, picked, side, visit) {
     const edge = caller * allFrames.length + callee;
     const outermost = node >= (countedUntil.get(edge) ?? 0);
     if (outermost) countedUntil.set(edge, tree.end[node]);
-    visit(caller, callee, outermost ? sums[node] : 0, calls[node], tree.frame[tree.parent[node]]);
+    visit(caller, callee, outermost ? sums[node] : 0, calls[node], node);
   }
 }
 
 /**
- * The callers and callees of a function. A row's `site` is the frame that made the heaviest call.
+ * The callers and callees of a function. A row's `site` is its frame in the heaviest call.
  * @param {Selection} selection
  */
 export function neighboursOf(selection, picked) {
   return selection.remember(`neighbours ${picked}`, () => {
+    const { tree } = selection;
     const [callers, callees] = [new Map(), new Map()];
     for (const side of SIDES) {
-      eachEdge(selection, picked, side, (caller, callee, value, calls, site) => {
-        const add = (rows, key) => {
+      eachEdge(selection, picked, side, (caller, callee, value, calls, node) => {
+        const add = (rows, key, site) => {
           if (!rows.has(key)) rows.set(key, { ...emptyRow(key), called: noFigure(), heaviest: 0 });
           const row = rows.get(key);
           row.cum[side] += value;
@@ -148,8 +166,8 @@ export function neighboursOf(selection, picked) {
           if (value + calls > row.heaviest) Object.assign(row, { heaviest: value + calls, site });
         };
         if (value === 0 && calls === 0) return;
-        if (callee === picked) add(callers, caller);
-        if (caller === picked) add(callees, callee);
+        if (callee === picked) add(callers, caller, tree.frame[tree.parent[node]]);
+        if (caller === picked) add(callees, callee, tree.frame[node]);
       });
     }
     const listed = (rows) =>
@@ -174,10 +192,14 @@ export function searchTotal(selection, term) {
     const figure = selection.sumWhere((stack) => found[stack]);
     if (!selection.slice.folded) return { figure, doubt: 0 };
     let most = selection.sumWhere((stack) => found[stack] || selection.isFolded(stack)).now;
-    const { cumEnd, now: column } = selection.slice.columns[selection.metric.name];
-    if (!selection.filtered && !compared && cumEnd === "leaf" && column.tables.whole) {
+    // The cum of `called` has a function's own calls too, as the stacks that match do.
+    const { columns } = selection.slice;
+    const name =
+      columns[selection.metric.name].cumEnd === "leaf" ? selection.metric.name : "called";
+    const hasAll = selection.sumWhere(() => true, name).now === selection.sumWhere(() => true).now;
+    if (!selection.filtered && !compared && hasAll && columns[name].now.tables.whole) {
       // The stored table narrows that down: for a single function, to its cum.
-      const rows = [...rowsOf(selection, FUNCTION_KEYS).values()];
+      const rows = [...rowsOf(selection, FUNCTION_KEYS, name).values()];
       const partly = new Set(FUNCTION_KEYS.filter((_, frame) => marked[frame]));
       const unmarked = new Set(FUNCTION_KEYS.filter((_, frame) => !marked[frame]));
       let sum = 0;

@@ -27,16 +27,20 @@ export class Selection {
     const withId = (choices, id) => choices.find((choice) => choice.id === id);
     this.series = data.series.find(({ name }) => name === wanted.series) ?? data.series[0];
     const { metrics, processes, threads, slices } = this.series;
-    const metricNamed = (name) => metrics.find((metric) => metric.name === name);
-
-    this.metric = metricNamed(wanted.metric) ?? metricNamed(this.series.metric);
     this.thread = withId(threads, wanted.thread);
     this.process = withId(processes, this.thread?.process ?? wanted.process);
     const scope = slices[(this.thread ?? this.process)?.slice ?? 0];
-    this.slice = scope.within?.[wanted.slice] ?? scope;
+    /** Those that this process or thread has. */
+    this.metrics = metrics.filter(
+      ({ name }) => name in { ...scope.totals, ...scope.holders?.totals },
+    );
+    const metricNamed = (name) => this.metrics.find((metric) => metric.name === name);
+    this.metric = metricNamed(wanted.metric) ?? metricNamed(this.series.metric) ?? this.metrics[0];
+    /** Under `retained`, stacks are paths of holders. */
+    this.slice = this.metric.name === "retained" ? scope.holders : scope;
     this.tree = trees.get(this.slice, () => new StackTree(this.slice));
     /** As in a frame of --by=key, so that the empty key is not the empty field. */
-    this.key = this.series.hasKeys && /^\[key .*\]$/.test(wanted.key) ? wanted.key : "";
+    this.key = this.slice.keyed && /^\[key .*\]$/.test(wanted.key) ? wanted.key : "";
     this.focus = wanted.focus;
     this.ignore = wanted.ignore;
     this.filtered = Boolean(this.focus || this.ignore || this.key);
@@ -115,12 +119,9 @@ export class Selection {
   }
 }
 
-/**
- * `slice` names a slice within that of the process or thread, such as "holders".
- * @param {import("../state.js").State & {slice?: string}} wanted
- */
+/** @param {import("../state.js").State} wanted */
 export function select(wanted) {
-  const { series, metric, process, thread, key, focus, ignore, lines, slice } = wanted;
-  const name = JSON.stringify([series, metric, process, thread, key, focus, ignore, lines, slice]);
+  const { series, metric, process, thread, key, focus, ignore, lines } = wanted;
+  const name = JSON.stringify([series, metric, process, thread, key, focus, ignore, lines]);
   return selections.get(name, () => new Selection(wanted));
 }

@@ -38,7 +38,7 @@ export function Caveats({ view, selection }) {
         warnings > 0 &&
         html`<${Link} to=${{ view: "" }} class="warning">${plural(warnings, "warning")}<//>`
       }
-      ${` ${texts.join(" ")}`}
+      ${` ${texts.join(" · ")}`}
     </p>
   `;
 }

@@ -1,6 +1,6 @@
 // Controls that show a field of the state, and change it.
 
-import { shorten } from "../format.js";
+import { changeClass, shorten } from "../format.js";
 import { html } from "../libraries.js";
 import { compared } from "../model/data.js";
 import { amountOf } from "../model/selection.js";
@@ -52,8 +52,8 @@ export const ChangeSwitch = () =>
 
 /** Whether that switch lets a figure through. */
 export function isWantedChange(figure) {
-  const sign = compared && { more: 1, less: -1 }[state.only];
-  return !sign || Math.sign(amountOf(figure)) === sign;
+  const isNarrowed = compared && ["more", "less"].includes(state.only);
+  return !isNarrowed || changeClass(amountOf(figure)) === state.only;
 }
 
 /** A card with a title, and controls beside the title. */

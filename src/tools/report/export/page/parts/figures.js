@@ -105,6 +105,12 @@ export function figureTitles({ series, metric }) {
       cum: ["with callees", "Calls that it made, and that everything beneath it made"],
     };
   }
+  if (metric.name === "retained") {
+    return {
+      flat: ["self", "The blocks that it allocated"],
+      cum: ["retained", "Those, and all that would be lost without them"],
+    };
+  }
   if (metric.name === "time") {
     return {
       flat:

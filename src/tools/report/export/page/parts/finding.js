@@ -4,7 +4,7 @@ import { changeClass, describeChange } from "../format.js";
 import { html } from "../libraries.js";
 import { compared } from "../model/data.js";
 import { SITE_KEYS, allFrames, sourceLine } from "../model/frames.js";
-import { rowsOf } from "../model/function_table.js";
+import { frameOfSite, rowsOf } from "../model/function_table.js";
 import { amountOf } from "../model/selection.js";
 import { Amount, Value, isTotalEstimated } from "./figures.js";
 import { Link, NamedFrame } from "./links.js";
@@ -19,17 +19,17 @@ export const UNFILTERED = {
 
 /** Each of `lines` has a `figure`, and a `frame` or else a `label`. A frame leads to `linesTo`. */
 export function Finding({ name, title, to, figure, remark, lines, linesTo = to, urgent = false }) {
-  const named = (frame) => {
+  const named = ({ frame, place }) => {
     const text = sourceLine(allFrames[frame]);
     return html`
-      <${NamedFrame} frame=${frame} to=${{ ...UNFILTERED, ...linesTo }} />
+      <${NamedFrame} frame=${frame} place=${place} to=${{ ...UNFILTERED, ...linesTo }} />
       ${text && html`<code class="line-text">${text}</code>`}
     `;
   };
   const item = (line) => html`
     <li>
       <span class="number">${line.figure}</span>
-      ${line.label ? html`<div class="named">${line.label}</div>` : named(line.frame)}
+      ${line.label ? html`<div class="named">${line.label}</div>` : named(line)}
     </li>
   `;
   return html`
@@ -57,6 +57,7 @@ export function MetricFinding({ selection, view, remark, urgent = false }) {
     .slice(0, TOP_LINES)
     .map(({ key, flat }) => ({
       frame: key,
+      place: frameOfSite(selection, key),
       figure: html`<${Amount} selection=${selection} figure=${flat} />`,
     }));
   const change = html`

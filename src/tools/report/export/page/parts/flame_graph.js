@@ -88,10 +88,11 @@ function BoxDetails({ selection, box }) {
   const isRoot = box.key === ROOT_FRAME;
   const splitsCalls =
     series.kind === "calls" && metric.name === "count" && state.direction !== "up" && !isRoot;
-  const places = isRoot ? [] : box.sites.map(shortPlace).filter(Boolean);
+  const distinct = (textOf) => [...new Set(box.frames.map(textOf))].filter(Boolean);
+  const places = distinct(shortPlace);
   const rest = places.length > LISTED_SITES ? ` and ${places.length - LISTED_SITES} more` : "";
-  const { module } = allFrames[selection.tree.frame[box.nodes[0]]];
-  const where = [places.slice(0, LISTED_SITES).join(", ") + rest, module].filter(Boolean);
+  const modules = distinct(({ module }) => module).join(", ");
+  const where = [places.slice(0, LISTED_SITES).join(", ") + rest, modules].filter(Boolean);
   return html`
     <div>
       <code>${shorten(allFrames[box.key].name, 400)}</code>

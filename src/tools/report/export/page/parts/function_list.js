@@ -5,8 +5,9 @@ import { compared } from "../model/data.js";
 import { allFrames } from "../model/frames.js";
 import {
   emptyRow,
+  frameOfFunction,
+  frameOfSite,
   isUntimed,
-  linesByFunction,
   rowsOf,
   timesCalled,
 } from "../model/function_table.js";
@@ -16,16 +17,6 @@ import { isWantedChange } from "./controls.js";
 import { figureColumns, figureTitles, numberColumn } from "./figures.js";
 import { NamedFrame, isPicked } from "./links.js";
 import { Table } from "./table.js";
-
-/** The frame that says where a function is: its heaviest line, in this selection's module. */
-export function frameOfFunction(selection, key) {
-  const site = linesByFunction(selection).get(key)?.[0].key ?? key;
-  const bySite = selection.remember("frames by site", () => {
-    const frames = [...selection.frames].map((frame) => allFrames[frame]);
-    return new Map(frames.map((frame) => [frame.site, frame]));
-  });
-  return bySite.get(site) ?? allFrames[site];
-}
 
 /** `placeOf` gives the frame whose place stands beside a row's name, if there is one. */
 export function nameColumn(title, placeOf) {
@@ -72,7 +63,7 @@ function functionColumns(selection) {
     ...pair("flat"),
     ...pair("cum"),
     selection.byLine
-      ? nameColumn("line", ({ key }) => allFrames[key])
+      ? nameColumn("line", ({ key }) => frameOfSite(selection, key))
       : nameColumn("function", ({ key }) => frameOfFunction(selection, key)),
   ];
 }

@@ -33,6 +33,7 @@ function PickedFigures({ selection, picked }) {
     return html`<p class="muted">It has no part in this selection's figures.</p>`;
   return html`
     <dl>
+      ${item("metric", "metric", selection.metric.title)}
       ${
         called > 0 &&
         item(
@@ -63,7 +64,7 @@ function Neighbours({ selection, picked, id, title, rows }) {
       columns=${columns}
       rows=${rows}
       batch=${FIRST_NEIGHBOURS}
-      empty=${`No ${id}.`}
+      empty=${`${title[0].toUpperCase()}${title.slice(1)} nothing.`}
     />
   `;
 }
@@ -75,6 +76,8 @@ function PickedFunction({ selection, picked, canFilter }) {
   const modules = [...new Set(frames.map(({ module }) => module))].filter(Boolean);
   const isWrapper = frames.some((frame) => frame.isWrapper);
   const { callers, callees } = neighboursOf(selection, picked);
+  const [above, below] =
+    selection.metric.name === "retained" ? ["held by", "holds"] : ["called by", "calls"];
   const filter = (field, text) => html`
     <button type="button" onClick=${() => go({ [field]: exactly(name), zoom: "" })}>${text}</button>
   `;
@@ -90,8 +93,8 @@ function PickedFunction({ selection, picked, canFilter }) {
     </p>
     <${PickedFigures} selection=${selection} picked=${picked} />
     <${SourceListing} selection=${selection} picked=${picked} />
-    <${Neighbours} ...${{ selection, picked }} id="callers" title="called by" rows=${callers} />
-    <${Neighbours} ...${{ selection, picked }} id="callees" title="calls" rows=${callees} />
+    <${Neighbours} ...${{ selection, picked }} id="callers" title=${above} rows=${callers} />
+    <${Neighbours} ...${{ selection, picked }} id="callees" title=${below} rows=${callees} />
   `;
 }
 

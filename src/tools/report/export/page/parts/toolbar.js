@@ -24,7 +24,7 @@ function Selectors({ view, selection }) {
     },
     metric: {
       label: "Metric",
-      options: series.metrics
+      options: selection.metrics
         .filter(view.suitsMetric ?? Boolean)
         .map(({ name, title }) => [name, title]),
       value: metric.name,

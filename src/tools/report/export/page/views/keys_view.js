@@ -13,8 +13,8 @@ import { Table, textColumn } from "../parts/table.js";
 const KEY_METRICS = ["count", "bytes", "live", "peak", "time"];
 const byKeyName = new Intl.Collator("en", { numeric: true }).compare;
 
-const listedMetrics = ({ series, metric }) =>
-  series.metrics.filter((each) => each === metric || KEY_METRICS.includes(each.name));
+const listedMetrics = ({ metrics, metric }) =>
+  metrics.filter((each) => each === metric || KEY_METRICS.includes(each.name));
 
 /** Each row has its `key`, and `figures` by metric. Most of the selection's metric comes first. */
 function keyRows(selection) {
@@ -108,6 +108,7 @@ export const keysView = {
   name: "keys",
   title: "Keys",
   suits: (series) => series.hasKeys,
+  suitsMetric: ({ name }) => name !== "retained",
   controls: ["series", "metric", "process", "thread", "filters"],
   choose: () => ({ key: "" }),
   Body: Keys,

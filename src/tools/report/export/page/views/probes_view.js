@@ -47,4 +47,10 @@ function Probes() {
   `;
 }
 
-export const probesView = { name: "probes", title: "Probes", controls: [], Body: Probes };
+export const probesView = {
+  name: "probes",
+  title: "Probes",
+  suits: () => !data.since, // hits are of the whole run
+  controls: [],
+  Body: Probes,
+};

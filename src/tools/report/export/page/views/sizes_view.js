@@ -42,7 +42,8 @@ function Sizes({ selection }) {
 export const sizesView = {
   name: "sizes",
   title: "Sizes",
-  suits: (series) => series.kind === "heap" && !series.holdsDescriptors,
+  suits: (series) => "sizes" in series.slices[0] && !series.holdsDescriptors,
+  suitsMetric: ({ name }) => name !== "retained" && name !== "growth",
   controls: ["series", "metric", "process", "thread"],
   Body: Sizes,
 };

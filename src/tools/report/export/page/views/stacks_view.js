@@ -8,14 +8,15 @@ import { BesidePanel } from "../parts/function_panel.js";
 import { StackList } from "../parts/stack_list.js";
 import { state } from "../state.js";
 
-export function HeaviestStacks({ selection }) {
-  const stacks = heaviestStacks(selection, state.search.trim()).filter(isWantedChange);
+export function HeaviestStacks({ selection, term = "", title = "", remark = "" }) {
+  const stacks = heaviestStacks(selection, term).filter(isWantedChange);
   return html`
     <${Section}
       id="heaviest"
-      title=${`${selection.metric.title}, by stack`}
+      title=${title || `${selection.metric.title}, by stack`}
       tools=${html`<${ChangeSwitch} />`}
     >
+      ${remark && html`<p class="muted">${remark}</p>`}
       <${StackList}
         id="stacks"
         framesOf=${({ node }) => selection.tree.path(node)}
@@ -32,6 +33,8 @@ export const stacksView = {
   title: "Stacks",
   controls: ["series", "metric", "process", "thread", "search", "filters"],
   Body: ({ selection }) => html`
-    <${BesidePanel} selection=${selection}><${HeaviestStacks} selection=${selection} /><//>
+    <${BesidePanel} selection=${selection}>
+      <${HeaviestStacks} selection=${selection} term=${state.search.trim()} />
+    <//>
   `,
 };

@@ -7,9 +7,13 @@ import { select } from "../model/selection.js";
 import { omissionsOf } from "../parts/caveats.js";
 import { Section } from "../parts/controls.js";
 import { MetricFinding, UNFILTERED } from "../parts/finding.js";
+import { describeRise } from "../parts/growth.js";
 import { state } from "../state.js";
+import { HoldersFinding } from "./holders_view.js";
 import { KeysFinding } from "./keys_view.js";
 import { LatencyFinding } from "./latency_view.js";
+import { LostFinding } from "./leaks_view.js";
+import { ResidentFinding, residentView } from "./resident_view.js";
 
 const ofMetric = (name, view, describe = undefined) => ({
   metric: name,
@@ -18,8 +22,9 @@ const ofMetric = (name, view, describe = undefined) => ({
 });
 
 function describeLive({ slice }) {
-  const meaning = data.running ? "Not freed so far." : "Never freed: a leak, or kept on purpose.";
-  return `In ${plural(slice.totals.live_count.now, "block")}. ${meaning}`;
+  const blocks = `In ${plural(slice.totals.live_count.now, "block")}.`;
+  if (slice.leaks) return `${blocks} Not freed: lost, or still reachable.`;
+  return `${blocks} Not freed: a leak, or kept on purpose. A run with --scan tells which.`;
 }
 
 const describeUnsampled = ({ series }) =>
@@ -30,9 +35,13 @@ const describeUnsampled = ({ series }) =>
  * @type {{metric?: string, suits?: (series: any) => boolean, Card: Function}[]}
  */
 const FINDINGS = [
+  { metric: "lost", Card: LostFinding },
+  ofMetric("growth", "timeline", describeRise),
   ofMetric("live", "stacks", describeLive),
   { ...ofMetric("live_count", "stacks"), suits: (series) => series.holdsDescriptors },
   ofMetric("peak", "flame"),
+  { metric: "retained", Card: HoldersFinding },
+  { metric: "live", Card: ResidentFinding, suits: residentView.suits },
   { metric: "time", Card: LatencyFinding },
   { Card: KeysFinding, suits: (series) => series.hasKeys },
   ofMetric("time", "flame"),
@@ -60,17 +69,19 @@ function remarksOf(selections) {
 }
 
 function SeriesFindings({ series, index, scope }) {
-  const has = (metric) => !metric || series.metrics.some(({ name }) => name === metric);
-  const findings = FINDINGS.filter(({ metric, suits }) => has(metric) && (suits?.(series) ?? true));
   const selectMetric = (metric) => select({ ...state, ...UNFILTERED, series: series.name, metric });
-  const selections = findings.map(({ metric = "" }) => selectMetric(metric));
   const usual = selectMetric("");
+  const has = (metric) => !metric || usual.metrics.some(({ name }) => name === metric);
+  const findings = FINDINGS.filter(({ metric, suits }) => has(metric) && (suits?.(series) ?? true));
+  const selections = findings.map(({ metric = "" }) => selectMetric(metric));
   const { process, thread } = usual;
   const remarks = new Set([
     ...remarksOf([usual, ...selections]),
     series.kind === "heap" && series.lacksLive && `No live bytes: ${series.lacksLive}.`,
     ...omissionsOf(usual),
   ]);
+  // A heap that stayed empty, as mmap often does, needs no row of zeros.
+  if (series !== data.series[0] && usual.total().now === 0 && usual.total().base === 0) return null;
   const isElsewhere = process?.id !== scope.process?.id || thread?.id !== scope.thread?.id;
   const title = SERIES_TITLES[series.kind](series.name);
   return html`
@@ -95,6 +106,8 @@ function Summary({ selection }) {
     data.seriesLeftOut > 0 &&
       `The page leaves out some series. One made with --series=NAME has any.`,
   ].filter(Boolean);
+  const hasLeak = (series) => Number(series.slices[0].totals.lost?.now > 0);
+  const ordered = [...data.series].sort((a, b) => hasLeak(b) - hasLeak(a));
   return html`
     ${
       warnings.length > 0 &&
@@ -106,7 +119,7 @@ function Summary({ selection }) {
       <//>
     `
     }
-    ${data.series.map(
+    ${ordered.map(
       (series, index) =>
         html`<${SeriesFindings} series=${series} index=${index} scope=${selection} />`,
     )}

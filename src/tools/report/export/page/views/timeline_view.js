@@ -1,10 +1,15 @@
-// A heap over time: the figures of --timeline.
+// A heap over time: the figures of --timeline. Beneath it, what grew.
 
 import { formatValue, plural } from "../format.js";
 import { html } from "../libraries.js";
 import { compared, data, numbersAt } from "../model/data.js";
+import { momentsOf, nearestMoment } from "../model/history.js";
 import { Section } from "../parts/controls.js";
+import { BesidePanel } from "../parts/function_panel.js";
+import { GrowthBetween, MomentChoices, describeRise, pickedMoments } from "../parts/growth.js";
 import { TimeChart } from "../parts/time_chart.js";
+import { go, state } from "../state.js";
+import { HeaviestStacks } from "./stacks_view.js";
 
 function readBuckets(timeline) {
   const next = numbersAt(timeline?.at);
@@ -62,7 +67,20 @@ function explainEnd({ series, slice, process }) {
   return `${line} The dot is ${dot} ${when}: ${live}.${summed}`;
 }
 
-function Timeline({ selection }) {
+/** How the chart picks moments. A click sets the first, and then the second. */
+function momentPicking(selection) {
+  if (!selection.slice.history) return {};
+  const moments = momentsOf(selection);
+  const nearest = (ns) => String(nearestMoment(moments, ns));
+  return {
+    range: pickedMoments(selection)?.map((moment) => moments[moment]),
+    onRange: (from, to) => go({ from: nearest(from), to: nearest(to) }),
+    onMoment: (ns) =>
+      go(state.from && !state.to ? { to: nearest(ns) } : { from: nearest(ns), to: "" }),
+  };
+}
+
+function TimelineChart({ selection }) {
   const buckets = readBuckets(selection.slice.timeline);
   const baseBuckets = readBuckets(selection.slice.baseTimeline);
   const describe = (index) => {
@@ -78,29 +96,49 @@ function Timeline({ selection }) {
     const times = [from, to].map((ns) => formatValue(ns, "nanoseconds")).join(" to ");
     return `${times}: ${figures.filter(Boolean).join(", ")}`;
   };
+  if (buckets.length === 0) return html`<p class="muted">This heap has no history here.</p>`;
   return html`
-    <${Section} id="over-time" title="Timeline">
-      ${
-        buckets.length === 0
-          ? html`<p class="muted">This heap has no history here.</p>`
-          : html`
-            <${TimeChart}
-              panels=${timelinePanels(selection, buckets, baseBuckets)}
-              describe=${describe}
-            />
-            <p id="timeline-note" class="muted">
-              ${explainEnd(selection)} ${compared && " Dashed lines are the base's."}
-            </p>
-          `
-      }
+    <${TimeChart}
+      panels=${timelinePanels(selection, buckets, baseBuckets)}
+      describe=${describe}
+      ...${momentPicking(selection)}
+    />
+    <p id="timeline-note" class="muted">
+      ${explainEnd(selection)} ${compared && " Dashed lines are the base's."}
+      ${selection.slice.history && " To see what grew, drag, or click or press Enter at two times."}
+    </p>
+  `;
+}
+
+function Timeline({ selection }) {
+  const picked = pickedMoments(selection);
+  const tools = selection.slice.history && html`<${MomentChoices} selection=${selection} />`;
+  const growth = () =>
+    picked
+      ? html`<${GrowthBetween} selection=${selection} from=${picked[0]} to=${picked[1]} />`
+      : html`
+          <${HeaviestStacks}
+            selection=${selection}
+            title="What kept rising"
+            remark=${describeRise(selection)}
+          />
+        `;
+  return html`
+    <${Section} id="over-time" title="Timeline" tools=${tools}>
+      <${TimelineChart} selection=${selection} />
     <//>
+    ${
+      selection.metric.name === "growth" &&
+      html`<${BesidePanel} selection=${selection} canFilter=${false}>${growth()}<//>`
+    }
   `;
 }
 
 export const timelineView = {
   name: "timeline",
   title: "Timeline",
-  suits: (series) => series.kind === "heap" && "timeline" in series.slices[0],
+  suits: (series) => "timeline" in series.slices[0],
   controls: ["series", "process"],
+  choose: () => ({ metric: "growth" }), // without that, the series' usual one
   Body: Timeline,
 };
