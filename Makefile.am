@@ -11,6 +11,9 @@ library_sources =
 nolibc_sources =
 # The library's constructor and exports.
 agent_sources =
+# The image's own, and the files that it needs compiled a second time.
+image_sources =
+mapped_sources =
 # For both tools.
 tools_sources =
 query_sources =
@@ -42,7 +45,7 @@ hit_path_overrides = $(inside_overrides) -mgeneral-regs-only -ffreestanding -fno
 inside_objects = $(libinside_a_OBJECTS) $(libinside32_a_OBJECTS) $(libtrapprof_so_OBJECTS) \
 	$(lib32_libtrapprof_so_OBJECTS)
 hit_path_objects = $(libhit_a_OBJECTS) $(libhit32_a_OBJECTS) $(libnolibc_a_OBJECTS) \
-	$(libnolibc32_a_OBJECTS)
+	$(libnolibc32_a_OBJECTS) $(trapprof_image_so_OBJECTS) $(lib32_trapprof_image_so_OBJECTS)
 $(inside_objects): override CFLAGS += $(inside_overrides)
 $(hit_path_objects): override CFLAGS += $(hit_path_overrides)
 
@@ -68,7 +71,7 @@ libnolibc_a_CFLAGS = $(inside_cflags)
 
 # The shared libraries are _PROGRAMS to Automake: libtool has no way to build two word sizes.
 lib64execdir = $(libdir)
-lib64exec_PROGRAMS = libtrapprof.so
+lib64exec_PROGRAMS = libtrapprof.so trapprof-image.so
 libtrapprof_so_SOURCES = $(agent_sources)
 libtrapprof_so_CPPFLAGS = $(lib_cppflags)
 libtrapprof_so_CFLAGS = $(inside_cflags)
@@ -79,7 +82,7 @@ lib32dir = $(exec_prefix)/lib32
 lib32execdir = $(lib32dir)
 if I386
 noinst_LIBRARIES += libhit32.a libinside32.a libnolibc32.a
-lib32exec_PROGRAMS = lib32/libtrapprof.so
+lib32exec_PROGRAMS = lib32/libtrapprof.so lib32/trapprof-image.so
 endif
 libhit32_a_SOURCES = $(libhit_a_SOURCES)
 libhit32_a_CPPFLAGS = $(lib_cppflags) -m32
@@ -96,11 +99,28 @@ lib32_libtrapprof_so_CFLAGS = $(inside_cflags)
 lib32_libtrapprof_so_LINK = $(library_link) -m32 -o $@
 lib32_libtrapprof_so_LDADD = libinside32.a libhit32.a $(library_libs) libnolibc32.a libhit32.a -lgcc
 
+# The image: the library as the launcher maps it, with no TLS and only relative relocations. Its own
+# objects come first, so the linker takes from the archives only what is the same in both.
+image_link = $(CCLD) $(CFLAGS) $(LDFLAGS) $(inside_overrides) -static-pie -nostdlib \
+	-Wl,-e,image_control,-z,noexecstack,-z,text,-z,norelro,--build-id,--eh-frame-hdr \
+	-Wl,-T,$(library_script)
+trapprof_image_so_SOURCES = $(image_sources) $(mapped_sources)
+trapprof_image_so_CPPFLAGS = $(lib_cppflags) -DMAPPED_IMAGE
+trapprof_image_so_CFLAGS = $(inside_cflags)
+trapprof_image_so_LINK = $(image_link) -o $@
+trapprof_image_so_LDADD = $(libtrapprof_so_LDADD)
+lib32_trapprof_image_so_SOURCES = $(trapprof_image_so_SOURCES)
+lib32_trapprof_image_so_CPPFLAGS = $(trapprof_image_so_CPPFLAGS) -m32
+lib32_trapprof_image_so_CFLAGS = $(inside_cflags)
+lib32_trapprof_image_so_LINK = $(image_link) -m32 -o $@
+lib32_trapprof_image_so_LDADD = $(lib32_libtrapprof_so_LDADD)
+
 # The launcher looks for this tree beside itself, then in ../lib/trapprof.
 preloaddir = $(dir $(bindir:/=))lib/trapprof/preload
 link_preload_tree = $(SHELL) $(srcdir)/scripts/link-preload-tree
 preload/.stamp: Makefile
-	$(AM_V_GEN)$(link_preload_tree) preload '$(LOADER_LIB)' libtrapprof.so $(lib32exec_PROGRAMS)
+	$(AM_V_GEN)$(link_preload_tree) preload '$(LOADER_LIB)' libtrapprof.so \
+		$(firstword $(lib32exec_PROGRAMS))
 	@touch $@
 EXTRA_trapprof_DEPENDENCIES = preload/.stamp
 
@@ -229,6 +249,7 @@ include src/lib/sampler/sources.am
 include src/lib/instrument/sources.am
 include src/lib/runtime/sources.am
 include src/lib/agent/sources.am
+include src/lib/image/sources.am
 include src/tools/util/sources.am
 include src/tools/reader/sources.am
 include src/tools/symbolize/sources.am
@@ -237,6 +258,7 @@ include src/tools/report/sources.am
 include src/tools/report/export/sources.am
 include src/tools/ptrace/sources.am
 include src/tools/scan/sources.am
+include src/tools/inject/sources.am
 include src/tools/launch/sources.am
 include patches/sources.am
 include tests/unit/sources.am

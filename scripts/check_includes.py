@@ -35,6 +35,7 @@ LAYERS = {
         "instrument": "hit sigtrap",
         "runtime": "script sampler instrument",
         "agent": "runtime nolibc",
+        "image": "agent",
     },
     "tools": {
         "util": "",

@@ -113,3 +113,20 @@ def test_a_thread_can_be_unwound_from_the_compilers_helpers(bits):
 
 def test_library_does_not_claim_to_work_with_shadow_stacks(bits):
     assert "SHSTK" not in run([need("readelf"), "--notes", LIBRARY[bits]]).stdout
+
+
+def test_image_has_no_import_no_tls_and_only_relative_relocations(bits):
+    image = LIBRARY[bits].with_name("trapprof-image.so")
+    listing = run([need("readelf"), "--segments", "--dynamic", "--relocs", "--wide", image]).stdout
+    assert set(re.findall(r"\bR_(?:X86_64|386)_(\w+)", listing)) == {"RELATIVE"}
+    assert re.findall(r"\b(?:TLS|NEEDED|INTERP)\b", listing) == []
+    assert symbols(image, "--dynamic", "--undefined-only") == set()
+
+
+def test_image_lists_its_system_calls_for_seccomp():
+    """The rest are made only by code that an attach never runs."""
+    listed = set(re.findall(r"[A-Z]\((\w+)\)", (ROOT / "src/lib/image/system_call_list.h").read_text()))
+    unreached = ("sigtrap", "runtime", "script", "posix.c", "startup.c", "profile_file.c", "text_file.c")
+    sources = [*ROOT.glob("src/lib/**/*.[ch]"), *ROOT.glob("src/core/**/*.[ch]")]
+    texts = [path.read_text() for path in sources if set(path.parts).isdisjoint(unreached)]
+    assert set(re.findall(r"\bSYS\((\w+)", "".join(texts))) - listed == set()

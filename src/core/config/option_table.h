@@ -21,9 +21,11 @@ enum option_type {
 	OPTION_NUMBER, /* uint32_t */
 	OPTION_COUNT,  /* uint64_t */
 	OPTION_SIZE,   /* uint64_t, with a unit */
+	OPTION_TIME,   /* uint64_t nanoseconds, with a unit */
 	OPTION_CHOICE, /* an enum, in the order of `value` */
 	OPTION_SIGNAL, /* int */
 	OPTION_PATH,   /* const char * */
+	OPTION_PID,    /* adds to `pids` */
 	/* These add rules. */
 	OPTION_RULE, /* of the kind in `field` */
 	OPTION_CALLS,

@@ -19,8 +19,10 @@ static size_t field_bytes(const struct option_info *option)
 {
 	if (option->type == OPTION_FLAG)
 		return sizeof(bool);
-	return option->type == OPTION_COUNT || option->type == OPTION_SIZE ? sizeof(uint64_t)
-									   : sizeof(uint32_t);
+	return option->type == OPTION_COUNT || option->type == OPTION_SIZE ||
+			       option->type == OPTION_TIME
+		       ? sizeof(uint64_t)
+		       : sizeof(uint32_t);
 }
 
 /* Assumes a little-endian CPU, where a narrower field is a prefix of the number. */
@@ -50,6 +52,10 @@ static bool fail_expecting(const struct option_info *option, struct error *err)
 	switch (option->type) {
 	case OPTION_CHOICE:
 		return fail(err, "expected one of %s", option->value);
+	case OPTION_TIME:
+		return fail(err, "expected a time with its unit, such as 500ms, 30s or 5m");
+	case OPTION_PID:
+		return fail(err, "expected a process id, or several with commas or blanks between");
 	case OPTION_SIGNAL:
 		return fail(err, "expected a signal such as USR2, 12 or RTMIN+1");
 	case OPTION_SIZE:
@@ -132,6 +138,8 @@ static bool read_field(const struct option_info *option, const char *value, uint
 	switch (option->type) {
 	case OPTION_SIZE:
 		return span_to_size(text, number);
+	case OPTION_TIME:
+		return span_to_time(text, number);
 	case OPTION_CHOICE:
 		return read_choice(option->value, value, number);
 	case OPTION_SIGNAL:
@@ -212,6 +220,29 @@ static bool set_patches(struct options *options, const struct option_info *optio
 	return option_add_rules(options, option, value, text.start, err);
 }
 
+/* As pidof and pgrep print them. */
+static bool add_pids(struct options *options, const struct option_info *option, const char *value,
+		     struct error *err)
+{
+	static const char separators[] = ", \t\r\n";
+
+	do {
+		value += strspn(value, separators);
+
+		const struct span word = {value, strcspn(value, separators)};
+		uint64_t pid;
+
+		if (!span_to_number(word, &pid) || pid < option->lowest || pid > option->highest)
+			return fail_expecting(option, err);
+		if (options->pid_count == OPTIONS_MAX_PIDS)
+			return fail(err, "at most %d can be named; name their parent",
+				    OPTIONS_MAX_PIDS);
+		options->pids[options->pid_count++] = (uint32_t)pid;
+		value += word.length;
+	} while (value[strspn(value, separators)] != '\0');
+	return true;
+}
+
 bool option_set(struct options *options, const struct option_info *option, const char *value,
 		struct error *err)
 {
@@ -235,6 +266,8 @@ bool option_set(struct options *options, const struct option_info *option, const
 	case OPTION_PATH:
 		options->output = copy_of(options, value);
 		return options->output != NULL || fail(err, "out of memory");
+	case OPTION_PID:
+		return add_pids(options, option, value, err);
 	case OPTION_PATCHES:
 		return set_patches(options, option, value, err);
 	case OPTION_RULE:

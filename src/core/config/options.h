@@ -13,6 +13,7 @@
 #define OPTIONS_MAX_HEAPS 16
 #define OPTIONS_MAX_DEPTH 4096
 #define OPTIONS_MAX_FREQUENCY 4000
+#define OPTIONS_MAX_PIDS 64
 #define OPTIONS_MAX_PROBES 500000
 
 enum engine_choice {
@@ -56,9 +57,14 @@ struct options {
 	int signal;        /* 0 for none */
 	uint32_t frequency;
 	uint32_t depth;
-	uint64_t every, sample_bytes; /* 0 when not sampling */
-	uint64_t seed;                /* of the sampling; 0 for a random one */
-	uint64_t max_size;            /* of the profile */
+	uint64_t every, sample_bytes;    /* 0 when not sampling */
+	uint64_t seed;                   /* of the sampling; 0 for a random one */
+	uint64_t max_size;               /* of the profile */
+	uint64_t duration_ns;            /* 0 for no limit */
+	uint32_t pids[OPTIONS_MAX_PIDS]; /* of -p; not stored in the profile */
+	size_t pid_count;
+	uint32_t detach_pid;
+	bool force;
 	enum options_request request;
 	const char *snapshot_label;
 

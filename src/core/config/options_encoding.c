@@ -80,7 +80,7 @@ static bool decode_entry(struct options *options, struct span *rest, struct erro
 
 	const struct span text = span_take_until(rest, '\0');
 
-	if (option == NULL || option->type == OPTION_REQUEST)
+	if (option == NULL || option->type == OPTION_REQUEST || option->type == OPTION_PID)
 		return fail(err, "--%.*s is unknown to this version", SPAN_SHOWN(name));
 	if (option->type == OPTION_PATH)
 		return option_set(options, option, value.start, err);

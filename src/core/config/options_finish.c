@@ -29,7 +29,9 @@ static bool add_object_rules(struct options *options, struct error *err)
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		if (!rules_add_shipped(options, shipped_set_named(span_of(names[i])), err))
 			return false;
-	return true;
+	/* It must not take the place of a heap that the user has named. */
+	return options->heap_count == OPTIONS_MAX_HEAPS ||
+	       rules_add_shipped(options, shipped_set_named(span_of("go")), err);
 }
 
 /* A free or a reset in a heap where nothing allocates is a mistake in the SPECs. */

@@ -159,6 +159,8 @@ bool options_parse_text(struct options *options, const char *text, struct error 
 		return fail(err, "--scan and --snapshot need the trapprof command, since another "
 				 "process does the scan; give --mmap here, and run trapprof "
 				 "--snapshot FILE");
+	if (options->pid_count > 0 || options->detach_pid != 0)
+		return fail(err, "-p and --detach need the trapprof command");
 	if (options->list || options->exec || options->request != REQUEST_NONE)
 		return fail(
 			err,

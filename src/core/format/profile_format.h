@@ -34,6 +34,7 @@ enum profile_flag {
 	PROFILE_TIMED = 1 << 3,     /* --time */
 	PROFILE_LISTED = 1 << 4,    /* --list: the probes were planned, and nothing ran */
 	PROFILE_NEVER_ON = 1 << 5,  /* it began paused or outside --within, and has stayed so */
+	PROFILE_ATTACHED = 1 << 6,  /* -p: older blocks and calls are unknown */
 	/* The rest are for the writers alone. */
 	PROFILE_SIGNALLED_OFF = 1 << 29, /* the state after the last --signal */
 	PROFILE_SIGNALLED_ON = 1 << 30,

@@ -12,6 +12,7 @@
 #include "hit/control.h"
 #include "hit/periodic.h"
 #include "instrument/instrument.h"
+#include "modules/host_program.h"
 #include "os/private_descriptors.h"
 #include "runtime/runtime.h"
 #include "sampler/timer.h"
@@ -172,10 +173,8 @@ int agent_create(struct agent_state *agent, struct error *err)
 	return result;
 }
 
-int agent_join(struct agent_state *agent, struct error *err)
+static int start_as_stored(struct agent_state *agent, struct error *err)
 {
-	if (!store_init(&agent->store, agent->name.path, agent->name.id, err))
-		return errno == ENOMEM ? -ENOMEM : -ESTALE;
 	const struct profile_header *header = agent->store.header;
 
 	if (!options_decode(&agent->options, (const char *)(header + 1), header->options_size,
@@ -183,7 +182,23 @@ int agent_join(struct agent_state *agent, struct error *err)
 		store_deinit(&agent->store);
 		return -EINVAL;
 	}
+	/* It has no SIGTRAP guard. */
+	if (host_program.has_image)
+		agent->options.engine = ENGINE_JUMP;
 	return start(agent, err);
+}
+
+int agent_join(struct agent_state *agent, struct error *err)
+{
+	if (!store_init(&agent->store, agent->name.path, agent->name.id, err))
+		return errno == ENOMEM ? -ENOMEM : -ESTALE;
+	return start_as_stored(agent, err);
+}
+
+int agent_join_descriptor(struct agent_state *agent, int fd, struct error *err)
+{
+	return store_init_from(&agent->store, fd, agent->name.id, err) ? start_as_stored(agent, err)
+								       : -errno;
 }
 
 void agent_stop(void)

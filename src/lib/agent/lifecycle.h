@@ -15,5 +15,8 @@ int agent_create(struct agent_state *agent, struct error *err);
  */
 int agent_join(struct agent_state *agent, struct error *err);
 
+/* The same for a profile that the launcher has opened. Only the id of `agent->name` is used. */
+int agent_join_descriptor(struct agent_state *agent, int fd, struct error *err);
+
 /* Ends the current session, if there is one. Patches stay, and do nothing. */
 void agent_stop(void);

@@ -1,12 +1,10 @@
 #include "hit/control.h"
 
-#include <string.h>
-#include <sys/auxv.h>
-
 #include "heap/heap.h"
 #include "hit/calibrate.h"
 #include "hit/periodic.h"
 #include "hit/probe_state.h"
+#include "modules/host_program.h"
 #include "os/syscall.h"
 #include "os/vm.h"
 #include "session/clock.h"
@@ -14,6 +12,7 @@
 #include "thread/thread_registry.h"
 #include "thread/thread_tls.h"
 #include "writer/shared_records.h"
+#include <string.h>
 
 #define STOP_WAIT_NS ((uint64_t)200000000)
 /* thread_enter has no barrier. Its store is visible to other processors long before this. */

@@ -29,6 +29,17 @@ static void update_process_name(const struct thread_state *thread)
 		process_name_set_comm(record->name);
 }
 
+/* Under -p the launcher detaches instead. */
+static void pause_after_duration(uint64_t now)
+{
+	const struct store *store = LOAD_ACQUIRE(record_store);
+
+	if (store != NULL && !(store->header->flags & PROFILE_ATTACHED) &&
+	    now - store->header->start_ns >= session.options->duration_ns &&
+	    LOAD_ACQUIRE(session.paused) < PAUSE_NESTED)
+		session_pause();
+}
+
 COLD void periodic_run(struct thread_state *thread)
 {
 	const uint64_t now = record_now_ns();
@@ -40,6 +51,8 @@ COLD void periodic_run(struct thread_state *thread)
 		thread->ticker_period = 0;
 	thread->ticker = thread->ticker_period;
 	thread->periodic_ns = now;
+	if (session.options->duration_ns != 0)
+		pause_after_duration(now);
 	if (thread->is_merged && now - thread->start_ns > LONG_LIFE)
 		(void)thread_start_record(thread);
 	if (now - thread->named_ns > NAME_SPACING) {

@@ -158,7 +158,9 @@ bool hit_add_action(struct probe *probe, const struct rule *rule, profile_ref re
 		link = &(*link)->next;
 	action->next = *link;
 	/* The other entries handle one action only, so leave them before adding another. */
-	STORE_RELEASE(probe->entry, hit_entry_general);
+	state->is_go = (traits & HIT_GO) != 0;
+	if (!state->is_go)
+		STORE_RELEASE(probe->entry, hit_entry_general);
 	STORE_RELEASE(*link, action);
 	state->has_standard_abi |= (traits & HIT_STANDARD_ABI) != 0;
 	entry_choose(state);
@@ -227,6 +229,8 @@ bool hit_add_hook(struct probe *probe, hit_hook *hook)
 {
 	struct probe_state *state = CONTAINER_OF(probe, struct probe_state, probe);
 
+	if (hook == NULL)
+		return true;
 	for (size_t i = 0; i < PROBE_HOOKS; i++) {
 		if (state->hooks[i] != NULL && state->hooks[i] != hook)
 			continue;

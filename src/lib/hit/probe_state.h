@@ -27,6 +27,7 @@ struct probe_state {
 	size_t counted_action; /* its index, for hit_entry_stackless */
 	struct standard_signature signature;
 	bool has_standard_abi;
+	bool is_go;
 	hit_hook *hooks[PROBE_HOOKS];
 	struct action *unused_actions; /* from earlier sessions */
 	struct probe_state *next;      /* in the list of all */
@@ -46,6 +47,7 @@ enum hit_trait {
 	HIT_STANDARD_ABI = 1 << 1,
 	/* Its callers may lack unwind rules, but are known not to read their return addresses. */
 	HIT_TRUSTS_CALLERS = 1 << 2,
+	HIT_GO = 1 << 3, /* see go_hit.h */
 };
 
 /* Makes the probe's hits do what `rule` asks, under the probe record `record`. */

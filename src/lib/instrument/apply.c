@@ -4,6 +4,7 @@
 #include "instrument/data_symbols.h"
 #include "instrument/probe_records.h"
 #include "instrument/traits.h"
+#include "instrument/x86/go_traits.h"
 #include "modules/loaded_elf.h"
 #include "patch/batch.h"
 #include "patch/installed.h"
@@ -86,10 +87,13 @@ static bool check_matches(const struct application *application, const struct pr
 
 	for (struct rule_match *match = point->matches; match; match = match->next) {
 		if (match->refusal == NULL)
-			match->refusal = is_go ? "Go code runs on stacks too small for a probe"
-					       : traits_refusal(point, match->rule);
-		match->traits =
-			traits_of(application->pass, application->module, point, match->rule);
+			match->refusal =
+				is_go ? go_traits_refusal(application->pass->options,
+							  application->module, point, match->rule)
+				      : traits_refusal(point, match->rule);
+		match->traits = is_go ? HIT_GO | HIT_KEEP_RETURN
+				      : traits_of(application->pass, application->module, point,
+						  match->rule);
 		if (match->refusal == NULL && match->rule->clauses != NULL)
 			match->refusal = clauses_refusal(application, match);
 		is_wanted |= match->refusal == NULL;
@@ -212,6 +216,7 @@ static void finish_hooks(const struct application *application, const struct pro
 		if (hook->failure == NULL && !is_listing(application->pass) &&
 		    !hit_add_hook(request->probe, hook->function))
 			hook->failure = refusal_text(REFUSE_NO_MEMORY);
+		hook->was_only_listed = is_listing(application->pass);
 		hook->state = hook->failure == NULL ? HOOK_SET : HOOK_FAILED;
 		if (hook->state == HOOK_SET && hook->when_set != NULL)
 			hook->when_set();

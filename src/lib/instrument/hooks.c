@@ -31,7 +31,7 @@ struct hook *hooks_want(const struct module *module, uintptr_t address, hit_hook
 			.next = state->hooks, .address = address, .function = function};
 		state->hooks = hook;
 	}
-	if (hook->state == HOOK_FAILED)
+	if (hook->state == HOOK_FAILED || hook->was_only_listed)
 		hook->state = HOOK_WANTED;
 	return hook;
 }

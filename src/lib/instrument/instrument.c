@@ -15,6 +15,7 @@
 #include "modules/loaded_elf.h"
 #include "os/recycler.h"
 #include "patch/permission.h"
+#include "unwind/inferred_rules.h"
 #include "writer/hold_file.h"
 
 /* The arguments and the result of a public function, passed through the lock's callback. */
@@ -69,6 +70,7 @@ static bool list_modules(bool are_new)
 		}
 		module->state->is_unrelocated = are_new;
 		module->has_not_run = are_new;
+		inferred_rules_build(module);
 		apply_note_loaded(module);
 	}
 	return is_whole;
@@ -282,13 +284,15 @@ static void start(void *context)
 		return;
 	}
 	const struct module *loader = module_at(loaded_notifier());
-	const struct hook *hook = hooks_want(loader, loaded_notifier(), on_loader_change);
+	const struct hook *hook =
+		loader != NULL ? hooks_want(loader, loaded_notifier(), on_loader_change) : NULL;
 
 	/* A library may come when threads run, and it is too late for the guard then. */
 	if ((engine == ENGINE_TRAP || engine == ENGINE_LEAPFROG) && pass.options->rule_count > 0)
 		apply_start_guard(&pass);
 	instrument_modules();
-	warn_if_unfollowed(hook);
+	if (loader != NULL)
+		warn_if_unfollowed(hook);
 	if (pass.was_busy) {
 		stop(NULL);
 		call->result = -EBUSY;

@@ -35,6 +35,7 @@ void instrument_watch_loads(void (*watcher)(const struct module *module));
  * good. A new patch for this is always a jump; if a rule has patched the function already, its
  * probe is shared. A repeated request changes nothing. Returns 0, -ENOENT, -EBUSY as above,
  * -ENOMEM, or -ENOTSUP if no jump can be made there. `name` must stay valid.
+ * With a `hook` of NULL it only installs a probe.
  *
  * Before instrument_start, the hook is set together with the module's other probes,
  * which is much quicker. If that fails, the profile gets a warning.

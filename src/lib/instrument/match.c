@@ -260,6 +260,9 @@ static bool rule_applies(const struct rule *rule, const struct module *module)
 	    (rule->module_symbol != NULL &&
 	     symbols_exported_address(module, rule->module_symbol) == 0))
 		return false;
+	/* Its globs would slow down the search of every other module. */
+	if (!module->is_go && rule->shipped_set != NULL && strcmp(rule->shipped_set, "go") == 0)
+		return false;
 	if (pattern->module == NULL)
 		return rule->kind != RULE_CALLS || module->is_executable;
 	return pattern_match_module(pattern, module->path) ||

@@ -41,6 +41,7 @@ struct hook {
 		HOOK_SET,
 		HOOK_FAILED
 	} state;
+	bool was_only_listed;   /* by --list, which installs nothing */
 	void (*when_set)(void); /* or NULL */
 	const char *failure;    /* why */
 	const char *name;       /* for a warning if it fails, or NULL for none */

@@ -43,12 +43,19 @@ static void find_return_address_user(const struct symbol *symbol, void *is_found
 		*(bool *)is_found = true;
 }
 
+static bool must_all_stay;
+
+void return_safety_keep_all(void)
+{
+	must_all_stay = true;
+}
+
 bool return_must_stay(const struct module *module, const struct probe_point *point)
 {
 	bool is_found = false;
 	struct fde fde;
 
-	if ((module->is_loader && !module->is_libc) ||
+	if (must_all_stay || (module->is_loader && !module->is_libc) ||
 	    (!module->is_executable && name_is_listed(module->soname, unwinders)))
 		return true;
 	/* What lies on top of the stack here may be no return address at all. */

@@ -6,6 +6,7 @@
 #include "instrument/name_list.h"
 #include "instrument/return_safety.h"
 #include "instrument/x86/code_traits.h"
+#include "modules/symbol_tables.h"
 
 struct allocator_names {
 	bool is_named, is_exported;
@@ -99,6 +100,12 @@ struct extent traits_go_code(const struct module *module)
 
 	if (!module->is_go)
 		return code;
+	if (module->symbols->made_bytes != 0 &&
+	    symbols_get(module, symbols_exported_count(module), &symbol)) {
+		code.start = symbol.address;
+		if (symbols_get(module, symbols_count(module) - 1, &symbol))
+			return (struct extent){code.start, symbol.address + symbol.size};
+	}
 	for (size_t i = symbols_exported_count(module); i < symbols_count(module); i++) {
 		if (!symbols_get(module, i, &symbol))
 			continue;

@@ -3,7 +3,7 @@
 
 #include <sys/auxv.h>
 
-#include "modules/module.h"
+#include "base/compiler.h"
 
 /* The library is linked without libc. Every libc has this function, and the image has its own. */
 #pragma weak getauxval
@@ -20,9 +20,3 @@ struct host_program {
 };
 
 extern HIDDEN struct host_program host_program;
-
-/* Describes the file that the kernel has executed, which is the loader under `ld.so PROGRAM`. */
-bool host_program_describe(struct module *module);
-
-/* The dynamic loader's list for debuggers, or NULL in a static program. */
-const struct r_debug *host_program_loader_list(void);

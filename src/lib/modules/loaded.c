@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "modules/fde_index.h"
+#include "modules/first_modules.h"
 #include "modules/host_program.h"
 #include "modules/loaded_elf.h"
 #include "modules/module_table.h"
@@ -38,7 +39,7 @@ static bool may_have_missed_events;
 
 static const struct name_space *main_space(void)
 {
-	return (const struct name_space *)host_program_loader_list();
+	return (const struct name_space *)first_modules_loader_list();
 }
 
 static const struct name_space *next_space(const struct name_space *space)
@@ -207,7 +208,7 @@ static bool add_unlisted(void)
 	struct module program = {.is_executable = true, .in_main_namespace = true};
 
 	if (main_space() == NULL && count == 0 &&
-	    !(host_program_describe(&program) && add(&program, true) &&
+	    !(first_modules_describe_program(&program) && add(&program, true) &&
 	      add_library_at(getauxval(AT_SYSINFO_EHDR))))
 		return false;
 	return !host_program.has_image || add_library_at((uintptr_t)__ehdr_start);

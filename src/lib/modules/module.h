@@ -22,6 +22,9 @@ struct module {
 	const struct keyed *fde_index;
 	size_t fde_count;
 	const struct debug_frame *debug_frame; /* NULL if it has none: see debug_frame.h */
+	/* For code without FDEs: see unwind/inferred_rules.h. */
+	const struct inferred_rule *inferred_rules;
+	size_t inferred_rule_count;
 	struct extent code[MODULE_MAX_CODE_SEGMENTS];
 	size_t code_count;
 	const ElfW(Phdr) * segments;

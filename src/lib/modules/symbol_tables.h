@@ -19,6 +19,7 @@ struct symbols {
 	const uint16_t *versions; /* of the exported ones, or NULL */
 	struct cursor gnu_hash, sysv_hash;
 	struct elf_file file;
+	size_t made_bytes; /* if not 0, `full.entries` is a mapping of ours, of this size */
 	/* The numbers of the symbols in code, by their offset in the module. Made on demand. */
 	struct keyed *sorted;
 	uint32_t *reaches; /* the highest end offset up to each of those */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "modules/go_symbols.h"
 #include "modules/loaded_elf.h"
 #include "modules/symbol_file.h"
 #include "modules/symbol_tables.h"
@@ -131,6 +132,10 @@ bool symbols_read_full(const struct module *module)
 		return symbols->full.count > 0;
 	symbols->has_read_full = true;
 	symbols->full_failure = symbol_file_init(&symbols->file, module);
+	if (symbols->full_failure != 0 && module->is_go && go_symbols_read(module, symbols)) {
+		symbols->full_failure = 0;
+		return true;
+	}
 	if (symbols->full_failure != 0)
 		return false;
 	const ElfW(Shdr) *section = elf_file_section_of_type(file, SHT_SYMTAB);
@@ -304,6 +309,8 @@ void symbols_release(const struct module *module)
 
 	if (symbols->sorting_memory != NULL)
 		vm_unmap(symbols->sorting_memory, symbols->sorting_bytes);
+	if (symbols->made_bytes != 0)
+		vm_unmap((void *)symbols->full.entries, symbols->made_bytes);
 	elf_file_deinit(&symbols->file);
 	*symbols = (struct symbols){0};
 }

@@ -2,6 +2,7 @@
 
 #include "patch/code_snapshot.h"
 #include "patch/install.h"
+#include "patch/permission.h"
 #include "patch/plan.h"
 #include "patch/stub_region.h"
 #include "patch/trap.h"
@@ -25,6 +26,11 @@ static bool is_taken(const struct code *code, struct probe_request *request)
 		return false;
 	request->was_installed = site->probe != NULL && site->address == address;
 	request->refusal = request->was_installed ? REFUSE_NOTHING : REFUSE_INSIDE_PATCH;
+	if (request->was_installed && !site->is_breakpoint && !patch_site_is_written(site) &&
+	    !patch_writes_are_deferred()) {
+		request->was_installed = false;
+		request->refusal = REFUSE_NOT_WRITABLE;
+	}
 	if (request->was_installed) {
 		request->probe = site->probe;
 		request->engine = engine_of(site);

@@ -4,6 +4,7 @@
 
 #include "os/sigmask.h"
 #include "patch/installed.h"
+#include "patch/permission.h"
 #include "patch/text_memory.h"
 #include "patch/trap.h"
 #include "patch/x86/relocate.h"
@@ -97,6 +98,16 @@ static void describe_site(struct installation *installation, const struct patch 
 		site->address = span.end - DISTANCE_BYTES;
 		site->written = site->moved = DISTANCE_BYTES;
 	}
+	if (patch->kind == PATCH_RETARGET)
+		encoding_distance(site->patched, site->address,
+				  relocate_resume(installation->stubs, patch->serves));
+	else if (patch->kind == PATCH_JUMP)
+		encoding_jump(site->patched, site->address,
+			      (uintptr_t)installation->stubs + patch->stub_offset);
+	else
+		site->patched[0] = BREAKPOINT_BYTE;
+	if (site->probe != NULL)
+		site->probe->resume = (const void *)site->resume;
 	for (size_t i = 0; i < site->written; i++)
 		site->original[i] = ((const volatile uint8_t *)site->address)[i];
 	installation->region.patched.start = MIN_OF(installation->region.patched.start, span.start);
@@ -145,35 +156,14 @@ static bool build_region(struct installation *installation, struct extent module
 	return *unreachable == NULL;
 }
 
-static void write_patch(const struct installation *installation, const struct patch *patch)
-{
-	const struct extent span = patch->displaced.span;
-	uint8_t bytes[JUMP_BYTES] = {BREAKPOINT_BYTE};
-
-	if (patch->request != NULL)
-		patch->request->probe->resume =
-			(const void *)relocate_resume(installation->stubs, patch);
-	if (patch->kind == PATCH_RETARGET) {
-		encoding_distance(bytes, span.end - DISTANCE_BYTES,
-				  relocate_resume(installation->stubs, patch->serves));
-		text_write(span.end - DISTANCE_BYTES, bytes, DISTANCE_BYTES);
-	} else if (patch->kind == PATCH_JUMP) {
-		encoding_jump(bytes, span.start,
-			      (uintptr_t)installation->stubs + patch->stub_offset);
-		text_write(span.start, bytes, JUMP_BYTES);
-	} else {
-		text_write(span.start, bytes, 1);
-	}
-}
-
 /* A signal handler must not run into a jump that is half written. */
-static void write_all(const struct installation *installation)
+static void write_all(const struct stub_region *region)
 {
 	const uint64_t held = signals_hold();
 
-	for (size_t i = 0; i < installation->count; i++)
-		if (installation->patches[i]->kind != PATCH_NONE)
-			write_patch(installation, installation->patches[i]);
+	for (size_t i = 0; i < region->site_count; i++)
+		text_write(region->sites[i].address, region->sites[i].patched,
+			   region->sites[i].written);
 	signals_release(held);
 }
 
@@ -189,12 +179,16 @@ static enum refusal commit(struct installation *installation)
 	if (!text_protect(installation->region.mapping, PROT_READ | PROT_EXEC))
 		return REFUSE_NOT_WRITABLE;
 	*region = installation->region;
+	if (patch_writes_are_deferred()) {
+		stub_region_add(region);
+		return REFUSE_NOTHING;
+	}
 	if (!installed_open_pages(region)) {
 		installed_close_pages(region);
 		return REFUSE_NOT_WRITABLE;
 	}
 	stub_region_add(region);
-	write_all(installation);
+	write_all(region);
 	installed_close_pages(region);
 	return REFUSE_NOTHING;
 }

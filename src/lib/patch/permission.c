@@ -5,9 +5,22 @@
 
 #define WAIT_STEPS 50
 
+static bool are_deferred;
+
+void patch_defer_writes(bool defers)
+{
+	are_deferred = defers;
+}
+
+bool patch_writes_are_deferred(void)
+{
+	return are_deferred;
+}
+
 bool patch_may_write(const struct module *module)
 {
-	return (module != NULL && module->has_not_run) || !process_has_other_threads();
+	return are_deferred || (module != NULL && module->has_not_run) ||
+	       !process_has_other_threads();
 }
 
 bool patch_may_write_soon(const struct module *module)

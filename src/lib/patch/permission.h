@@ -12,3 +12,10 @@ bool patch_may_write(const struct module *module);
 /* The same, but waits up to 50 ms for other threads to end: /proc still lists one after its join.
  */
 bool patch_may_write_soon(const struct module *module);
+
+/*
+ * While a tracer keeps the other threads stopped, any module may be patched. Installing then builds
+ * the stubs and the sites, and leaves it to the tracer to move pcs and write each site's bytes.
+ */
+void patch_defer_writes(bool defers);
+bool patch_writes_are_deferred(void);

@@ -76,3 +76,27 @@ bool probe_original_pc(uintptr_t *pc, size_t *pushed)
 	*pushed = entry->pushed;
 	return true;
 }
+
+bool patch_site_is_written(const struct patch_site *site)
+{
+	for (size_t i = 0; i < site->written; i++)
+		if (((const volatile uint8_t *)site->address)[i] != site->patched[i])
+			return false;
+	return true;
+}
+
+uintptr_t stub_region_displaced_pc(uintptr_t pc)
+{
+	const struct patch_site *site = patch_site_in((struct extent){pc, pc + 1});
+	const struct stub_region *region = stub_region_first();
+
+	if (site == NULL || site->address == pc)
+		return pc;
+	while (!extent_holds(region->mapping, (uintptr_t)site))
+		region = region->next;
+	for (const struct pc_map_entry *entry = region->pc_map;
+	     entry < region->pc_map + region->pc_map_count; entry++)
+		if (entry->original == pc && entry->pushed == 0)
+			return region->stubs.start + entry->offset;
+	return pc;
+}

@@ -26,14 +26,14 @@ struct leap {
 	bool may_fault;
 };
 
-#define SITE_MAX_BYTES 8
+#define SITE_MAX_BYTES 5
 
 struct patch_site {
 	uintptr_t address;
 	uintptr_t resume;
 	struct probe *probe;     /* NULL if reaching it does not count as a hit */
 	const struct leap *leap; /* for a leapfrog */
-	uint8_t original[SITE_MAX_BYTES];
+	uint8_t original[SITE_MAX_BYTES], patched[SITE_MAX_BYTES];
 	uint8_t written; /* how many bytes were replaced */
 	uint8_t moved;   /* how many bytes of instructions were displaced */
 	bool is_breakpoint;
@@ -62,3 +62,9 @@ void stub_region_remove(struct stub_region *region);
 
 /* A site whose displaced instructions overlap `span`, or NULL. */
 const struct patch_site *patch_site_in(struct extent span);
+
+/* False after a detach has restored the original bytes. The site stays, for the next attach. */
+bool patch_site_is_written(const struct patch_site *site);
+
+/* For a pc at a displaced instruction but the first of its site, that of its copy; else `pc`. */
+uintptr_t stub_region_displaced_pc(uintptr_t pc);

@@ -9,6 +9,7 @@
 
 static timer_handler *our_handler;
 static signal_handler *libc_function;
+static struct kernel_action replaced;
 
 static void on_signal(int number, siginfo_t *info, void *context)
 {
@@ -35,6 +36,7 @@ void timer_signal_claim(timer_handler *handler)
 	our_handler = handler;
 	if (action.handler.with_info == on_signal)
 		return;
+	replaced = action;
 	if (action_is_handler(&action))
 		STORE_RELEASE(libc_function, action.handler.with_info);
 	/* Go's stacks are too small for a handler. */
@@ -46,6 +48,17 @@ void timer_signal_claim(timer_handler *handler)
 bool timer_signal_is_ours(void)
 {
 	return current_action().handler.with_info == on_signal;
+}
+
+void timer_signal_release(void)
+{
+	if (!timer_signal_is_ours())
+		return;
+	/* Ignoring it discards a timer's signal that is still queued, which would kill. */
+	if (!action_is_handler(&replaced))
+		kernel_sigaction(TIMER_SIGNAL, &(struct kernel_action){.handler.simple = SIG_IGN},
+				 NULL);
+	kernel_sigaction(TIMER_SIGNAL, &replaced, NULL);
 }
 
 bool timer_signal_is_stuck(int tid)

@@ -16,6 +16,9 @@ typedef void timer_handler(const siginfo_t *info, ucontext_t *context);
 void timer_signal_claim(timer_handler *handler);
 bool timer_signal_is_ours(void);
 
+/* Puts the former action back. The timers must be deleted, and all other threads stopped. */
+void timer_signal_release(void);
+
 /* Whether that thread of this process has the signal both blocked and pending. */
 bool timer_signal_is_stuck(int tid);
 

@@ -182,5 +182,8 @@ enum search_result stack_search(struct stack_memory *memory, struct frame_cursor
 			return guessed ? SEARCH_UNSURE : SEARCH_MISSED;
 		callee_is_ours = site.ref == 0;
 	}
-	return callee_is_ours ? SEARCH_MET_ABOVE_OURS : SEARCH_MET;
+	if (callee_is_ours)
+		return SEARCH_MET_ABOVE_OURS;
+	/* Code without rules may have left the frame pointer of our own frame as it was. */
+	return guessed ? SEARCH_UNSURE : SEARCH_MET;
 }

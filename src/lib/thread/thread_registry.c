@@ -93,8 +93,10 @@ static struct thread_state *claim_ended(uint32_t tid)
 		const uint32_t owner = thread != NULL ? LOAD_ACQUIRE(thread->tid) : 0;
 
 		if (owner != 0 && SYS(tkill, owner, 0) == -ESRCH &&
-		    COMPARE_AND_SWAP(thread->tid, owner, tid))
+		    COMPARE_AND_SWAP(thread->tid, owner, tid)) {
+			thread_tls_forget(owner);
 			return thread;
+		}
 	}
 	return NULL;
 }

@@ -3,8 +3,6 @@
 
 #include "writer/bus_mask.h"
 
-#pragma weak getauxval
-
 /* --cpu and --wall; and whether the collector was idle, marking or sweeping. */
 #define POSTPONED_TIMERS 2
 #define POSTPONED_PHASES 3
@@ -42,6 +40,24 @@ struct thread_tls {
 	void *signal_stack; /* the one that the sampler gave this thread, if any */
 };
 
+#ifdef MAPPED_IMAGE
+#include "thread/thread_table.h"
+
+_Static_assert(sizeof(struct thread_tls) <= sizeof(((struct thread_table_entry *)0)->tls),
+	       "enlarge the entries");
+
+/* Each call is a lookup here, so a fast path should make only one. */
+ALWAYS_INLINE struct thread_tls *this_thread(void)
+{
+	return thread_table_find();
+}
+
+/* Call it when the state of an ended thread goes to another. */
+static inline void thread_tls_forget(uint32_t tid)
+{
+	thread_table_forget(tid);
+}
+#else
 /* hit_entry_stackless reads it from assembly. C code calls this_thread. */
 extern HIDDEN THREAD_LOCAL struct thread_tls thread_tls;
 
@@ -49,3 +65,9 @@ ALWAYS_INLINE struct thread_tls *this_thread(void)
 {
 	return &thread_tls;
 }
+
+static inline void thread_tls_forget(uint32_t tid)
+{
+	(void)tid;
+}
+#endif

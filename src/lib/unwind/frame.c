@@ -1,6 +1,7 @@
 #include "unwind/frame.h"
 
 #include "os/vm.h"
+#include "unwind/inferred_rules.h"
 #include "unwind/x86/code_bytes.h"
 
 #include "base/hit_path.h"
@@ -27,7 +28,7 @@ static bool is_entry_code(const struct module *module, uintptr_t pc)
 {
 	/* i386's makecontext ends a fiber in such code too. */
 	if (!module->is_executable)
-		return module->is_loader || (module->is_libc && WORD_BYTES == 4);
+		return module->is_libc ? WORD_BYTES == 4 : module->is_loader;
 	const ElfW(Ehdr) *header = (const void *)ROUND_DOWN(module->start, PAGE_BYTES);
 
 	return vm_is_readable((uintptr_t)header) && header->e_ident[EI_MAG0] == ELFMAG0 &&
@@ -56,7 +57,10 @@ static enum frame_kind classify(uintptr_t pc, bool is_exact, struct frame *frame
 	}
 	if (!described && !is_exact && is_entry_code(frame->module, pc))
 		return FRAME_OUTERMOST;
-	if (!described || !cfi_row_at(&frame->fde, inside, &frame->row))
+	if (!described)
+		frame->fde = (struct fde){0};
+	if (described ? !cfi_row_at(&frame->fde, inside, &frame->row)
+		      : !inferred_rules_find(frame->module, inside, &frame->row))
 		return FRAME_UNDESCRIBED;
 	if (frame->fde.is_signal_frame)
 		frame->follows_call = false;

@@ -97,7 +97,10 @@ bool child_fork(struct child *child, const struct program *program, char *const 
 	(void)sigfillset(&all);
 	(void)sigprocmask(SIG_SETMASK, &all, &inheritance.mask);
 	(void)sigaction(SIGCHLD, &keep_status, &inheritance.on_child);
-	*child = (struct child){.pid = fork(), .socket = ends[0]};
+	*child = (struct child){.pid = fork(),
+				.socket = ends[0],
+				.needs_image = program->needs_image,
+				.has_loader = program->has_loader};
 	if (child->pid == 0) {
 		close(ends[0]);
 		wait_and_exec(ends[1], &inheritance, program->path, command, preload_list);
@@ -110,18 +113,29 @@ bool child_fork(struct child *child, const struct program *program, char *const 
 	return child->pid > 0;
 }
 
-int child_release(struct child *child, const struct profile_id *run)
+void child_let_go(const struct child *child, const struct profile_id *run)
 {
 	char entry[PROFILE_RUN_ENTRY_BYTES];
-	int cause = 0;
 
 	profile_id_format(run, entry);
 	(void)send(child->socket, entry, strlen(entry), MSG_NOSIGNAL);
+}
+
+int child_await_exec(struct child *child)
+{
+	int cause = 0;
+
 	if (recv(child->socket, &cause, sizeof(cause), 0) > 0)
 		child_cancel(child);
 	else
 		close(child->socket);
 	return cause;
+}
+
+int child_release(struct child *child, const struct profile_id *run)
+{
+	child_let_go(child, run);
+	return child_await_exec(child);
 }
 
 void child_cancel(struct child *child)

@@ -12,6 +12,7 @@
 struct child {
 	pid_t pid;
 	int socket;
+	bool needs_image, has_loader; /* as in its struct program */
 };
 
 /* From here on the launcher has every signal blocked, and supervise() waits for them. */
@@ -20,6 +21,10 @@ bool child_fork(struct child *child, const struct program *program, char *const 
 
 /* Returns 0 once the exec has happened, or its errno: the process is then gone. */
 int child_release(struct child *child, const struct profile_id *run);
+
+/* The two halves of child_release. */
+void child_let_go(const struct child *child, const struct profile_id *run);
+int child_await_exec(struct child *child);
 
 /* Ends a child that was never released. */
 void child_cancel(struct child *child);

@@ -50,6 +50,7 @@ static void read_dynamic(struct executable *executable)
 	for (int i = 0; gelf_getdyn(data, i, &entry) != NULL && entry.d_tag != DT_NULL; i++)
 		if (entry.d_tag > 0 && entry.d_tag < DT_NUM)
 			values[entry.d_tag] = entry.d_un.d_val;
+	executable->needs_libraries = values[DT_NEEDED] != 0;
 	if (!find_segment(executable->elf, PT_LOAD, values[DT_STRTAB], &segment))
 		return;
 

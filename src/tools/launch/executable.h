@@ -9,6 +9,7 @@ struct executable {
 	bool is_program;    /* not an object file or a core dump */
 	const char *loader; /* NULL if it asks for none */
 	bool is_loader;
+	bool needs_libraries;
 	const char *dynamic_names; /* the string table of what it imports, exports and needs */
 	size_t dynamic_names_size;
 };

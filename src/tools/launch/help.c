@@ -10,6 +10,7 @@
 
 static const char opening[] =
 	"Usage: trapprof [OPTIONS] [--] PROGRAM [ARGS...]\n"
+	"       trapprof [OPTIONS] -p PID\n"
 	"\n"
 	"Examples:\n"
 	"  trapprof ./app                                   who allocates\n"

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "format/image_control.h"
 #include "util/xalloc.h"
 
 #define LIBRARY "libtrapprof.so"
@@ -101,14 +102,14 @@ static char *without_our_library(const char *list)
 	return kept;
 }
 
-char *library_preload_list(unsigned word_bits, struct error *err)
+char *library_preload_list(const struct program *program, struct error *err)
 {
 	const char *present = getenv("LD_PRELOAD");
 	char tree[PATH_MAX] = "";
 
 	if (!find_tree(tree, err))
 		return NULL;
-	if (word_bits == 32 && !has_library(tree, 32)) {
+	if (program->word_bits == 32 && !has_library(tree, 32)) {
 		fail(err, "the program is 32-bit, and this trapprof has no 32-bit library; "
 			  "build it with ./bootstrap build");
 		return NULL;
@@ -118,5 +119,24 @@ char *library_preload_list(unsigned word_bits, struct error *err)
 
 	AUTO(memory_release) char *others = without_our_library(present != NULL ? present : "");
 
-	return memory_format("%s%s/$LIB/" LIBRARY, others, tree);
+	/* musl takes $LIB for the name of a directory, and that has the 64-bit library. */
+	return memory_format("%s%s/%s/" LIBRARY, others, tree,
+			     program->is_musl && program->word_bits == 32 ? "lib32" : "$LIB");
+}
+
+bool library_find_images(const char *paths[2], struct error *err)
+{
+	char tree[PATH_MAX] = "";
+
+	if (!find_tree(tree, err))
+		return false;
+	for (size_t i = 0; i < 2; i++) {
+		AUTO(memory_release)
+		char *link = memory_format("%s/lib%d/" LIBRARY, tree, i == 0 ? 64 : 32);
+		AUTO(memory_release) char *library = realpath(link, NULL);
+
+		paths[i] = library != NULL ? memory_format("%s/" IMAGE_FILE_NAME, dirname(library))
+					   : NULL;
+	}
+	return true;
 }

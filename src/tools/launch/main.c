@@ -6,11 +6,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "launch/attach.h"
 #include "launch/child.h"
 #include "launch/descriptors.h"
 #include "launch/help.h"
 #include "launch/library.h"
 #include "launch/messages.h"
+#include "launch/static_launch.h"
 #include "launch/supervise.h"
 #include "scan/monitor.h"
 #include "util/xalloc.h"
@@ -57,7 +59,9 @@ static char **read_arguments(struct options *options, int argc, char **argv)
 		fail(&err, "--list runs nothing, so it cannot combine with --exec");
 		give_up(STATUS_FAILED, &err);
 	}
-	if (1 + taken >= (size_t)argc) {
+	if (!attach_check_options(options, 1 + taken < (size_t)argc ? argv[1 + taken] : NULL, &err))
+		give_up(STATUS_FAILED, &err);
+	if (1 + taken >= (size_t)argc && options->pid_count == 0 && options->detach_pid == 0) {
 		fail(&err,
 		     "no program to run: type trapprof [OPTIONS] PROGRAM, or trapprof --help");
 		give_up(STATUS_FAILED, &err);
@@ -74,19 +78,6 @@ static char *report_command(const char *launcher)
 				     slash != NULL ? (int)(slash + 1 - launcher) : 0, launcher);
 
 	return shell_quoted(access(beside, X_OK) == 0 ? beside : "trapprof-report");
-}
-
-static char *output_path(const struct options *options, const char *program, pid_t pid)
-{
-	const char *temporary = getenv("TMPDIR");
-	char name[NAME_MAX + 1];
-
-	profile_default_name(name, program, pid);
-	if (options->list)
-		return memory_format("%s/%s",
-				     temporary != NULL && temporary[0] == '/' ? temporary : "/tmp",
-				     name);
-	return memory_format("%s", options->output != NULL ? options->output : name);
 }
 
 static bool is_same_file(const char *first, const char *second)
@@ -110,7 +101,10 @@ static char *check_program(struct program *program, const struct options *option
 		give_up(STATUS_FAILED, &err);
 	}
 
-	char *preload_list = library_preload_list(program->word_bits, &err);
+	if (program->needs_image && !static_launch_check(options, name, &err))
+		give_up(STATUS_FAILED, &err);
+
+	char *preload_list = library_preload_list(program, &err);
 
 	if (preload_list == NULL)
 		give_up(STATUS_FAILED, &err);
@@ -125,7 +119,7 @@ static _Noreturn void become_program(struct options *options, char **command)
 	struct error err;
 	const char *preload_list = check_program(&program, options, command[0]);
 
-	if (!profile_file_create(&file, output_path(options, command[0], getpid()), options,
+	if (!profile_file_create(&file, launch_output_path(options, command[0], getpid()), options,
 				 command, 0, &err))
 		give_up(STATUS_FAILED, &err);
 
@@ -145,7 +139,7 @@ static void prepare(struct child *child, struct launch *launch, struct options *
 
 	if (!child_fork(child, &program, command, preload_list, &err))
 		give_up(STATUS_FAILED, &err);
-	launch->output = output_path(options, command[0], child->pid);
+	launch->output = launch_output_path(options, command[0], child->pid);
 	if (!profile_file_create(&launch->file, launch->output, options, command, PROFILE_LAUNCHED,
 				 &err)) {
 		child_cancel(child);
@@ -166,19 +160,26 @@ int main(int argc, char **argv)
 
 	char **command = read_arguments(&options, argc, argv);
 
+	if (options.detach_pid != 0)
+		_exit(attach_clean_up((pid_t)options.detach_pid));
 	if (options.exec)
 		become_program(&options, command);
 	launch.report_command = report_command(argv[0]);
+	if (options.pid_count > 0)
+		_exit(attach_and_record(&launch, &options));
 	prepare(&child, &launch, &options, command);
 	monitor_prepare(&launch.file, &options);
 	/* Before the program runs, since its first act may be to signal its group. */
 	worker_start(&worker, &launch, child.pid, argv);
 
-	const int cause = child_release(&child, &launch.file.run);
+	const int cause = child.needs_image ? static_launch_release(&child, &launch, command[0])
+					    : child_release(&child, &launch.file.run);
 
 	if (cause != 0) {
 		worker_cancel(&worker);
 		(void)unlink(launch.file.run.path);
+		if (cause == ECANCELED)
+			_exit(STATUS_FAILED);
 		give_up(program_failure(command[0], cause, &err), &err);
 	}
 	descriptors_close_others(launch.file.fd, worker.socket, options.list);

@@ -97,11 +97,6 @@ static bool check_executable(const struct executable *executable, struct error *
 	if (executable->word_bits == 0)
 		return fail(err, "it is built for another architecture; "
 				 "trapprof runs x86-64 and i386 programs");
-	if (executable->loader == NULL && !executable->is_loader)
-		return fail(err, "it is statically linked, so trapprof's library cannot be loaded "
-				 "into it; link it dynamically");
-	if (executable->loader != NULL && strstr(executable->loader, "musl") != NULL)
-		return fail(err, "it is built for musl, and trapprof needs glibc");
 
 	const char *sanitizer = executable_sanitizer(executable);
 
@@ -127,6 +122,10 @@ static int inspect_elf(struct program *program, int fd, struct error *err)
 		return STATUS_NOT_FOUND;
 	}
 	program->word_bits = executable.word_bits;
+	program->has_loader = executable.loader != NULL;
+	program->is_musl = program->has_loader && strstr(executable.loader, "musl") != NULL;
+	program->needs_image =
+		!executable.is_loader && !(program->has_loader && executable.needs_libraries);
 	return 0;
 }
 
@@ -188,6 +187,7 @@ int program_find(struct program *program, const char *name, struct error *err)
 	int status = locate(program->path, name, err);
 
 	program->word_bits = 0;
+	program->needs_image = program->has_loader = program->is_musl = false;
 	if (status != 0)
 		return status;
 	for (size_t i = 0; i < COUNT_OF(interpreters) && status == 0; i++) {

@@ -8,6 +8,9 @@
 struct program {
 	char path[PATH_MAX]; /* holds a slash */
 	unsigned word_bits;  /* of the program or its interpreter; 0 if the file cannot be read */
+	bool needs_image;    /* it loads no library, so ours must be mapped: it is static, or Go */
+	bool has_loader;
+	bool is_musl;
 };
 
 /* Returns 0, or the launcher's exit status with a message in `err`. */

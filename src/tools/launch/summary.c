@@ -7,8 +7,8 @@
 #include "launch/messages.h"
 #include "launch/suggest.h"
 #include "launch/top_keys.h"
-#include "symbolize/jit_hint.h"
 #include "reader/moment_choice.h"
+#include "symbolize/jit_hint.h"
 #include "util/xalloc.h"
 
 #define TOP_CALLERS 3
@@ -55,8 +55,9 @@ static void print_series(const struct profile *profile, const struct names *name
 		const struct series *series = &profile->series[i];
 		AUTO(memory_release) char *totals = series_describe(series);
 
-		print_message("%s%s: %s", series->kind == SERIES_HEAP ? "heap " : "", series->name,
-			      totals);
+		print_message(
+			"%s%s%s: %s", series->kind == SERIES_HEAP ? "heap " : "", series->name,
+			profile->header.flags & PROFILE_ATTACHED ? " since attach" : "", totals);
 		if (i == 0 && has_callers)
 			print_callers(profile, names, i);
 		if (i == 0 && top_keys_are_wanted(profile))

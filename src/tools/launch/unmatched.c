@@ -77,6 +77,12 @@ static bool is_first_of_set(const struct options *options, size_t index)
 	return true;
 }
 
+static bool is_implied_for_go(const struct options *options, const struct rule *rule)
+{
+	return options->objects && rule->shipped_set != NULL &&
+	       strcmp(rule->shipped_set, "go") == 0;
+}
+
 /* A shipped set lists what any version may have, but something must allocate in its heap. */
 static bool is_idle_set(const struct profile *profile, size_t index)
 {
@@ -84,13 +90,15 @@ static bool is_idle_set(const struct profile *profile, size_t index)
 	const struct rule *rule = &options->rules[index];
 
 	if (rule->shipped_set == NULL || !rule_has_heap(rule->kind) ||
-	    !is_first_of_set(options, index))
+	    !is_first_of_set(options, index) || is_implied_for_go(options, rule))
 		return false;
 	for (size_t i = 0; i < options->rule_count; i++) {
 		const struct rule *other = &options->rules[i];
 
 		if ((other->kind == RULE_ALLOC || other->kind == RULE_REALLOC) &&
-		    (other->heap == rule->heap || other->shipped_set == rule->shipped_set) &&
+		    (other->heap == rule->heap || other->shipped_set == rule->shipped_set ||
+		     (is_implied_for_go(options, other) &&
+		      strcmp(options->heaps[rule->heap].name, "malloc") == 0)) &&
 		    profile_rule_matched(profile, i))
 			return false;
 	}

@@ -14,6 +14,7 @@
 
 #include "launch/child.h"
 #include "launch/descriptors.h"
+#include "launch/duration.h"
 #include "launch/file_holder.h"
 #include "launch/finish.h"
 #include "launch/messages.h"
@@ -151,8 +152,9 @@ static void announce_signal(struct worker_state *self, const struct options *opt
  * often, for a server that has dropped the right to do so itself.
  */
 static void maintain_profile(struct worker_state *self, struct symbolizer *symbolizer,
-			     const struct profile_file *file)
+			     const struct launch *launch)
 {
+	const struct profile_file *file = &launch->file;
 	const uint64_t start_ns = sys_clock_ns(CLOCK_MONOTONIC);
 	uint64_t rest_ns = SHORTEST_REST_NS;
 	AUTO(incremental_deinit) struct incremental progress = {0};
@@ -160,7 +162,9 @@ static void maintain_profile(struct worker_state *self, struct symbolizer *symbo
 	for (;;) {
 		const uint64_t nap_ns = MIN_OF(rest_ns, GROWING_PERIOD_NS);
 
-		if (has_ended(self, nap_ns))
+		const uint64_t left_ns = duration_left_ns(launch);
+
+		if (has_ended(self, MIN_OF(nap_ns, left_ns)) || left_ns <= nap_ns)
 			return;
 		profile_file_grow(file);
 		rest_ns -= nap_ns;
@@ -186,6 +190,25 @@ static void change_name(char **argv)
 	memcpy(argv[0], name, MIN_OF(room, strlen(name)));
 }
 
+/* After --duration the program is still running, and the launcher still has questions for us. */
+static bool finish(struct worker_state *self, const struct launch *started,
+		   struct symbolizer *symbolizer, bool has_thread)
+{
+	struct launch launch = *started;
+	struct error err;
+
+	if (!has_thread || has_ended(self, 0))
+		return finish_run(&launch, symbolizer, self->exited);
+	if (!duration_freeze_profile(&launch.file, &err))
+		print_message("warning: %s", err.text);
+
+	const bool is_recorded = finish_run(&launch, symbolizer, 0);
+
+	while (sem_wait(&self->program_ended) != 0)
+		continue;
+	return is_recorded;
+}
+
 static _Noreturn void work(struct worker_state *self, const struct launch *launch, char **argv)
 {
 	const struct search_options search = {.held = held_files_new(self->launcher)};
@@ -205,12 +228,12 @@ static _Noreturn void work(struct worker_state *self, const struct launch *launc
 	if (launch->options->signal != 0)
 		announce_signal(self, launch->options);
 	if (has_thread)
-		maintain_profile(self, symbolizer, &launch->file);
+		maintain_profile(self, symbolizer, launch);
 	else
 		(void)answer_launcher(self);
 	file_holder_withdraw(&launch->file);
-	monitor_stop(monitor, false);
-	_exit(finish_run(launch, symbolizer, self->exited) ? EXIT_SUCCESS : EXIT_FAILURE);
+	monitor_stop(monitor, has_thread && !has_ended(self, 0));
+	_exit(finish(self, launch, symbolizer, has_thread) ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
 void worker_start(struct worker *worker, const struct launch *launch, pid_t program, char **argv)

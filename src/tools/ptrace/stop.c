@@ -13,6 +13,7 @@
 #include "util/xalloc.h"
 
 #define STOP_TIMEOUT_NS ((uint64_t)5000000000)
+#define FIRST_PATIENCE_NS 1000000
 #define FIRST_PAUSE_US 10U
 #define LONGEST_PAUSE_US 1000U
 
@@ -139,8 +140,36 @@ static pid_t poll_threads(struct stopped_process *process, bool is_late)
 	return running;
 }
 
-static bool await_stops(struct stopped_process *process, uint64_t deadline, struct error *err)
+/*
+ * A thread in uninterruptible sleep may be waiting for one that we have stopped, as the caller of
+ * clone does for CLONE_VFORK. It may also take long. So the others run on until it has stopped.
+ */
+static void release_stopped(struct stopped_process *process)
 {
+	size_t kept = 0;
+
+	for (size_t i = 0; i < process->thread_count; i++)
+		if (!process->threads[i].is_stopped ||
+		    ptrace(PTRACE_DETACH, process->threads[i].tid, NULL, 0) != 0)
+			process->threads[kept++] = process->threads[i];
+	process->thread_count = kept;
+}
+
+static bool is_in_deep_sleep(pid_t tid)
+{
+	AUTO(memory_release) char *state = proc_status_text(tid, "State");
+
+	return state != NULL && state[0] == 'D';
+}
+
+/* `patience_ns` doubles at each release, for a process that always has a thread in the disk's
+ * queue. */
+static bool await_stops(struct stopped_process *process, uint64_t deadline, uint64_t *patience_ns,
+			struct error *err)
+{
+	const uint64_t release_ns = sys_clock_ns(CLOCK_MONOTONIC) + *patience_ns;
+	bool has_released = false;
+
 	for (unsigned pause = FIRST_PAUSE_US;; pause = MIN_OF(2 * pause, LONGEST_PAUSE_US)) {
 		const pid_t running = poll_threads(process, pause == LONGEST_PAUSE_US);
 
@@ -152,6 +181,11 @@ static bool await_stops(struct stopped_process *process, uint64_t deadline, stru
 				    "its thread %d is in uninterruptible sleep; try again later",
 				    running);
 		}
+		if (sys_clock_ns(CLOCK_MONOTONIC) > release_ns && is_in_deep_sleep(running)) {
+			release_stopped(process);
+			*patience_ns *= has_released ? 1 : 2;
+			has_released = true;
+		}
 		(void)usleep(pause);
 	}
 }
@@ -159,6 +193,7 @@ static bool await_stops(struct stopped_process *process, uint64_t deadline, stru
 static bool stop_threads(struct stopped_process *process, struct error *err)
 {
 	const uint64_t deadline = sys_clock_ns(CLOCK_MONOTONIC) + STOP_TIMEOUT_NS;
+	uint64_t patience_ns = FIRST_PATIENCE_NS;
 	struct error ignored;
 
 	/* A thread may start another until it stops, so go on until a listing shows none. */
@@ -166,7 +201,7 @@ static bool stop_threads(struct stopped_process *process, struct error *err)
 		const size_t before = process->thread_count;
 
 		if (!seize_new_threads(process, err)) {
-			(void)await_stops(process, deadline, &ignored);
+			(void)await_stops(process, deadline, &patience_ns, &ignored);
 			errno = EPERM;
 			return false;
 		}
@@ -177,7 +212,7 @@ static bool stop_threads(struct stopped_process *process, struct error *err)
 		/* A listing can skip a thread while another ends, so the count is checked too. */
 		if (process->thread_count == before && sys_clock_ns(CLOCK_MONOTONIC) > deadline)
 			return fail_as_ended(err);
-		if (!await_stops(process, deadline, err))
+		if (!await_stops(process, deadline, &patience_ns, err))
 			return false;
 	}
 }

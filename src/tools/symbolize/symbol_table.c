@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "symbolize/go_names.h"
+
 /* Assembly has labels inside functions: this many may lie between an address and its own. */
 #define MAX_NESTED 16
 #define VERSION_HIDDEN 0x8000
@@ -36,6 +38,19 @@ static bool is_old_version(Elf_Data *versions, int number, const char *name)
 	return at != NULL && at[1] != '@';
 }
 
+static void add_go_functions(struct symbol_table *table, const struct elf_image *image)
+{
+	struct go_table go;
+	struct go_function function;
+
+	if (!go_names_find_table(image, &go))
+		return;
+	for (size_t i = 0; go_table_function(&go, i, &function); i++)
+		APPEND(table->symbols, table->count) = (struct function_symbol){
+			.start = function.address, .size = function.size, .name = function.name};
+	table->sorted = false;
+}
+
 bool symbol_table_add(struct symbol_table *table, const struct elf_image *image)
 {
 	GElf_Shdr header;
@@ -45,6 +60,8 @@ bool symbol_table_add(struct symbol_table *table, const struct elf_image *image)
 		return false;
 	Elf_Scn *section = image_section_of_type(image, SHT_SYMTAB, &header);
 
+	if (section == NULL)
+		add_go_functions(table, image);
 	if (section == NULL &&
 	    (section = image_section_of_type(image, SHT_DYNSYM, &header)) == NULL)
 		return false;

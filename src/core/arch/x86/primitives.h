@@ -29,6 +29,29 @@ ALWAYS_INLINE uintptr_t cpu_thread_pointer(void)
 	return block;
 }
 
+#ifdef __x86_64__
+#define CPU_THREAD_SEGMENT "%%fs"
+#else
+#define CPU_THREAD_SEGMENT "%%gs"
+#endif
+
+/* The 32 bits at an offset from this thread's control block. */
+ALWAYS_INLINE uint32_t cpu_thread_word(intptr_t offset)
+{
+	uint32_t word;
+
+	__asm__ volatile("mov " CPU_THREAD_SEGMENT ":(%1), %0" : "=r"(word) : "r"(offset));
+	return word;
+}
+
+ALWAYS_INLINE void cpu_set_thread_word(intptr_t offset, uint32_t word)
+{
+	__asm__ volatile("mov %1, " CPU_THREAD_SEGMENT ":(%0)"
+			 :
+			 : "r"(offset), "r"(word)
+			 : "memory");
+}
+
 ALWAYS_INLINE uint64_t cpu_cycles(void)
 {
 	return __builtin_ia32_rdtsc();

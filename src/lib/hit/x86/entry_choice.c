@@ -1,6 +1,7 @@
 /* Picks the cheapest entry that can carry out a probe's actions. */
 #include "heap/watched_blocks.h"
 #include "hit/entry.h"
+#include "hit/go_hit.h"
 #include "hit/interceptors.h"
 #include "hit/probe_state.h"
 #include "hit/x86/layout.h"
@@ -134,6 +135,10 @@ void entry_choose(struct probe_state *state)
 
 	if (state->run_hooks == NULL && action == NULL)
 		entry = hit_entry_pass;
+#ifdef __x86_64__
+	else if (state->is_go)
+		entry = hit_entry_go;
+#endif
 	else if (state->run_hooks == NULL && action->next == NULL && action->clauses == NULL)
 		entry = entry_for_one(state, action);
 	STORE_RELEASE(state->probe.entry, entry);

@@ -9,7 +9,35 @@
 #ifdef __x86_64__
 #include "hit/interceptor_list.h"
 #include "hit/x86/layout.h"
+#include "thread/thread_table_layout.h"
 #include "unwind/thunk_layout.h"
+
+/* this_thread: afterwards TLS(offset) is a field, through %rsi. It changes %rax and the flags. */
+#ifdef MAPPED_IMAGE
+#define TLS(offset) (THREAD_TABLE_TLS + offset)(%rsi)
+.macro find_thread_tls missing
+	imul	$THREAD_TABLE_MULTIPLIER, %fs:0, %esi
+	shr	$32 - THREAD_TABLE_BITS, %esi
+	lea	thread_table(%rip), %rax
+	mov	(%rax, %rsi, 8), %rsi
+	mov	thread_table_id_offset(%rip), %rax
+	mov	%fs:(%rax), %eax
+8:	test	%rsi, %rsi
+	jz	\missing
+	cmp	%eax, THREAD_TABLE_ID(%rsi)
+	je	9f
+	mov	THREAD_TABLE_NEXT(%rsi), %rsi
+	jmp	8b
+9:	mov	%fs:0, %rax
+	cmp	%rax, THREAD_TABLE_POINTER(%rsi)
+	jne	\missing
+.endm
+#else
+#define TLS(offset) %fs:offset(%rsi)
+.macro find_thread_tls missing
+	mov	thread_tls@gottpoff(%rip), %rsi
+.endm
+#endif
 
 /* A struct registers, then the arithmetic flags, and under clang all of them. */
 #define REGISTER(number) (8 * (number))
@@ -157,9 +185,9 @@ function hit_entry_stackless
 	lahf
 	seto	%al
 	mov	%rax, -32(%rsp)
-	mov	thread_tls@gottpoff(%rip), %rsi
-	mov	%fs:THREAD_GENERATION(%rsi), %eax
-	mov	%fs:THREAD_READY(%rsi), %rsi
+	find_thread_tls 1f
+	mov	TLS(THREAD_GENERATION), %eax
+	mov	TLS(THREAD_READY), %rsi
 	test	%rsi, %rsi
 	jz	1f
 	cmpq	$0, STATE_ENTERED_AT(%rsi)

@@ -18,9 +18,10 @@ static void write_run(const struct terminal *terminal, const struct inputs *inpu
 	AUTO(memory_release) char *moment = moment_describe(profile);
 
 	if (!input->is_base || inputs->moments.since == NULL)
-		terminal_write_line(terminal, STYLE_PLAIN, "%s %s: %s (%s%s%s)",
+		terminal_write_line(terminal, STYLE_PLAIN, "%s %s: %s (%s%s%s%s)",
 				    input->is_base ? "Base" : "Profile", profile->path, command,
 				    figure_time((int64_t)profile->duration_ns).text,
+				    profile->header.flags & PROFILE_ATTACHED ? " since attach" : "",
 				    processes != NULL ? processes : "",
 				    profile->header.flags & PROFILE_WINDOWED ? ", recorded in part"
 									     : "");

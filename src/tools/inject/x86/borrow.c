@@ -1,0 +1,270 @@
+#include "inject/x86/borrow.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include "inject/x86/restore_stub.h"
+#include "os/syscall.h"
+
+#define SYSTEM_CALL_STOP (SIGTRAP | 0x80)
+#define GET_RSEQ_CONFIGURATION 0x420f
+/* If one of these is blocked when it is raised, the kernel resets the program's handler. */
+#define SYNCHRONOUS_SIGNALS                                                                        \
+	(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |      \
+	 SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS))
+
+static bool is_i386(const struct borrowed_thread *borrowed)
+{
+	return borrowed->process->word_bytes == sizeof(uint32_t);
+}
+
+static bool has_room(const struct stopped_process *process, const struct proc_mapping *mapping)
+{
+	static const uint8_t zeros[RESTORE_STUB_BYTES];
+	uint8_t tail[RESTORE_STUB_BYTES];
+
+	return (mapping->protection & PROT_EXEC) && !(mapping->protection & PROT_WRITE) &&
+	       !mapping->is_shared &&
+	       stopped_process_read(process, mapping->end - sizeof(tail), tail, sizeof(tail)) &&
+	       (memcmp(tail, zeros, sizeof(tail)) == 0 || restore_stub_is_one(tail));
+}
+
+/* The zeros at the end of the vDSO, or else of a file's code. 0 if there are none. */
+static uint64_t find_padding(const struct stopped_process *process, const struct proc_maps *maps)
+{
+	for (size_t i = maps->count; i-- > 0;)
+		if (strcmp(maps->mappings[i].path, "[vdso]") == 0 &&
+		    has_room(process, &maps->mappings[i]))
+			return maps->mappings[i].end - RESTORE_STUB_BYTES;
+	for (size_t i = 0; i < maps->count; i++)
+		if (maps->mappings[i].path[0] == '/' && has_room(process, &maps->mappings[i]))
+			return maps->mappings[i].end - RESTORE_STUB_BYTES;
+	return 0;
+}
+
+bool borrow_is_unfinished(const struct stopped_process *process, const struct proc_maps *maps)
+{
+	const uint64_t stub = find_padding(process, maps);
+
+	for (size_t i = 0; stub != 0 && i < process->thread_count; i++)
+		if (tracee_pc(&process->threads[i]) - stub < RESTORE_STUB_BYTES)
+			return true;
+	return false;
+}
+
+/* By preference one that waits, since it holds up nothing. io_uring's workers have no pc. */
+static struct tracee *choose_thread(struct stopped_process *process)
+{
+	struct tracee *chosen = NULL;
+
+	for (size_t i = process->thread_count; i-- > 0;) {
+		struct tracee *thread = &process->threads[i];
+
+		if (tracee_pc(thread) != 0 &&
+		    (chosen == NULL || tracee_is_waiting(thread) || !tracee_is_waiting(chosen)))
+			chosen = thread;
+	}
+	return chosen;
+}
+
+/*
+ * The kernel aborts a restartable sequence that was interrupted, but only if it finds the pc still
+ * inside. A borrowed thread's is elsewhere, so do it here.
+ */
+static void abort_restartable_sequence(const struct borrowed_thread *borrowed)
+{
+	struct {
+		uint64_t area;
+		uint32_t size, signature, flags, padding;
+	} configuration = {0};
+	struct {
+		uint32_t version, flags;
+		uint64_t start, length, abort;
+	} sequence;
+	uint64_t address = 0;
+
+	if (ptrace(GET_RSEQ_CONFIGURATION, borrowed->thread->tid, sizeof(configuration),
+		   &configuration) < 0 ||
+	    !stopped_process_read(borrowed->process, configuration.area + 2 * sizeof(uint32_t),
+				  &address, sizeof(address)) ||
+	    !stopped_process_read(borrowed->process, address, &sequence, sizeof(sequence)))
+		return;
+	if (tracee_pc(borrowed->thread) - sequence.start < sequence.length)
+		tracee_set_pc(borrowed->thread, sequence.abort);
+}
+
+static bool set_mask(const struct borrowed_thread *borrowed, uint64_t mask)
+{
+	return ptrace(PTRACE_SETSIGMASK, borrowed->thread->tid, sizeof(mask), &mask) == 0;
+}
+
+/* Leaves the thread ready to make a system call from the stub's start. */
+static struct tracee at_stub(const struct borrowed_thread *borrowed, uint64_t number)
+{
+	struct tracee changed = *borrowed->thread;
+
+	changed.registers.rip = borrowed->stub;
+	changed.registers.rax = number;
+	changed.registers.orig_rax = UINT64_MAX;
+	return changed;
+}
+
+bool borrow_begin(struct borrowed_thread *borrowed, struct stopped_process *process,
+		  const struct proc_maps *maps, struct error *err)
+{
+	struct borrowed_thread fresh = {.process = process,
+					.thread = choose_thread(process),
+					.stub = find_padding(process, maps)};
+	uint8_t stub[RESTORE_STUB_BYTES];
+
+	*borrowed = (struct borrowed_thread){0};
+	if (fresh.thread == NULL ||
+	    ptrace(PTRACE_GETSIGMASK, fresh.thread->tid, sizeof(fresh.mask), &fresh.mask) != 0)
+		return fail(err, "it is ending");
+	if (fresh.stub == 0)
+		return fail(err, "its code has no padding in which to make a system call");
+	abort_restartable_sequence(&fresh);
+	restore_stub_assemble(stub, fresh.stub, fresh.thread, fresh.mask);
+	if (!stopped_process_write(process, fresh.stub, stub, sizeof(stub)))
+		return fail(err, "its code cannot be written to: %s", errno_text(errno));
+	fresh.vector_state = tracee_read_vector_state(fresh.thread, &fresh.vector_size);
+	*borrowed = fresh;
+
+	/* The registers first: from then on the stub would restore the mask. */
+	const struct tracee ready =
+		at_stub(borrowed, is_i386(borrowed) ? SYS_GETPID_I386 : SYS_getpid);
+
+	return (tracee_write_registers(&ready) &&
+		set_mask(borrowed, fresh.mask | ~SYNCHRONOUS_SIGNALS)) ||
+	       fail(err, "it is ending");
+}
+
+/* The status of the thread's next stop, or 0 if the process is dying. Leaves that to its parent. */
+static int await_stop(const struct borrowed_thread *borrowed)
+{
+	const pid_t tid = borrowed->thread->tid;
+	siginfo_t event = {0};
+	int status = 0;
+
+	/* The death of the first thread is not reported before the others have been waited for. */
+	if (waitid(borrowed->process->thread_count > 1 ? P_ALL : P_PID, (id_t)tid, &event,
+		   WEXITED | WSTOPPED | __WALL | WNOWAIT) != 0 ||
+	    event.si_pid != tid || (event.si_code != CLD_TRAPPED && event.si_code != CLD_STOPPED))
+		return 0;
+	return waitpid(tid, &status, __WALL) == tid && WIFSTOPPED(status) ? status : 0;
+}
+
+/* The signal to resume with, after a stop that was for one. Sets `has_failed` if it was a fault. */
+static int pass_signal_on(struct borrowed_thread *borrowed, int number)
+{
+	struct tracee now = *borrowed->thread;
+	siginfo_t info = {0};
+	uint64_t mask = 0;
+
+	(void)ptrace(PTRACE_GETSIGINFO, now.tid, NULL, &info);
+	if (number == SIGSTOP || info.si_code <= SI_USER) {
+		/* The kernel queues a signal again if it is blocked by now. */
+		(void)ptrace(PTRACE_GETSIGMASK, now.tid, sizeof(mask), &mask);
+		(void)set_mask(borrowed, mask | SIGNAL_BIT(number));
+		return number;
+	}
+	if (number == SIGSYS && tracee_read_registers(&now)) {
+		now.registers.rax = (uint64_t)-ENOSYS;
+		(void)tracee_write_registers(&now);
+	} else {
+		borrowed->has_failed = true;
+	}
+	return 0;
+}
+
+/* Runs the thread until the stub's system call has returned, and gives the registers there. */
+static bool run_to_stub(struct borrowed_thread *borrowed, struct tracee *now)
+{
+	bool has_entered = false;
+	int signal = 0;
+
+	borrowed->has_failed = borrowed->has_failed || !tracee_write_registers(now);
+	while (!borrowed->has_failed) {
+		const int status = ptrace(PTRACE_SYSCALL, now->tid, NULL, signal) == 0
+					   ? await_stop(borrowed)
+					   : 0;
+
+		signal = 0;
+		if (status == 0 || !tracee_read_registers(now)) {
+			borrowed->has_failed = true;
+		} else if (WSTOPSIG(status) != SYSTEM_CALL_STOP) {
+			signal = status >> 16 == 0 ? pass_signal_on(borrowed, WSTOPSIG(status)) : 0;
+		} else if (tracee_pc(now) == borrowed->stub + SYSTEM_CALL_BYTES) {
+			if (has_entered)
+				return true;
+			has_entered = true;
+		}
+	}
+	return false;
+}
+
+int64_t borrow_system_call(struct borrowed_thread *borrowed, enum remote_call call,
+			   const uint64_t arguments[6])
+{
+	/* On x86-64, and on i386. */
+	static const uint16_t numbers[][2] = {
+		[REMOTE_CLOSE] = {SYS_close, 6},
+		[REMOTE_EXIT_GROUP] = {SYS_exit_group, 252},
+		[REMOTE_MMAP] = {SYS_mmap, 192},
+		[REMOTE_MUNMAP] = {SYS_munmap, 91},
+		[REMOTE_OPENAT] = {SYS_openat, 295},
+		[REMOTE_RECVMSG] = {SYS_recvmsg, 372},
+		[REMOTE_SOCKETPAIR] = {SYS_socketpair, 360},
+	};
+	struct tracee now = at_stub(borrowed, numbers[call][is_i386(borrowed)]);
+	struct user_regs_struct *r = &now.registers;
+	unsigned long long *const places[][6] = {
+		{&r->rdi, &r->rsi, &r->rdx, &r->r10, &r->r8, &r->r9},
+		{&r->rbx, &r->rcx, &r->rdx, &r->rsi, &r->rdi, &r->rbp}};
+
+	for (size_t i = 0; i < COUNT_OF(places[0]); i++)
+		*places[is_i386(borrowed)][i] = arguments[i];
+	if (is_i386(borrowed) && call == REMOTE_MMAP)
+		r->rbp /= PAGE_BYTES;
+	if (!run_to_stub(borrowed, &now))
+		return -ESRCH;
+	if (!is_i386(borrowed))
+		return (int64_t)r->rax;
+	return sys_failed((int32_t)r->rax) ? (int64_t)(int32_t)r->rax : (int64_t)(uint32_t)r->rax;
+}
+
+bool borrow_call(struct borrowed_thread *borrowed, uint64_t entry, uint64_t stack_top)
+{
+	struct tracee now = at_stub(borrowed, 0);
+
+	now.registers.rip = entry;
+	now.registers.rsp = stack_top;
+	*(is_i386(borrowed) ? &now.registers.rbx : &now.registers.rdi) = borrowed->stub;
+	return run_to_stub(borrowed, &now);
+}
+
+void borrow_end(struct borrowed_thread *borrowed)
+{
+	static const uint8_t zeros[RESTORE_STUB_BYTES];
+	struct tracee *thread = borrowed->thread;
+
+	if (thread == NULL)
+		return;
+	/* The kernel restarts an interrupted system call on its way out of this kind of stop. */
+	if (ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL) == 0 &&
+	    ptrace(PTRACE_CONT, thread->tid, NULL, 0) == 0)
+		(void)await_stop(borrowed);
+	if (borrowed->has_failed && borrowed->vector_state != NULL)
+		(void)tracee_write_vector_state(thread, borrowed->vector_state,
+						borrowed->vector_size);
+	if (set_mask(borrowed, borrowed->mask) && tracee_write_registers(thread))
+		(void)stopped_process_write(borrowed->process, borrowed->stub, zeros,
+					    sizeof(zeros));
+	free(borrowed->vector_state);
+	*borrowed = (struct borrowed_thread){0};
+}

@@ -1,0 +1,111 @@
+"""Programs that are not linked to this system's glibc: old glibc, musl, static ones and Go."""
+
+import pytest
+
+from attach_helpers import attached, build_for, code_of, target, under
+from harness import PROGRAMS, TRAPPROF, compile_once, conda, need, record, run
+
+KINDS = [
+    "glibc",
+    "i386",
+    "glibc-2.17",
+    "glibc -static",
+    "glibc -static-pie",
+    "i386 -static",
+    "musl",
+    "musl -static",
+]
+ROUNDS = 1000
+
+
+def check_work(profile):
+    stacks = profile.folded("--metric=count", "--no-wrappers")
+    assert under(stacks, "work", "leaf") == under(stacks, "work", "copy") == 4 * ROUNDS
+    assert under(stacks, "main", "work_everywhere", "work", "copy") == ROUNDS
+    assert [
+        stack
+        for stack in stacks
+        if stack[0].startswith("[") or "work" not in stack and "leaf" in stack
+    ] == []
+    assert not any("calloc" in stack[:-1] for stack in stacks)
+    assert under(profile.folded("--metric=live"), "work") == 0
+
+
+@pytest.mark.parametrize("kind", KINDS[2:])
+def test_launched(tmp_path, kind):
+    profile = record(tmp_path, build_for(kind), "work")
+    check_work(profile)
+    assert "incomplete" not in profile.done.stderr
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_attached(tmp_path, kind):
+    with target(build_for(kind)) as program:
+        before = code_of(program.pid)
+        with attached(tmp_path, program.pid) as profile:
+            program.ask("work")
+        assert code_of(program.pid) == before
+    check_work(profile)
+
+
+def test_a_static_program_is_timed_and_listed(tmp_path):
+    program = build_for("glibc -static")
+    profile = record(tmp_path, "--func=leaf", "--time", program, "work", "fork", "work-here")
+    assert under(profile.folded(), "work", "leaf") == 6 * ROUNDS
+    assert "leaf" in run([TRAPPROF, "--list", "--func=leaf", program, "kill-mprotect"]).stdout
+
+
+def test_a_static_rust_program_panics_through_a_timed_call(tmp_path):
+    source = PROGRAMS / "attach" / "panics.rs"
+    words = ["-O", "-g", "-Ctarget-feature=+crt-static", str(source)]
+    program = compile_once([need("rustc")], words, [source], "panics")
+    profile = record(tmp_path, "--objects", "--func=may_panic", "--time", program)
+    assert profile.done.stdout == "5 panics\n"
+    assert sum(profile.folded("--series=calls").values()) == 10
+
+
+GO_BUILDS = {
+    "debian": ([], {}),
+    "debian stripped": (["-ldflags=-s -w"], {}),
+    "newest stripped pie": (["-ldflags=-s -w", "-buildmode=pie"], {}),
+    "newest by size class": ([], {"GOEXPERIMENT": "sizespecializedmalloc"}),
+}
+WORKERS, GO_ROUNDS = 4, 5000
+
+
+def go_program(kind):
+    go = need("go") if kind.startswith("debian") else str(conda("go") / "go" / "bin" / "go")
+    source = PROGRAMS / "attach" / "allocates.go"
+    flags, env = GO_BUILDS[kind]
+    env = {"CGO_ENABLED": "0", "GOFLAGS": "-buildvcs=false", "GOTOOLCHAIN": "local", **env}
+    name = kind.replace(" ", "-")
+    return compile_once([go, "build"], [*flags, str(source)], [source], name, env=env)
+
+
+def check_go(profile, mallocs):
+    stacks = profile.folded("--heap=go", "--metric=count")
+    assert under(stacks, "main.worker", "main.makeBuffer") == WORKERS * GO_ROUNDS
+    assert sum(n for s, n in stacks.items() if s.count("main.descend") == 201) == WORKERS
+    # It allocates a little more to print what MemStats said, and Go's profiler in the background.
+    assert abs(sum(stacks.values()) - mallocs) <= 100
+    calls = profile.folded("--series=calls")
+    assert sum(n for s, n in calls.items() if s[-1] == "main.descend") == WORKERS * 201
+
+
+@pytest.mark.parametrize("kind", GO_BUILDS)
+def test_go_launched(tmp_path, kind):
+    options = "--objects", "--func=main.descend", "--func=main.double"
+    profile = record(tmp_path, *options, go_program(kind), input="work\n")
+    check_go(profile, int(profile.done.stdout.split()[-1]))
+    assert under(profile.folded("--series=calls"), "main.double") == WORKERS * GO_ROUNDS
+
+
+@pytest.mark.parametrize("kind", GO_BUILDS)
+def test_go_attached(tmp_path, kind):
+    with target(go_program(kind)) as program:
+        before, at_start = code_of(program.pid), program.ask("work")[1]
+        with attached(tmp_path, program.pid, "--objects", "--func=main.descend") as profile:
+            at_end = program.ask("work")[1]
+        program.ask("work")
+        assert code_of(program.pid) == before
+    check_go(profile, at_end - at_start)
