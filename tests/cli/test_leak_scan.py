@@ -1,9 +1,11 @@
 """--scan and --snapshot: what is lost, what is reachable, and what holds it."""
 
+import contextlib
 import ctypes
 import os
 import shutil
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -215,6 +217,34 @@ def test_the_program_ends_normally_without_its_scanner(tmp_path):
     assert "scanner was no longer there" in warnings(profile)
     assert profile.json()["complete"]
     profile.report("--budget=lost=0", status=2)
+
+
+def kill_tracer(pid, request):
+    """Kills whoever traces the process before the request ends, and says whether anyone did."""
+    while request.poll() is None:
+        status = Path(f"/proc/{pid}/status").read_text()
+        tracer = int(status.split("TracerPid:")[1].split()[0])
+        if tracer:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(tracer, signal.SIGKILL)
+            return True
+    return False
+
+
+def test_a_scanner_that_dies_lets_the_program_go_on(tmp_path):
+    with launched(tmp_path, "--scan", build("memory/no_leaks.c"), "resize") as profile:
+        pid = descendants(profile.process.pid)["no_leaks"]
+        command = [TRAPPROF, "--snapshot", profile.path]
+        for _ in range(200):
+            with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as request:
+                if kill_tracer(pid, request) and request.wait() != 0:
+                    assert "scanner was killed" in request.stderr.read()
+                    break
+        else:
+            pytest.fail("no scanner was caught at work")
+        assert profile.finish()[0] == "done\n"
+        assert profile.process.returncode == 0
+    assert profile.json()["scan"]["definitely_lost"] == 0
 
 
 def test_a_refusal_of_ptrace_is_reported(tmp_path):

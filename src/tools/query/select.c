@@ -8,14 +8,22 @@
 #include "util/progress.h"
 #include "util/xalloc.h"
 
-/* What grew, or what shrank if that is more: so no share exceeds the whole. */
-static int64_t size_of_change(const int64_t *values, size_t count)
+/* What the functions that grew gained, or what the others lost if that is more. */
+static int64_t size_of_change(const struct selection *selection, const int64_t *values)
 {
+	AUTO(memory_release) int64_t *changes = NEW_ARRAY(int64_t, selection->function_count);
 	int64_t sums[2] = {0};
 
-	for (size_t i = 0; values != NULL && i < count; i++)
-		sums[values[i] < 0] =
-			value_add(sums[values[i] < 0], (int64_t)value_magnitude(values[i]));
+	for (size_t i = 0; values != NULL && i < selection->stack_count; i++) {
+		const struct node *charged =
+			&selection->nodes[selection->stacks[i].end[END_AT_FLAT]];
+		int64_t *change = &changes[selection->frames[charged->frame].function];
+
+		*change = value_add(*change, values[i]);
+	}
+	for (size_t i = 0; i < selection->function_count; i++)
+		sums[changes[i] < 0] =
+			value_add(sums[changes[i] < 0], (int64_t)value_magnitude(changes[i]));
 	return MAX_OF(sums[0], sums[1]);
 }
 
@@ -32,7 +40,7 @@ static void subtract_base(struct selection *selection)
 			value_subtract(selection->totals[metric], selection->base_totals[metric]);
 		for (size_t i = 0; values != NULL && i < selection->stack_count; i++)
 			values[i] = value_subtract(values[i], selection->base_values[metric][i]);
-		selection->whole[metric] = size_of_change(values, selection->stack_count);
+		selection->whole[metric] = size_of_change(selection, values);
 	}
 }
 

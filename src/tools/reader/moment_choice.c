@@ -294,7 +294,8 @@ static const char *why_unscanned(const struct profile *profile, const struct pro
 		return NULL;
 	if (process->state == PROFILE_PROCESS_RUNNING)
 		return profile->running ? NULL
-					: "it was killed or crashed, or did not exit through libc";
+					: "it was killed or crashed, or did not exit through libc; "
+					  "trapprof --snapshot takes one while it runs";
 	return "the launcher's scanner was no longer there to take one, or the process stopped "
 	       "recording or did not exit through libc";
 }

@@ -153,10 +153,10 @@ static void add_thread(struct process_image *image, const struct tracee *tracee,
 		thread.live_from = thread.sp = caller->sp;
 		add_words(&thread, caller->registers, sizeof(caller->registers), sizeof(uint64_t));
 	} else {
+		thread.is_running = !tracee_is_waiting(tracee);
 		/* Calls preserve no vector register, so a waiting thread's hold only leftovers. */
 		AUTO(memory_release)
-		void *vectors =
-			!tracee_is_waiting(tracee) ? tracee_read_vector_state(tracee, &size) : NULL;
+		void *vectors = thread.is_running ? tracee_read_vector_state(tracee, &size) : NULL;
 
 		thread.live_from = thread.sp - MIN_OF(thread.sp, RED_ZONE_BYTES);
 		add_words(&thread, &tracee->registers, sizeof(tracee->registers), sizeof(uint64_t));

@@ -38,6 +38,7 @@ struct stopped_thread {
 	uint64_t live_from; /* the stack below this is dead */
 	uint64_t *words;    /* its registers */
 	size_t word_count;
+	bool is_running; /* it was stopped between any two instructions, and not in a call */
 };
 
 struct ledger_range {

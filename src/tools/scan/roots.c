@@ -35,7 +35,7 @@ static char *variable_name(const char *symbol)
 {
 	char name[DEMANGLE_BYTES];
 
-	if (demangle(symbol, DEMANGLE_NAME, name, sizeof(name)))
+	if (demangle(symbol, DEMANGLE_BARE, name, sizeof(name)))
 		return memory_format("global %s", name);
 	/* gcc numbers a function's static variables: table.0. */
 	return memory_format("global %.*s", (int)strcspn(symbol + 1, ".@") + 1, symbol);
@@ -238,6 +238,11 @@ static void search_registers(struct root_search *roots, const struct stopped_thr
 	roots->thread = thread;
 	for (size_t i = 0; i < thread->word_count; i++)
 		pointers_in_word(&roots->search, 0, thread->words[i]);
+	/* In the middle of a loop, compiled code may hold only the end of an array. */
+	roots->search.is_doubtful = true;
+	for (size_t i = 0; thread->is_running && i < thread->word_count; i++)
+		pointers_in_word(&roots->search, 0, thread->words[i] - 1);
+	roots->search.is_doubtful = false;
 	if (stack_block != NO_BLOCK)
 		add_edge(&roots->search, 0, stack_block, EDGE_START);
 	/* The library patches on a stack of its own, where it has saved the program's registers. */
