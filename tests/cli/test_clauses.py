@@ -6,6 +6,7 @@ import re
 from collections import Counter
 
 import pytest
+
 from harness import REPORT, TRAPPROF, build, need, record, run
 
 WORD = {64: 8, 32: 4}
@@ -54,7 +55,14 @@ def test_conditions_and_keys(tmp_path, spec, bits):
 
 @pytest.mark.parametrize(
     "options",
-    [["--engine=trap"], ["--engine=leapfrog"], ["--time"], ["--no-stacks"], ["--calls"], ["--objects"]],
+    [
+        ["--engine=trap"],
+        ["--engine=leapfrog"],
+        ["--time"],
+        ["--no-stacks"],
+        ["--calls"],
+        ["--objects"],
+    ],
 )
 def test_with_other_options(tmp_path, options):
     spec = "consume key=str(arg1) if=result:i32>5 sum=result:i32"
@@ -136,7 +144,9 @@ def test_recursion_longjmp_and_fibers(tmp_path, bits):
     assert keys_of(summary) == {"odd": 100, "even": 101, "signal": 1, "main": 100, "fiber": 99}
     undecided = {probe["function"]: probe["undecided"] for probe in summary["probes"]}
     assert undecided == {"descend": 100, "pause_in": 1}
-    assert "101 calls are not counted" in run([REPORT, "--budget=count=999", profile.path], 2).stderr
+    assert (
+        "101 calls are not counted" in run([REPORT, "--budget=count=999", profile.path], 2).stderr
+    )
 
 
 def test_keys_stay_text_in_every_view(tmp_path):
@@ -152,7 +162,8 @@ def test_keys_stay_text_in_every_view(tmp_path):
     assert {f"[key {key}]" for key in shown} <= {frame["name"] for frame in frames}
     assert "<img src=x>" not in profile.report("--html", "--by=key")
     profile.report("--pprof", "-o", tmp_path / "out.pb.gz")
-    assert all(key.encode() in gzip.open(tmp_path / "out.pb.gz").read() for key in shown)
+    pprof = gzip.decompress((tmp_path / "out.pb.gz").read_bytes())
+    assert all(key.encode() in pprof for key in shown)
 
 
 def test_views_add_the_keys_of_one_stack_together(tmp_path):
@@ -182,7 +193,9 @@ def test_an_allocators_figures_by_key(tmp_path, bits, size):
     profile = record(tmp_path, patches, build("clauses/arenas.c", bits=bits))
     summary = profile.json()
 
-    own = {name: [*map(int, rest)] for name, *rest in map(str.split, profile.done.stdout.splitlines())}
+    own = {
+        name: [*map(int, rest)] for name, *rest in map(str.split, profile.done.stdout.splitlines())
+    }
     metrics = ["count", "bytes", "peak", "live"]
     assert {row["key"]: [row[metric] for metric in metrics] for row in summary["keys"]} == own
     assert summary["warnings"] == []
@@ -233,7 +246,9 @@ def test_bytes_written_agree_with_strace(tmp_path):
     script = 'open(A, ">a"); open(B, ">/dev/full"); print A "a" x 99; syswrite(B, "b");'
     command = [need("perl"), "-e", script + 'print "c" x $_ for 1..400']
     written = Counter()
-    for fd, size in re.findall(r"(?m)^write\((\d+), .* = (\d+)$", strace(tmp_path, "write", command)):
+    for fd, size in re.findall(
+        r"(?m)^write\((\d+), .* = (\d+)$", strace(tmp_path, "write", command)
+    ):
         written[fd] += int(size)
 
     profile = record(tmp_path, "--func=write key=arg1:i32 sum=result", *command)

@@ -5,6 +5,7 @@ import math
 import re
 
 import pytest
+
 from harness import REPORT, ROOT, build, record, run
 
 PERCENTILES = {"p50_ns": 0.5, "p90_ns": 0.9, "p99_ns": 0.99, "p999_ns": 0.999}
@@ -73,7 +74,7 @@ def test_the_slowest_calls_have_their_stacks_and_keys(keyed):
     times = sorted((ns for *_, ns in own), reverse=True)
 
     assert len(slowest) == 10
-    assert all(call["ns"] >= 0.99 * ns for call, ns in zip(slowest, times))
+    assert all(call["ns"] >= 0.99 * ns for call, ns in zip(slowest, times[:10], strict=True))
     agreeing = [
         call
         for call in slowest

@@ -9,6 +9,7 @@
 
 #include "agent/snapshot_requests.h"
 #include "agent/state.h"
+#include "config/patch_set.h"
 #include "heap/inherited.h"
 #include "hit/arguments.h"
 #include "hit/failed_exec.h"
@@ -141,6 +142,20 @@ static void note_if_signal_was_taken(int number)
 			    "--signal: choose one that it does not use");
 }
 
+/* New descriptors take the lowest free number, so a run of high ones means that many are open. */
+static void note_if_many_descriptors(const struct options *options)
+{
+	/* The kernel finds the descriptor before it rejects `whence`, so nothing moves. */
+	for (int fd = 100; fd < 103; fd++)
+		if (SYS(lseek, fd, 0, -1) != -EINVAL)
+			return;
+	if (!shipped_set_is_taken(options, shipped_set_named(span_of("fds"))))
+		record_note(
+			PROFILE_NOTE_HINT,
+			"a process ended with about a hundred descriptors open, or more; to find "
+			"who opened them, add --patches=fds and report with --leaks");
+}
+
 /*
  * All that is done when the process exits. Other threads go on recording into the chunks that they
  * have, until the kernel ends them.
@@ -152,6 +167,7 @@ static void before_exit(struct agent_state *agent, const struct registers *at_en
 		return;
 	timer_stop();
 	note_if_signal_was_taken(agent->options.signal);
+	note_if_many_descriptors(&agent->options);
 	hit_flush();
 	snapshots_before_exit(at_entry);
 	inherited_note_exit(has_run_destructors);
