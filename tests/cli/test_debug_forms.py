@@ -140,6 +140,10 @@ def test_symbols_in_gnu_debugdata(tmp_path):
         "lose_title": 1,
         "checked_alloc": 1,
     }
+    said = record(tmp_path, "--func=lose_title", program, status=125).done.stderr
+    address = re.search(r"name it as (\w+@orders)", said)[1]
+    [probe] = record(tmp_path, f"--func={address}", program).json()["probes"]
+    assert (probe["function"], probe["hits"]) == ("lose_title", 1)
 
 
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])

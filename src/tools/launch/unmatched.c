@@ -50,6 +50,12 @@ static void explain(const struct profile *profile, struct symbolizer *symbolizer
 	} else if (pattern->kind == PATTERN_ADDRESS) {
 		print_message("%sno function starts at %s", label, pattern->text);
 		advice = "give the address of its first instruction, as objdump prints it";
+	} else if (symbolizer_mini_debug_address(symbolizer, profile, pattern) != NULL) {
+		print_message("%sno function matches '%s': its symbol is only in .gnu_debugdata",
+			      label, pattern->text);
+		advice = string_format(symbolizer_strings(symbolizer),
+				       "name it as %s, or install the debug symbols",
+				       symbolizer_mini_debug_address(symbolizer, profile, pattern));
 	} else if (symbolizer_finds_inlined(symbolizer, profile, pattern)) {
 		print_message(
 			"%sno function matches '%s': the compiler inlined it wherever it is called",

@@ -7,7 +7,7 @@
 /* Ranges nest where gold has left those of discarded code at their offsets in a section. */
 #define MAX_NESTED 16
 
-struct address_range {
+struct item_range {
 	uint64_t start, end;
 	uint32_t item;
 };
@@ -17,7 +17,7 @@ bool address_ranges_add(struct address_ranges *list, uint64_t start, uint64_t en
 	/* Linkers leave discarded code at 0, at 1 or at the highest address. */
 	if (start <= 1 || start >= end)
 		return false;
-	APPEND(list->ranges, list->count) = (struct address_range){start, end, (uint32_t)item};
+	APPEND(list->ranges, list->count) = (struct item_range){start, end, (uint32_t)item};
 	list->is_sorted = false;
 	return true;
 }
@@ -25,8 +25,8 @@ bool address_ranges_add(struct address_ranges *list, uint64_t start, uint64_t en
 /* Of the units that claim one copy of a C++ inline function, the first has the true lines. */
 static int compare_ranges(const void *left, const void *right)
 {
-	const struct address_range *a = left;
-	const struct address_range *b = right;
+	const struct item_range *a = left;
+	const struct item_range *b = right;
 
 	return a->start != b->start ? ORDER_OF(a->start, b->start) : ORDER_OF(b->item, a->item);
 }

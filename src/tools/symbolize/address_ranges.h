@@ -7,7 +7,7 @@
 
 /* A zeroed list is empty. */
 struct address_ranges {
-	struct address_range *ranges;
+	struct item_range *ranges;
 	size_t count;
 	bool is_sorted;
 };

@@ -38,8 +38,9 @@ static bool has_id(struct elf_image *image, struct build_id id)
 {
 	const struct build_id checksum = read_standard_link(image).id;
 
-	return image_has_build_id(image, id) || (id.size > 0 && checksum.size == id.size &&
-						 memcmp(checksum.bytes, id.bytes, id.size) == 0);
+	return image_has_build_id(image, id) ||
+	       (checksum.bytes != NULL && id.size > 0 && checksum.size == id.size &&
+		memcmp(checksum.bytes, id.bytes, id.size) == 0);
 }
 
 bool common_dwarf_open(struct elf_image *common, struct elf_image *referrer,

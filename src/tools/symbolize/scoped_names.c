@@ -58,7 +58,7 @@ static Dwarf_Die scope_of(struct scoped_names *names, Dwarf_Die die)
 			memory_rank(list.dies, list.count, sizeof(Dwarf_Die), (uintptr_t)die.addr);
 
 		_Static_assert(offsetof(Dwarf_Die, addr) == 0, "memory_rank's key comes first");
-		if (rank == 0 || list.dies[rank - 1].addr == die.addr)
+		if (list.dies == NULL || rank == 0 || list.dies[rank - 1].addr == die.addr)
 			return scope;
 		at = list.dies[rank - 1];
 		if (dwarf_tag(&at) != DW_TAG_lexical_block)

@@ -177,3 +177,24 @@ bool symbolizer_finds_inlined(struct symbolizer *symbolizer, const struct profil
 	}
 	return false;
 }
+
+const char *symbolizer_mini_debug_address(struct symbolizer *symbolizer,
+					  const struct profile *profile,
+					  const struct pattern *pattern)
+{
+	size_t count = 0;
+	AUTO(memory_release)
+	struct dso **dsos = symbolizer_distinct_dsos(symbolizer, profile, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		if (!loaded_file_matches(&dsos[i]->module, pattern) || !dso_open(dsos[i]))
+			continue;
+		const struct symbol_table *table = dso_symbols(dsos[i]);
+
+		for (size_t j = 0; dsos[i]->mini_debug.elf != NULL && j < table->count; j++)
+			if (pattern_match_symbol(pattern, table->symbols[j].name) != MATCH_NONE)
+				return string_format(&symbolizer->strings, "0x%" PRIx64 "@%s",
+						     table->symbols[j].start, dsos[i]->module.name);
+	}
+	return NULL;
+}

@@ -55,6 +55,14 @@ bool symbolizer_each_function(struct symbolizer *symbolizer, const struct profil
 bool symbolizer_any_function(struct symbolizer *symbolizer, const struct profile *profile,
 			     symbol_test *test, void *context);
 
+/*
+ * A function that the pattern names, but whose symbol is only in .gnu_debugdata, which the library
+ * cannot decompress: as 0xADDRESS@MODULE. Else NULL.
+ */
+const char *symbolizer_mini_debug_address(struct symbolizer *symbolizer,
+					  const struct profile *profile,
+					  const struct pattern *pattern);
+
 /* Whether debug information shows an inlined copy of a function that the pattern names. */
 bool symbolizer_finds_inlined(struct symbolizer *symbolizer, const struct profile *profile,
 			      const struct pattern *pattern);
