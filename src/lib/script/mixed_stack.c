@@ -125,13 +125,27 @@ ALWAYS_INLINE enum reading_result read_script(struct thread_state *thread, bool 
 	if (is_interrupted)
 		pages_forget(pages);
 
-	const size_t count = language->read_steps(
-		&(struct script_reading){state->steps, depth + 1, pages, is_interrupted});
+	const size_t last_count = state->mixing.whole_steps;
 
+	state->mixing.whole_steps = 0;
+
+	const size_t count = language->read_steps(&(struct script_reading){
+		state->steps, depth + 1, pages, last_count, &state->mixing.stamp, is_interrupted});
+
+	if (count == SCRIPT_SAME_STEPS) {
+		state->mixing.whole_steps = last_count;
+		return READ_SOME;
+	}
 	if (count == 0 || UNLIKELY(count == SCRIPT_NO_STEPS))
 		return count == 0 ? READ_NONE : READ_FAILED;
-	return remember(state, language, MIN_OF(count, depth),
-			count > depth ? PROFILE_ROOT_CUT : PROFILE_ROOT_WHOLE);
+
+	const enum reading_result result =
+		remember(state, language, MIN_OF(count, depth),
+			 count > depth ? PROFILE_ROOT_CUT : PROFILE_ROOT_WHOLE);
+
+	if (LIKELY(result == READ_SOME && count <= depth))
+		state->mixing.whole_steps = count;
+	return result;
 }
 
 COLD static void give_up_at_length(void)
@@ -300,6 +314,33 @@ COLD static void check(struct thread_state *thread, const struct registers *at_e
 		session_warn(WARN_WALKS_DIFFER);
 }
 
+/* The stack of the remembered frames and a native stack. It keeps the counters last found there. */
+ALWAYS_INLINE struct stack *find_mixed(struct thread_state *thread, struct frame_cursor frame,
+				       const struct registers *at_entry, node_id native)
+{
+	struct script_state *state = thread->script;
+	const uint32_t path = state->remembered[state->remembered_count - 1].node;
+	struct recent_mixed_stack *recent =
+		&state->mixing.recent[hash32_pair(native, path) % RECENT_MIXED_STACKS];
+
+	if (LIKELY(recent->native == native && recent->path == path &&
+		   recent->thread == thread->cct.thread))
+		return &recent->stack;
+	node_id node = edge_table_find(&state->mixing.nodes, native, path);
+
+	if (node == CCT_NO_ROOM)
+		node = add_mixed(thread, frame, at_entry, native, path);
+	recent->native = CCT_NO_ROOM;
+	SIGNAL_FENCE();
+	recent->path = path;
+	recent->thread = thread->cct.thread;
+	recent->stack = (struct stack){.node = node, .depth = STACK_DEPTH_UNKNOWN};
+	SIGNAL_FENCE();
+	if (path != 0 && node != CCT_NO_ROOM)
+		recent->native = native;
+	return &recent->stack;
+}
+
 static struct stack *mix_call(struct stack_walker *walker, struct frame_cursor frame,
 			      const struct registers *at_entry)
 {
@@ -307,22 +348,19 @@ static struct stack *mix_call(struct stack_walker *walker, struct frame_cursor f
 	struct stack *native = stack_find_native(walker, &thread->cct, frame, at_entry);
 	const enum reading_result result =
 		LIKELY(native->node != CCT_NO_ROOM) ? read_script(thread, false) : READ_NONE;
-	node_id node = CCT_NO_ROOM;
 
 	if (LIKELY(result == READ_SOME)) {
-		const struct script_state *state = thread->script;
-		const uint32_t path = state->remembered[state->remembered_count - 1].node;
+		struct stack *mixed = find_mixed(thread, frame, at_entry, native->node);
 
-		node = edge_table_find(&state->mixing.nodes, native->node, path);
-		if (UNLIKELY(node == CCT_NO_ROOM))
-			node = add_mixed(thread, frame, at_entry, native->node, path);
 		if (UNLIKELY(walker->checks_itself))
-			check(thread, at_entry, node);
-	} else if (result == READ_NONE) {
-		return native;
-	} else if (result == READ_FAILED) {
-		node = mark_failure(thread, native->node);
+			check(thread, at_entry, mixed->node);
+		return mixed;
 	}
+	if (result == READ_NONE)
+		return native;
+	const node_id node =
+		result == READ_FAILED ? mark_failure(thread, native->node) : CCT_NO_ROOM;
+
 	walker->walked = (struct stack){.node = node, .depth = STACK_DEPTH_UNKNOWN};
 	return &walker->walked;
 }

@@ -38,18 +38,22 @@ struct script_step {
 	 * address within that call's native frame. Else 0.
 	 */
 	uintptr_t anchor;
+	uintptr_t address; /* of the frame; for the reader alone */
 };
 
 struct script_reading {
 	struct script_step *steps;
 	size_t capacity;
 	struct readable_pages *pages; /* for every pointer that is followed */
+	size_t last_count;            /* `steps` still holds a whole stack of so many, or 0 */
+	uint32_t *stamp;              /* for the reader to keep with them */
 	bool is_interrupted;          /* a timer has stopped the thread at any instruction */
 };
 
 #define SCRIPT_NO_STEPS SIZE_MAX
+#define SCRIPT_SAME_STEPS (SIZE_MAX - 1)
 
-/* Stores this thread's frames, innermost first. Returns their number, or SCRIPT_NO_STEPS. */
+/* Stores this thread's frames, innermost first. Returns their number, or one of those two. */
 typedef size_t script_step_reader(const struct script_reading *reading);
 
 enum script_naming {
@@ -108,8 +112,9 @@ struct script_event {
 struct script_event script_event_begin(struct frame_cursor hook, void *details);
 void script_event_end(const struct script_event *event);
 
-/* Call it once in a session, after script_set_language and before any block is reported. */
-void script_open_heap(const char *name);
+/* Call it once in a session, after script_set_language and before any block is reported.
+ * `is_aligned` if its blocks are aligned as malloc's are. */
+void script_open_heap(const char *name, bool is_aligned);
 
 /* The same, for script_object_event. */
 void script_open_collected_heap(const char *name);

@@ -156,7 +156,7 @@ void script_open_collected_heap(const char *name)
 {
 	struct script_name collector_name;
 
-	script_open_heap(name);
+	script_open_heap(name, false);
 	for (size_t i = 0; i < SCRIPT_TYPES; i++)
 		key_table_clear(&classes[i]);
 	script_name_set(&collector_name, "(collector)");

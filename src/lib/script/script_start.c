@@ -22,7 +22,8 @@ void script_set_language(const struct script_language *language)
 	session_bump_generation();
 }
 
-void script_open_heap(const char *name)
+void script_open_heap(const char *name, bool is_aligned)
 {
-	session.heaps[RUNTIME_HEAP] = (struct heap_plan){.name = name, .tracks_blocks = true};
+	session.heaps[RUNTIME_HEAP] =
+		(struct heap_plan){.name = name, .tracks_blocks = true, .is_standard = is_aligned};
 }

@@ -66,6 +66,7 @@ static bool reset(struct script_state *state, const struct thread_state *thread)
 	edge_table_clear(&state->mixing.paths);
 	edge_table_clear(&state->mixing.nodes);
 	state->mixing.path_count = 0;
+	__builtin_memset(state->mixing.recent, 0, sizeof(state->mixing.recent));
 	pages_forget(&state->mixing.lasting_pages);
 	return true;
 }
@@ -85,6 +86,7 @@ COLD struct script_state *script_state_renew(struct thread_state *thread)
 		return NULL;
 	state->generation++;
 	state->remembered_count = 0;
+	state->mixing.whole_steps = 0;
 	SIGNAL_FENCE();
 	state->session = script_session;
 	state->reuse_count = thread->reuse_count;
@@ -137,6 +139,7 @@ void script_recount_pending(struct thread_state *thread)
 	/* The hit that was left may also have been writing a cache entry, or the last stack. */
 	state->generation++;
 	state->remembered_count = 0;
+	state->mixing.whole_steps = 0;
 	for (size_t i = 0; i < state->pending_count; i++)
 		thread->actions[state->pending[i].action->index].running++;
 }

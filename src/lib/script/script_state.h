@@ -37,11 +37,23 @@ struct script_frame {
 	uint32_t host; /* the native step that runs it */
 };
 
+#define RECENT_MIXED_STACKS 64U
+
+struct recent_mixed_stack {
+	node_id native;
+	uint32_t path;
+	profile_ref thread; /* whose counters `stack` has */
+	struct stack stack;
+};
+
 /* For mixed_stack.c. */
 struct mixing_state {
 	struct edge_table paths; /* (path, edge): the longer path */
 	struct edge_table nodes; /* (native stack's node, path): the mixed stack's node */
 	uint32_t path_count;
+	uint32_t stamp;
+	size_t whole_steps; /* `steps` has a whole stack of so many, as `remembered` has; or 0 */
+	struct recent_mixed_stack recent[RECENT_MIXED_STACKS];
 	struct readable_pages lasting_pages, fresh_pages;
 };
 

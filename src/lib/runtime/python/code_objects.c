@@ -20,7 +20,7 @@ enum {
 typedef void destructor(void *object);
 
 uint16_t code_deaths[CODE_DEATH_COUNTERS];
-uint32_t code_generation;
+uint32_t code_death_total, code_generation;
 static uintptr_t watched_type;
 static destructor *real_destructor;
 
@@ -28,6 +28,7 @@ static void on_death(void *code)
 {
 	if (FETCH_ADD(*code_deaths_at((uintptr_t)code), 1) == UINT16_MAX)
 		FETCH_ADD(code_generation, 1);
+	FETCH_ADD(code_death_total, 1);
 	real_destructor(code);
 }
 
@@ -88,7 +89,7 @@ struct code_position {
 static bool locate(struct script_id id, struct readable_pages *pages, struct code_position *at)
 {
 	const struct python_layout *layout = &python.layout;
-	const uintptr_t code = id.first & (((uintptr_t)1 << CODE_DEATHS_SHIFT) - 1);
+	const uintptr_t code = code_of(id);
 	const uintptr_t position = id.second & ~CODE_IN_GENERATOR;
 
 	*at = (struct code_position){code, (intptr_t)position};

@@ -16,7 +16,10 @@
 /* How many code objects have died, by hash of address. */
 extern HIDDEN uint16_t code_deaths[CODE_DEATH_COUNTERS];
 
-/* Changes when one of those counters wraps. */
+/* How many have died in all. */
+extern HIDDEN uint32_t code_death_total;
+
+/* Changes when one of `code_deaths` wraps. */
 extern HIDDEN uint32_t code_generation;
 
 ALWAYS_INLINE uint16_t *code_deaths_at(uintptr_t code)
@@ -30,6 +33,11 @@ ALWAYS_INLINE struct script_id code_id(uintptr_t code, uintptr_t position)
 	return (struct script_id){code | (uintptr_t)LOAD_ACQUIRE(*code_deaths_at(code))
 						  << CODE_DEATHS_SHIFT,
 				  position};
+}
+
+ALWAYS_INLINE uintptr_t code_of(struct script_id id)
+{
+	return id.first & (((uintptr_t)1 << CODE_DEATHS_SHIFT) - 1);
 }
 
 /* Whether the id is that of a code object and of a position in it. */

@@ -37,20 +37,50 @@ ALWAYS_INLINE uintptr_t cframe_at(const struct script_reading *reading, uintptr_
 	return cframe != 0 && can_read(reading, cframe, CFRAME_BYTES) ? cframe : 0;
 }
 
-ALWAYS_INLINE struct script_id id_of(const struct python_layout *layout, uintptr_t frame)
+ALWAYS_INLINE uintptr_t code_in(const struct python_layout *layout, uintptr_t frame)
 {
-	const uintptr_t code = python_word(frame, layout->frame.code) & ~REFERENCE_TAGS;
+	return python_word(frame, layout->frame.code) & ~REFERENCE_TAGS;
+}
 
+ALWAYS_INLINE uintptr_t position_in(const struct python_layout *layout, uintptr_t frame)
+{
 	if (layout->minor <= 10) {
 		/* 3.9 counts bytes, and 3.10 instructions of two bytes. */
 		const intptr_t index = python_int(frame, layout->frame.position);
 
-		return code_id(code, (uintptr_t)(layout->minor == 9 ? index & ~1 : index * 2));
+		return (uintptr_t)(layout->minor == 9 ? index & ~1 : index * 2);
 	}
 	const bool is_generator = byte_at(frame, layout->frame.owner) == PYTHON_OWNED_BY_GENERATOR;
 
-	return code_id(code, python_word(frame, layout->frame.position) |
-				     (is_generator ? CODE_IN_GENERATOR : 0));
+	return python_word(frame, layout->frame.position) | (is_generator ? CODE_IN_GENERATOR : 0);
+}
+
+/*
+ * Whether the last reading still holds, as it does for every hit of one call of a C function. The
+ * addresses are known, so no load waits for another, and a frame is read only if the list has it.
+ */
+ALWAYS_INLINE bool is_unchanged(const struct script_reading *reading,
+				const struct python_layout *layout, struct frame_list list)
+{
+	for (const struct script_step *step = reading->steps, *end = step + reading->last_count;
+	     step < end; step++) {
+		if (list.frame != step->address ||
+		    position_in(layout, step->address) != step->id.second ||
+		    code_in(layout, step->address) != code_of(step->id) ||
+		    (layout->minor == 11 &&
+		     (byte_at(step->address, layout->frame.is_entry) != 0) != (step->anchor != 0)))
+			return false;
+		list.frame = python_word(step->address, layout->frame.previous);
+		if (step->anchor <= SCRIPT_ANCHOR_UNKNOWN)
+			continue;
+		if (step->anchor != (layout->minor >= 12 ? list.frame : list.cframe))
+			return false;
+		if (layout->minor >= 12)
+			list.frame = python_word(step->anchor, layout->frame.previous);
+		else
+			list.cframe = python_word(step->anchor, layout->cframe.previous);
+	}
+	return list.frame == 0 && reading->last_count != 0;
 }
 
 /*
@@ -62,7 +92,9 @@ ALWAYS_INLINE uintptr_t add_frame(const struct script_reading *reading,
 {
 	if (layout->minor >= 12 && byte_at(list->frame, layout->frame.owner) >= PYTHON_OWNED_BY_C)
 		return list->frame;
-	reading->steps[list->count++] = (struct script_step){id_of(layout, list->frame), 0};
+	reading->steps[list->count++] = (struct script_step){
+		code_id(code_in(layout, list->frame), position_in(layout, list->frame)), 0,
+		list->frame};
 	if (layout->minor >= 12 ||
 	    (layout->minor == 11 && byte_at(list->frame, layout->frame.is_entry) == 0))
 		return 0;
@@ -78,17 +110,23 @@ ALWAYS_INLINE bool cframe_agrees(const struct python_layout *layout, const struc
 }
 
 /* An interrupted interpreter may have published a frame, or a cframe, that it has not filled in. */
-ALWAYS_INLINE size_t read_list(const struct script_reading *reading, struct frame_list list,
+ALWAYS_INLINE size_t read_list(const struct script_reading *reading,
+			       const struct python_layout *layout, struct frame_list list,
 			       const bool is_interrupted)
 {
-	const struct python_layout *layout = &python.layout;
 	uintptr_t anchor = SCRIPT_ANCHOR_UNKNOWN;
 	uintptr_t seen = 0;
+	uintptr_t readable_page = 0;
 
 	for (size_t read = 1; list.frame != 0 && list.count < reading->capacity; read++) {
-		if (UNLIKELY(list.frame == seen ||
-			     !can_read(reading, list.frame, PYTHON_FRAME_BYTES)))
+		/* Most frames lie wholly in the page of the one before. */
+		const bool is_known = read > 1 && list.frame % WORD_BYTES == 0 &&
+				      list.frame - readable_page <= PAGE_BYTES - PYTHON_FRAME_BYTES;
+
+		if (UNLIKELY(list.frame == seen) ||
+		    (!is_known && !can_read(reading, list.frame, PYTHON_FRAME_BYTES)))
 			return SCRIPT_NO_STEPS;
+		readable_page = ROUND_DOWN(list.frame, PAGE_BYTES);
 		/* Brent's way to notice a cycle. */
 		if ((read & (read - 1)) == 0)
 			seen = list.frame;
@@ -115,7 +153,7 @@ NOINLINE static size_t read_interrupted(const struct script_reading *reading,
 					struct frame_list list)
 {
 	const struct python_layout *layout = &python.layout;
-	const size_t count = read_list(reading, list, true);
+	const size_t count = read_list(reading, layout, list, true);
 
 	if (layout->thread.frame != 0 || list.cframe == 0 ||
 	    (count != SCRIPT_NO_STEPS && count != 0))
@@ -125,7 +163,16 @@ NOINLINE static size_t read_interrupted(const struct script_reading *reading,
 	if (list.cframe == 0)
 		return count;
 	list.frame = python_word(list.cframe, layout->cframe.frame);
-	return read_list(reading, list, true);
+	return read_list(reading, layout, list, true);
+}
+
+NOINLINE static size_t read_at_call(const struct script_reading *reading, struct frame_list list)
+{
+	/* Copies, which the compiler can keep in registers while it stores the steps. */
+	const struct script_reading own_reading = *reading;
+	const struct python_layout layout = python.layout;
+
+	return read_list(&own_reading, &layout, list, false);
 }
 
 size_t python_read_frames(const struct script_reading *reading)
@@ -142,6 +189,13 @@ size_t python_read_frames(const struct script_reading *reading)
 		list.frame = python_word(thread, layout->thread.frame);
 	else if (list.cframe != 0)
 		list.frame = python_word(list.cframe, layout->cframe.frame);
+
+	const uint32_t deaths = LOAD_ACQUIRE(code_death_total);
+
+	if (*reading->stamp == deaths && !reading->is_interrupted &&
+	    is_unchanged(reading, layout, list))
+		return SCRIPT_SAME_STEPS;
+	*reading->stamp = deaths;
 	return reading->is_interrupted ? read_interrupted(reading, list)
-				       : read_list(reading, list, false);
+				       : read_at_call(reading, list);
 }

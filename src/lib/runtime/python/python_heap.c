@@ -88,7 +88,7 @@ static const struct python_allocator functions[HOOKS] = {
 
 void python_heap_open(void)
 {
-	script_open_heap(runtime_name(RUNTIME_PYTHON));
+	script_open_heap(runtime_name(RUNTIME_PYTHON), true);
 	script_allocator_init(&probes[0], "PyMem_Malloc", "PyMem_Realloc", "PyMem_Free");
 	script_allocator_init(&probes[1], "PyObject_Malloc", "PyObject_Realloc", "PyObject_Free");
 }
