@@ -1,10 +1,10 @@
-"""A call counts once, however many symbols its function has."""
+"""A call counts once however many symbols its function has, and shared code is named."""
 
 import re
 from collections import Counter
 
 import pytest
-from harness import LIBRARY, PROGRAMS, compile_once, missing, need, record
+from harness import LIBRARY, PROGRAMS, build, compile_once, missing, need, record
 
 SOURCE = PROGRAMS / "counts" / "variants.cc"
 FUNCTIONS = ["Conn::*Conn", "Conn::serve", "Shared::Shared", "Shared::~Shared", "Node::~Node"]
@@ -55,3 +55,15 @@ def test_variants_that_call_each_other_through_the_plt(tmp_path, flags):
 def test_the_stack_begins_where_the_source_makes_the_call(tmp_path):
     profile = record(tmp_path, "--func=Conn::~Conn", compiled("g++", "-O0"))
     assert {stack[-2] for stack in profile.folded()} == {"main"}
+
+
+@pytest.mark.parametrize("option", ["--func=new_order", "--calls", "--objects"])
+def test_functions_that_the_linker_folded_are_named(tmp_path, option):
+    need("ld.lld")
+    folding = ["-ffunction-sections", "-fuse-ld=lld", "-Wl,--icf=all"]
+    profile = record(tmp_path, option, build("counts/folded.c", *folding))
+
+    (warning,) = profile.json()["warnings"]
+    assert "new_order = new_user" in warning and warning in profile.done.stderr
+    assert "new_order = new_user" in profile.report("--probes")
+    assert not record(tmp_path, option, build("counts/folded.c")).json()["warnings"]

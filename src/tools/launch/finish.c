@@ -9,6 +9,7 @@
 #include "launch/summary.h"
 #include "launch/unmatched.h"
 #include "os/syscall.h"
+#include "symbolize/code_checks.h"
 #include "symbolize/symbol_cache.h"
 
 #define EXEC_WAIT_US 20000
@@ -115,6 +116,7 @@ bool finish_run(const struct launch *started, struct symbolizer *symbolizer, pid
 		return unmatched_check_symbols(&profile);
 	}
 	names_init(&names, symbolizer, &profile);
+	code_checks_add_notes(symbolizer, &profile);
 	if (launch->options->list) {
 		const bool is_printed = list_print(&profile, &names);
 

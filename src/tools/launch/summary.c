@@ -91,9 +91,10 @@ static void print_notes(const struct profile *profile, const struct names *names
 	print_notes_of_kind(profile, PROFILE_NOTE_WARNING, "warning: ", &count);
 	for (size_t i = 0; i < names->warning_count; i++)
 		print_note(&count, "warning: ", names->warnings[i]);
-	print_notes_of_kind(profile, PROFILE_NOTE_HINT, "hint: ", &count);
 	if (count > MAX_NOTES)
 		print_message("and %zu more, which trapprof-report shows", count - MAX_NOTES);
+	/* The report shows no hints, so they are not among those. */
+	print_notes_of_kind(profile, PROFILE_NOTE_HINT, "hint: ", &(size_t){0});
 }
 
 void summary_print(const struct profile *profile, const struct names *names,

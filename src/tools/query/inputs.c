@@ -1,6 +1,7 @@
 #include "query/inputs.h"
 
 #include "reader/moment_choice.h"
+#include "symbolize/code_checks.h"
 #include "util/progress.h"
 #include "util/xalloc.h"
 
@@ -215,6 +216,7 @@ static bool load(struct inputs *inputs, const char *const *paths, size_t count, 
 		note_unmatched(&input->profile, loaded.symbolizer);
 		progress_stage("naming functions");
 		names_init(&input->names, loaded.symbolizer, &input->profile);
+		code_checks_add_notes(loaded.symbolizer, &input->profile);
 		input->is_base = loaded.has_base && i == count - 1;
 	}
 	if (!choose_moments(&loaded, err)) {

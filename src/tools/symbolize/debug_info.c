@@ -438,6 +438,16 @@ static void list_all_copies(struct debug_info *info)
 	info->has_all_copies = true;
 }
 
+bool debug_info_function(struct debug_info *info, uint64_t address, Dwarf_Die *function)
+{
+	struct debug_unit *unit = unit_at(info, address);
+	const Dwarf_Die *found = unit != NULL ? function_at(info, unit, address) : NULL;
+
+	if (found != NULL)
+		*function = *found;
+	return found != NULL;
+}
+
 enum inlined_copies debug_info_inlined(struct debug_info *info, uint64_t address, bool any_unit)
 {
 	struct debug_unit *unit = unit_at(info, address);

@@ -5,6 +5,8 @@
 #include "symbolize/named_frame.h"
 #include "symbolize/symbol_table.h"
 
+#include <elfutils/libdw.h>
+
 /* Strings are not cleaned, last as long as the debug information, and may be NULL. */
 struct source_frame {
 	const char *symbol; /* mangled where the compiler says how */
@@ -39,3 +41,6 @@ enum inlined_copies debug_info_inlined(struct debug_info *info, uint64_t address
 
 /* Whether `test` holds for the symbol of some inlined function. */
 bool debug_info_any_inlined(struct debug_info *info, symbol_test *test, void *context);
+
+/* The entry of the function that holds `address`. It lasts as long as `info`. */
+bool debug_info_function(struct debug_info *info, uint64_t address, Dwarf_Die *function);

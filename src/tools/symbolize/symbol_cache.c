@@ -11,6 +11,7 @@
 
 #include "format/profile_file.h"
 #include "reader/profile_index.h"
+#include "symbolize/code_checks.h"
 #include "symbolize/lookup.h"
 #include "symbolize/source_path.h"
 #include "util/xalloc.h"
@@ -109,7 +110,8 @@ bool symbol_cache_store(struct symbolizer *symbolizer, const struct profile *pro
 	AUTO(memory_release) char *bytes = encode(symbolizer, profile, &size);
 
 	return profile_file_open(&file, profile->raw_path, err) &&
-	       profile_file_append(&file, PROFILE_CHUNK_NAMES, bytes, size, err);
+	       profile_file_append(&file, PROFILE_CHUNK_NAMES, bytes, size, err) &&
+	       code_checks_store(symbolizer, profile, &file, err);
 }
 
 struct cache_reader {

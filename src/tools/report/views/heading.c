@@ -1,5 +1,6 @@
 #include "report/views/heading.h"
 
+#include "query/peak_scope.h"
 #include "reader/moment_choice.h"
 #include "report/columns.h"
 #include "report/views/unnamed.h"
@@ -76,6 +77,7 @@ void heading_write_remarks(const struct terminal *terminal, const struct selecti
 	const struct series *series = selection->series;
 	const struct profile *first = &selection->inputs->files[0].profile;
 	const enum metric metric = selection->metric;
+	const struct peak_scope peaks = peak_scope_of(selection);
 
 	for (size_t i = 0; i < selection->suppression_count; i++)
 		terminal_write_line(
@@ -93,20 +95,36 @@ void heading_write_remarks(const struct terminal *terminal, const struct selecti
 	if (selection->estimated)
 		terminal_write_line(terminal, STYLE_PLAIN,
 				    "Stacks were sampled: figures marked ~ are estimates.");
-	if (selection->metric == METRIC_PEAK && series->processes > 1)
+	if (selection->metric == METRIC_PEAK && peaks.count > 1)
 		terminal_write_line(terminal, STYLE_PLAIN,
 				    "The peaks of %u processes are summed; they need not have been "
 				    "at one moment.",
-				    series->processes);
-	if (selection->metric == METRIC_PEAK && series->peak_slack > 0)
+				    peaks.count);
+	if (selection->metric == METRIC_PEAK && peaks.slack > 0)
 		terminal_write_line(terminal, STYLE_PLAIN,
 				    "With this many threads, the true peak may be up to %s higher.",
-				    figure_bytes((int64_t)series->peak_slack).text);
+				    figure_bytes((int64_t)peaks.slack).text);
 	if (series->timed)
 		terminal_write_line(
 			terminal, STYLE_PLAIN,
 			"Times leave out our own cost, measured at %s a call.",
 			figure_time((int64_t)((first->header.call_cost_ps + 500) / 1000)).text);
+}
+
+/* The first line has the whole run's totals, whatever the filters leave. */
+static void write_whole(const struct terminal *terminal, const struct selection *selection)
+{
+	struct series whole = *selection->series;
+
+	if (selection->filter.process == NULL || whole.processes <= 1) {
+		write_series(terminal, &whole, true);
+		return;
+	}
+	whole.processes = 1;
+	AUTO(memory_release) char *totals = series_describe(&whole);
+
+	terminal_write_line(terminal, STYLE_BOLD, "Heap %s: %s, added over all %u processes",
+			    whole.name, totals, selection->series->processes);
 }
 
 void heading_write(const struct view_call *call)
@@ -117,7 +135,7 @@ void heading_write(const struct view_call *call)
 
 	for (size_t i = 0; i < inputs->count; i++)
 		write_run(&terminal, inputs, &inputs->files[i]);
-	write_series(&terminal, selection->series, true);
+	write_whole(&terminal, selection);
 	write_shown(&terminal, selection);
 	heading_write_remarks(&terminal, selection);
 	for (size_t i = 0; i < inputs->series_count; i++)

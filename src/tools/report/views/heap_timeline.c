@@ -1,4 +1,5 @@
 /* --timeline: a heap's live bytes and rate of allocation over time, with the RSS beside them. */
+#include "query/peak_scope.h"
 #include "query/timeline_buckets.h"
 #include "report/views/bar.h"
 #include "report/views/heading.h"
@@ -71,8 +72,9 @@ static void write_row(const struct timeline *timeline, size_t row, uint64_t larg
 	bar_write(&line, value, largest);
 }
 
-static void write_notes(const struct timeline *timeline, const struct series *series)
+static void write_notes(const struct timeline *timeline, const struct selection *selection)
 {
+	const struct series *series = selection->series;
 	const char *drawn = timeline->drawn == METRIC_COUNT ? "allocs/s" : "bytes/s";
 	const struct terminal *terminal = &timeline->terminal;
 
@@ -80,7 +82,7 @@ static void write_notes(const struct timeline *timeline, const struct series *se
 	terminal_write_line(terminal, STYLE_DIM, "Bars: %s%s. Memory is the highest of each step.",
 			    timeline->drawn == METRIC_LIVE ? "live" : drawn,
 			    timeline->base != NULL ? ", less the base's" : "");
-	if (series->processes > 1)
+	if (peak_scope_of(selection).count > 1)
 		terminal_write_line(terminal, STYLE_DIM,
 				    "Processes are summed; --process picks one.");
 	if (!timeline->has_live)
@@ -136,7 +138,7 @@ static bool write_timeline(const struct view_call *call, struct error *err)
 	write_titles(&timeline);
 	for (size_t row = 0; row < count; row++)
 		write_row(&timeline, row, largest);
-	write_notes(&timeline, selection->series);
+	write_notes(&timeline, selection);
 	return true;
 }
 

@@ -1,4 +1,5 @@
 /* --leaks, --peak and --temporary: the functions, then the heaviest stacks with their lines. */
+#include "query/peak_scope.h"
 #include "query/select.h"
 #include "report/columns.h"
 #include "report/views/heading.h"
@@ -12,26 +13,19 @@
 
 static void write_moment(const struct terminal *terminal, const struct selection *selection)
 {
-	const struct profile *profile = &selection->inputs->files[0].profile;
+	const struct peak_scope peaks = peak_scope_of(selection);
 
-	if (selection->inputs->count > 1 || selection->series->processes != 1)
+	if (selection->inputs->count > 1 || peaks.count != 1)
 		return;
-	for (size_t i = 0; i < profile->heap_count; i++) {
-		const struct process_heap *heap = &profile->heaps[i];
+	const uint64_t start_ns = peaks.profile->header.start_ns;
+	const uint64_t peak_ns = peaks.heap->record.peak_ns;
 
-		if (string_intern(symbolizer_strings(selection->inputs->symbolizer), heap->name) !=
-		    selection->series->name)
-			continue;
-		if (heap->peak_is_now)
-			terminal_write_line(terminal, STYLE_PLAIN,
-					    "The peak is at the end of the recording.");
-		else if (heap->record.peak_ns >= profile->header.start_ns)
-			terminal_write_line(terminal, STYLE_PLAIN,
-					    "The peak came about %s into the run.",
-					    figure_time((int64_t)(heap->record.peak_ns -
-								  profile->header.start_ns))
-						    .text);
-	}
+	if (peaks.heap->peak_is_now)
+		terminal_write_line(terminal, STYLE_PLAIN,
+				    "The peak is at the end of the recording.");
+	else if (peak_ns >= start_ns)
+		terminal_write_line(terminal, STYLE_PLAIN, "The peak came about %s into the run.",
+				    figure_time((int64_t)(peak_ns - start_ns)).text);
 }
 
 static const char *moment_words(const struct inputs *inputs)

@@ -73,6 +73,28 @@ static void write_cells(struct line *line, const char *const cells[6], size_t wi
 	line_end(line, 0, cells[5]);
 }
 
+static void write_shared_code(const struct terminal *terminal, const struct inputs *inputs)
+{
+	AUTO(string_table_deinit) struct string_table groups = {0};
+	AUTO(map_deinit) struct map seen = {0};
+
+	for (size_t i = 0; i < inputs->count; i++) {
+		const struct profile *profile = &inputs->files[i].profile;
+
+		for (size_t k = 0; k < profile->shared_code_count; k++) {
+			const char *group = string_intern(&groups, profile->shared_code[k]);
+			const uint32_t fresh = (uint32_t)seen.count;
+
+			if (map_intern(&seen, (uintptr_t)group, 0, fresh) != fresh)
+				continue;
+			if (fresh == 0)
+				fputs("\nFunctions with one address, which share their figures:\n",
+				      terminal->out);
+			terminal_write_line(terminal, STYLE_PLAIN, "  %s", group);
+		}
+	}
+}
+
 static bool write_probes(const struct view_call *call, struct error *err)
 {
 	static const char *const titles[] = {"hits",    "role",   "engine",
@@ -102,6 +124,7 @@ static bool write_probes(const struct view_call *call, struct error *err)
 		write_cells(&line, cells, widest);
 		write_remarks(&terminal, probe);
 	}
+	write_shared_code(&terminal, call->inputs);
 	return true;
 }
 
