@@ -13,7 +13,7 @@
 #include "config/size_limits.h"
 
 #define PROFILE_MAGIC "trapprof"
-#define PROFILE_VERSION 1
+#define PROFILE_VERSION 2
 /* The alignment of chunks. A reader skips units that start with a zero type. */
 #define PROFILE_UNIT 512U
 /* The library maps the file in windows of this size, so none of its chunks crosses a multiple. */
@@ -50,7 +50,7 @@ enum profile_loss {
 	/* CPU time minus the timer periods that fired. Signed, since their phase is random. */
 	PROFILE_LOST_CPU_NS,
 	PROFILE_LOST_DRAWN, /* hits that sampling chose, and that found no room for their stack */
-	PROFILE_LOSS_SLOTS = 8,
+	PROFILE_LOSS_SLOTS = 6,
 };
 
 /* Followed by `options_size` bytes for options_decode, then the command's NUL-terminated words. */
@@ -71,6 +71,10 @@ struct profile_header {
 	profile_u64 sample_bytes; /* --sample-bytes, or 0 */
 	profile_u64 call_cost_ps; /* our cost per timed call, which the times leave out */
 	profile_u64 lost[PROFILE_LOSS_SLOTS];
+	/* These three are for the writers alone. */
+	profile_ref index; /* a struct profile_index_root, or 0 */
+	uint32_t process_count;
+	profile_u64 writer_page; /* see writer_count.h */
 	uint32_t options_size;
 	uint32_t command_size;
 };
@@ -90,6 +94,7 @@ enum profile_chunk_type {
 	PROFILE_CHUNK_HISTORY,
 	PROFILE_CHUNK_SNAPSHOT,
 	PROFILE_CHUNK_LIFETIMES,
+	PROFILE_CHUNK_INDEX, /* see merge_format.h */
 };
 
 /* Items start PROFILE_CHUNK_HEAD bytes in, which keeps counters within cache lines. */
@@ -208,6 +213,7 @@ enum profile_record_type {
 	PROFILE_RECORD_INHERITED_FREES,
 	PROFILE_RECORD_DIRECTORY,    /* see memory_format.h */
 	PROFILE_RECORD_PROCESS_NAME, /* in process_name_format.h */
+	PROFILE_RECORD_MERGED,       /* see merge_format.h */
 };
 
 struct profile_record {
@@ -237,7 +243,7 @@ struct profile_process {
 struct profile_thread {
 	struct profile_record record;
 	profile_ref process;
-	uint32_t tid; /* 0: [ended threads] */
+	uint32_t tid; /* 0: the merged threads of this name */
 	profile_u64 start_ns;
 	char name[16]; /* may lack its NUL */
 };
@@ -362,7 +368,7 @@ struct profile_note {
 struct profile_exec {
 	struct profile_record record;
 	uint32_t pid;
-	uint32_t failed;
+	uint32_t failed; /* or the new program has been recorded, and has said so here */
 	profile_u64 ns;
 };
 

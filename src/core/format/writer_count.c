@@ -8,7 +8,6 @@
 #include "os/file_status.h"
 
 #define ZFS_MAGIC 0x2fc12fc1
-#define WRITER_PAGE (PROFILE_LOSS_SLOTS - 1)
 #define JOIN_ATTEMPTS 8
 
 /* What the page holds, since its id may be reused. */
@@ -39,7 +38,7 @@ static uint32_t own_namespace(void)
 	return namespace_number("/proc/self/ns/ipc");
 }
 
-/* header.lost[WRITER_PAGE] has the IPC namespace in its upper half, and the id plus one in the
+/* header.writer_page has the IPC namespace in its upper half, and the id plus one in the
  * lower. */
 static bool is_foreign(uint64_t name)
 {
@@ -93,7 +92,7 @@ void *writer_count_join(struct profile_header *header, int fd)
 	const struct counted_file file = identify(header, fd);
 
 	for (int attempt = 0; attempt < JOIN_ATTEMPTS; attempt++) {
-		const uint64_t old = LOAD_ACQUIRE(header->lost[WRITER_PAGE]);
+		const uint64_t old = LOAD_ACQUIRE(header->writer_page);
 		uint64_t name = 0;
 
 		if (is_foreign(old))
@@ -103,7 +102,7 @@ void *writer_count_join(struct profile_header *header, int fd)
 		if (page != NULL)
 			return page;
 		page = create(file, &name);
-		if (page == NULL || COMPARE_AND_SWAP(header->lost[WRITER_PAGE], old, name))
+		if (page == NULL || COMPARE_AND_SWAP(header->writer_page, old, name))
 			return page;
 		writer_count_leave(page);
 	}
@@ -118,7 +117,7 @@ void writer_count_leave(void *page)
 
 enum writers writer_count_check(const struct profile_header *header, int fd)
 {
-	const uint64_t name = LOAD_ACQUIRE(header->lost[WRITER_PAGE]);
+	const uint64_t name = LOAD_ACQUIRE(header->writer_page);
 
 	if (is_foreign(name))
 		return WRITERS_UNKNOWN;

@@ -10,6 +10,7 @@
 #include "os/vm.h"
 #include "sampler/timer.h"
 #include "session/session.h"
+#include "thread/thread_record.h"
 #include "thread/thread_registry.h"
 #include "thread/thread_tls.h"
 #include "writer/process_name.h"
@@ -90,7 +91,7 @@ static void rename_thread(const struct thread_tls *tls, const struct profile_thr
 {
 	if (agent_current() == NULL || !LOAD_ACQUIRE(session.is_on))
 		return;
-	const struct thread_state *thread = state_of(tls);
+	struct thread_state *thread = state_of(tls);
 	bool is_main = tls == this_thread() && SYS(gettid) == SYS(getpid);
 
 	if (thread != NULL && !thread->is_merged) {
@@ -98,6 +99,8 @@ static void rename_thread(const struct thread_tls *tls, const struct profile_thr
 
 		memcpy(record->name, named->name, sizeof(record->name));
 		is_main = record->tid == (uint32_t)SYS(getpid);
+	} else if (thread != NULL) {
+		thread_record_expect_name(thread);
 	}
 	if (is_main)
 		process_name_set_comm(named->name);

@@ -4,6 +4,7 @@
 #include "os/vm.h"
 #include "shadow/pool_index.h"
 #include "thread/thread_registry.h"
+#include "writer/item_index.h"
 #include "writer/shared_records.h"
 
 #include "base/hit_path.h"
@@ -45,6 +46,36 @@ static struct heap_tables *tables_of(size_t index)
 	return LOAD_ACQUIRE(heap_tables[index]);
 }
 
+static struct profile_index_key key_of(const struct heap *heap)
+{
+	struct digest name = {0};
+
+	digest_add_texts(&name, (const char *[]){session.heaps[heap->index].name, NULL});
+	return index_key_of_record(PROFILE_RECORD_HEAP, record_process(), name.first);
+}
+
+/* Merged processes are one heap, in which the blocks that each left stay live. */
+static void resume_record(struct heap *heap)
+{
+	const profile_ref ref = record_is_merged() ? index_find(key_of(heap)) : 0;
+
+	if (ref == 0)
+		return;
+	struct profile_heap *record = store_item(record_store, ref);
+	const size_t count = (size_t)MIN_OF(record->moment_count, PROFILE_MOMENTS);
+
+	if (count >= 2) {
+		heap->opened_ns = record->moments[count - 2].ns;
+		heap->moment_ns = (heap->opened_ns - record->moments[0].ns) / PROFILE_MOMENTS;
+	}
+	if (count >= 1)
+		heap->carried = record->moments[count - 1];
+	heap->epoch = record->epoch;
+	heap->peak = MAX_OF((int64_t)(record->peak - heap->carried.live), 0);
+	record->flags &= ~(uint32_t)PROFILE_HEAP_EXITED;
+	heap->record = record;
+}
+
 static struct heap *new_heap(size_t index)
 {
 	const bool tracks_blocks = session.heaps[index].tracks_blocks;
@@ -55,6 +86,7 @@ static struct heap *new_heap(size_t index)
 		return NULL;
 	heap->index = (uint8_t)index;
 	heap->record = &heap->unrecorded;
+	resume_record(heap);
 	heap->sampling = session.allocation_sampling;
 	if (live != NULL) {
 		heap->shadow = live->shadow;
@@ -81,6 +113,8 @@ static void publish_heap(const struct thread_state *thread, struct heap *heap)
 
 	if (ref == 0)
 		return;
+	if (record_is_merged())
+		(void)index_add(key_of(heap), ref);
 	struct profile_heap *record = thread_item(thread, ref);
 
 	/* Other threads use the heap already, and may have raised the peak since the copy. */
@@ -99,7 +133,8 @@ COLD struct heap *heap_join(struct thread_state *thread, size_t index)
 		struct heap *heap = new_heap(index);
 
 		/* The loser of a race keeps its few pages. */
-		if (heap != NULL && COMPARE_AND_SWAP(*shared, NULL, heap))
+		if (heap != NULL && COMPARE_AND_SWAP(*shared, NULL, heap) &&
+		    heap->record == &heap->unrecorded)
 			publish_heap(thread, heap);
 	}
 	struct heap *heap = LOAD_ACQUIRE(*shared);

@@ -34,6 +34,7 @@ struct heap {
 	profile_u64 opened_ns;                 /* when the last moment began */
 	profile_u64 timeline_ns;               /* when it was last updated */
 	const struct process_state *heir;      /* in an ancestor's heap: see inherited.c */
+	struct profile_moment carried; /* the last of the processes that had this record before */
 	struct profile_heap unrecorded;
 };
 

@@ -15,7 +15,7 @@ static void raise_peak(const struct thread_state *thread, struct heap *heap, int
 	heap->epoch++;
 	heap->record->peak_ns = thread->periodic_ns;
 	STORE_RELEASE(heap->record->epoch, heap->epoch);
-	STORE_RELEASE(heap->record->peak, (uint64_t)live);
+	STORE_RELEASE(heap->record->peak, heap->carried.live + (uint64_t)live);
 }
 
 static void distribute_budgets(struct heap *heap, struct heap_total total)

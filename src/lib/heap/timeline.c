@@ -36,7 +36,7 @@ static void update_moment(struct heap *heap, uint64_t now, bool is_flush)
 	struct profile_heap *record = heap->record;
 	const uint64_t spacing = MAX_OF(heap->moment_ns, FIRST_MOMENT_SPACING_NS);
 	const struct heap_total total = heap_total(heap);
-	const uint64_t live = (uint64_t)MAX_OF(total.live, 0);
+	const uint64_t live = heap->carried.live + (uint64_t)MAX_OF(total.live, 0);
 	const bool opens_moment = record->moment_count < 2 || now - heap->opened_ns >= spacing;
 
 	if (opens_moment && record->moment_count >= PROFILE_MOMENTS)
@@ -44,14 +44,14 @@ static void update_moment(struct heap *heap, uint64_t now, bool is_flush)
 
 	const size_t count = (size_t)MIN_OF(record->moment_count + opens_moment, PROFILE_MOMENTS);
 	struct profile_moment *moment = &record->moments[count - 1];
-	const uint64_t highest = MAX_OF(live, (uint64_t)heap->highest_lately);
+	const uint64_t highest = MAX_OF(live, heap->carried.live + (uint64_t)heap->highest_lately);
 
 	*moment = (struct profile_moment){
 		.ns = now,
 		.live = live,
 		.highest_live = opens_moment ? highest : MAX_OF(highest, moment->highest_live),
-		.count = total.count,
-		.bytes = total.bytes,
+		.count = heap->carried.count + total.count,
+		.bytes = heap->carried.bytes + total.bytes,
 		.rss = opens_moment || is_flush ? vm_resident_bytes() : moment->rss,
 	};
 	heap->highest_lately = 0;

@@ -1,6 +1,7 @@
 #include "hit/periodic.h"
 
 #include "heap/timeline.h"
+#include "thread/thread_record.h"
 #include "thread/thread_registry.h"
 #include "thread/thread_tls.h"
 #include "writer/process_name.h"
@@ -13,8 +14,6 @@
 #define PERIODIC_SPACING (200 * MICROSECOND)
 #define LONGEST_PERIOD 2048
 #define NAME_SPACING (50 * MILLISECOND)
-/* A merged thread that lives this long gets figures of its own. */
-#define LONG_LIFE (1000 * MILLISECOND)
 
 /* `thread` may be NULL. The main thread's name is the process's. */
 static void update_process_name(const struct thread_state *thread)
@@ -53,11 +52,9 @@ COLD void periodic_run(struct thread_state *thread)
 	thread->periodic_ns = now;
 	if (session.options->duration_ns != 0)
 		pause_after_duration(now);
-	if (thread->is_merged && now - thread->start_ns > LONG_LIFE)
-		(void)thread_start_record(thread);
 	if (now - thread->named_ns > NAME_SPACING) {
 		thread->named_ns = now;
-		thread_read_name(thread);
+		thread_record_update(thread, now);
 		update_process_name(thread);
 	}
 	timeline_update(thread->process, thread, now, false);

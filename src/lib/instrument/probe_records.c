@@ -31,6 +31,7 @@ void probe_records_add_module(struct module *module)
 
 void probe_records_end_module(const struct module *module)
 {
+	record_expect_reload();
 	/* A forked child uses its parent's record, and the parent still has the module. */
 	if (module->record == 0 || module->state->recording_process != SYS(getpid))
 		return;

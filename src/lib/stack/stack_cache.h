@@ -87,7 +87,7 @@ ALWAYS_INLINE bool cached_stack_matches(const struct cached_stack *cached,
 		do {
 #pragma GCC unroll 4
 			for (size_t i = 0; i < STACK_GROUP_WORDS; i++) {
-				*differing = *(const volatile uintptr_t *)&base[group->offsets[i]];
+				*differing = base[group->offsets[i]];
 				if (UNLIKELY(*differing != group->values[i]))
 					return false;
 			}

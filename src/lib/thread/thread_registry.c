@@ -2,20 +2,20 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <sys/prctl.h>
 
 #include "os/syscall.h"
 #include "os/vm.h"
 #include "thread/ancestors.h"
 #include "thread/parked_returns.h"
 #include "thread/pending_returns.h"
+#include "thread/thread_record.h"
 #include "thread/thread_tls.h"
 #include "writer/shared_records.h"
 
 #include "base/hit_path.h"
 
 #define MAX_THREAD_STATES 65536U
-#define ENDED_THREADS_KEPT 256
+#define ENDED_THREADS_KEPT PROFILE_PROCESSES_KEPT
 /* How many states a new thread looks at, for one whose thread has ended. */
 #define CANDIDATES 32
 
@@ -101,57 +101,6 @@ static struct thread_state *claim_ended(uint32_t tid)
 	return NULL;
 }
 
-static struct profile_thread *thread_record(const struct thread_state *thread)
-{
-	return thread_item(thread, thread->cct.thread);
-}
-
-void thread_read_name(struct thread_state *thread)
-{
-	/* A vfork child runs on its parent's state, but has the same name until it execs. */
-	if (!thread->is_merged && thread->outer == NULL && this_thread()->user_thread_id == 0)
-		SYS(prctl, PR_GET_NAME, thread_record(thread)->name);
-}
-
-static void forget_counters(struct thread_state *thread)
-{
-	for (size_t i = 0; i < thread->action_capacity; i++)
-		thread->actions[i].stackless = NULL;
-
-	stack_walker_forget(&thread->walker);
-}
-
-bool thread_start_record(struct thread_state *thread)
-{
-	struct store *store = LOAD_ACQUIRE(record_store);
-	const struct profile_thread fields = {
-		.process = record_process(),
-		.tid = this_thread()->user_thread_id != 0 ? this_thread()->user_thread_id
-							  : (uint32_t)SYS(gettid),
-		.start_ns = thread->start_ns,
-	};
-
-	if (store == NULL || fields.process == 0)
-		return false;
-	const profile_ref ref = thread->outer != NULL
-					? thread->outer->cct.thread
-					: record_add(PROFILE_RECORD_THREAD, &fields, sizeof(fields),
-						     (const char *[]){NULL});
-
-	if (ref == 0)
-		return false;
-	/* The stacks of an earlier thread of this process serve this one too. */
-	if (thread->process != NULL)
-		cct_hand_over(&thread->cct, ref);
-	else if (!cct_init(&thread->cct, store, ref))
-		return false;
-	forget_counters(thread);
-	latency_table_start(&thread->latency, store, ref);
-	thread->is_merged = false;
-	thread_read_name(thread);
-	return true;
-}
-
 static uint64_t draw_seed(struct process_state *process, uint64_t now)
 {
 	uint64_t seed = (session.options->seed != 0 ? session.options->seed : now) +
@@ -228,23 +177,18 @@ static bool reset(struct thread_state *thread, struct process_state *process)
 		STORE_RELEASE(thread->process, NULL);
 		__builtin_memset(thread->heaps, 0, sizeof(thread->heaps));
 		thread->owner = FETCH_ADD(session.owner_count, 1);
+		thread->number = 1 + thread->owner - process->first_owner;
 		if (thread->owner >= POOL_OWNERS)
 			return false;
 	}
 	reset_thread_fields(thread);
 	thread->start_ns = record_now_ns();
 	thread->random = draw_seed(process, thread->start_ns);
-	if (thread->outer != NULL) {
-		if ((!follows_ended_thread || thread->cct.thread != thread->outer->cct.thread) &&
-		    !thread_start_record(thread))
-			return false;
-	} else if (follows_ended_thread &&
-		   FETCH_ADD(process->ended_threads, 1) >= ENDED_THREADS_KEPT) {
-		thread_record(thread)->tid = 0;
-		thread->is_merged = true;
-	} else if (!thread_start_record(thread)) {
+	thread->named_ns = 0;
+	if (!thread_record_begin(thread, thread->outer == NULL && follows_ended_thread &&
+						 FETCH_ADD(process->ended_threads, 1) >=
+							 ENDED_THREADS_KEPT))
 		return false;
-	}
 	thread->reuse_count =
 		thread->outer != NULL ? thread->outer->reuse_count : thread->reuse_count + 1;
 	STORE_RELEASE(thread->process, process);

@@ -26,11 +26,7 @@ struct thread_state *thread_registry_at(size_t index);
 /* Makes a state that no hit is using forget its session. */
 void thread_detach(struct thread_state *thread);
 
-/* Starts a thread record in the profile, with new counters. False when there is no room. */
-bool thread_start_record(struct thread_state *thread);
-
-/* These copy the calling thread's name to its record. The second finds the state by itself. */
-void thread_read_name(struct thread_state *thread);
+/* Copies the calling thread's name into its record, if it has one of its own. */
 void thread_refresh_name(void);
 
 /* The calling thread's recorded calls and allocations in this session, and the latter's bytes. */

@@ -102,7 +102,8 @@ struct thread_state {
 	uint32_t generation;                 /* the session's, when the walker was last cleared */
 	uint32_t tid;                        /* of its thread; 0 if it must never be reused */
 	uint32_t reuse_count;                /* how many threads have had it */
-	bool is_merged;                      /* it records under [ended threads] */
+	uint32_t number;                     /* among the states of its process, from 1 */
+	bool is_merged;                      /* other threads share its thread record */
 	uint64_t start_ns, periodic_ns, named_ns;
 	intptr_t ticker_period;
 	uint64_t inherited_hits, inherited_bytes; /* counted by its earlier threads */

@@ -39,7 +39,7 @@ COLD static bool grow(struct cct *cct)
 	return true;
 }
 
-bool cct_init(struct cct *cct, struct store *store, profile_ref thread)
+bool cct_init(struct cct *cct, struct store *store, struct item_owner owner)
 {
 	/* The mapping stays, since an interrupted hit may still hold an old node id. */
 	if (cct->capacity != 0)
@@ -51,13 +51,17 @@ bool cct_init(struct cct *cct, struct store *store, profile_ref thread)
 		cct->refs[cct->count] = cct->count;
 	cct->store = store;
 	cct->stacks = (struct chunk_writer){0};
-	cct_hand_over(cct, thread);
+	cct_hand_over(cct, owner);
 	return true;
 }
 
-void cct_hand_over(struct cct *cct, profile_ref thread)
+void cct_hand_over(struct cct *cct, struct item_owner owner)
 {
-	cct->thread = thread;
+	cct->thread = owner.thread;
+	cct->writer = owner.writer;
+	cct->dead_nodes = 0;
+	for (uint32_t i = PROFILE_ROOT_LIMIT; i < cct->count; i++)
+		cct->dead_nodes += cct->refs[i] == 0;
 	cct->lifetimes.chunk = NULL;
 	for (size_t i = 0; i < CCT_COUNTER_TYPES; i++)
 		cct->counters[i].chunk = NULL;
@@ -103,25 +107,55 @@ ALWAYS_INLINE struct writer_room reserve(struct cct *cct, struct chunk_writer *w
 	return writer_reserve(writer, (struct writer_target){cct->store, type, cct->thread}, size);
 }
 
+ALWAYS_INLINE profile_ref append_node(struct cct *cct, struct profile_node item)
+{
+	const struct writer_room room =
+		reserve(cct, &cct->stacks, PROFILE_CHUNK_NODES, sizeof(item));
+
+	if (room.item == NULL)
+		return 0;
+	*(struct profile_node *)room.item = item;
+	writer_publish(room, sizeof(item));
+	return room.ref;
+}
+
+static profile_ref find_or_append_node(struct cct *cct, struct profile_node item)
+{
+	const struct profile_index_key key =
+		index_key_of_item(PROFILE_CHUNK_NODES, 0, item.parent, item.site);
+	profile_ref ref = index_find(key);
+
+	if (ref == 0)
+		(void)index_add(key, ref = append_node(cct, item));
+	return ref;
+}
+
 node_id cct_add_child(struct cct *cct, node_id parent, profile_ref site)
 {
 	const struct profile_node item = {cct->refs[parent], site};
 
 	if (item.parent == 0)
 		return CCT_NO_ROOM;
-	const struct writer_room room =
-		reserve(cct, &cct->stacks, PROFILE_CHUNK_NODES, sizeof(item));
+	/* A node must lie after its parent, which may be in a later chunk of another thread. */
+	if (UNLIKELY(item.parent > cct->stacks.chunk_ref + (PROFILE_CHUNK_HEAD + cct->stacks.room) /
+								   PROFILE_REF_BYTES))
+		cct->stacks.chunk = NULL;
+	const profile_ref ref =
+		LIKELY(cct->writer == 0) ? append_node(cct, item) : find_or_append_node(cct, item);
 
-	if (room.item == NULL)
-		return CCT_NO_ROOM;
-	*(struct profile_node *)room.item = item;
-	writer_publish(room, sizeof(item));
-	return add_node(cct, parent, site, room.ref);
+	return ref != 0 ? add_node(cct, parent, site, ref) : CCT_NO_ROOM;
+}
+
+static struct profile_index_key key_of_counters(const struct cct *cct, enum profile_chunk_type type,
+						uint32_t detail, uint64_t rest)
+{
+	return index_key_of_counters(type, detail, (struct item_owner){cct->thread, cct->writer},
+				     rest);
 }
 
 /* The figures are zero already, and stay untouched: see writer_publish. */
-ALWAYS_INLINE profile_ref add_counters(struct cct *cct, profile_ref node, struct leaf leaf,
-				       uint8_t flags)
+ALWAYS_INLINE profile_ref append_counters(struct cct *cct, profile_ref node, struct leaf leaf,
+					  uint8_t flags)
 {
 	const bool allocates = leaf.type == PROFILE_CHUNK_ALLOCATIONS;
 	const size_t size = counter_item_size(leaf.type);
@@ -138,6 +172,25 @@ ALWAYS_INLINE profile_ref add_counters(struct cct *cct, profile_ref node, struct
 	}
 	writer_publish(room, size);
 	return room.ref;
+}
+
+static profile_ref find_or_append_counters(struct cct *cct, profile_ref node, struct leaf leaf,
+					   uint8_t flags)
+{
+	const struct profile_index_key key = key_of_counters(
+		cct, leaf.type, (uint32_t)leaf.bucket << 8 | flags, index_pair(node, leaf.probe));
+	profile_ref ref = index_find(key);
+
+	if (ref == 0)
+		(void)index_add(key, ref = append_counters(cct, node, leaf, flags));
+	return ref;
+}
+
+ALWAYS_INLINE profile_ref add_counters(struct cct *cct, profile_ref node, struct leaf leaf,
+				       uint8_t flags)
+{
+	return LIKELY(cct->writer == 0) ? append_counters(cct, node, leaf, flags)
+					: find_or_append_counters(cct, node, leaf, flags);
 }
 
 static profile_ref add_to_bucket_node(struct cct *cct, node_id node, struct leaf leaf)
@@ -182,11 +235,17 @@ profile_ref cct_frees_for(struct cct *cct, profile_ref counters)
 
 struct profile_lifetimes *cct_lifetimes_for(struct cct *cct, profile_ref counters, uint32_t bucket)
 {
-	const profile_ref ref =
-		edge_table_find(&cct->overflow, counters, KEY_OF_LIFETIMES + bucket);
+	profile_ref ref = edge_table_find(&cct->overflow, counters, KEY_OF_LIFETIMES + bucket);
 
 	if (LIKELY(ref != 0))
 		return store_item(cct->store, ref);
+	const struct profile_index_key key =
+		key_of_counters(cct, PROFILE_CHUNK_LIFETIMES, 0, index_pair(counters, bucket));
+
+	if (cct->writer != 0 && (ref = index_find(key)) != 0) {
+		(void)edge_table_set(&cct->overflow, counters, KEY_OF_LIFETIMES + bucket, ref);
+		return store_item(cct->store, ref);
+	}
 	const struct writer_room room = reserve(cct, &cct->lifetimes, PROFILE_CHUNK_LIFETIMES,
 						sizeof(struct profile_lifetimes));
 	struct profile_lifetimes *lifetimes = room.item;
@@ -196,6 +255,8 @@ struct profile_lifetimes *cct_lifetimes_for(struct cct *cct, profile_ref counter
 	lifetimes->counters = counters;
 	lifetimes->bucket = bucket;
 	writer_publish(room, sizeof(*lifetimes));
+	if (cct->writer != 0)
+		(void)index_add(key, room.ref);
 	(void)edge_table_set(&cct->overflow, counters, KEY_OF_LIFETIMES + bucket, room.ref);
 	return lifetimes;
 }

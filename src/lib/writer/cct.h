@@ -11,6 +11,7 @@
 #include "arch/cpu.h"
 #include "writer/chunk_writer.h"
 #include "writer/edge_table.h"
+#include "writer/item_index.h"
 
 #define CCT_NODE_EDGES 4
 #define CCT_COUNTER_TYPES (PROFILE_CHUNK_ALLOCATIONS + 1)
@@ -46,6 +47,8 @@ struct cct {
 	uint32_t count, capacity;
 
 	profile_ref thread;
+	uint32_t writer;     /* see struct item_owner */
+	uint32_t dead_nodes; /* about how many bucket nodes were earlier thread records' */
 	struct store *store;
 	struct edge_table overflow;
 	struct chunk_writer stacks;
@@ -54,10 +57,10 @@ struct cct {
 };
 
 /* Starts a zeroed or used tree afresh. Its old node ids then lead to CCT_NO_ROOM. */
-bool cct_init(struct cct *cct, struct store *store, profile_ref thread);
+bool cct_init(struct cct *cct, struct store *store, struct item_owner owner);
 
 /* Keeps the stacks, and starts new counters for another thread record. */
-void cct_hand_over(struct cct *cct, profile_ref thread);
+void cct_hand_over(struct cct *cct, struct item_owner owner);
 
 /* Where the edge `key` of a node leads, or 0. */
 ALWAYS_INLINE uint32_t cct_follow(const struct cct *cct, node_id node, uint32_t key)

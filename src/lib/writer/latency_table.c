@@ -12,7 +12,7 @@
 /* So that latency_add needs no test for a table that has no memory yet. */
 static struct latency_entry no_entries[1];
 
-void latency_table_start(struct latency_table *table, struct store *store, profile_ref thread)
+void latency_table_start(struct latency_table *table, struct store *store, struct item_owner owner)
 {
 	if (table->mask == 0)
 		table->entries = no_entries;
@@ -20,7 +20,7 @@ void latency_table_start(struct latency_table *table, struct store *store, profi
 		__builtin_memset(table->entries, 0, (table->mask + 1) * sizeof(*table->entries));
 	table->count = 0;
 	table->store = store;
-	table->thread = thread;
+	table->owner = owner;
 	table->rows = table->slowest = (struct chunk_writer){0};
 }
 
@@ -67,11 +67,30 @@ static struct latency_entry *insert(struct latency_table *table, struct latency_
 	return entry;
 }
 
-static struct writer_room reserve(struct latency_table *table, struct chunk_writer *writer,
-				  enum profile_chunk_type type, size_t size)
+/* A merged thread may have the item already. Else it is zeroed, and `room` is to be published. */
+static void *find_or_reserve(struct latency_table *table, struct profile_index_key key, size_t size,
+			     struct writer_room *room)
 {
-	return writer_reserve(writer, (struct writer_target){table->store, type, table->thread},
-			      size);
+	const enum profile_chunk_type type = (uint16_t)key.kind;
+	const profile_ref known = table->owner.writer != 0 ? index_find(key) : 0;
+
+	*room = (struct writer_room){0};
+	if (known != 0)
+		return store_item(table->store, known);
+	*room = writer_reserve(type == PROFILE_CHUNK_SLOWEST ? &table->slowest : &table->rows,
+			       (struct writer_target){table->store, type, table->owner.thread},
+			       size);
+	return room->item;
+}
+
+static void publish(const struct latency_table *table, struct profile_index_key key, size_t size,
+		    struct writer_room room)
+{
+	if (room.item == NULL)
+		return;
+	writer_publish(room, size);
+	if (table->owner.writer != 0)
+		(void)index_add(key, room.ref);
 }
 
 static struct profile_slow_call *slowest_of(struct latency_table *table, profile_ref probe)
@@ -82,13 +101,15 @@ static struct profile_slow_call *slowest_of(struct latency_table *table, profile
 
 	if (calls != NULL)
 		return calls;
-	const struct writer_room room =
-		reserve(table, &table->slowest, PROFILE_CHUNK_SLOWEST, size);
+	const struct profile_index_key key =
+		index_key_of_counters(PROFILE_CHUNK_SLOWEST, 0, table->owner, probe);
+	struct writer_room room;
 
-	if (room.item == NULL)
+	calls = find_or_reserve(table, key, size, &room);
+	if (calls == NULL)
 		return NULL;
-	writer_publish(room, size);
-	return insert(table, (struct latency_entry){.tag = tag, .slowest = room.item})->slowest;
+	publish(table, key, size, room);
+	return insert(table, (struct latency_entry){.tag = tag, .slowest = calls})->slowest;
 }
 
 /* NULL when there is no room. */
@@ -105,16 +126,19 @@ COLD static struct latency_entry *add_row(struct latency_table *table, struct ti
 	if (call.counters->probe == 0)
 		return insert(table, fields);
 
-	const struct writer_room room = reserve(table, &table->rows, PROFILE_CHUNK_LATENCIES,
-						sizeof(struct profile_latencies));
-	struct profile_latencies *item = room.item;
+	const profile_ref node =
+		call.owner == call.counters ? call.counters->node : PROFILE_ROOT_NO_STACK;
+	const struct profile_index_key key = index_key_of_counters(
+		PROFILE_CHUNK_LATENCIES, row, table->owner, index_pair(node, call.counters->probe));
+	struct writer_room room;
+	struct profile_latencies *item = find_or_reserve(table, key, sizeof(*item), &room);
 
 	if (item == NULL)
 		return NULL;
-	item->node = call.owner == call.counters ? call.counters->node : PROFILE_ROOT_NO_STACK;
+	item->node = node;
 	item->probe = call.counters->probe;
 	item->first_bucket = (uint64_t)row * PROFILE_LATENCY_ROW;
-	writer_publish(room, sizeof(*item));
+	publish(table, key, sizeof(*item), room);
 	fields.counts = item->counts;
 	/* Under --every, the calls that were drawn have the stacks. */
 	if (call.counters->node != PROFILE_ROOT_EXACT)

@@ -6,6 +6,7 @@
 
 #include "format/latency_format.h"
 #include "writer/chunk_writer.h"
+#include "writer/item_index.h"
 
 struct latency_entry {
 	uint64_t tag; /* the histogram's owner and the row's number; 0 in an empty entry */
@@ -18,12 +19,12 @@ struct latency_table {
 	struct latency_entry *entries;
 	size_t mask, count;
 	struct store *store;
-	profile_ref thread;
+	struct item_owner owner;
 	struct chunk_writer rows, slowest;
 };
 
 /* Starts a zeroed or used table afresh, for a new thread record. */
-void latency_table_start(struct latency_table *table, struct store *store, profile_ref thread);
+void latency_table_start(struct latency_table *table, struct store *store, struct item_owner owner);
 
 /* A call that has been timed. `owner` is any address that stands for its histogram. */
 struct timed_call {

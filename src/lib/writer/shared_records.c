@@ -2,104 +2,104 @@
 
 #include "os/syscall.h"
 #include "os/vm.h"
-#include "writer/chunk_writer.h"
+#include "writer/merged_process.h"
 #include "writer/run_clock.h"
 
 #include "base/hit_path.h"
 
-#define SHARED_WRITERS 4
-
-/* A hit must not wait: when all are taken, an item gets a chunk of its own. */
-struct shared_writer {
-	bool taken;
-	struct chunk_writer writer;
-};
+/* An exec that begins before processes merge may end after it. */
+#define EXECS_LISTED_FROM (PROFILE_PROCESSES_KEPT / 4)
 
 /* A forked child finds this zeroed. */
-struct own_process {
+static struct own_process {
 	profile_ref record;
-	struct shared_writer records[SHARED_WRITERS];
-	struct shared_writer sites[SHARED_WRITERS];
-};
+	uint32_t pid; /* or 0. A child of vfork may make the first record, and has another */
+	bool is_merged;
+} * own;
 
-struct item {
-	const void *fields;
-	size_t given; /* the rest of `size` stays zero */
-	size_t size;
-	const char *const *texts;
-};
-
-struct store *record_store;
-static struct own_process *own;
+static bool has_unloaded;
 static char process_name[256];
 static char command_line[4096];
 
-static size_t text_size(const char *text)
+static uint32_t process_count(void)
 {
-	size_t length = 0;
+	const struct store *store = LOAD_ACQUIRE(record_store);
 
-	while (text[length] != '\0')
-		length++;
-	return length + 1;
+	return store != NULL ? LOAD_ACQUIRE(store->header->process_count) : 0;
 }
 
-static profile_ref write_item(struct chunk_writer *writer, struct writer_target target,
-			      enum profile_record_type type, struct item item)
+/* Whether items are likely to repeat earlier ones, so that it pays to look for those. */
+static bool expects_repeats(void)
 {
-	size_t size = item.size;
-
-	for (size_t i = 0; item.texts != NULL && item.texts[i] != NULL; i++)
-		size += text_size(item.texts[i]);
-	size = ROUND_UP(size, PROFILE_REF_BYTES);
-
-	const struct writer_room room = writer_reserve(writer, target, size);
-	char *place = room.item;
-
-	if (place == NULL)
-		return 0;
-	__builtin_memcpy(place, item.fields, item.given);
-	if (target.type == PROFILE_CHUNK_RECORDS)
-		*(struct profile_record *)place = (struct profile_record){type, (uint32_t)size};
-	place += item.size;
-	for (size_t i = 0; item.texts != NULL && item.texts[i] != NULL; i++) {
-		__builtin_memcpy(place, item.texts[i], text_size(item.texts[i]));
-		place += text_size(item.texts[i]);
-	}
-	writer_publish(room, size);
-	return room.ref;
+	return has_unloaded || process_count() > PROFILE_PROCESSES_KEPT;
 }
 
-static profile_ref append(enum profile_chunk_type chunk, enum profile_record_type type,
-			  struct item item)
+/* Where the fields begin that say which record of its type this is; 0 if each is its own. */
+static size_t identity_offset(enum profile_record_type type, struct shared_item item)
 {
-	const struct writer_target target = {.store = LOAD_ACQUIRE(record_store), .type = chunk};
-	struct chunk_writer spare = {0};
-
-	if (target.store == NULL)
+	switch (type) {
+	case PROFILE_RECORD_MODULE:
+		return offsetof(struct profile_module, file_size);
+	case PROFILE_RECORD_SCRIPT_FRAME:
+		/* Without a line, the short names of two methods may be all that there is yet. */
+		return ((const struct profile_script_frame *)item.fields)->first_line != 0
+			       ? sizeof(struct profile_record)
+			       : 0;
+	case PROFILE_RECORD_PROBE:
+	case PROFILE_RECORD_NOTE:
+	case PROFILE_RECORD_KEY:
+	case PROFILE_RECORD_PROCESS_NAME:
+		return sizeof(struct profile_record);
+	default:
 		return 0;
-	struct shared_writer *shared = chunk == PROFILE_CHUNK_SITES ? own->sites : own->records;
-
-	for (size_t i = 0; i < SHARED_WRITERS; i++) {
-		if (EXCHANGE(shared[i].taken, true))
-			continue;
-		/* On a copy: if a signal handler forks, the child finds the original wiped, and may
-		 * use it. */
-		struct chunk_writer writer = shared[i].writer;
-		const profile_ref ref = write_item(&writer, target, type, item);
-
-		if (writer.chunk != shared[i].writer.chunk && LOAD_ACQUIRE(shared[i].taken))
-			shared[i].writer = writer;
-		STORE_RELEASE(shared[i].taken, false);
-		return ref;
 	}
-	return write_item(&spare, target, type, item);
+}
+
+static profile_ref find_or_append(struct profile_index_key key, enum profile_chunk_type chunk,
+				  enum profile_record_type type, struct shared_item item)
+{
+	profile_ref ref = index_find(key);
+
+	if (ref == 0)
+		(void)index_add(key, ref = shared_append(chunk, type, item));
+	return ref;
+}
+
+/* For a record without texts that each process has one of: a merged process overwrites the last
+ * one's. */
+static profile_ref replace_own(enum profile_record_type type, struct shared_item item)
+{
+	const size_t head = sizeof(struct profile_record);
+	const profile_ref ref = find_or_append(index_key_of_record(type, own->record, 0),
+					       PROFILE_CHUNK_RECORDS, type, item);
+
+	if (ref != 0)
+		__builtin_memcpy((char *)store_item(record_store, ref) + head,
+				 (const char *)item.fields + head, item.given - head);
+	return ref;
+}
+
+static profile_ref add_record(enum profile_record_type type, struct shared_item item)
+{
+	const size_t from = expects_repeats() ? identity_offset(type, item) : 0;
+	struct digest digest = {0};
+
+	if (type == PROFILE_RECORD_EXEC && process_count() > EXECS_LISTED_FROM)
+		return merged_exec_add(item);
+	if (type == PROFILE_RECORD_DIRECTORY && record_is_merged())
+		return replace_own(type, item);
+	if (from == 0)
+		return shared_append(PROFILE_CHUNK_RECORDS, type, item);
+	digest_add(&digest, (const char *)item.fields + from, item.given - from);
+	digest_add_texts(&digest, item.texts);
+	return find_or_append(index_key_of_record(type, digest.first, digest.second),
+			      PROFILE_CHUNK_RECORDS, type, item);
 }
 
 profile_ref record_add_padded(enum profile_record_type type, const void *fields, size_t given,
 			      size_t size, const char *const *texts)
 {
-	const profile_ref ref =
-		append(PROFILE_CHUNK_RECORDS, type, (struct item){fields, given, size, texts});
+	const profile_ref ref = add_record(type, (struct shared_item){fields, given, size, texts});
 
 	if (ref == 0)
 		record_loss(PROFILE_LOST_RECORD, 1);
@@ -114,8 +114,30 @@ profile_ref record_add(enum profile_record_type type, const void *fields, size_t
 
 profile_ref record_add_site(const struct profile_site *site)
 {
-	return append(PROFILE_CHUNK_SITES, 0,
-		      (struct item){site, sizeof(*site), sizeof(*site), NULL});
+	const struct shared_item item = {site, sizeof(*site), sizeof(*site), NULL};
+
+	/* An address in generated code means something else in each process. */
+	if (site->owner == 0 || !expects_repeats())
+		return shared_append(PROFILE_CHUNK_SITES, 0, item);
+	return find_or_append(index_key_of_item(PROFILE_CHUNK_SITES, 0, site->address,
+						index_pair(site->owner, site->kind)),
+			      PROFILE_CHUNK_SITES, 0, item);
+}
+
+void record_expect_reload(void)
+{
+	has_unloaded = true;
+}
+
+void record_after_fork(void)
+{
+	if (own != NULL)
+		own->pid = (uint32_t)SYS(getpid);
+}
+
+bool record_is_merged(void)
+{
+	return record_process() != 0 && own->is_merged;
 }
 
 static profile_ref add_process(bool forked)
@@ -123,20 +145,31 @@ static profile_ref add_process(bool forked)
 	run_clock_calibrate(record_store->header);
 
 	const struct profile_process process = {
-		.pid = (uint32_t)SYS(getpid),
+		.pid = own->pid != 0 ? own->pid : (uint32_t)SYS(getpid),
 		.parent_pid = (uint32_t)SYS(getppid),
 		.start_ns = record_now_ns(),
 		.word_bytes = WORD_BYTES,
 		.forked = forked,
 	};
-	const profile_ref ref = record_add(PROFILE_RECORD_PROCESS, &process, sizeof(process),
-					   (const char *[]){process_name, command_line, NULL});
+	const struct shared_item item = {&process, sizeof(process), sizeof(process),
+					 (const char *[]){process_name, command_line, NULL}};
+	const uint32_t earlier = FETCH_ADD(record_store->header->process_count, 1);
 
+	if (earlier >= PROFILE_PROCESSES_KEPT)
+		own->is_merged = true;
+	const profile_ref ref =
+		own->is_merged ? merged_process_begin(item)
+			       : shared_append(PROFILE_CHUNK_RECORDS, PROFILE_RECORD_PROCESS, item);
+
+	if (ref == 0)
+		record_loss(PROFILE_LOST_RECORD, 1);
+	else if (!forked && earlier > EXECS_LISTED_FROM)
+		merged_exec_succeeded(process.pid);
 	if (ref != 0 && !COMPARE_AND_SWAP(own->record, 0, ref)) {
 		/* Another thread was first. Nothing would ever end this record. */
 		struct profile_process *spare = store_item(record_store, ref);
 
-		spare->end_ns = spare->start_ns;
+		spare->end_ns = process.start_ns;
 		spare->state = PROFILE_PROCESS_ENDED;
 	}
 	return LOAD_ACQUIRE(own->record);
@@ -174,7 +207,7 @@ bool record_begin(struct store *store, char *const *argv)
 {
 	if (own == NULL)
 		own = vm_map_wiped_on_fork(sizeof(*own));
-	if (own == NULL)
+	if (own == NULL || !shared_chunks_init())
 		return false;
 	*own = (struct own_process){0};
 	keep_command(argv);

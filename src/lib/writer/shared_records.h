@@ -5,16 +5,22 @@
  */
 #pragma once
 
-#include "writer/store.h"
-
-/* NULL while there is no profile. */
-extern HIDDEN struct store *record_store;
+#include "writer/shared_chunks.h"
 
 /* Makes `store` the profile, and writes this process's record. `argv` must stay valid. */
 bool record_begin(struct store *store, char *const *argv);
 
 /* This process's record, or 0 if there was no room for it. */
 profile_ref record_process(void);
+
+/* Call it in the child of a fork. */
+void record_after_fork(void);
+
+/* Whether processes before or after this one share its record: see merged_process.h. */
+bool record_is_merged(void);
+
+/* Call it when a module is unloaded. From then on, equal records and sites are written once. */
+void record_expect_reload(void);
 
 /*
  * Appends a record: `fields` is its struct of `size` bytes, whose head is filled in here, and

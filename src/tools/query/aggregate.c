@@ -139,7 +139,7 @@ static bool keeps_thread(struct aggregation *aggregation, const struct entry *en
 	if (entry->thread != NO_INDEX && aggregation->kept_threads[entry->thread])
 		return true;
 	if (entry->thread == NO_INDEX ||
-	    (filter->thread != NULL && aggregation->profile->threads[entry->thread].tid == 0))
+	    filter_may_miss(filter, aggregation->profile, entry->thread))
 		add_uncertainty(aggregation, entry, false);
 	return false;
 }

@@ -19,9 +19,26 @@ static bool id_or_name(const char *wanted, uint32_t id, const char *name)
 
 bool filter_keeps_process(const struct filter *filter, const struct process *process)
 {
-	return id_or_name(filter->process, process->pid, process->name) ||
+	return id_or_name(filter->process, process_id(process), process->name) ||
 	       glob_or_equal(filter->process, process->comm) ||
 	       glob_or_equal(filter->process, process->first_name);
+}
+
+static bool is_id(const char *wanted)
+{
+	return wanted != NULL && wanted[strspn(wanted, "0123456789")] == '\0';
+}
+
+bool filter_may_miss(const struct filter *filter, const struct profile *profile, uint32_t index)
+{
+	const struct thread *thread = &profile->threads[index];
+	const struct process *process = &profile->processes[thread->process];
+
+	if (!filter_keeps_process(filter, process))
+		return process->runs > 1 && is_id(filter->process);
+	return filter->thread != NULL && thread->tid == 0 &&
+	       (is_id(filter->thread) || strcmp(thread->name, ENDED_THREADS_NAME) == 0 ||
+		glob_or_equal(thread->name, filter->thread));
 }
 
 bool filter_keeps_thread(const struct filter *filter, const struct thread *thread)

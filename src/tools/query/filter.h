@@ -31,6 +31,9 @@ struct filter {
 
 /* Whether --process, --thread or --probe selects this one. */
 bool filter_keeps_process(const struct filter *filter, const struct process *process);
+/* Whether merged threads or processes that the filter does not keep may include a wanted one. */
+bool filter_may_miss(const struct filter *filter, const struct profile *profile, uint32_t index);
+
 bool filter_keeps_thread(const struct filter *filter, const struct thread *thread);
 bool filter_keeps_probe(const struct filter *filter, const struct input *input, size_t probe);
 

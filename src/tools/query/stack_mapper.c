@@ -3,6 +3,7 @@
 #include "util/xalloc.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct mapped_probe {
 	bool mapped;
@@ -95,9 +96,12 @@ static const char *group_name(const struct stack_mapper *mapper, const struct en
 	const struct process *process = &mapper->input->profile.processes[thread->process];
 
 	if (by == GROUP_PROCESS)
-		return group_label(mapper, "process", process->pid, process->name);
-	return thread->tid == 0 ? string_intern(texts_of(mapper), thread->name)
-				: group_label(mapper, "thread", thread->tid, thread->name);
+		return group_label(mapper, process->runs > 1 ? "ended processes" : "process",
+				   process_id(process), process->name);
+	if (thread->tid == 0 && strcmp(thread->name, ENDED_THREADS_NAME) == 0)
+		return string_intern(texts_of(mapper), thread->name);
+	return group_label(mapper, thread->tid == 0 ? "ended threads" : "thread", thread->tid,
+			   thread->name);
 }
 
 const char *stack_mapper_thread(const struct stack_mapper *mapper, const struct entry *entry)
@@ -226,15 +230,17 @@ static uint32_t map_thread(struct stack_mapper *mapper, uint32_t index)
 
 	if (mapper->threads[index] == 0)
 		mapper->threads[index] =
-			1 + call_tree_thread(
-				    mapper->tree,
-				    (struct named_thread){
-					    .name = string_intern(texts_of(mapper), thread->name),
-					    .process_name =
-						    string_intern(texts_of(mapper), process->name),
-					    .tid = selection->inputs->has_base ? 0 : thread->tid,
-					    .pid = selection->inputs->has_base ? 0 : process->pid,
-				    });
+			1 +
+			call_tree_thread(
+				mapper->tree,
+				(struct named_thread){
+					.name = string_intern(texts_of(mapper), thread->name),
+					.process_name =
+						string_intern(texts_of(mapper), process->name),
+					.tid = selection->inputs->has_base ? 0 : thread->tid,
+					.pid = selection->inputs->has_base ? 0
+									   : process_id(process),
+				});
 	return mapper->threads[index] - 1;
 }
 

@@ -45,6 +45,21 @@ static void explain_execs(struct profile *profile)
 	}
 }
 
+static void explain_unfinished_merged(struct profile *profile)
+{
+	for (size_t i = 0; i < profile->process_count; i++) {
+		const struct process *process = &profile->processes[i];
+
+		if (process->unfinished == 0)
+			continue;
+		profile->complete = false;
+		profile_add_note(profile, PROFILE_NOTE_WARNING,
+				 "incomplete run: processes named %s were killed or crashed; their "
+				 "hits until then are counted",
+				 process->name);
+	}
+}
+
 static void explain_unfinished(struct profile *profile, int fd)
 {
 	const struct process *first = NULL;
@@ -291,6 +306,7 @@ void losses_explain(struct profile *profile, int fd)
 				 "--start-at or --within was not called");
 	explain_damage(profile);
 	explain_execs(profile);
+	explain_unfinished_merged(profile);
 	heap_checks_explain(profile);
 	explain_counts(profile);
 	labels_explain(profile);

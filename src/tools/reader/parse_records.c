@@ -1,4 +1,5 @@
 /* Reads a profile's records: processes, threads, modules, probes, heaps and notes. */
+#include "format/merge_format.h"
 #include "format/process_name_format.h"
 #include "reader/heap_checks.h"
 #include "reader/labels.h"
@@ -20,6 +21,7 @@ union any_record {
 	struct profile_spec_faults spec_faults;
 	struct profile_inherited_frees inherited_frees;
 	struct profile_key key;
+	struct profile_merged merged;
 };
 
 struct record_parser {
@@ -76,6 +78,7 @@ static size_t read_process(struct record_parser *parser)
 	struct process process = {
 		.ref = parser->ref,
 		.pid = record->pid,
+		.runs = 1,
 		.parent_pid = record->parent_pid,
 		.start_ns = record->start_ns,
 		.end_ns = record->end_ns,
@@ -104,12 +107,39 @@ static size_t read_process_name(struct record_parser *parser)
 	const uint32_t index =
 		record_index(parser->profile->index, PROFILE_RECORD_PROCESS, record->process);
 
-	if (index == NO_INDEX)
+	/* Merged processes share only the name that they started with. */
+	if (index == NO_INDEX || parser->profile->processes[index].runs > 1)
 		return NO_INDEX;
 	struct process *process = &parser->profile->processes[index];
 
 	process->comm = fixed_text(parser, record->comm, sizeof(record->comm), process->comm);
 	process->name = fixed_text(parser, record->title, sizeof(record->title), process->comm);
+	return NO_INDEX;
+}
+
+/* The kernel keeps 15 bytes of it, and a merged thread's has a star in place of its last number. */
+static bool has_process_name(const struct process *process, const char *name)
+{
+	const size_t length = strcspn(name, "*");
+
+	return strncmp(process->name, name, length) == 0 &&
+	       (length == 15 ||
+		process->name[length + strspn(process->name + length, "0123456789")] == '\0');
+}
+
+static size_t read_merged(struct record_parser *parser)
+{
+	const struct profile_merged *record = &parser->record.merged;
+	const uint32_t index =
+		record_index(parser->profile->index, PROFILE_RECORD_PROCESS, record->process);
+
+	if (index != NO_INDEX && record->runs > 1) {
+		struct process *process = &parser->profile->processes[index];
+
+		process->runs = record->runs;
+		process->unfinished = record->unfinished;
+		process->command = process->name;
+	}
 	return NO_INDEX;
 }
 
@@ -124,17 +154,24 @@ static size_t read_thread(struct record_parser *parser)
 
 	if (process == NO_INDEX)
 		return NO_INDEX;
+	/* In version 1, a merged record has the name of just one of its threads. */
+	if (record->tid != 0 || profile->header.version > 1)
+		memcpy(name, record->name, sizeof(record->name));
+	const char *own_name = string_clean(&profile->texts, name);
+	const bool is_unnamed =
+		name[0] == '\0' ||
+		(record->tid == 0 && has_process_name(&profile->processes[process], own_name));
+	const uint64_t merged_name = is_unnamed ? 0 : (uintptr_t)own_name;
 	const uint32_t index = map_intern(&parser->threads, (uint64_t)process << 32 | record->tid,
-					  record->tid != 0 ? record->start_ns : 0, fresh);
+					  record->tid != 0 ? record->start_ns : merged_name, fresh);
 
 	if (index >= fresh)
 		APPEND(profile->threads, profile->thread_count) = (struct thread){
 			profile->processes[process].name, process, record->tid, record->start_ns};
-	memcpy(name, record->name, sizeof(record->name));
-	if (record->tid == 0)
-		profile->threads[index].name = "[ended threads]";
-	else if (name[0] != '\0')
-		profile->threads[index].name = string_clean(&profile->texts, name);
+	if (!is_unnamed)
+		profile->threads[index].name = own_name;
+	else if (record->tid == 0)
+		profile->threads[index].name = ENDED_THREADS_NAME;
 	return index;
 }
 
@@ -292,6 +329,7 @@ static const struct record_kind {
 	[PROFILE_RECORD_SCRIPT_FRAME] = {sizeof(struct profile_script_frame), read_script_frame,
 					 false},
 	[PROFILE_RECORD_COUNTER] = {sizeof(struct profile_counter), read_counter, false},
+	[PROFILE_RECORD_MERGED] = {sizeof(struct profile_merged), read_merged, true},
 	[PROFILE_RECORD_KEY] = {sizeof(struct profile_key), read_key, false},
 	[PROFILE_RECORD_SPEC_FAULTS] = {sizeof(struct profile_spec_faults), read_spec_faults,
 					false},

@@ -19,15 +19,26 @@ struct process {
 	profile_ref ref;
 	const char *name, *command;    /* `name` is the one that ps showed last */
 	const char *first_name, *comm; /* from argv[0] at its start; of its main thread */
-	uint32_t pid, parent_pid;
+	uint32_t pid, parent_pid;      /* of the last, if it stands for several */
+	uint32_t runs;                 /* how many processes it stands for */
+	uint32_t unfinished;           /* of all but the last, those that were killed or crashed */
 	uint64_t start_ns, end_ns;
 	enum profile_process_state state;
 };
 
+/* The pid that its figures belong to, or 0. */
+static inline uint32_t process_id(const struct process *process)
+{
+	return process->runs > 1 ? 0 : process->pid;
+}
+
+/* The name of merged threads that had none of their own. */
+#define ENDED_THREADS_NAME "[ended threads]"
+
 struct thread {
 	const char *name;
 	uint32_t process;
-	uint32_t tid; /* 0 for the merged [ended threads] */
+	uint32_t tid; /* 0 for merged threads */
 	uint64_t start_ns;
 };
 
