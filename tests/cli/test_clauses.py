@@ -107,6 +107,9 @@ def test_bad_addresses_do_no_harm(tmp_path, scene, bits):
     assert keys_of(summary) == {"unreadable": 7, "x" * 255 + "...": 1, "across": 1, "the last": 1}
     assert "bad address in 7 hits" in summary["warnings"][0]
 
+    lengths = keys_of(ask(tmp_path, "ignore key=strlen(arg1)", scene, bits=bits).json())
+    assert lengths == {"unreadable": 8, "6": 1, "8": 1}
+
     for spec in "ignore if=*arg1==5", "ignore if=*arg1+5==result:i32":
         assert keys_of(ask(tmp_path, spec, scene, bits=bits).json()) == {"unreadable": 7}
 

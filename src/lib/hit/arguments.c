@@ -26,17 +26,32 @@ uintptr_t hit_argument(const struct registers *at_entry, size_t number)
 	return argument(at_entry, &(const struct stack_memory){0}, number);
 }
 
-/* Stops at memory that cannot be read. */
+/* For a size, whose string is the allocator's own. Stops at memory that cannot be read. */
 static uintptr_t string_length(uintptr_t address, const struct stack_memory *memory)
 {
 	uintptr_t end = address;
 
+	if (address == 0)
+		return 0;
 	while (stack_memory_known(memory, end) || vm_is_readable(end))
 		do
 			if (*(const char *)end == '\0')
 				return end - address;
 		while (++end % PAGE_BYTES != 0);
 	return end - address;
+}
+
+static uint64_t measure(const struct operand *operand, struct call_values *values)
+{
+	const uintptr_t address = (uintptr_t)operand_evaluate(operand->left, values);
+
+	if (operand->is_size)
+		return string_length(address, values->stack);
+
+	const ptrdiff_t length = program_memory_string_length(values->stack, address);
+
+	values->is_unreadable |= length < 0;
+	return length < 0 ? 0 : (uint64_t)length;
 }
 
 static uintptr_t load(const struct operand *operand, struct call_values *values)
@@ -102,8 +117,7 @@ uint64_t operand_evaluate(const struct operand *operand, struct call_values *val
 	case OPERAND_LOAD:
 		return operand_narrow(operand, load(operand, values));
 	case OPERAND_STRLEN:
-		return string_length((uintptr_t)operand_evaluate(operand->left, values),
-				     values->stack);
+		return measure(operand, values);
 	case OPERAND_SUM:
 	case OPERAND_DIFFERENCE:
 	case OPERAND_PRODUCT:

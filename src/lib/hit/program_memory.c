@@ -165,3 +165,16 @@ ptrdiff_t program_memory_read_string(const struct stack_memory *stack, uintptr_t
 	copy[length] = '\0';
 	return (ptrdiff_t)length;
 }
+
+ptrdiff_t program_memory_string_length(const struct stack_memory *stack, uintptr_t address)
+{
+	char part[STRING_STEP + 1];
+
+	for (size_t length = 0;; length += STRING_STEP) {
+		const ptrdiff_t more =
+			program_memory_read_string(stack, address + length, part, sizeof(part));
+
+		if (more != STRING_STEP)
+			return more < 0 ? -1 : (ptrdiff_t)length + more;
+	}
+}

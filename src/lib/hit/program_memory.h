@@ -32,3 +32,6 @@ bool program_memory_read(const struct stack_memory *stack, uintptr_t address, vo
  */
 ptrdiff_t program_memory_read_string(const struct stack_memory *stack, uintptr_t address,
 				     char *copy, size_t capacity);
+
+/* The same length with no limit, and no copy. */
+ptrdiff_t program_memory_string_length(const struct stack_memory *stack, uintptr_t address);
