@@ -6,7 +6,7 @@ import re
 import shlex
 import subprocess
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 BUILD = Path(os.environ.get("TRAPPROF_BUILD", Path(__file__).parents[1] / "build")).resolve()
@@ -25,6 +25,8 @@ class Contender:
     count: Callable[[Path], int] | None = None
     environment: tuple[tuple[str, str], ...] = ()
     peer: bool = False
+    # It runs only when --against names an older build.
+    is_older: bool = False
     # A slow peer that no goal is measured against runs only once.
     once: bool = False
     # A command that succeeds only where this contender may run.
@@ -96,9 +98,10 @@ def count_stackprof(directory: Path) -> int:
 
 
 BARE = Contender("bare", prefix())
-OBJECTS = trapprof("--objects", "--heap=malloc")
-SAMPLED = trapprof("--sample-bytes=512K", "--heap=malloc")
-PAUSED = trapprof("--paused", None)
+# The peers record no interpreter's frames.
+OBJECTS = replace(trapprof("--objects --runtime=none", "--heap=malloc"), name="trapprof --objects")
+SAMPLED = trapprof("--sample-bytes=512K --runtime=none", "--heap=malloc")
+PAUSED = trapprof("--paused --runtime=none", None)
 FUNC = trapprof("--func=target")
 COUNT_ONLY = trapprof("--func=target --no-stacks")
 TRAP = trapprof("--func=target --no-stacks --engine=trap")

@@ -1,14 +1,20 @@
 """What follows from the measurements: added time, cost per event, and whether counts agree."""
 
+import contextlib
+import random
 import statistics
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
-from .contenders import Contender
+from .contenders import BARE, Contender
 from .jobs import Job
 from .runner import Case, Result
 
 # The C library and the profilers' own start-up make a few allocations and calls.
 SPARE_EVENTS = 50
+RESAMPLINGS = 200
+# With fewer runs than this, resampling understates the error.
+FEWEST_RUNS = 5
 
 
 class Unmeasured(Exception):
@@ -45,6 +51,32 @@ class Figures:
         if not events:
             raise Unmeasured
         return self.added(job, contender) * (1 if self.cpu_clock else job.threads) / events
+
+    def added_instructions(self, job: Job, contender: Contender) -> int:
+        ours, bare = (self.result(job, each).instructions for each in (contender, BARE))
+        if ours is None or bare is None:
+            raise Unmeasured
+        return ours - bare
+
+    def error(self, measure: "Callable[[Figures], float]") -> float:
+        """The standard error of any figure, by the bootstrap: from runs drawn again at random."""
+        chance = random.Random(0)
+        runs = [len(r.seconds) for case, r in self.results.items() if not case.contender.once]
+        if min(filter(None, runs), default=0) < FEWEST_RUNS:
+            raise Unmeasured
+
+        def redrawn(result: Result) -> Result:
+            seconds, added = (chance.choices(v, k=len(v)) for v in (result.seconds, result.added))
+            return replace(result, seconds=seconds, added=added)
+
+        values = []
+        for _ in range(RESAMPLINGS):
+            with contextlib.suppress(Unmeasured):
+                results = {case: redrawn(result) for case, result in self.results.items()}
+                values.append(measure(replace(self, results=results)))
+        if len(values) < RESAMPLINGS / 2:
+            raise Unmeasured
+        return statistics.stdev(values)
 
     def faults(self) -> list[str]:
         """Failed runs, and counts that differ from the job's own or from the first peer's."""

@@ -8,6 +8,7 @@ from . import contenders as by
 from . import jobs as on
 from . import python_heap
 from . import questions
+from . import speed
 from .contenders import Contender
 from .figures import Figures, Unmeasured
 from .jobs import Job
@@ -22,7 +23,7 @@ class Goal:
     measure: Measure
     # "x less" is better when higher, every other unit when lower.
     unit: str
-    floor: float
+    floor: float | None
     aim: float | None = None
 
     def reaches(self, value: float, limit: float | None) -> bool:
@@ -59,10 +60,14 @@ def mean_of(measures: list[Measure]) -> Measure:
     return lambda figures: geometric_mean([measure(figures) for measure in measures])
 
 
-def slowdown_percent(contender: Contender) -> Measure:
+def slowdown_percent(contender: Contender, base: Contender = by.BARE) -> Measure:
+    def time_against_bare(figures: Figures, job: Job, each: Contender) -> float:
+        added = 0 if each == by.BARE else figures.added(job, each)
+        return 1 + added / figures.seconds(job, by.BARE)
+
     def measure(figures: Figures) -> float:
         ratios = [
-            1 + figures.added(job, contender) / figures.seconds(job, by.BARE)
+            ratio(time_against_bare(figures, job, contender), time_against_bare(figures, job, base))
             for job in on.FOUR_WORKLOADS
         ]
         return 100 * (geometric_mean(ratios) - 1)
@@ -84,9 +89,30 @@ def objects_row() -> Row:
     jobs = [*on.FOUR_WORKLOADS, on.REDIS, on.CHURN]
     savings = {job.name: saving(job, by.HEAPTRACK_RAW, by.OBJECTS) for job in jobs}
     text = "time added by --objects against heaptrack --raw"
-    goals = [Goal(f"{text}, geometric mean", mean_of(list(savings.values())), "x less", 4, 10)]
-    goals += [Goal(f"the same on {name}", each, "x less", 2) for name, each in savings.items()]
-    return Row(cases(jobs, by.OBJECTS, by.HEAPTRACK_RAW), goals)
+    goals = [Goal(f"{text}, geometric mean", mean_of(list(savings.values())), "x less", 6, 10)]
+    goals += [Goal(f"the same on {name}", each, "x less", 3.5, 6) for name, each in savings.items()]
+    gain = mean_of([saving(job, speed.OLDER_OBJECTS, by.OBJECTS) for job in jobs])
+    goals.append(Goal("time added by --objects against the older build", gain, "x less", 1.5, 2.5))
+    return Row(cases(jobs, by.OBJECTS, by.HEAPTRACK_RAW, speed.OLDER_OBJECTS), goals)
+
+
+def short_row() -> Row:
+    """For tuning: many short runs, so that a small gain shows within minutes."""
+    jobs = speed.SHORT_JOBS
+    rivals = {"heaptrack --raw": by.HEAPTRACK_RAW, "the older build": speed.OLDER_OBJECTS}
+    goals = []
+    for name, rival in rivals.items():
+        measure = mean_of([saving(job, rival, by.OBJECTS) for job in jobs])
+        goals.append(Goal(f"--objects on short jobs against {name}", measure, "x less", None))
+
+    def instruction_saving(job: Job) -> Measure:
+        return lambda figures: ratio(
+            *(figures.added_instructions(job, each) for each in (speed.OLDER_OBJECTS, by.OBJECTS))
+        )
+
+    measure = mean_of([instruction_saving(job) for job in jobs])
+    goals.append(Goal("the same in added instructions", measure, "x less", None))
+    return Row(cases(jobs, by.OBJECTS, *rivals.values()), goals)
 
 
 def threads_row() -> Row:
@@ -103,8 +129,8 @@ def func_row() -> Row:
     return Row(
         cases([on.CALL_MANY], by.FUNC, by.COUNT_ONLY) + cases([on.CALL_SOME], by.UFTRACE_ONE),
         [
-            against_uftrace("--func", by.FUNC, 4, 10),
-            against_uftrace("--func --no-stacks", by.COUNT_ONLY, 15, 40),
+            against_uftrace("--func", by.FUNC, 12, 20),
+            against_uftrace("--func --no-stacks", by.COUNT_ONLY, 40, 60),
         ],
     )
 
@@ -115,10 +141,16 @@ def calls_row() -> Row:
         on.CALL_ALL: "--calls --time against uftrace record -P ., on a bare call",
         on.SORT: "the same on a recursive sort",
     }
+    limits = {on.CALL_ALL: (4, 8), on.SORT: (3, 6)}
     goals = [
-        Goal(text, saving(job, by.UFTRACE_ALL, by.TIMED_CALLS), "x less", 2, 4)
+        Goal(text, saving(job, by.UFTRACE_ALL, by.TIMED_CALLS), "x less", *limits[job])
         for job, text in texts.items()
     ]
+
+    def mebibytes(figures: Figures) -> float:
+        return figures.result(on.SORT, by.TIMED_CALLS).file_bytes / 2**20
+
+    goals.append(Goal("that sort's profile", mebibytes, " MiB", 4))
     return Row(cases(texts, by.TIMED_CALLS, by.UFTRACE_ALL), goals)
 
 
@@ -150,11 +182,22 @@ def questions_row() -> Row:
 
 
 def sampling_row() -> Row:
+    limits = {"--sample-bytes=512K": (by.SAMPLED, 7, 2), "--paused": (by.PAUSED, 3, 0)}
     goals = [
-        Goal(f"{ours.name} against a bare run, geometric mean", slowdown_percent(ours), "%", 20, 5)
-        for ours in (by.SAMPLED, by.PAUSED)
+        Goal(f"{name} against a bare run, geometric mean", slowdown_percent(ours), "%", floor, aim)
+        for name, (ours, floor, aim) in limits.items()
     ]
     return Row(cases(on.FOUR_WORKLOADS, by.SAMPLED, by.PAUSED), goals)
+
+
+def jemalloc_row() -> Row:
+    """jemalloc can sample only itself, so both profilers are held against a run on it."""
+    rivals = {"--sample-bytes=512K": speed.SAMPLED_JEMALLOC, "prof:true": speed.JEMALLOC_PROFILER}
+    goals = [
+        Goal(f"{name} against jemalloc alone", slowdown_percent(each, speed.JEMALLOC), "%", None)
+        for name, each in rivals.items()
+    ]
+    return Row(cases(on.FOUR_WORKLOADS, speed.JEMALLOC, *rivals.values()), goals)
 
 
 def engines_row() -> Row:
@@ -176,8 +219,8 @@ def startup_row() -> Row:
     return Row(
         cases([on.TRUE], by.PRELOADED) + cases([on.CC1PLUS_EMPTY], by.CALLS),
         [
-            Goal("start-up of --objects on true, by LD_PRELOAD", small, " ms", 5, 2),
-            Goal("start-up of --calls on cc1plus", large, " ms", 1000, 300),
+            Goal("start-up of --objects on true, by LD_PRELOAD", small, " ms", 2, 1),
+            Goal("start-up of --calls on cc1plus", large, " ms", 300, 150),
         ],
     )
 
@@ -198,7 +241,7 @@ def report_row() -> Row:
     def measure(figures: Figures) -> float:
         return figures.seconds(job, by.HEAPTRACK_PRINT) / figures.seconds(job, by.TOP)
 
-    goal = Goal("--top on cc1plus's profile against heaptrack_print", measure, "x less", 1)
+    goal = Goal("--top on cc1plus's profile against heaptrack_print", measure, "x less", 3, 10)
     return Row(cases([job], by.OBJECTS, by.HEAPTRACK, by.TOP, by.HEAPTRACK_PRINT), [goal])
 
 
@@ -232,11 +275,13 @@ def others_row() -> Row:
 
 ROWS = {
     "objects": objects_row(),
+    "short": short_row(),
     "threads": threads_row(),
     "func": func_row(),
     "calls": calls_row(),
     "questions": questions_row(),
     "sampling": sampling_row(),
+    "jemalloc": jemalloc_row(),
     "engines": engines_row(),
     "startup": startup_row(),
     "size": size_row(),

@@ -1,11 +1,11 @@
-"""The cost of if=, key= and sum= against uftrace's -A, and of percentiles against an older build."""
+"""The cost of if=, key= and sum= against uftrace -A, and of percentiles against an older build."""
 
-import os
 from dataclasses import replace
 
 from . import contenders as by
 from .contenders import OUTPUT, Contender, prefix
 from .jobs import Job, compiled
+from .older import older
 
 MANY = Job("lookup-10M", compiled("lookup", 10_000_000), events=10_000_000, tolerance=0)
 SOME = Job("lookup-2M", compiled("lookup", 2_000_000), events=2_000_000, tolerance=0)
@@ -14,9 +14,9 @@ FEW = Job("lookup-1M", compiled("lookup", 1_000_000), events=1_000_000, toleranc
 IN_HEAP = Job("lookup-heap", compiled("lookup", 1_000_000, 1), events=1_000_000, tolerance=0)
 
 
-def asking(words: str, *options: str, launcher: str = by.TRAPPROF) -> Contender:
+def asking(words: str, *options: str) -> Contender:
     spec = f"--func=lookup {words}".strip()
-    wrap = prefix(launcher, "-o", OUTPUT, spec, *options, "--")
+    wrap = prefix(by.TRAPPROF, "-o", OUTPUT, spec, *options, "--")
     return replace(by.FUNC, name=" ".join(["trapprof", repr(spec), *options]), wrap=wrap)
 
 
@@ -40,14 +40,5 @@ PAIRS = {
 
 PLAIN = asking("")
 TIMED = asking("", "--time")
-
-
-def older(*options: str) -> Contender:
-    """TRAPPROF_OLDER_BUILD is the build folder of a commit from before clauses and percentiles."""
-    launcher = os.path.join(os.environ.get("TRAPPROF_OLDER_BUILD", "/nonexistent"), "trapprof")
-    same = asking("", *options, launcher=launcher)
-    return replace(same, name=f"older {same.name}", precondition=(launcher, "--version"))
-
-
-OLDER_PLAIN = older()
-OLDER_TIMED = older("--time")
+OLDER_PLAIN = older(PLAIN)
+OLDER_TIMED = older(TIMED)

@@ -8,6 +8,7 @@ import signal
 import statistics
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from . import instructions
 from .contenders import BARE, OUTPUT, Contender
 from .jobs import Job
 
@@ -35,6 +37,7 @@ class Result:
     memory: list[int] = field(default_factory=list)
     file_bytes: int = 0
     count: int | None = None
+    instructions: int | None = None
     failure: str | None = None
     unavailable: bool = False
 
@@ -81,18 +84,43 @@ def size_of_output(directory: Path) -> int:
 
 
 class Runner:
-    def __init__(self, scratch: Path, cpu_clock: bool) -> None:
+    def __init__(self, scratch: Path, cpu_clock: bool, cases: list[Case]) -> None:
         self.scratch = scratch
         self.cpu_clock = cpu_clock
-        self.results: dict[Case, Result] = {}
-
-    def run_all(self, cases: list[Case], repeats: int) -> None:
         self.results = {case: Result() for case in cases}
-        for number in range(repeats):
-            for job in dict.fromkeys(case.job for case in cases):
-                print(f"round {number + 1} of {repeats}: {job.name}", file=sys.stderr, flush=True)
-                group = [case for case in cases if case.job == job and case.contender != BARE]
-                self._run_between_bare_runs(job, group * job.repeat_factor)
+        self.rounds = 0
+
+    def run_round(self) -> None:
+        for job in dict.fromkeys(case.job for case in self.results):
+            print(f"round {self.rounds + 1}: {job.name}", file=sys.stderr, flush=True)
+            group = [case for case in self.results if case.job == job and case.contender != BARE]
+            readers = [case for case in group if case.contender.reads]
+            recorders = [case for case in group if not case.contender.reads]
+            for turn in range(job.repeat_factor):
+                # No contender always follows the same one, whose files may still be written out.
+                first = (self.rounds + turn) % max(len(recorders), 1)
+                self._run_between_bare_runs(job, recorders[first:] + recorders[:first] + readers)
+        self.rounds += 1
+
+    def count_instructions(self) -> None:
+        """Runs each case once more. Under valgrind a server would be too slow for its client."""
+        for (job, contender), result in self.results.items():
+            is_fit = instructions.has_counters() or not (contender.peer or job.client)
+            if not is_fit or contender.reads or not result.seconds or result.failure:
+                continue
+            print(f"instructions: {job.name}, {contender.name}", file=sys.stderr, flush=True)
+            directory = Path(tempfile.mkdtemp(dir=self.scratch))
+            try:
+                command = instructions.counting(self._command(Case(job, contender)))
+                self._measure(command, job, directory, Result())
+                result.instructions = instructions.read_count(directory)
+            except (OSError, ValueError) as error:
+                result.failure = f"while counting instructions: {error}"
+
+    def _command(self, case: Case) -> list[str]:
+        job, contender = case
+        settings = [f"{key}={value}" for key, value in job.environment + contender.environment]
+        return ["env", *settings, *contender.wrap(job.command(self.scratch))]
 
     def _run_between_bare_runs(self, job: Job, cases: list[Case]) -> None:
         """A shared machine's speed drifts within seconds, so only neighbours are compared."""
@@ -138,9 +166,7 @@ class Runner:
         directory = self._directory(case)
         shutil.rmtree(directory, ignore_errors=True)
         directory.mkdir()
-        settings = [f"{key}={value}" for key, value in job.environment + contender.environment]
-        command = ["env", *settings, *contender.wrap(job.command(self.scratch))]
-        self._measure(command, job, directory, result)
+        self._measure(self._command(case), job, directory, result)
         result.file_bytes = size_of_output(directory)
         if len(result.seconds) > 1:
             return

@@ -6,6 +6,7 @@ import platform
 import re
 from pathlib import Path
 
+from . import instructions
 from .contenders import BARE
 from .figures import Figures, Unmeasured
 from .goals import Goal
@@ -40,7 +41,7 @@ def size(amount: float) -> str:
 
 
 CASE_COLUMNS = ["job", "contender", "time", "spread", "added", "error", "per event"]
-CASE_COLUMNS += ["added memory", "file", "events"]
+CASE_COLUMNS += ["added memory", "file", "events", "added instructions", "each"]
 
 
 def case_cells(figures: Figures, case: Case, result: Result) -> list[str]:
@@ -59,6 +60,11 @@ def case_cells(figures: Figures, case: Case, result: Result) -> list[str]:
             cells["file"] = size(result.file_bytes) if result.file_bytes else ""
             cells["events"] = "" if result.count is None else f"{result.count:,}"
             cells["per event"] = f"{figures.per_event(job, contender) * 1e9:,.1f} ns"
+    with contextlib.suppress(Unmeasured):
+        if contender != BARE:
+            added, events = figures.added_instructions(job, contender), job.events or result.count
+            cells["added instructions"] = f"{added:,}"
+            cells["each"] = f"{added / events:,.0f}" if events else ""
     return [cells.get(column, "") for column in CASE_COLUMNS]
 
 
@@ -67,20 +73,28 @@ def goal_cells(figures: Figures, goal: Goal) -> list[str]:
     try:
         value = goal.measure(figures)
     except Unmeasured:
-        return [goal.text, "", *limits, "not measured"]
+        return [goal.text, "", "", *limits, "not measured"]
     verdict = "floor met" if goal.reaches(value, goal.floor) else "MISSED"
+    if goal.floor is None:
+        verdict = ""
+    error = ""
+    with contextlib.suppress(Unmeasured):
+        error = f"{figures.error(goal.measure):.2f}"
     if goal.reaches(value, goal.aim):
         verdict = "aim met"
-    return [goal.text, f"{value:.2f}{goal.unit}", *limits, verdict]
+    return [goal.text, f"{value:.2f}{goal.unit}", error, *limits, verdict]
 
 
 def print_figures(figures: Figures, goals: list[Goal], repeats: int) -> None:
     clock = "user and system time" if figures.cpu_clock else "wall time"
     print(f"{hardware()}.\nThe median {clock} of {repeats} rounds; spread is worst less best.")
     print("Added time is against the neighbouring bare runs; error is its standard error.")
+    if any(result.instructions for result in figures.results.values()):
+        print(instructions.method())
     print("Memory is the peak resident size of a run's largest process.\n")
     cases = [case_cells(figures, case, result) for case, result in figures.results.items()]
-    print_table([CASE_COLUMNS, *cases], left_columns=2)
+    used = [column for column in zip(CASE_COLUMNS, *cases) if any(column[1:])]
+    print_table([list(row) for row in zip(*used)], left_columns=2)
     if goals:
-        header = ["measure", "result", "floor", "aim", "verdict"]
+        header = ["measure", "result", "error", "floor", "aim", "verdict"]
         print_table([header, *(goal_cells(figures, goal) for goal in goals)], left_columns=1)

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from books import build_sites, check_sites
 from harness import ROOT, conda, need, record, run
 

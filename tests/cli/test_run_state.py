@@ -6,6 +6,7 @@ import subprocess
 import time
 
 import pytest
+
 from books import flat_figures
 from harness import ROOT, TRAPPROF, build, missing, need, record, run
 

@@ -131,3 +131,14 @@ def test_benchmark_runs_a_row_and_fails_without_a_profiler(tmp_path, built):
     lines = run(command, cwd=ROOT, env=settings, status=0 if built else 1).stdout.splitlines()
     [goal] = [line for line in lines if "start-up of --objects" in line]
     assert ("not measured" in goal) != built
+
+
+def test_benchmark_gives_a_ratio_the_error_of_its_runs():
+    def error(noise):
+        figures = lua_figures(1.5, 1_000_000, noise)
+        for result in figures.results.values():
+            result.seconds *= 8
+            result.added *= 2
+        return figures.error(ROWS["objects"].goals[1].measure)
+
+    assert 0 == error(0) < error(0.01) < error(0.1)

@@ -1,6 +1,7 @@
 """A sample that arrives together with another signal goes to the code that was running."""
 
 import pytest
+
 from books import flat_figures
 from harness import build, record
 

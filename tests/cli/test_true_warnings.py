@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from books import build_sites
 from harness import REPORT, build, record, run
 from made_profile import made_heap
@@ -39,7 +40,10 @@ def test_each_series_is_warned_of_with_its_own_number(tmp_path):
     options = ["--max-size=1M", "--depth=22", "--objects", "--func=leaf"]
     profile = record(tmp_path, *options, program)
 
-    for series, subject in [("--heap=malloc", "allocations of heap malloc"), ("--series=calls", "calls")]:
+    for series, subject in [
+        ("--heap=malloc", "allocations of heap malloc"),
+        ("--series=calls", "calls"),
+    ]:
         report = profile.json(series)
         shown = {row["name"]: row["cum"] for row in report["functions"]}
         warnings = "\n".join(report["warnings"])

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 
 import pytest
+
 from harness import LIBRARY, PROGRAMS, build, compile_once, missing, need, record
 
 SOURCE = PROGRAMS / "counts" / "variants.cc"

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from harness import LIBRARY, PROGRAMS, REPORT, Profile, build, compile_once, need, record, run
 
 BITS = pytest.mark.parametrize("bits", [64, 32])
@@ -67,7 +68,8 @@ def test_a_wrong_pointer(tmp_path, bits, mode):
     profile = record(tmp_path, GET, "--free=put", CLEAR, pool(bits=bits), mode)
     _, puts, _ = books(profile)
     assert re.fullmatch(
-        f"{puts:,} of {puts:,} calls of put named no live block.*try ptr=arg2", only_warning(profile)
+        f"{puts:,} of {puts:,} calls of put named no live block.*try ptr=arg2",
+        only_warning(profile),
     )
 
 
@@ -96,7 +98,9 @@ def test_a_missing_allocator(tmp_path):
 def test_a_pointer_as_the_size(tmp_path, bits, flags):
     profile = record(tmp_path, "--alloc=get", pool(flags, bits=bits))
     gets, _, _ = books(profile)
-    expected = f"in {gets:,} of {gets:,} calls of get, size=arg1 looks like a pointer.*try size=arg2"
+    expected = (
+        f"in {gets:,} of {gets:,} calls of get, size=arg1 looks like a pointer.*try size=arg2"
+    )
     assert re.fullmatch(expected, only_warning(profile))
 
 
