@@ -39,6 +39,7 @@ def test_everything_is_installed(prefix):
         "bin/trapprof-report",
         "include/trapprof.h",
         "lib/libtrapprof.so",
+        "lib/trapprof-image.so",
         "lib/pkgconfig/trapprof.pc",
         "share/bash-completion/completions/trapprof",
         "share/bash-completion/completions/trapprof-report",

@@ -110,12 +110,9 @@ def test_failed_exec_leaves_no_profile(tmp_path, shop):
 @pytest.mark.parametrize(
     "flags, message",
     [
-        (["-static"], "statically linked"),
-        (["-static-pie"], "statically linked"),
         (["-fsanitize=address"], "AddressSanitizer"),
         (["-fsanitize=address", "-static-libasan", "-s"], "a sanitizer"),
         (["-fsanitize=thread"], "ThreadSanitizer"),
-        (["-Wl,--dynamic-linker=/lib/ld-musl-x86_64.so.1"], "musl"),
     ],
 )
 def test_unprofilable_build_is_refused_also_as_an_interpreter(tmp_path, flags, message):

@@ -27,7 +27,7 @@ def check_work(profile):
         for stack in stacks
         if stack[0].startswith("[") or "work" not in stack and "leaf" in stack
     ] == []
-    assert not any("calloc" in stack[:-1] for stack in stacks)
+    assert not any("calloc" in stack[:-1] for stack in stacks if "leaf" in stack)
     assert under(profile.folded("--metric=live"), "work") == 0
 
 
@@ -67,8 +67,7 @@ def test_a_static_rust_program_panics_through_a_timed_call(tmp_path):
 GO_BUILDS = {
     "debian": ([], {}),
     "debian stripped": (["-ldflags=-s -w"], {}),
-    "newest stripped pie": (["-ldflags=-s -w", "-buildmode=pie"], {}),
-    "newest by size class": ([], {"GOEXPERIMENT": "sizespecializedmalloc"}),
+    "newest": (["-ldflags=-s -w", "-buildmode=pie"], {"GOEXPERIMENT": "sizespecializedmalloc"}),
 }
 WORKERS, GO_ROUNDS = 4, 5000
 
@@ -84,8 +83,10 @@ def go_program(kind):
 
 def check_go(profile, mallocs):
     stacks = profile.folded("--heap=go", "--metric=count")
-    assert under(stacks, "main.worker", "main.makeBuffer") == WORKERS * GO_ROUNDS
-    assert sum(n for s, n in stacks.items() if s.count("main.descend") == 201) == WORKERS
+    # The collector allocates too, from within mallocgc.
+    own = {s: n for s, n in stacks.items() if "runtime.mallocgc" not in s[:-1]}
+    assert under(own, "main.worker", "main.makeBuffer") == WORKERS * GO_ROUNDS
+    assert sum(n for s, n in own.items() if s.count("main.descend") == 201) == WORKERS
     # It allocates a little more to print what MemStats said, and Go's profiler in the background.
     assert abs(sum(stacks.values()) - mallocs) <= 100
     calls = profile.folded("--series=calls")

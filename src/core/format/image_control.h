@@ -69,6 +69,7 @@ struct control_request {
 	uint32_t command;
 	uint32_t is_overdue; /* the launcher has waited long enough: be busy only if unavoidable */
 	uint32_t frame_count;
+	int32_t end_signal; /* unless 0, the image raises it at the end of the call */
 	/* The rest are for IMAGE_START. The image closes the descriptors. */
 	int32_t profile_fd, executable_fd;
 	int32_t thread_id_offset;           /* of a thread's id, from its thread pointer */

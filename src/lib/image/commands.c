@@ -182,4 +182,6 @@ void image_run(void)
 	STORE_RELEASE(image_control.state.is_in_call, true);
 	vector_state_keep(run, NULL);
 	STORE_RELEASE(image_control.state.is_in_call, false);
+	if (image_control.request.end_signal != 0)
+		SYS(tkill, SYS(gettid), image_control.request.end_signal);
 }

@@ -12,8 +12,8 @@
 /* This thread's state if it is up to date and not entered, else NULL. */
 ALWAYS_INLINE struct thread_state *thread_current_fast(void)
 {
-	const struct thread_tls *tls = this_thread();
-	struct thread_state *thread = tls->ready;
+	const struct thread_tls *tls = this_thread_if_known();
+	struct thread_state *thread = LIKELY(tls != NULL) ? tls->ready : NULL;
 
 	return LIKELY(thread != NULL && tls->generation == LOAD_ACQUIRE(session.page->generation) &&
 		      thread->entered_at == 0)
@@ -40,8 +40,8 @@ ALWAYS_INLINE struct thread_state *thread_current(struct frame_cursor frame, enu
  */
 ALWAYS_INLINE struct thread_state *thread_enter_fast(const void *stack_position)
 {
-	const struct thread_tls *tls = this_thread();
-	struct thread_state *thread = tls->ready;
+	const struct thread_tls *tls = this_thread_if_known();
+	struct thread_state *thread = LIKELY(tls != NULL) ? tls->ready : NULL;
 
 	if (UNLIKELY(thread == NULL || thread->entered_at != 0))
 		return NULL;

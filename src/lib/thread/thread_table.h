@@ -32,15 +32,17 @@ void *thread_table_without_memory(void);
 /* Finds or adds the calling thread's entry, and returns its `tls`. Never NULL. */
 void *thread_table_find_slow(void);
 
+/* The calling thread's `tls`, or NULL if it has no entry yet. It calls nothing. */
 ALWAYS_INLINE void *thread_table_find(void)
 {
 	const uintptr_t pointer = cpu_thread_pointer();
-	struct thread_table_entry *entry = LOAD_ACQUIRE(*thread_table_bucket(pointer));
+	const uint32_t id = cpu_thread_word(thread_table_id_offset);
 
-	return LIKELY(entry != NULL && entry->pointer == pointer &&
-		      entry->id == cpu_thread_word(thread_table_id_offset))
-		       ? entry->tls
-		       : thread_table_find_slow();
+	for (struct thread_table_entry *entry = LOAD_ACQUIRE(*thread_table_bucket(pointer));
+	     LIKELY(entry != NULL); entry = entry->next)
+		if (LIKELY(entry->pointer == pointer && entry->id == id))
+			return entry->tls;
+	return NULL;
 }
 
 /* Keeps a later thread with this id and the same control block from finding an ended one's entry.

@@ -46,10 +46,15 @@ struct thread_tls {
 _Static_assert(sizeof(struct thread_tls) <= sizeof(((struct thread_table_entry *)0)->tls),
 	       "enlarge the entries");
 
-/* Each call is a lookup here, so a fast path should make only one. */
-ALWAYS_INLINE struct thread_tls *this_thread(void)
+/* For fast paths, which should look it up once. NULL before this thread's first this_thread. */
+ALWAYS_INLINE struct thread_tls *this_thread_if_known(void)
 {
 	return thread_table_find();
+}
+
+ALWAYS_INLINE struct thread_tls *this_thread(void)
+{
+	return thread_table_find_slow();
 }
 
 /* Call it when the state of an ended thread goes to another. */
@@ -62,6 +67,11 @@ static inline void thread_tls_forget(uint32_t tid)
 extern HIDDEN THREAD_LOCAL struct thread_tls thread_tls;
 
 ALWAYS_INLINE struct thread_tls *this_thread(void)
+{
+	return &thread_tls;
+}
+
+ALWAYS_INLINE struct thread_tls *this_thread_if_known(void)
 {
 	return &thread_tls;
 }

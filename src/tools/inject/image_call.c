@@ -105,6 +105,7 @@ static enum image_status ask(struct image_call *call, struct control_request *re
 	struct control_reply *reply = &call->control.reply;
 	const struct resume_points *points = &call->points;
 
+	request->end_signal = call->borrowed.end_signal;
 	request->frame_count = (uint32_t)points->count;
 	if (!stopped_process_write(call->process, call->control.frames.value, points->frames,
 				   points->count * sizeof(*points->frames)) ||

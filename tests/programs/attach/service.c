@@ -123,11 +123,11 @@ static void obey(const char *command)
 		 (chroot(command + 5) || chdir("/") || setgid(65534) || setuid(65534)))
 		exit(5);
 	else if (strcmp(command, "kill-mprotect") == 0)
-		restrict_call(SYS_mprotect, SECCOMP_RET_KILL_PROCESS);
+		restrict_call(SYS_mprotect, SECCOMP_RET_KILL);
 	else if (strcmp(command, "deny-mprotect") == 0)
 		restrict_call(SYS_mprotect, SECCOMP_RET_ERRNO | EPERM);
 	else if (strcmp(command, "kill-reboot") == 0)
-		restrict_call(SYS_reboot, SECCOMP_RET_KILL_PROCESS);
+		restrict_call(SYS_reboot, SECCOMP_RET_KILL);
 }
 
 static void *obey_input(void *unused)

@@ -10,6 +10,7 @@
 
 #include "inject/x86/restore_stub.h"
 #include "os/syscall.h"
+#include "util/xalloc.h"
 
 #define SYSTEM_CALL_STOP (SIGTRAP | 0x80)
 #define GET_RSEQ_CONFIGURATION 0x420f
@@ -98,9 +99,30 @@ static void abort_restartable_sequence(const struct borrowed_thread *borrowed)
 		tracee_set_pc(borrowed->thread, sequence.abort);
 }
 
+/* A seccomp filter might keep the image from raising it, and the thread would then run free. */
+static int choose_end_signal(const struct borrowed_thread *borrowed)
+{
+	static const int ignored_by_default[] = {SIGURG, SIGWINCH};
+	const pid_t tid = borrowed->thread->tid;
+	AUTO(memory_release) char *caught = proc_status_text(tid, "SigCgt");
+
+	if (caught == NULL || proc_status_number(tid, "Seccomp") > 0)
+		return 0;
+	for (size_t i = 0; i < COUNT_OF(ignored_by_default); i++)
+		if (!((strtoull(caught, NULL, 16) | borrowed->mask) &
+		      SIGNAL_BIT(ignored_by_default[i])))
+			return ignored_by_default[i];
+	return 0;
+}
+
 static bool set_mask(const struct borrowed_thread *borrowed, uint64_t mask)
 {
 	return ptrace(PTRACE_SETSIGMASK, borrowed->thread->tid, sizeof(mask), &mask) == 0;
+}
+
+static uint64_t blocked_while_borrowed(const struct borrowed_thread *borrowed)
+{
+	return borrowed->mask | ~SYNCHRONOUS_SIGNALS;
 }
 
 /* Leaves the thread ready to make a system call from the stub's start. */
@@ -133,6 +155,7 @@ bool borrow_begin(struct borrowed_thread *borrowed, struct stopped_process *proc
 	if (!stopped_process_write(process, fresh.stub, stub, sizeof(stub)))
 		return fail(err, "its code cannot be written to: %s", errno_text(errno));
 	fresh.vector_state = tracee_read_vector_state(fresh.thread, &fresh.vector_size);
+	fresh.end_signal = choose_end_signal(&fresh);
 	*borrowed = fresh;
 
 	/* The registers first: from then on the stub would restore the mask. */
@@ -140,7 +163,7 @@ bool borrow_begin(struct borrowed_thread *borrowed, struct stopped_process *proc
 		at_stub(borrowed, is_i386(borrowed) ? SYS_GETPID_I386 : SYS_getpid);
 
 	return (tracee_write_registers(&ready) &&
-		set_mask(borrowed, fresh.mask | ~SYNCHRONOUS_SIGNALS)) ||
+		set_mask(borrowed, blocked_while_borrowed(borrowed))) ||
 	       fail(err, "it is ending");
 }
 
@@ -183,20 +206,22 @@ static int pass_signal_on(struct borrowed_thread *borrowed, int number)
 }
 
 /* Runs the thread until the stub's system call has returned, and gives the registers there. */
-static bool run_to_stub(struct borrowed_thread *borrowed, struct tracee *now)
+static bool run_to_stub(struct borrowed_thread *borrowed, struct tracee *now,
+			enum __ptrace_request how)
 {
 	bool has_entered = false;
 	int signal = 0;
 
 	borrowed->has_failed = borrowed->has_failed || !tracee_write_registers(now);
 	while (!borrowed->has_failed) {
-		const int status = ptrace(PTRACE_SYSCALL, now->tid, NULL, signal) == 0
-					   ? await_stop(borrowed)
-					   : 0;
+		const int status =
+			ptrace(how, now->tid, NULL, signal) == 0 ? await_stop(borrowed) : 0;
 
 		signal = 0;
 		if (status == 0 || !tracee_read_registers(now)) {
 			borrowed->has_failed = true;
+		} else if (status >> 8 == borrowed->end_signal) {
+			how = PTRACE_SYSCALL;
 		} else if (WSTOPSIG(status) != SYSTEM_CALL_STOP) {
 			signal = status >> 16 == 0 ? pass_signal_on(borrowed, WSTOPSIG(status)) : 0;
 		} else if (tracee_pc(now) == borrowed->stub + SYSTEM_CALL_BYTES) {
@@ -231,7 +256,7 @@ int64_t borrow_system_call(struct borrowed_thread *borrowed, enum remote_call ca
 		*places[is_i386(borrowed)][i] = arguments[i];
 	if (is_i386(borrowed) && call == REMOTE_MMAP)
 		r->rbp /= PAGE_BYTES;
-	if (!run_to_stub(borrowed, &now))
+	if (!run_to_stub(borrowed, &now, PTRACE_SYSCALL))
 		return -ESRCH;
 	if (!is_i386(borrowed))
 		return (int64_t)r->rax;
@@ -245,7 +270,11 @@ bool borrow_call(struct borrowed_thread *borrowed, uint64_t entry, uint64_t stac
 	now.registers.rip = entry;
 	now.registers.rsp = stack_top;
 	*(is_i386(borrowed) ? &now.registers.rbx : &now.registers.rdi) = borrowed->stub;
-	return run_to_stub(borrowed, &now);
+	if (borrowed->end_signal == 0)
+		return run_to_stub(borrowed, &now, PTRACE_SYSCALL);
+	return set_mask(borrowed,
+			blocked_while_borrowed(borrowed) & ~SIGNAL_BIT(borrowed->end_signal)) &&
+	       run_to_stub(borrowed, &now, PTRACE_CONT);
 }
 
 void borrow_end(struct borrowed_thread *borrowed)

@@ -15,6 +15,11 @@ struct borrowed_thread {
 	struct tracee *thread; /* its `registers` stay those to restore; NULL if none is borrowed */
 	uint64_t mask;
 	uint64_t stub;
+	/*
+	 * A signal that the program ignores, or 0. The image raises it when a call is nearly over,
+	 * so that its system calls until then need not stop it. Without a tracer it is discarded.
+	 */
+	int end_signal;
 	bool has_failed; /* it has died or faulted; every later call fails */
 	void *vector_state;
 	size_t vector_size;
