@@ -259,3 +259,22 @@ def test_a_refusal_of_ptrace_is_reported(tmp_path):
         profile.process.communicate()
         assert profile.process.returncode == 0
     assert f"no snapshot of leaks (pid {pid})" in warnings(profile)
+
+
+@pytest.mark.parametrize("allocator", ["glibc", "jemalloc"])
+def test_a_detach_finds_the_leak_of_a_program_that_was_never_restarted(tmp_path, allocator):
+    path = tmp_path / "run.tprof"
+    with running(path, [build("memory/service.c", *ALLOCATORS[allocator])]) as profile:
+        command = [TRAPPROF, "-p", str(profile.process.pid), "--scan", "-o", path]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as launcher:
+            assert "attached" in launcher.stderr.readline()
+            profile.next_stage()
+            launcher.send_signal(signal.SIGINT)
+            assert "--leaks" in launcher.stderr.read()
+        profile.next_stage()
+    lost = flat(profile, "lost")
+    assert lost.keys() == {"lost_reply"}
+    # Old memory is searched whole, and jemalloc's thread cache there still names some blocks.
+    assert (990 if allocator == "glibc" else 900) * 64 <= lost["lost_reply"] <= 1000 * 64
+    assert flat(profile, "reachable")["reachable_value"] == 1000 * 32
+    assert "may miss leaks" in warnings(profile)

@@ -28,6 +28,11 @@ struct stack_source {
 	struct frame_cursor frame;
 };
 
+ALWAYS_INLINE bool mode_watches_blocks(const enum account_mode mode)
+{
+	return mode & ACCOUNT_FAST ? (mode & ACCOUNT_SCANNED) != 0 : UNLIKELY(watches_blocks) != 0;
+}
+
 /* For callers that must draw before they have the block. */
 ALWAYS_INLINE bool allocation_is_drawn(struct thread_state *thread, const struct action *action,
 				       uint64_t size)
@@ -144,7 +149,7 @@ ALWAYS_INLINE bool record_alloc(struct thread_state *thread, const struct action
 
 	if (UNLIKELY(!is_counted) && !decline_or_drop(mode, action, new.size))
 		return false;
-	if (!(mode & ACCOUNT_FAST) && UNLIKELY(watches_blocks))
+	if (mode_watches_blocks(mode))
 		watched_block_begin(action, new.address, new.size);
 	local->count++;
 	local->bytes += new.size;

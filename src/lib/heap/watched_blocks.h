@@ -1,6 +1,6 @@
 /*
- * What --scan and --lifetimes add to a block's life. Either option sends every allocation and free
- * the slow way, which calls these if `watches_blocks` is set. Hit path.
+ * What --scan and --lifetimes add to a block's life. Where `watches_blocks` is set, the slow
+ * instance of the accounting calls these, and so does ACCOUNT_SCANNED. Hit path.
  */
 #pragma once
 

@@ -13,4 +13,5 @@
 #define FAST_INTERCEPTORS(X)                                                                       \
 	FAST_INTERCEPTORS_IN(X, _fast, ACCOUNT_FAST)                                               \
 	FAST_INTERCEPTORS_IN(X, _sampled, ACCOUNT_FAST | ACCOUNT_SAMPLED)                          \
+	FAST_INTERCEPTORS_IN(X, _scanned, ACCOUNT_FAST | ACCOUNT_SCANNED)                          \
 	FAST_INTERCEPTORS_IN(X, _no_stack, ACCOUNT_FAST | ACCOUNT_NO_STACK)

@@ -170,9 +170,9 @@ ALWAYS_INLINE uintptr_t call_marked(const struct intercepted_call *call,
 	local->intercepted = (struct call_mark){call->frame.return_slot, *call->frame.return_slot};
 	if (resizes) {
 		flight->old.block =
-			mode & ACCOUNT_FAST
-				? heap_take(flight->heap, flight->old.address)
-				: block_take_for_resize(entered, flight->heap, flight->old.address);
+			mode_watches_blocks(mode)
+				? block_take_for_resize(entered, flight->heap, flight->old.address)
+				: heap_take(flight->heap, flight->old.address);
 		local->resized = flight->old;
 	}
 	if (entered != NULL)
@@ -285,6 +285,7 @@ ALWAYS_INLINE uintptr_t intercept_alloc(const struct intercepted_call *call,
 		}
 		flight.heap = flight.old.address != 0 ? local->heap : NULL;
 	}
+	const bool resizes = flight.heap != NULL;
 	const uintptr_t returned = call_marked(call, enters ? thread : NULL, local, &flight, mode);
 	const struct new_block block = {result_of(call, returned), size_of(call), 0};
 
@@ -294,8 +295,8 @@ ALWAYS_INLINE uintptr_t intercept_alloc(const struct intercepted_call *call,
 
 		end_slow(call->state, &copy, call->frame, block.address, block.size);
 	}
-	if (!(mode & ACCOUNT_FAST) && UNLIKELY(watches_blocks)) {
-		if (flight.heap != NULL)
+	if (mode_watches_blocks(mode)) {
+		if (resizes)
 			watched_resize_end();
 		if (flight.old.address == 0)
 			watched_clear_block(flight.action, block.address, block.size);

@@ -14,6 +14,7 @@ enum account_mode {
 	/* These tell ACCOUNT_FAST what the slow instance reads from the action. */
 	ACCOUNT_SAMPLED = 1 << 1, /* the common case is then a hit that is not drawn */
 	ACCOUNT_NO_STACK = 1 << 2,
+	ACCOUNT_SCANNED = 1 << 3, /* --scan */
 };
 
 ALWAYS_INLINE bool mode_samples(const enum account_mode mode, const struct action *action)

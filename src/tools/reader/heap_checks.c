@@ -2,6 +2,7 @@
 
 #include "base/demangle.h"
 #include "base/glob.h"
+#include "config/heap_names.h"
 #include "config/pattern.h"
 #include "reader/profile_index.h"
 #include "util/xalloc.h"
@@ -294,7 +295,9 @@ static void explain_set(struct profile *profile, const struct rule *first)
 	const char *heap = profile->options.heaps[first->heap].name;
 	const char *set = first->shipped_set;
 	const bool is_standard = strcmp(heap, "malloc") == 0;
-	const bool expects_hits = !is_standard && !profile->running &&
+	/* Many programs map nothing themselves. */
+	const bool expects_hits = !is_standard && strcmp(heap, MAPPING_HEAP) != 0 &&
+				  !profile->running &&
 				  !(profile->header.flags & (PROFILE_WINDOWED | PROFILE_LISTED));
 
 	/* --objects takes several sets on the chance: CPython has a mimalloc that it seldom uses.

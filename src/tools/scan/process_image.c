@@ -257,7 +257,8 @@ bool process_image_init(struct process_image *image, const struct image_request 
 			image->flags |= PROFILE_SNAPSHOT_UNRECORDED;
 	/* With a ledger, regions_find sees whether there are any. */
 	image->has_older_blocks =
-		!request->options->mmap && !(survey->header.flags & PROFILE_LAUNCHED);
+		!request->options->mmap &&
+		(survey->header.flags & (PROFILE_LAUNCHED | PROFILE_ATTACHED)) != PROFILE_LAUNCHED;
 	if (!stop_at_rest(image, survey->header.run_id, err) ||
 	    !process_memory_init(&image->memory, any_thread(image), err))
 		return false;

@@ -2,6 +2,7 @@
 
 #include "base/demangle.h"
 #include "base/source_names.h"
+#include "config/heap_names.h"
 #include "symbolize/demangler.h"
 #include "util/xalloc.h"
 
@@ -213,7 +214,8 @@ const struct lookup *lookup_probe(struct symbolizer *symbolizer, struct dso *dso
 	struct source_frame sources[MAX_INLINED];
 	const struct lookup *known = lookup_cached(dso, lookup.kind, lookup.address);
 	/* For a function that the user chose, read DWARF now, to warn of inlined copies. */
-	const bool chosen = strcmp(probe->heap, "malloc") != 0;
+	const bool chosen =
+		strcmp(probe->heap, MALLOC_HEAP) != 0 && strcmp(probe->heap, MAPPING_HEAP) != 0;
 
 	if (!needs_lookup(symbolizer, dso, known))
 		return known;

@@ -1,5 +1,4 @@
 /* Picks the cheapest entry that can carry out a probe's actions. */
-#include "heap/watched_blocks.h"
 #include "hit/entry.h"
 #include "hit/go_hit.h"
 #include "hit/interceptors.h"
@@ -57,8 +56,12 @@ static bool has_signature(const struct probe_state *state, enum signature_kind k
 
 static enum account_mode fastest_mode(const struct action *action)
 {
-	if (session.has_within || session.options->check_stacks || watches_blocks)
+	if (session.has_within || session.options->check_stacks || session.options->lifetimes)
 		return ACCOUNT_SLOW;
+	if (session.options->scan)
+		return action->takes_stack && !sampling_is_on(session.allocation_sampling)
+			       ? ACCOUNT_FAST | ACCOUNT_SCANNED
+			       : ACCOUNT_SLOW;
 	if (sampling_is_on(session.allocation_sampling))
 		return ACCOUNT_FAST | ACCOUNT_SAMPLED;
 	return action->takes_stack ? ACCOUNT_FAST : ACCOUNT_FAST | ACCOUNT_NO_STACK;
