@@ -440,9 +440,18 @@ def test_a_process_has_its_own_module_and_peak(page, tmp_path):
             page.show(view="flame", metric="peak", function="work").choose(selector, name)
             assert page.text("#function-place") == f"In {name}."
             assert page.values("#showing") == page.values("#picked-flat") == [peak]
+            assert "are summed" not in page.text("main")
     assert "are summed" in page.show().text("main")
     page.show(view="flame", search="younger")
     assert page.values("#matched") == [total(profile, "--focus=younger")] == [30]
+
+
+def test_merged_processes_are_chosen_by_name(page, tmp_path):
+    script = 'i=0; while [ $((i += 1)) -le 300 ]; do "$0"; done'
+    profile = record(tmp_path, "sh", "-c", script, build("views/family.c", KEEP_FRAMES))
+    page.open(profile, view="flame").choose("process", "family (all of that name)")
+    assert page.values("#showing") == [total(profile, "--process=family")]
+    assert table(page)["work"] == (300 * 30, 300 * 30)
 
 
 def test_types_lead_the_bottom_up_graph_of_ruby(page, tmp_path):

@@ -13,16 +13,19 @@ struct scope_finder {
 	struct map processes, threads;
 };
 
-/* Against a base only names count, since ids differ from run to run. */
+/* Ids differ from a base's, and merged threads and processes have none: those go by name. */
 static struct scope scope_of(const struct scope_finder *finder, uint32_t id, const char *name)
 {
-	struct scope scope = {.name = string_intern(finder->strings, name)};
+	struct scope scope = {.filter = string_intern(finder->strings, name)};
 
-	scope.filter = finder->selection->inputs->has_base
-			       ? scope.name
-			       : string_format(finder->strings, "%" PRIu32, id);
-	if (scope.filter != scope.name && id != 0)
+	if (finder->selection->inputs->has_base) {
+		scope.name = scope.filter;
+	} else if (id == 0) {
+		scope.name = string_format(finder->strings, "%s (all of that name)", name);
+	} else {
+		scope.filter = string_format(finder->strings, "%" PRIu32, id);
 		scope.name = string_format(finder->strings, "%s (%s)", name, scope.filter);
+	}
 	return scope;
 }
 
@@ -48,7 +51,7 @@ static void add_thread(struct scope_finder *finder, const struct process *proces
 	const size_t threads_before = scopes->thread_count;
 	const uint32_t owner =
 		add_scope(&scopes->processes, &scopes->process_count, &finder->processes,
-			  scope_of(finder, process->pid, process->name), weight);
+			  scope_of(finder, process_id(process), process->name), weight);
 	struct scope scope = scope_of(finder, thread->tid, thread->name);
 
 	scope.process = scopes->processes[owner].filter;
