@@ -110,7 +110,7 @@ def short_row() -> Row:
             *(figures.added_instructions(job, each) for each in (speed.OLDER_OBJECTS, by.OBJECTS))
         )
 
-    measure = mean_of([instruction_saving(job) for job in jobs])
+    measure = mean_of([instruction_saving(job) for job in jobs if job.threads == 1])
     goals.append(Goal("the same in added instructions", measure, "x less", None))
     return Row(cases(jobs, by.OBJECTS, *rivals.values()), goals)
 

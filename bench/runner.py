@@ -103,9 +103,11 @@ class Runner:
         self.rounds += 1
 
     def count_instructions(self) -> None:
-        """Runs each case once more. Under valgrind a server would be too slow for its client."""
+        """Runs each case once more."""
         for (job, contender), result in self.results.items():
-            is_fit = instructions.has_counters() or not (contender.peer or job.client)
+            # valgrind is too slow for a server, and refuses the clone that threads make us use.
+            suits_valgrind = not (contender.peer or job.client or job.threads > 1)
+            is_fit = instructions.has_counters() or suits_valgrind
             if not is_fit or contender.reads or not result.seconds or result.failure:
                 continue
             print(f"instructions: {job.name}, {contender.name}", file=sys.stderr, flush=True)
