@@ -43,8 +43,8 @@ ALWAYS_INLINE struct cached_counters *cache_entry(const struct thread_state *thr
 }
 
 /* False when the profile has no room. */
-static bool fill_entry(struct thread_state *thread, struct cached_counters *entry,
-		       struct cached_counters wanted, enum profile_chunk_type type)
+NOINLINE static bool fill_entry(struct thread_state *thread, struct cached_counters *entry,
+				struct cached_counters wanted, enum profile_chunk_type type)
 {
 	const struct leaf leaf = {.type = type, .probe = wanted.action->record};
 	const profile_ref ref = cct_counters(&thread->cct, wanted.node, leaf);
@@ -200,20 +200,35 @@ void call_clauses_enter(struct hit *hit, const struct action *action)
 	}
 	call->node = node;
 	call->saved = saved;
-	call->timing = calls_start_timing(thread, action, counters, hit->ticks, tick_clock.general);
-	if (!action->is_timed)
+	if (action->is_timed) {
+		call->timing = calls_start_timing(thread, action, counters, hit->ticks,
+						  tick_clock.general);
+	} else {
+		thread->actions[action->index].running++;
 		saved_call_start_clock(saved, action->rule);
+	}
 	pending_commit(thread);
 }
 
 /* Under --time it is the duration that the report would show. */
-static uint64_t duration_of(const struct thread_state *thread, const struct pending_return *call,
-			    uint64_t ticks)
+NOINLINE static uint64_t duration_of(const struct thread_state *thread,
+				     const struct pending_return *call, uint64_t ticks)
 {
 	struct call_clock clock = thread->clock;
 
 	return call->action->is_timed ? calls_measure(&clock, &call->timing, ticks).total_ns
 				      : saved_call_elapsed_ns(call->saved);
+}
+
+/* `counters` are those of a call that was counted at its return. */
+NOINLINE static void add_time(struct thread_state *thread, const struct pending_return *call,
+			      struct profile_calls *counters, uint64_t ticks)
+{
+	struct pending_timing timing = call->timing;
+
+	if (call->action->rule->clauses->decides_at_return)
+		timing.counters = (struct profile_times *)counters;
+	record_return(thread, call->action, &timing, ticks, ACCOUNT_SLOW);
 }
 
 void call_clauses_leave(struct thread_state *thread, const struct pending_return *call,
@@ -222,7 +237,7 @@ void call_clauses_leave(struct thread_state *thread, const struct pending_return
 	const struct action *action = call->action;
 	const struct clauses *clauses = action->rule->clauses;
 	struct call_values values = values_at_return(thread, call, returned);
-	struct pending_timing timing = call->timing;
+	struct profile_calls *counters = NULL;
 	struct saved_call *saved = call->saved;
 	bool holds = true;
 
@@ -231,9 +246,8 @@ void call_clauses_leave(struct thread_state *thread, const struct pending_return
 	if (clauses->decides_at_return) {
 		holds = clauses_hold_at_return(thread, clauses, &values);
 		if (holds)
-			timing.counters = (struct profile_times *)count_call(
-				thread, action, call->node, saved, &values,
-				clauses->sum.kind != OPERAND_NONE);
+			counters = count_call(thread, action, call->node, saved, &values,
+					      clauses->sum.kind != OPERAND_NONE);
 		else
 			(void)count_apart(thread, action, PROFILE_LABEL_PASSED_OVER);
 		if (LIKELY(saved->undecided != NULL))
@@ -244,7 +258,7 @@ void call_clauses_leave(struct thread_state *thread, const struct pending_return
 			session_warn(WARN_LOST_SUM);
 	}
 	if (holds && action->is_timed)
-		record_return(thread, action, &timing, ticks, ACCOUNT_SLOW);
+		add_time(thread, call, counters, ticks);
 	else
 		thread->actions[action->index].running--;
 	saved_call_release(thread, saved);
