@@ -91,7 +91,7 @@ def test_a_newer_version_is_refused_and_newer_parts_are_skipped(tmp_path):
     made.calls(made.probe("read"), "main", 3)
     report = made.write(tmp_path / "p").json()
     assert (report["totals"]["count"], report["complete"], report["warnings"]) == (3, True, [])
-    assert "version 2" in run([REPORT, made.write(tmp_path / "p", version=2).path], status=2).stderr
+    assert "version 3" in run([REPORT, made.write(tmp_path / "p", version=3).path], status=2).stderr
 
 
 def test_a_loop_of_nodes_is_damage(tmp_path):

@@ -182,9 +182,10 @@ def test_a_run_in_progress_and_what_grew_since_a_copy(tmp_path):
     assert Profile(path).json()["complete"]
 
 
-def test_a_stored_profile_of_version_1_still_reads():
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_profile_of_each_version_still_reads(version):
     """It is a run of orders.c under --objects --calls --time."""
-    profile = Profile(ROOT / "tests" / "profiles" / "version-1.tprof")
+    profile = Profile(ROOT / "tests" / "profiles" / f"version-{version}.tprof")
     assert flat(profile, "--heap=malloc") == {"add_item": 10, "lose_title": 1, "checked_alloc": 1}
     assert flat(profile, "--leaks") == {"checked_alloc": 5000, "lose_title": len("order") + 1}
     assert profile.json("--probe=take_orders")["totals"]["count"] == 1
