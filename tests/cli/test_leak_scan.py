@@ -115,6 +115,11 @@ def test_a_forked_child_reports_only_its_own_blocks(tmp_path):
     assert flat(profile, "reachable")["reachable_from_inherited"] == NODE
 
 
+def test_the_leaks_of_merged_processes_add_up(tmp_path):
+    profile = record(tmp_path, "--scan", build("memory/leaks.c"), "crowd")
+    assert flat(profile, "lost") == {**LOST, "lost_in_child": 300 * NODE}
+
+
 def test_a_process_in_a_pid_namespace_is_found(tmp_path):
     unshare = [need("unshare"), "--user", "--map-root-user", "--pid", "--fork"]
     profile = record(tmp_path, "--scan", *unshare, build("memory/leaks.c"))

@@ -9,6 +9,7 @@
 #include "launch/summary.h"
 #include "launch/unmatched.h"
 #include "os/syscall.h"
+#include "reader/moment_choice.h"
 #include "symbolize/code_checks.h"
 #include "symbolize/symbol_cache.h"
 
@@ -127,7 +128,8 @@ bool finish_run(const struct launch *started, struct symbolizer *symbolizer, pid
 	    !generated_code_store(&names.generated, &profile, &err))
 		print_message("warning: %s; reports will need the program's files as they are now",
 			      err.text);
-	if (!launch->options->quiet)
+	if (!launch->options->quiet &&
+	    moment_choose(&profile, &(struct moment_request){.option = "at"}, &err))
 		summary_print(&profile, &names, launch);
 
 	const bool all_matched =

@@ -7,7 +7,6 @@
 #include "launch/messages.h"
 #include "launch/suggest.h"
 #include "launch/top_keys.h"
-#include "reader/moment_choice.h"
 #include "symbolize/jit_hint.h"
 #include "util/xalloc.h"
 
@@ -103,10 +102,6 @@ void summary_print(const struct profile *profile, const struct names *names,
 	AUTO(memory_release) char *jit = jit_hint(profile, &names->generated);
 	AUTO(memory_release) char *output = shell_quoted(launch->output);
 
-	struct error unused;
-
-	(void)moment_choose((struct profile *)profile, &(struct moment_request){.option = "at"},
-			    &unused);
 	print_series(profile, names);
 	memory_hints_print_figures(profile);
 	print_notes(profile, names);

@@ -152,11 +152,11 @@ void holder_paths_replace(struct selection *selection, struct frame_filter *fram
 	for (size_t file = 0; file < selection->inputs->count; file++) {
 		builder.input = &selection->inputs->files[file];
 
-		const struct profile *profile = &builder.input->profile;
+		const struct memory_records *records = builder.input->profile.memory;
 
-		for (size_t i = 0; i < profile->process_count; i++)
-			if (profile->memory->moment.snapshots[i] != NULL)
-				add_snapshot(&builder, file, profile->memory->moment.snapshots[i]);
+		for (size_t i = 0; i < records->snapshot_count; i++)
+			if (records->snapshots[i].is_chosen)
+				add_snapshot(&builder, file, &records->snapshots[i]);
 	}
 	call_tree_finish(&builder.tree);
 	map_deinit(&builder.kept);

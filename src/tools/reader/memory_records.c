@@ -193,7 +193,7 @@ const struct profile_scanned *profile_scanned(const struct profile *profile, pro
 {
 	const struct counters_at_moment *figures = figures_of(profile, counters);
 
-	return figures != NULL ? figures->scanned : NULL;
+	return figures != NULL ? &figures->classes : NULL;
 }
 
 static void fill_classes(const struct profile_scanned *scanned, int64_t *values)
@@ -236,8 +236,8 @@ void moment_fill_entry(const struct profile *profile, struct entry *entry)
 		entry->values[METRIC_LIVE_COUNT] =
 			figures != NULL && !is_left_out ? figures->live_count : 0;
 	}
-	if (figures != NULL && figures->scanned != NULL && !is_left_out)
-		fill_classes(figures->scanned, entry->values);
+	if (figures != NULL && !is_left_out)
+		fill_classes(&figures->classes, entry->values);
 	if (process != NO_INDEX)
 		entry->unscanned = unscanned_bytes(profile, process, entry->values);
 }

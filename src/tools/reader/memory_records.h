@@ -19,6 +19,7 @@ struct snapshot {
 	const struct profile_live *live;
 	const char *raw_texts;
 	void *copy;
+	bool is_chosen; /* its blocks are in the figures of the chosen moment */
 };
 
 /* The live bytes of the processes that were running. */
@@ -30,7 +31,7 @@ struct history_moment {
 
 /* What the chosen moment says of one set of counters. */
 struct counters_at_moment {
-	const struct profile_scanned *scanned; /* or NULL */
+	struct profile_scanned classes; /* only `bytes` and `blocks` */
 	int64_t live, live_count;
 };
 

@@ -41,18 +41,27 @@ static void take_live(struct profile *profile, const struct profile_live *rows, 
 	}
 }
 
+static void add_classes(struct profile_scanned *sum, const struct profile_scanned *row)
+{
+	for (enum leak_class class = 0; class < LEAK_CLASSES; class ++) {
+		sum->bytes[class] += row->bytes[class];
+		sum->blocks[class] += row->blocks[class];
+	}
+}
+
 /* A forked child's snapshot has its ancestors' blocks too, which are in their own figures. */
-static void take_snapshot(struct profile *profile, const struct snapshot *snapshot)
+static void take_snapshot(struct profile *profile, struct snapshot *snapshot)
 {
 	struct chosen_moment *moment = &profile->memory->moment;
 	struct counters_origin origin;
 
-	moment->snapshot_count++;
+	snapshot->is_chosen = true;
+	moment->snapshot_count += snapshot == moment->snapshots[snapshot->process];
 	for (size_t i = 0; i < snapshot->head.scanned_count; i++)
 		if (profile_counters_origin(profile, snapshot->scanned[i].counters, &origin) &&
 		    origin.process == snapshot->process)
-			figures_for(moment, snapshot->scanned[i].counters)->scanned =
-				&snapshot->scanned[i];
+			add_classes(&figures_for(moment, snapshot->scanned[i].counters)->classes,
+				    &snapshot->scanned[i]);
 	if (moment->kind == MOMENT_SNAPSHOT)
 		take_live(profile, snapshot->live, snapshot->head.live_count);
 }
@@ -70,9 +79,17 @@ static void take_snapshots(struct profile *profile, const char *label, const str
 		    (peer == NULL || peer->head.asked_ns == snapshot->head.asked_ns))
 			records->moment.snapshots[snapshot->process] = snapshot;
 	}
-	for (size_t i = 0; i < profile->process_count; i++)
-		if (records->moment.snapshots[i] != NULL)
-			take_snapshot(profile, records->moment.snapshots[i]);
+	for (size_t i = 0; i < records->snapshot_count; i++) {
+		struct snapshot *snapshot = &records->snapshots[i];
+		/* Merged processes share a record and counters, and each had a snapshot of its end.
+		 */
+		const bool ends_a_run = records->moment.kind == MOMENT_END &&
+					snapshot->head.cause == PROFILE_SNAPSHOT_EXIT;
+
+		if (snapshot->failure == NULL &&
+		    (ends_a_run || snapshot == records->moment.snapshots[snapshot->process]))
+			take_snapshot(profile, snapshot);
+	}
 }
 
 static void choose_snapshot(struct profile *profile, const struct snapshot *snapshot, bool by_label)
@@ -197,7 +214,8 @@ static bool follow_earlier(struct profile *profile, const struct profile *earlie
 				before->snapshots[i] == NULL && process->start_ns < ns;
 		else if (before->kind == MOMENT_POLLED)
 			moment->is_left_out[i] =
-				process->state != PROFILE_PROCESS_RUNNING && process->end_ns < ns;
+				process->runs > 1 ||
+				(process->state != PROFILE_PROCESS_RUNNING && process->end_ns < ns);
 	}
 	return moment->kind == MOMENT_END || ns <= moment->ns ||
 	       fail(err, "the moment of --since comes after that of --at; swap them");

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "config/options.h"
+#include "format/merge_format.h"
 #include "reader/metric.h"
 #include "scan/chunk_walk.h"
 #include "util/xalloc.h"
@@ -64,13 +65,37 @@ static profile_ref process_of(int fd, profile_ref thread_ref, profile_ref wanted
 		       : 0;
 }
 
+/* Their counters also hold what earlier processes left at exit, which would pass for growth. */
+static void find_merged(struct map *merged, int fd)
+{
+	AUTO(chunk_walk_deinit) struct chunk_walk walk;
+
+	chunk_walk_init(&walk, fd);
+	while (walk.header.process_count > PROFILE_PROCESSES_KEPT &&
+	       chunk_walk_next(&walk, PROFILE_CHUNK_RECORDS) && chunk_walk_read(&walk)) {
+		for (size_t at = 0; at + sizeof(struct profile_merged) <= walk.head.used;) {
+			const struct profile_merged *record = (const void *)(walk.items + at);
+
+			if (record->record.size == 0 ||
+			    record->record.size % PROFILE_REF_BYTES != 0)
+				break;
+			if (record->record.type == PROFILE_RECORD_MERGED && record->runs > 1)
+				(void)map_intern(merged, record->process, 0, 0);
+			at += record->record.size;
+		}
+	}
+}
+
 void live_stacks_read(struct live_stacks *live, int fd, profile_ref process)
 {
 	AUTO(chunk_walk_deinit) struct chunk_walk walk;
 	AUTO(map_deinit) struct map processes = {0};
 	AUTO(map_deinit) struct map first_threads = {0};
+	AUTO(map_deinit) struct map merged = {0};
 
 	*live = (struct live_stacks){0};
+	if (process == 0)
+		find_merged(&merged, fd);
 	chunk_walk_init(&walk, fd);
 	while (chunk_walk_next(&walk, PROFILE_CHUNK_ALLOCATIONS)) {
 		const profile_ref thread = walk.head.thread;
@@ -78,7 +103,8 @@ void live_stacks_read(struct live_stacks *live, int fd, profile_ref process)
 
 		if (owner == MAP_ABSENT)
 			owner = map_intern(&processes, thread, 0, process_of(fd, thread, process));
-		if (owner == 0 || !chunk_walk_read(&walk))
+		if (owner == 0 || map_get(&merged, owner, 0) != MAP_ABSENT ||
+		    !chunk_walk_read(&walk))
 			continue;
 		live->has_threads |= map_intern(&first_threads, owner, 0, thread) != thread;
 		add_chunk(live, &walk, owner);

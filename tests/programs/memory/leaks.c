@@ -147,6 +147,13 @@ int main(int argc, char **argv)
 		await_test();
 	if (argc > 1 && strcmp(argv[1], "fork") == 0 && fork() == 0)
 		plant_in_child();
+	for (int i = 0; argc > 1 && strcmp(argv[1], "crowd") == 0 && i < 300; i++) {
+		if (fork() == 0) {
+			plant_in_child();
+			break;
+		}
+		wait(NULL);
+	}
 	wait(NULL);
 	wipe_stack();
 	return 0;
