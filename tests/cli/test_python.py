@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from attach_helpers import attached, target
 from harness import LIBRARY, PROGRAMS, ROOT, Profile, build, conda, missing, need, record, run
 
 SCRIPTS = PROGRAMS / "python"
@@ -197,6 +198,31 @@ def test_recording_starts_and_stops_in_a_running_interpreter(tmp_path, version):
 
     for name in "1.tprof", "2.tprof":
         assert made_by_line(Profile(tmp_path / name)) == {"function": 10_000}
+
+
+@pytest.mark.parametrize("version", MAIN)
+def test_attaching_again_and_again_while_a_thread_allocates(tmp_path, version):
+    script = f"""if True:
+        import ctypes, os, runpy, sys, threading, time
+        function = runpy.run_path({str(COUNTS)!r})["function"]
+        def churn():
+            while not done: eval("[str(i) for i in range(300)]"), time.sleep(0.001)
+        def answer():
+            allocator = (ctypes.c_size_t * 5)()
+            ctypes.pythonapi.PyMem_GetAllocator(2, allocator)
+            code_type = (ctypes.c_size_t * 8).from_address(id(type(churn.__code__)))
+            print(os.getpid(), *allocator, code_type[6], flush=True)
+        done = False
+        threading.Thread(target=churn).start()
+        answer()
+        for line in sys.stdin: function(), answer()
+        done = True"""
+    with target(*python(version, "-c", script)) as server:
+        for _ in range(2):
+            with attached(tmp_path, server.pid, "--runtime=python") as profile:
+                assert server.ask("go") != server.greeting
+            assert server.ask("go") == server.greeting
+            assert made_by_line(profile) == {"function": 10_000}
 
 
 @pytest.mark.parametrize(("minor", "said"), [(99, "3.99"), (12, "laid out"), (13, "laid out")])

@@ -53,10 +53,11 @@ bool attach_check_options(const struct options *options, const char *program, st
 	if (options->engine == ENGINE_TRAP || options->engine == ENGINE_LEAPFROG)
 		return fail(err, "--engine=%s needs a program that trapprof starts",
 			    options->engine == ENGINE_TRAP ? "trap" : "leapfrog");
-	if (options->runtime != RUNTIME_AUTO && options->runtime != RUNTIME_NONE)
-		return fail(err, "--runtime needs a program that trapprof starts: only a running "
-				 "interpreter could take its hooks out again, so a detach could "
-				 "not restore an idle one");
+	if (options->runtime == RUNTIME_RUBY)
+		return fail(err,
+			    "--runtime=ruby needs a program that trapprof starts: only a running "
+			    "interpreter could take its hooks out again, so a detach could "
+			    "not restore an idle one");
 	if (options->wall && !options->force)
 		return fail(err, "the signal of --wall would cut the process's waits short; use "
 				 "--cpu, or --force to accept that");
