@@ -133,7 +133,7 @@ bool held_files_take(struct held_files *held, const struct profile_module *recor
 	    try_path(held, record, memory_format("%s", path)) ||
 	    try_process(held, record, path, pid))
 		return true;
-	add_children(held->ancestor, &pids, &count);
+	APPEND(pids, count) = held->ancestor;
 	for (size_t i = 0; i < MIN_OF(count, MAX_PROCESSES); i++) {
 		if (pids[i] != pid && pids[i] != getpid() &&
 		    try_process(held, record, path, pids[i]))

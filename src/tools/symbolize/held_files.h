@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* For the descendants of `ancestor`. It lasts as long as this process, and raises RLIMIT_NOFILE. */
+/* For `ancestor` and its descendants. Lasts as long as this process, and raises RLIMIT_NOFILE. */
 struct held_files *held_files_new(pid_t ancestor);
 
 /*
