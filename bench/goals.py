@@ -234,6 +234,22 @@ def size_row() -> Row:
     return Row(cases([*pairs, *pairs.values()], by.OBJECTS), goals)
 
 
+def long_run_row() -> Row:
+    def memory_growth(long: Job, short: Job) -> Measure:
+        def added(figures: Figures, job: Job) -> float:
+            bare = figures.result(job, by.BARE).typical_memory
+            return figures.result(job, by.PRELOADED).typical_memory - bare
+
+        return lambda figures: ratio(added(figures, long), added(figures, short))
+
+    goals = []
+    for long, short in on.SERVICES.items():
+        text = f"{long.name} ten times longer"
+        goals.append(Goal(f"the profile's size, {text}", growth(long, short), "x", 1.2))
+        goals.append(Goal(f"added memory, {text}", memory_growth(long, short), "x", 1.2))
+    return Row(cases([*on.SERVICES, *on.SERVICES.values()], by.OBJECTS, by.PRELOADED), goals)
+
+
 def report_row() -> Row:
     """On a small unit: heaptrack_print needs heaptrack's interpreter, which fails on the large."""
     job = on.CC1PLUS_SMALL
@@ -285,6 +301,7 @@ ROWS = {
     "engines": engines_row(),
     "startup": startup_row(),
     "size": size_row(),
+    "long-runs": long_run_row(),
     "report": report_row(),
     "ruby": ruby_row(),
     "python": python_row(),

@@ -105,3 +105,14 @@ RUBY = Job("ruby", installed("/usr/bin/ruby", str(WORKLOADS / "orders.rb")), tol
 TRUE = Job("true", installed("/bin/true"), repeat_factor=30)
 
 FOUR_WORKLOADS = (LUA, SQLITE, PYTHON, CC1PLUS)
+
+
+def service(name: str, kind: int, requests: int) -> Job:
+    return Job(name, compiled("service", kind, requests))
+
+
+# Each long run, with the one of a tenth its length.
+SERVICES = {
+    service(name, kind, 20000): service(f"{name}-tenth", kind, 2000)
+    for kind, name in enumerate(["prefork", "thread-per-connection", "plugin-host"])
+}

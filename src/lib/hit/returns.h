@@ -1,6 +1,7 @@
 /* Matches the returns that thunks report with a thread's pending entries. Hit path. */
 #pragma once
 
+#include "patch/probe.h"
 #include "thread/pending_returns.h"
 
 /* For the entry of a call that ended without returning, once it is out of the list. */
@@ -18,16 +19,23 @@ ALWAYS_INLINE bool return_is_over(const struct thread_state *thread,
 		 stack_memory_known(memory, (uintptr_t)limit)));
 }
 
-/* So was one further up the thread's own stack whose slot has been used for something else. */
+/*
+ * So was one further up the thread's own stack whose slot has been used for something else. A
+ * signal may come while an entry passes the stub's address to the thunk in that slot.
+ */
 ALWAYS_INLINE bool return_is_overwritten(const struct thread_state *thread,
 					 const struct pending_return *call, const uintptr_t *limit)
 {
 	const struct stack_memory *memory = &thread->walker.memory;
 
-	return stack_memory_known(memory, (uintptr_t)call->mark.return_slot) &&
-	       UNLIKELY(*call->mark.return_slot != call->mark.value) &&
-	       !thunks_hold(*call->mark.return_slot) &&
-	       stack_memory_known(memory, (uintptr_t)limit);
+	if (!stack_memory_known(memory, (uintptr_t)call->mark.return_slot) ||
+	    LIKELY(*call->mark.return_slot == call->mark.value))
+		return false;
+	uintptr_t word = *call->mark.return_slot;
+	size_t pushed;
+
+	return !thunks_hold(word) && stack_memory_known(memory, (uintptr_t)limit) &&
+	       !probe_original_pc(&word, &pushed);
 }
 
 /* Call it at a function's entry. */

@@ -8,6 +8,8 @@
  * refusable: * gettimeofday
  * refusable: * time
  * may-lose: untimed
+ * may-warn: inlined copies
+ * may-warn: functions with one address
  */
 #include "hazard.h"
 

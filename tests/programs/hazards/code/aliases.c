@@ -1,4 +1,7 @@
-/* Several names, and several patterns, find one function: each call counts once. */
+/*
+ * Several names, and several patterns, find one function: each call counts once.
+ * may-warn: functions with one address
+ */
 #include "target.h"
 
 long target_alias(long *counter) __attribute__((alias("target")));
