@@ -8,7 +8,7 @@
 
 struct prefixes {
 	size_t count;
-	bool operand_size, address_size, repeat;
+	bool operand_size, address_size, repeat, wide;
 };
 
 static struct prefixes read_prefixes(const uint8_t *bytes, size_t available)
@@ -19,6 +19,7 @@ static struct prefixes read_prefixes(const uint8_t *bytes, size_t available)
 		prefixes.operand_size |= bytes[i] == 0x66;
 		prefixes.address_size |= bytes[i] == 0x67;
 		prefixes.repeat |= bytes[i] == 0xf2 || bytes[i] == 0xf3;
+		prefixes.wide = IS_64_BIT && (bytes[i] & 0xf8) == 0x48;
 	}
 	return prefixes;
 }
@@ -58,6 +59,13 @@ static size_t mend(const uint8_t *opcode, const struct prefixes *prefixes, size_
 	/* The immediate of ret has two bytes under any prefix. */
 	if (opcode[0] == 0xc2 || opcode[0] == 0xca)
 		return 3;
+	/* Processors disagree on a 16-bit distance. capstone 5 sides with Intel, and objdump with
+	 * AMD. */
+	if (prefixes->operand_size && !prefixes->wide && (opcode[0] & 0xfe) == 0xe8)
+		return 3;
+	if (prefixes->operand_size && !prefixes->wide && opcode[0] == ESCAPE &&
+	    (opcode[1] & 0xf0) == 0x80)
+		return 4;
 	/* A repeat prefix hides the operand size from capstone, and with it an immediate's. */
 	if (prefixes->operand_size && prefixes->repeat && size > 1 &&
 	    (opcode[0] != ESCAPE || (opcode[1] & 0xf0) == 0x80))
