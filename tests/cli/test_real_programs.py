@@ -140,7 +140,8 @@ def go_program(tmp_path_factory):
     directory = tmp_path_factory.mktemp("go")
     env = {"CGO_ENABLED": 1, "GOCACHE": directory / "cache", "GOPROXY": "off", "GOFLAGS": ""}
     source = REAL / "cgo.go"
-    return compile_once([need("go"), "build"], [source], [source], "cgo", env=env, cwd=directory)
+    # Without its build id, so that the other marks of Go code must serve.
+    return compile_once([need("go"), "build", "-ldflags=-buildid="], [source], [source], "cgo", env=env, cwd=directory)
 
 
 @pytest.mark.parametrize("options", [*UNHARMED, *EVERY_CALL, "--func=from_go --time", "--cpu"])

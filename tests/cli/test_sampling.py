@@ -127,7 +127,7 @@ def test_threads_of_a_real_program_are_sampled(tmp_path):
 @pytest.mark.parametrize("bits", [64, 32])
 def test_a_sample_does_not_overflow_a_nearly_full_stack(tmp_path, bits):
     profile = record(tmp_path, "--cpu", build("sampling/stack_end.c", bits=bits))
-    assert "timer periods took no sample" in warnings(profile)
+    assert hits(profile, "cpu") > 0 and "took no sample" not in warnings(profile)
 
 
 def shares(counts):

@@ -3,8 +3,8 @@
 #include <dirent.h>
 #include <fcntl.h>
 
-#include "os/file_status.h"
 #include "os/private_descriptors.h"
+#include "os/syscall.h"
 #include "os/vm.h"
 
 #include "base/hit_path.h"
@@ -55,14 +55,6 @@ bool proc_tasks_visit(void (*visit)(int tid))
 	struct task_visit job = {visit, (int)SYS(gettid), false};
 
 	return with_private_descriptors(visit_tasks, &job) && job.is_whole;
-}
-
-size_t proc_tasks_count(void)
-{
-	struct stat64 status = {0};
-
-	/* The directory has two links of its own, and one for each thread. */
-	return path_status(TASKS, &status) && status.st_nlink > 2 ? status.st_nlink - 2 : 0;
 }
 
 static char *append(char *to, const char *text)

@@ -3,5 +3,8 @@
 
 #include "base/compiler.h"
 
+/* 0 without /proc. */
+size_t process_thread_count(void);
+
 /* Whether the process has a thread besides the caller's. */
 bool process_has_other_threads(void);

@@ -6,17 +6,21 @@
 #include <unistd.h>
 
 #include "agent/cancel.h"
+#include "agent/child_programs.h"
 #include "agent/process_hooks.h"
+#include "agent/signal_watch.h"
 #include "agent/snapshot_requests.h"
 #include "agent/thread_hooks.h"
 #include "hit/control.h"
 #include "hit/periodic.h"
 #include "instrument/instrument.h"
 #include "modules/host_program.h"
+#include "modules/loaded.h"
 #include "os/private_descriptors.h"
 #include "runtime/runtime.h"
 #include "sampler/timer.h"
 #include "session/toggle.h"
+#include "writer/bus_error.h"
 #include "writer/shared_records.h"
 
 static struct sigaction action_before;
@@ -46,6 +50,7 @@ static int start_parts(struct agent_state *agent, struct error *err)
 	toggle_begin();
 	if (options->signal != 0)
 		catch_signal(options->signal);
+	signals_watch(agent);
 	process_watch();
 	snapshots_begin();
 	cancel_watch();
@@ -83,7 +88,18 @@ static void leave(struct agent_state *agent)
 	agent_set_current(NULL);
 	STORE_RELEASE(record_store, NULL);
 	store_deinit(&agent->store);
+	bus_error_stop();
 	store_trim(&agent->store);
+}
+
+/* The launcher checks only the first program. A sanitizer takes over the allocator and signals. */
+static bool check_sanitizer(struct error *err)
+{
+	const char *sanitizer = child_program_sanitizer();
+
+	return sanitizer == NULL ||
+	       fail(err, "%s was started but not profiled: it is built with %s",
+		    loaded_get(0)->path, sanitizer);
 }
 
 static int start(struct agent_state *agent, struct error *err)
@@ -100,6 +116,11 @@ static int start(struct agent_state *agent, struct error *err)
 		return -ENOSPC;
 	}
 	agent_set_current(agent);
+	if (agent->store.has_company && !check_sanitizer(err)) {
+		record_note(PROFILE_NOTE_MISSING, err->text);
+		leave(agent);
+		return -ENOTSUP;
+	}
 	const bool recording = hit_start(&agent->options, err);
 	if (recording)
 		agent_retire_earlier(agent);
@@ -173,6 +194,15 @@ int agent_create(struct agent_state *agent, struct error *err)
 	return result;
 }
 
+/* For --no-children, where the parent's exec got past our hooks. */
+static bool is_later_process(struct store *store)
+{
+	const struct profile_process *first = store_early_items(store, PROFILE_CHUNK_RECORDS);
+
+	return first != NULL && first->record.type == PROFILE_RECORD_PROCESS &&
+	       first->pid != (uint32_t)getpid();
+}
+
 static int start_as_stored(struct agent_state *agent, struct error *err)
 {
 	const struct profile_header *header = agent->store.header;
@@ -181,6 +211,10 @@ static int start_as_stored(struct agent_state *agent, struct error *err)
 			    err)) {
 		store_deinit(&agent->store);
 		return -EINVAL;
+	}
+	if (agent->options.no_children && is_later_process(&agent->store)) {
+		store_deinit(&agent->store);
+		return -ESTALE;
 	}
 	/* It has no SIGTRAP guard. */
 	if (host_program.has_image)

@@ -7,11 +7,13 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "agent/child_programs.h"
 #include "agent/snapshot_requests.h"
 #include "agent/state.h"
 #include "config/patch_set.h"
 #include "heap/inherited.h"
 #include "hit/arguments.h"
+#include "hit/control.h"
 #include "hit/failed_exec.h"
 #include "hit/periodic.h"
 #include "instrument/instrument.h"
@@ -22,6 +24,7 @@
 #include "session/toggle.h"
 #include "thread/ignore.h"
 #include "thread/thread_tls.h"
+#include "writer/bus_error.h"
 #include "writer/shared_records.h"
 
 /* glibc exports only the second, and musl only the first. In the image both are NULL. */
@@ -36,6 +39,9 @@ extern int __register_atfork(void (*prepare)(void), void (*parent)(void),
  */
 static pid_t *owner;
 static bool exit_is_hooked, has_run_destructors;
+/* Under --no-children, the run and its one process. A forked child keeps them, and no agent. */
+static const struct profile_id *childless_run;
+static pid_t childless_pid;
 
 static bool is_vfork_child(void)
 {
@@ -74,14 +80,14 @@ static bool could_run(int directory, const char *path)
 	return result != -ENOENT && result != -ENOTDIR && result != -EACCES && result != -EFAULT;
 }
 
-static void before_exec(const struct registers *at_entry, const char *program)
+static void record_exec(const struct exec_call *call)
 {
 	const struct agent_state *agent = agent_current();
 
 	if (agent == NULL)
 		return;
 	const struct profile_exec exec = {.pid = (uint32_t)SYS(getpid), .ns = record_now_ns()};
-	const char *const texts[] = {program, NULL};
+	const char *const texts[] = {call->program, child_program_check(call, &agent->name), NULL};
 
 	mark_last_exec_failed(agent);
 	this_thread()->exec_session = session.number;
@@ -91,10 +97,21 @@ static void before_exec(const struct registers *at_entry, const char *program)
 	timer_before_exec();
 	hit_flush();
 	process_mark(PROFILE_PROCESS_EXECED);
-	failed_exec_watch(at_entry, this_thread()->exec_record);
+	failed_exec_watch(call->at_entry, this_thread()->exec_record);
 }
 
-static void before_exec_of_descriptor(const struct registers *at_entry, int fd)
+static void before_exec(const struct registers *at_entry, size_t environment, const char *program)
+{
+	const struct exec_call call = {at_entry, environment, program};
+
+	if (childless_run != NULL && childless_pid != (pid_t)SYS(getpid))
+		child_program_exclude(&call, childless_run);
+	else
+		record_exec(&call);
+	bus_error_restore_mask(&this_thread()->bus_mask);
+}
+
+static void before_exec_of_descriptor(const struct registers *at_entry, size_t environment, int fd)
 {
 	char link[32];
 	char program[256];
@@ -104,7 +121,7 @@ static void before_exec_of_descriptor(const struct registers *at_entry, int fd)
 
 	if (length > 0)
 		program[length] = '\0';
-	before_exec(at_entry, length > 0 ? program : link);
+	before_exec(at_entry, environment, length > 0 ? program : link);
 }
 
 static void on_execve(const struct registers *at_entry)
@@ -112,12 +129,12 @@ static void on_execve(const struct registers *at_entry)
 	const char *path = (const char *)hit_argument(at_entry, 1);
 
 	if (could_run(AT_FDCWD, path))
-		before_exec(at_entry, path);
+		before_exec(at_entry, 3, path);
 }
 
 static void on_fexecve(const struct registers *at_entry)
 {
-	before_exec_of_descriptor(at_entry, (int)hit_argument(at_entry, 1));
+	before_exec_of_descriptor(at_entry, 3, (int)hit_argument(at_entry, 1));
 }
 
 static void on_execveat(const struct registers *at_entry)
@@ -126,9 +143,9 @@ static void on_execveat(const struct registers *at_entry)
 	const char *path = (const char *)hit_argument(at_entry, 2);
 
 	if (could_run(directory, path))
-		before_exec(at_entry, path);
+		before_exec(at_entry, 4, path);
 	else if (vm_is_readable((uintptr_t)path) && *path == '\0')
-		before_exec_of_descriptor(at_entry, directory);
+		before_exec_of_descriptor(at_entry, 4, directory);
 }
 
 static void note_if_signal_was_taken(int number)
@@ -199,17 +216,36 @@ __attribute__((destructor)) static void on_unload(void)
 	thread_ignore_end();
 }
 
+/* The parent's record is not this process's to end. */
+static void leave_parents_run(struct agent_state *agent)
+{
+	thread_ignore_begin();
+	STORE_RELEASE(record_store, NULL);
+	agent_set_current(NULL);
+	instrument_stop();
+	hit_stop();
+	bus_error_stop();
+	store_deinit(&agent->store);
+	thread_ignore_end();
+}
+
 void process_after_fork(void)
 {
+	record_after_fork();
 	if (owner != NULL)
 		*owner = (pid_t)SYS(getpid);
-	timer_after_fork();
+	if (childless_run == NULL)
+		timer_after_fork();
+	else if (agent_current() != NULL)
+		leave_parents_run(agent_current());
 }
 
 void process_watch(void)
 {
 	static bool watching_forks;
 
+	childless_run = agent_current()->options.no_children ? &agent_current()->name : NULL;
+	childless_pid = (pid_t)SYS(getpid);
 	if (owner == NULL)
 		owner = vm_map_wiped_on_fork(sizeof(*owner));
 	if (owner != NULL)

@@ -44,8 +44,8 @@ static int join(struct agent_state *agent, const char *value, struct error *err)
 		return -EINVAL;
 	const int result = agent_join(agent, err);
 
-	/* The report names a program that could not join; its own output stays as it was. */
-	return result == -ESTALE ? 0 : result;
+	/* The report names a child that could not join; its own output stays as it was. */
+	return result == -ESTALE || agent->store.has_company ? 0 : result;
 }
 
 static int create(struct agent_state *agent, char **envp, struct error *err)

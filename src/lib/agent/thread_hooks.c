@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 
+#include "agent/signal_watch.h"
 #include "hit/arguments.h"
 #include "instrument/instrument.h"
 #include "modules/glibc.h"
@@ -148,6 +149,7 @@ bool threads_sample(const struct agent_state *agent, uint32_t frequency)
 		.wanted = {[TIMER_CPU] = agent->options.cpu, [TIMER_WALL] = agent->options.wall},
 		.frequency = frequency,
 		.told_of_threads = start_is_hooked && end_is_hooked,
+		.gives_stacks = signals_hide_own_stacks(),
 		.filter = agent->filter,
 		.filter_argument = agent->filter_argument,
 	};

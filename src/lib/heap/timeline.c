@@ -1,8 +1,8 @@
 #include "heap/timeline.h"
 
 #include "heap/heap.h"
-#include "os/vm.h"
 #include "thread/thread_registry.h"
+#include "writer/resident_size.h"
 
 #include "base/hit_path.h"
 
@@ -52,7 +52,7 @@ static void update_moment(struct heap *heap, uint64_t now, bool is_flush)
 		.highest_live = opens_moment ? highest : MAX_OF(highest, moment->highest_live),
 		.count = heap->carried.count + total.count,
 		.bytes = heap->carried.bytes + total.bytes,
-		.rss = opens_moment || is_flush ? vm_resident_bytes() : moment->rss,
+		.rss = opens_moment || is_flush ? resident_size() : moment->rss,
 	};
 	heap->highest_lately = 0;
 	if (opens_moment)

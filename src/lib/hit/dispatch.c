@@ -7,6 +7,7 @@
 #include "hit/periodic.h"
 #include "hit/probe_state.h"
 #include "hit/returns.h"
+#include "writer/bus_error.h"
 
 #include "base/hit_path.h"
 
@@ -81,8 +82,12 @@ static void call_hooks(void *context)
 COLD static void enter_hooks(struct registers *at_entry, const struct probe_state *state)
 {
 	at_entry->value[CPU_PC] = state->probe.address;
-	if (this_thread()->ignoring == 0)
-		vector_state_keep(call_hooks, &(struct hook_call){state, at_entry});
+	if (state->light_hook != NULL)
+		state->light_hook(at_entry);
+	if (state->hooks[0] == NULL || this_thread()->ignoring != 0)
+		return;
+	bus_error_unblock(&this_thread()->bus_mask);
+	vector_state_keep(call_hooks, &(struct hook_call){state, at_entry});
 }
 
 bool dispatch_entered(const struct registers *at_entry, const struct action *actions,
@@ -133,4 +138,8 @@ void dispatch_trap(struct probe *probe, ucontext_t *context)
 
 	registers_from_context(&at_entry, context);
 	(void)dispatch_enter(&at_entry, CONTAINER_OF(probe, struct probe_state, probe));
+	/* A hook may have replaced an argument. */
+	if (UNLIKELY(CONTAINER_OF(probe, struct probe_state, probe)->run_hooks != NULL))
+		for (enum cpu_register i = 0; i < CPU_REGISTERS; i++)
+			*context_register(context, i) = (greg_t)at_entry.value[i];
 }

@@ -8,6 +8,7 @@
 #include "hit/entry.h"
 #include "hit/mapping_calls.h"
 #include "modules/module.h"
+#include "os/sigmask.h"
 #include "os/syscall.h"
 #include "session/session.h"
 #include "thread/ignore.h"
@@ -203,16 +204,9 @@ void probe_state_forget_range(uintptr_t start, uintptr_t end)
 
 static void run_hooks(const struct probe_state *state, const struct registers *at_entry)
 {
-	/*
-	 * Hits are ignored while the hooks run, so the program's handlers must wait. Faults cannot,
-	 * and the SIGTRAP guard uses SIGSTKFLT's bit.
-	 */
-	const uint64_t held = ~(SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) |
-				SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGSYS) |
-				SIGNAL_BIT(SIGSTKFLT));
-	uint64_t mask;
+	/* Hits are ignored while the hooks run, so the program's handlers must wait. */
+	const uint64_t held = signals_hold();
 
-	SYS(rt_sigprocmask, SIG_BLOCK, &held, &mask, sizeof(mask));
 	thread_ignore_begin();
 
 	const int saved_errno = errno;
@@ -221,8 +215,24 @@ static void run_hooks(const struct probe_state *state, const struct registers *a
 		state->hooks[i](at_entry);
 	errno = saved_errno;
 	thread_ignore_end();
-	mask = held & ~mask;
-	SYS(rt_sigprocmask, SIG_UNBLOCK, &mask, NULL, sizeof(mask));
+	signals_release(held);
+}
+
+static hit_hook *light_hooks[PROBE_HOOKS];
+
+static bool is_light(hit_hook *hook)
+{
+	for (size_t i = 0; i < COUNT_OF(light_hooks); i++)
+		if (light_hooks[i] == hook)
+			return true;
+	return false;
+}
+
+void hit_declare_light_hook(hit_hook *hook)
+{
+	for (size_t i = 0; i < COUNT_OF(light_hooks) && !is_light(hook); i++)
+		if (light_hooks[i] == NULL)
+			light_hooks[i] = hook;
 }
 
 bool hit_add_hook(struct probe *probe, hit_hook *hook)
@@ -231,6 +241,12 @@ bool hit_add_hook(struct probe *probe, hit_hook *hook)
 
 	if (hook == NULL)
 		return true;
+	if (is_light(hook)) {
+		STORE_RELEASE(state->light_hook, hook);
+		STORE_RELEASE(state->run_hooks, run_hooks);
+		entry_choose(state);
+		return true;
+	}
 	for (size_t i = 0; i < PROBE_HOOKS; i++) {
 		if (state->hooks[i] != NULL && state->hooks[i] != hook)
 			continue;

@@ -29,6 +29,7 @@ struct probe_state {
 	bool has_standard_abi;
 	bool is_go;
 	hit_hook *hooks[PROBE_HOOKS];
+	hit_hook *light_hook;          /* see hit_declare_light_hook */
 	struct action *unused_actions; /* from earlier sessions */
 	struct probe_state *next;      /* in the list of all */
 };
@@ -67,3 +68,9 @@ void probe_state_forget_range(uintptr_t start, uintptr_t end);
 
 /* Takes every action off every probe. */
 void probe_state_drop_actions(void);
+
+/*
+ * Says that a hook which is yet to be added keeps the rules of the hit path and touches no profile.
+ * Nothing is saved, blocked or ignored around it, so it is quick, and fits a small signal stack.
+ */
+void hit_declare_light_hook(hit_hook *hook);

@@ -50,5 +50,6 @@
 	OPTIONAL(timer_settime), OPTIONAL(tkill), OPTIONAL(clone), OPTIONAL(close_range), \
 	OPTIONAL(exit), OPTIONAL(fstatfs), OPTIONAL(futex), OPTIONAL(getcwd), OPTIONAL(munlock), \
 	OPTIONAL(process_vm_readv), OPTIONAL(shmat), OPTIONAL(shmctl), OPTIONAL(shmdt), \
-	OPTIONAL(shmget)
+	OPTIONAL(shmget), OPTIONAL(getrusage), OPTIONAL(kill), OPTIONAL(rt_sigqueueinfo), \
+	OPTIONAL(rt_tgsigqueueinfo), OPTIONAL(sigaltstack), OPTIONAL(brk), OPTIONAL(statx)
 /* clang-format on */

@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "modules/fde_index.h"
 #include "modules/first_modules.h"
+#include "modules/go_marks.h"
 #include "modules/host_program.h"
 #include "modules/loaded_elf.h"
 #include "modules/module_table.h"
@@ -75,6 +76,7 @@ static void find_role(struct module *module)
 	module->is_libc =
 		strcmp(module->soname, LIBC_SO) == 0 ||
 		(module->is_loader && symbols_exported_address(module, "__libc_start_main") != 0);
+	module->is_go = module->is_go || go_marks_found(module);
 }
 
 /* Names stay for good, so a library that is loaded again gets the same copies. */

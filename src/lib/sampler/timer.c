@@ -3,10 +3,14 @@
 #include "hit/sample.h"
 #include "os/proc_tasks.h"
 #include "os/sigmask.h"
+#include "os/signal_stack.h"
+#include "os/thread_count.h"
 #include "os/vm.h"
 #include "sampler/timer_signal.h"
 #include "sampler/timer_threads.h"
 #include "sampler/x86/stacked_signals.h"
+#include "thread/thread_tls.h"
+#include "writer/bus_error.h"
 #include "writer/shared_records.h"
 
 #include "base/hit_path.h"
@@ -44,22 +48,22 @@ static void unlock(uint64_t mask)
 }
 
 /* A program may run to the very end of its stack: Ruby does as it starts. Our work takes a page. */
-static bool has_stack_to_spare(void)
+static bool has_stack_to_spare(const ucontext_t *context)
 {
-	return vm_is_readable((uintptr_t)__builtin_frame_address(0) - PAGE_BYTES);
+	return signal_stack_has_room(context, PAGE_BYTES);
 }
 
-static void search_for_threads(void)
+static void search_for_threads(const ucontext_t *context)
 {
 	uint64_t spent_ns = 0;
 
-	if (has_stack_to_spare() && !EXCHANGE(timers.process->locked, true)) {
+	if (has_stack_to_spare(context) && !EXCHANGE(timers.process->locked, true)) {
 		const uint64_t began_ns = sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
 		if (timers.process->running) {
 			timer_threads_release_ended();
 			/* Listing them takes a thread of its own. */
-			if (proc_tasks_count() != timers.process->thread_count)
+			if (process_thread_count() != timers.process->thread_count)
 				proc_tasks_visit(timer_threads_add);
 		}
 		spent_ns = sys_clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
@@ -110,8 +114,9 @@ static void on_timer(const siginfo_t *info, ucontext_t *context)
 
 	if (!LOAD_ACQUIRE(timers.process->running))
 		return;
+	bus_error_unblock_in_handler(&this_thread()->bus_mask, context);
 	if (tag == SEARCH_TAG)
-		search_for_threads();
+		search_for_threads(context);
 	if (tag < 0 || tag >= TIMER_MAX_THREADS * TIMER_KINDS)
 		return;
 	const enum timer_kind kind = (enum timer_kind)(tag % TIMER_KINDS);
@@ -124,7 +129,7 @@ static void on_timer(const siginfo_t *info, ucontext_t *context)
 	/* A signal can stand for several periods: CPU timers fire at most once a tick. */
 	const uint64_t weight =
 		(uint64_t)MAX_OF((int64_t)(now_ns - timer->sampled_until), 0) / timers.period_ns;
-	const bool can_sample = has_stack_to_spare();
+	const bool can_sample = has_stack_to_spare(context);
 
 	if (weight == 0 || (!can_sample && weight * timers.period_ns < LONGEST_DELAY_NS))
 		return;
@@ -153,6 +158,26 @@ static void begin_search(void)
 	timer_signal_arm(id, SEARCH_INTERVAL_NS, 0);
 }
 
+/* Gives the calling thread its timers, and an alternate stack unless it has one. */
+static void add_this_thread(void)
+{
+	const int tid = (int)SYS(gettid);
+	struct thread_tls *tls = this_thread();
+
+	timer_threads_add(tid);
+
+	struct sampled_thread *thread = timer_threads_find(tid);
+
+	if (thread == NULL || !timers.plan.gives_stacks ||
+	    !(signal_stack_present().ss_flags & SS_DISABLE))
+		return;
+	if (tls->signal_stack == NULL && thread->signal_stack == NULL)
+		thread->signal_stack = signal_stack_new();
+	if (tls->signal_stack == NULL)
+		tls->signal_stack = thread->signal_stack;
+	SYS(sigaltstack, tls->signal_stack, NULL);
+}
+
 static void begin_process(bool may_have_threads)
 {
 	const uint64_t mask = lock();
@@ -163,7 +188,7 @@ static void begin_process(bool may_have_threads)
 	timers.process->noted_refusal = false;
 	timers.process->search_id = TIMER_NONE;
 	STORE_RELEASE(timers.process->running, true);
-	timer_threads_add((int)SYS(gettid));
+	add_this_thread();
 	if (may_have_threads && !proc_tasks_visit(timer_threads_add) &&
 	    !timers.plan.told_of_threads)
 		record_note(PROFILE_NOTE_MISSING, "other threads are unsampled: /proc is missing");
@@ -226,7 +251,7 @@ static void end_process(void)
 	const int search_id = EXCHANGE(timers.process->search_id, TIMER_NONE);
 
 	timer_threads_release_ended();
-	if (timers.plan.told_of_threads && proc_tasks_count() > timers.process->thread_count)
+	if (timers.plan.told_of_threads && process_thread_count() > timers.process->thread_count)
 		proc_tasks_visit(timer_threads_note_if_unknown);
 	STORE_RELEASE(timers.process->running, false);
 	if (search_id != TIMER_NONE)
@@ -236,6 +261,9 @@ static void end_process(void)
 
 		if (!thread->ending)
 			timer_threads_note_if_blocked(thread);
+		/* A thread that lives on keeps its stack. */
+		if (thread->tid != 0)
+			thread->signal_stack = NULL;
 		timer_threads_release(thread);
 	}
 	timers.process->slots_used = 0;
@@ -280,7 +308,7 @@ static void begin_thread(struct sampled_thread *thread)
 		timer_threads_release(thread);
 	timer_threads_release_ended();
 	timer_signal_claim(on_timer);
-	timer_threads_add((int)SYS(gettid));
+	add_this_thread();
 }
 
 static void mark_ending(struct sampled_thread *thread)

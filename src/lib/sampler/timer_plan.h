@@ -16,6 +16,8 @@ struct timer_plan {
 	uint32_t frequency;
 	/* Every new thread will call timer_thread_began. If not, /proc is polled for them. */
 	bool told_of_threads;
+	/* Threads may be given an alternate stack: see os/signal_stack.h. */
+	bool gives_stacks;
 	/* Unless NULL, it runs in the sampled thread, and 0 discards the sample. */
 	int (*filter)(void *argument);
 	void *filter_argument;

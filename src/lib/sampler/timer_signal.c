@@ -2,6 +2,7 @@
 
 #include "os/proc_tasks.h"
 #include "os/sigmask.h"
+#include "os/signal_stack.h"
 
 #include "base/hit_path.h"
 
@@ -39,8 +40,7 @@ void timer_signal_claim(timer_handler *handler)
 	replaced = action;
 	if (action_is_handler(&action))
 		STORE_RELEASE(libc_function, action.handler.with_info);
-	/* Go's stacks are too small for a handler. */
-	action = action_for(on_signal, SA_RESTART | SA_ONSTACK);
+	action = action_for(on_signal, SA_RESTART | signal_stack_flag());
 	action.mask = HELD_SIGNALS;
 	kernel_sigaction(TIMER_SIGNAL, &action, NULL);
 }

@@ -20,6 +20,7 @@ struct sampled_thread {
 	/* Its timers stay until it is gone, so that its destructors are sampled. */
 	bool ending;
 	struct thread_timer timers[TIMER_KINDS];
+	void *signal_stack; /* it goes to the slot's next thread */
 };
 
 /* Zeroed in a forked child, which has no timers. */

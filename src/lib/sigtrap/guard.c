@@ -32,6 +32,13 @@ static enum refusal divert(const struct module *module)
 	return REFUSE_NOTHING;
 }
 
+static bool is_our_code(void (*function)(int number))
+{
+	const struct module *module = module_at((uintptr_t)function);
+
+	return module != NULL && module->is_ours;
+}
+
 /* What the program has set so far, or has inherited. */
 static void translate_present_state(void)
 {
@@ -44,7 +51,7 @@ static void translate_present_state(void)
 		if (sys_failed(kernel_sigaction(number, NULL, &action)) ||
 		    !action_is_handler(&action))
 			continue;
-		if (guard_is_fault(number))
+		if (guard_is_fault(number) && !is_our_code(action.handler.simple))
 			trap_note_fault_handler();
 		if (action.mask == mask_for_kernel(action.mask))
 			continue;

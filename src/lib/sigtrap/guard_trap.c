@@ -1,5 +1,6 @@
 #include "sigtrap/guard_trap.h"
 
+#include "os/signal_stack.h"
 #include "os/vm.h"
 #include "patch/trap.h"
 
@@ -70,7 +71,7 @@ static void install(int number, signal_handler *handler, struct kernel_action *o
 {
 	const struct kernel_action program = guard_trap_action();
 	const unsigned long shared = action_is_handler(&program)
-					     ? program.flags & (SA_ONSTACK | SA_RESTART)
+					     ? program.flags & (signal_stack_flag() | SA_RESTART)
 					     : SA_RESTART;
 	const struct kernel_action ours = action_for(handler, SA_NODEFER | shared);
 

@@ -2,6 +2,7 @@
 
 #include "thread/pending_returns.h"
 #include "thread/thread_registry.h"
+#include "writer/bus_error.h"
 
 #include "base/hit_path.h"
 
@@ -87,8 +88,12 @@ COLD struct thread_state *thread_current_slow(struct frame_cursor frame, enum dr
 	*why = DROP_UNWANTED;
 	if (this_thread()->ignoring > 0 || !LOAD_ACQUIRE(session.is_on))
 		return NULL;
+	/* Only a fork zeroes the generation. */
+	if (LOAD_ACQUIRE(session.page->generation) == 0 && session.options->no_children)
+		return NULL;
 	if (LOAD_ACQUIRE(session.page->generation) == 0)
 		session_bump_generation();
+	bus_error_unblock(&this_thread()->bus_mask);
 
 	const uint32_t generation = LOAD_ACQUIRE(session.page->generation);
 	struct process_state *process = session_process();

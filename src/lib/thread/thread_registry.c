@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "os/syscall.h"
+#include "os/sigmask.h"
 #include "os/vm.h"
 #include "thread/ancestors.h"
 #include "thread/parked_returns.h"
@@ -252,14 +252,15 @@ static struct thread_state *acquire_nested(struct thread_state *outer)
 /* Blocks signals, since a hit in a handler would find the state half set up. */
 struct thread_state *thread_acquire(struct process_state *process, struct thread_state *outer)
 {
-	const uint64_t all = UINT64_MAX;
-	uint64_t mask;
+	const uint64_t held = signals_hold();
 
-	SYS(rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof(mask));
+	/* A sandbox's SIGSYS handler may still run, for a system call of ours. */
+	this_thread()->ignoring++;
 	ancestors_update(process);
 	struct thread_state *thread = outer != NULL ? acquire_nested(outer) : acquire(process);
 
-	SYS(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
+	this_thread()->ignoring--;
+	signals_release(held);
 	return thread;
 }
 

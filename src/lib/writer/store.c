@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "format/gap_format.h"
 #include "format/profile_file.h"
 #include "os/file_status.h"
 #include "os/private_descriptors.h"
@@ -92,6 +93,9 @@ bool store_survive_fault(struct store *store, const void *address)
 {
 	if (!holds(store, address))
 		return false;
+	if (SYS(madvise, store->header, PAGE_BYTES, MADV_POPULATE_WRITE) == 0 &&
+	    store->header->run_id == store->run_id)
+		__atomic_fetch_or(&store->header->flags, PROFILE_ABANDONED, __ATOMIC_SEQ_CST);
 	store_abandon(store);
 	/* For a store that was closed already. */
 	blank((char *)ROUND_DOWN((uintptr_t)address, PAGE_BYTES), PAGE_BYTES);

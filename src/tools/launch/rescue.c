@@ -22,12 +22,6 @@ static bool is_at(int fd, const char *path)
 	       ours.st_ino == named.st_ino;
 }
 
-static bool read_own_header(const struct profile_file *file, struct profile_header *header)
-{
-	return pread(file->fd, header, sizeof(*header), 0) == (ssize_t)sizeof(*header) &&
-	       header->run_id == file->run.id;
-}
-
 /* The kernel follows a rename. */
 static char *present_path(int fd)
 {
@@ -90,7 +84,7 @@ bool rescue_profile(struct launch *launch)
 	struct profile_file *file = &launch->file;
 	struct profile_header header;
 
-	if (!read_own_header(file, &header)) {
+	if (!profile_file_read_header(file, &header)) {
 		print_message(
 			"warning: %s was emptied or overwritten during the run, so its counts "
 			"are lost; the program ran on unharmed",

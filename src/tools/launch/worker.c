@@ -19,6 +19,7 @@
 #include "launch/finish.h"
 #include "launch/messages.h"
 #include "launch/rescue.h"
+#include "launch/resident_poll.h"
 #include "os/syscall.h"
 #include "scan/monitor.h"
 #include "symbolize/incremental.h"
@@ -167,6 +168,7 @@ static void maintain_profile(struct worker_state *self, struct symbolizer *symbo
 		if (has_ended(self, MIN_OF(nap_ns, left_ns)) || left_ns <= nap_ns)
 			return;
 		profile_file_grow(file);
+		resident_poll(file);
 		rest_ns -= nap_ns;
 		if (rest_ns > 0 ||
 		    incremental_step(&progress, symbolizer, file->run.path, NAMING_STEP_NS))
@@ -244,6 +246,7 @@ void worker_start(struct worker *worker, const struct launch *launch, pid_t prog
 	*worker = (struct worker){.pid = -1, .socket = -1};
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
 		return;
+	resident_poll_begin(&launch->file);
 	file_holder_offer(&launch->file);
 	*worker = (struct worker){.pid = fork(), .socket = ends[0]};
 	if (worker->pid == 0) {

@@ -90,7 +90,9 @@ static struct profile_moment state_at(const struct history *history, size_t next
 	return (struct profile_moment){
 		/* The first hit after an idle time takes a snapshot: nothing changed before. */
 		.live = from.live,
-		.rss = between(from.rss, to->rss, part, whole),
+		/* A snapshot has 0 where the size could not be read. */
+		.rss = from.rss != 0 && to->rss != 0 ? between(from.rss, to->rss, part, whole)
+						     : from.rss,
 		.count = between(from.count, to->count, part, whole),
 		.bytes = between(from.bytes, to->bytes, part, whole),
 	};

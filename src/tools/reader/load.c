@@ -51,7 +51,11 @@ static bool map_file(struct profile *profile, int fd, struct error *err)
 		return fail(err, "cannot read %s: %s", profile->path, strerror(errno));
 	if (!check_header(profile, (size_t)got, err))
 		return false;
-	const uint64_t size = MIN_OF((uint64_t)status.st_size, PROFILE_LARGEST_LIMIT);
+	/* A running profile ends in a long hole, for which ulimit -v may leave no room. */
+	const uint64_t used =
+		MIN_OF(MAX_OF(header->cursor, header->first_chunk), PROFILE_LARGEST_LIMIT);
+	const uint64_t size = MIN_OF(MIN_OF((uint64_t)status.st_size, used + PROFILE_WINDOW),
+				     PROFILE_LARGEST_LIMIT);
 	const uint64_t expected = MIN_OF(header->cursor, header->file_size);
 
 	if (size < sizeof(*header) + header->options_size + header->command_size)

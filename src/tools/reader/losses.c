@@ -1,5 +1,6 @@
 /* Decides whether a profile is complete, and says in notes what it lacks. */
 #include "config/patch_set.h"
+#include "format/gap_format.h"
 #include "format/profile_file.h"
 #include "reader/heap_checks.h"
 #include "reader/labels.h"
@@ -24,6 +25,17 @@ static void find_latest(const struct profile *profile, struct map *by_pid, uint3
 	}
 }
 
+static const char *why_unprofiled(const struct profile *profile, const struct exec_attempt *exec)
+{
+	if (exec->obstacle[0] == '\0')
+		return "it is static or setuid, or it ran with a cleared environment or as another "
+		       "user";
+	if (strcmp(exec->obstacle, PROFILE_EXEC_NO_OBSTACLE) == 0 &&
+	    profile->header.lost[PROFILE_LOST_RECORD] > 0)
+		return "the profile was full (see --max-size, ulimit -f and the disk)";
+	return exec->obstacle;
+}
+
 static void explain_execs(struct profile *profile)
 {
 	AUTO(map_deinit) struct map by_pid = {0};
@@ -39,9 +51,8 @@ static void explain_execs(struct profile *profile)
 		     profile->processes[latest[known]].start_ns >= exec->record.ns))
 			continue;
 		profile_add_note(profile, PROFILE_NOTE_MISSING,
-				 "%s was started but not profiled: it is static or setuid, or it "
-				 "ran with a cleared environment or as another user",
-				 exec->program);
+				 "%s was started but not profiled: %s", exec->program,
+				 why_unprofiled(profile, exec));
 	}
 }
 
@@ -73,7 +84,16 @@ static void explain_unfinished(struct profile *profile, int fd)
 
 	/* A forked child has no record until its first hit, but it keeps the file from being
 	 * trimmed. */
-	profile->running = !(all_ended && is_trimmed) && profile_has_writers(fd);
+	const enum writers writers = all_ended && is_trimmed ? WRITERS_NONE : profile_writers(fd);
+
+	profile->running = writers == WRITERS_SOME;
+	if (profile->header.flags & PROFILE_ABANDONED) {
+		profile->complete = false;
+		profile_add_note(profile, PROFILE_NOTE_MISSING,
+				 "recording stopped early: the file was cut short, or its disk "
+				 "filled up");
+		return;
+	}
 	if (all_ended && !profile->running)
 		return;
 	profile->complete = false;
@@ -82,6 +102,12 @@ static void explain_unfinished(struct profile *profile, int fd)
 				 "the run is still in progress: these are its figures so far");
 	else if (first == NULL)
 		profile_add_note(profile, PROFILE_NOTE_MISSING, "no process was recorded");
+	else if (writers == WRITERS_UNKNOWN)
+		profile_add_note(
+			profile, PROFILE_NOTE_WARNING,
+			"incomplete run: %s (pid %u) has not ended by itself, and may still "
+			"be running: this file system cannot tell",
+			first->name, first->pid);
 	else if (count == 1)
 		profile_add_note(profile, PROFILE_NOTE_WARNING,
 				 "incomplete run: %s (pid %u) was killed, crashed, or still ran "

@@ -256,7 +256,10 @@ static size_t read_note(struct record_parser *parser)
 static size_t read_exec(struct record_parser *parser)
 {
 	struct profile_index *index = parser->profile->index;
-	const struct exec_attempt exec = {clean_text(parser), parser->record.exec};
+	const char *program = clean_text(parser);
+	const struct exec_attempt exec = {program, parser->record.exec,
+					  cursor_left(&parser->texts) > 0 ? clean_text(parser)
+									  : ""};
 	const uint32_t fresh = (uint32_t)index->exec_count;
 	const uint32_t known = map_intern(&parser->execs, exec.record.pid, 0, fresh);
 

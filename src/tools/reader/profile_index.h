@@ -28,6 +28,7 @@ struct foreign_frees {
 struct exec_attempt {
 	const char *program;
 	struct profile_exec record;
+	const char *obstacle; /* "" in older profiles */
 };
 
 struct profile_index {

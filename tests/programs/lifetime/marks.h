@@ -7,6 +7,9 @@
 #include <time.h>
 #include <unistd.h>
 
+/* The kernel's name for this thread's CPU time as its ticks have counted it. */
+#define THREAD_TICKS_CLOCK (-4)
+
 #define KEPT __attribute__((noipa, optimize("no-optimize-sibling-calls")))
 
 #define EXPECT(condition)                                                                          \
@@ -41,18 +44,21 @@ static inline __attribute__((always_inline)) long long now_ms(clockid_t clock)
 /*
  * Uses this much of the thread's CPU time, however loaded the machine is. It seldom reads the
  * clock: that lets the scheduler switch threads between ticks, and CPU timers fire only at a tick.
- * It therefore overshoots, and says on standard error how long it really took.
+ * It goes on until a tick has found it running, so that no period is left for the next function,
+ * and says on standard error how long it really took.
  */
 #define burn_ms(length) burn_ms_in(__func__, length)
 static inline __attribute__((always_inline)) void burn_ms_in(const char *function, int length)
 {
 	const long long start = now_ms(CLOCK_THREAD_CPUTIME_ID);
-	long long spent = 0;
+	long long spent = 0, ticked = 0;
 	char line[64];
 
-	for (; spent < length; spent = now_ms(CLOCK_THREAD_CPUTIME_ID) - start) {
-		for (volatile int i = 0; i < 2500000; i++) {
+	while (spent < length || ticked == now_ms(THREAD_TICKS_CLOCK)) {
+		ticked = now_ms(THREAD_TICKS_CLOCK);
+		for (volatile int i = 0; i < 1500000; i++) {
 		}
+		spent = now_ms(CLOCK_THREAD_CPUTIME_ID) - start;
 	}
 	const int size = snprintf(line, sizeof(line), "spent %s %lld\n", function, spent);
 

@@ -60,7 +60,7 @@ static void write_row(const struct timeline *timeline, size_t row, uint64_t larg
 	line_cell(&line, figure_time((int64_t)bucket->end_ns).text, VALUE_COLUMNS);
 	line_cell(&line, figure_count(per_second(timeline, bucket->count)).text, VALUE_COLUMNS);
 	line_cell(&line, figure_bytes(per_second(timeline, bucket->bytes)).text, VALUE_COLUMNS);
-	line_cell(&line, figure_bytes(bucket->rss).text, VALUE_COLUMNS);
+	line_cell(&line, bucket->rss != 0 ? figure_bytes(bucket->rss).text : "-", VALUE_COLUMNS);
 	if (timeline->has_live)
 		line_cell(&line, figure_bytes(bucket->live).text, VALUE_COLUMNS);
 	if (timeline->base != NULL) {

@@ -1,4 +1,7 @@
-/* The process exits while other threads are in the middle of hits. */
+/*
+ * The process exits while other threads are in the middle of hits.
+ * may-lose: untimed
+ */
 #include "target.h"
 
 #include <limits.h>

@@ -1,0 +1,49 @@
+#include "agent/signal_watch.h"
+
+#include "agent/signal_hooks.h"
+#include "instrument/instrument.h"
+#include "modules/host_program.h"
+#include "modules/loaded.h"
+#include "os/signal_stack.h"
+#include "writer/bus_error.h"
+
+static bool hides_own_stacks;
+
+static bool has_go(void)
+{
+	for (size_t i = 0; i < loaded_count(); i++)
+		if (loaded_get(i)->is_go)
+			return true;
+	return false;
+}
+
+static bool hook_lightly(const char *name, hit_hook *hook)
+{
+	hit_declare_light_hook(hook);
+	return instrument_hook(NULL, name, hook) == 0;
+}
+
+void signals_watch(struct agent_state *agent)
+{
+	/* A detach could not take back what we change in each thread. */
+	const bool stays = !host_program.has_image;
+
+	signal_hook_settings = (struct signal_hook_settings){
+		.frame_bytes = getauxval(AT_MINSIGSTKSZ),
+		.uses_timers = options_use_timers(&agent->options),
+		.has_go = has_go(),
+	};
+	if (hook_lightly("sigaction", signal_hook_sigaction))
+		bus_error_start(&agent->store,
+				stays && hook_lightly("pthread_sigmask", signal_hook_sigmask));
+	hides_own_stacks = hook_lightly("sigaltstack", signal_hook_sigaltstack) && stays;
+
+	const stack_t present = signal_stack_present();
+
+	signal_hook_note_stack(&present);
+}
+
+bool signals_hide_own_stacks(void)
+{
+	return hides_own_stacks;
+}
