@@ -12,7 +12,7 @@
 
 #include "launch/messages.h"
 
-struct inheritance {
+struct inherited_state {
 	sigset_t mask;
 	struct sigaction on_child;
 	pid_t launcher;
@@ -63,7 +63,7 @@ int child_become(const struct program *program, char *const *command, const char
 	return exec_preloaded(program->path, command, preload_list, entry);
 }
 
-static _Noreturn void wait_and_exec(int socket, const struct inheritance *inheritance,
+static _Noreturn void wait_and_exec(int socket, const struct inherited_state *inheritance,
 				    const char *path, char *const *command,
 				    const char *preload_list)
 {
@@ -88,7 +88,7 @@ bool child_fork(struct child *child, const struct program *program, char *const 
 {
 	/* With SIGCHLD ignored, the kernel would throw the program's status away. */
 	const struct sigaction keep_status = {.sa_handler = SIG_DFL};
-	struct inheritance inheritance = {.launcher = getpid()};
+	struct inherited_state inheritance = {.launcher = getpid()};
 	sigset_t all;
 	int ends[2];
 

@@ -3,14 +3,14 @@
 #include <string.h>
 
 /* The snapshots of one heap in one process. */
-struct history {
+struct heap_moments {
 	const struct profile_moment *moments;
 	size_t count;
 	uint64_t origin_ns; /* the start of the run */
 	uint64_t start_ns;  /* of the process, since the origin */
 };
 
-struct history_cursor {
+struct moments_cursor {
 	size_t file, heap;
 };
 
@@ -20,7 +20,7 @@ static uint64_t since(uint64_t origin_ns, uint64_t ns)
 }
 
 static bool next_history(const struct selection *selection, bool of_base,
-			 struct history_cursor *cursor, struct history *history)
+			 struct moments_cursor *cursor, struct heap_moments *history)
 {
 	for (; cursor->file < selection->inputs->count; cursor->file++, cursor->heap = 0) {
 		const struct input *input = &selection->inputs->files[cursor->file];
@@ -34,7 +34,7 @@ static bool next_history(const struct selection *selection, bool of_base,
 			    heap->record.moment_count == 0 ||
 			    !filter_keeps_process(&selection->filter, process))
 				continue;
-			*history = (struct history){
+			*history = (struct heap_moments){
 				.moments = heap->record.moments,
 				.count = MIN_OF(heap->record.moment_count, PROFILE_MOMENTS),
 				.origin_ns = profile->header.start_ns,
@@ -46,15 +46,15 @@ static bool next_history(const struct selection *selection, bool of_base,
 	return false;
 }
 
-static uint64_t time_of(const struct history *history, size_t moment)
+static uint64_t time_of(const struct heap_moments *history, size_t moment)
 {
 	return since(history->origin_ns, history->moments[moment].ns);
 }
 
 uint64_t timeline_span(const struct selection *selection, bool of_base)
 {
-	struct history_cursor cursor = {0};
-	struct history history;
+	struct moments_cursor cursor = {0};
+	struct heap_moments history;
 	uint64_t span_ns = 0;
 
 	while (next_history(selection, of_base, &cursor, &history))
@@ -74,7 +74,7 @@ static uint64_t between(uint64_t from, uint64_t to, uint64_t part, uint64_t whol
 }
 
 /* The state at `ns`, where `next` is the first snapshot after it. */
-static struct profile_moment state_at(const struct history *history, size_t next, uint64_t ns)
+static struct profile_moment state_at(const struct heap_moments *history, size_t next, uint64_t ns)
 {
 	struct profile_moment from =
 		next > 0 ? history->moments[next - 1] : (struct profile_moment){0};
@@ -99,7 +99,7 @@ static struct profile_moment state_at(const struct history *history, size_t next
 }
 
 static void add_history(struct timeline_bucket *buckets, size_t count,
-			const struct history *history)
+			const struct heap_moments *history)
 {
 	struct profile_moment before = {0};
 	size_t next = 0;
@@ -126,8 +126,8 @@ static void add_history(struct timeline_bucket *buckets, size_t count,
 void timeline_fill(struct timeline_bucket *buckets, size_t count, uint64_t span_ns,
 		   const struct selection *selection, bool of_base)
 {
-	struct history_cursor cursor = {0};
-	struct history history;
+	struct moments_cursor cursor = {0};
+	struct heap_moments history;
 
 	for (size_t i = 0; i < count; i++)
 		buckets[i] = (struct timeline_bucket){.end_ns = scaled(span_ns, i + 1, count)};
