@@ -11,6 +11,7 @@
 #include "agent/signal_watch.h"
 #include "agent/snapshot_requests.h"
 #include "agent/thread_hooks.h"
+#include "format/gap_format.h"
 #include "hit/control.h"
 #include "hit/periodic.h"
 #include "instrument/instrument.h"
@@ -211,6 +212,12 @@ static int start_as_stored(struct agent_state *agent, struct error *err)
 			    err)) {
 		store_deinit(&agent->store);
 		return -EINVAL;
+	}
+	if (agent->store.has_company && profile_enters_reserve(header, PROFILE_UNIT)) {
+		FETCH_ADD(agent->store.header->lost[PROFILE_LOST_RECORD], 1);
+		store_deinit(&agent->store);
+		fail(err, "the profile is full: raise --max-size");
+		return -ENOSPC;
 	}
 	if (agent->options.no_children && is_later_process(&agent->store)) {
 		store_deinit(&agent->store);

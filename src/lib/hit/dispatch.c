@@ -8,6 +8,7 @@
 #include "hit/probe_state.h"
 #include "hit/returns.h"
 #include "writer/bus_error.h"
+#include "writer/shared_records.h"
 
 #include "base/hit_path.h"
 
@@ -75,7 +76,11 @@ COLD static void count_missed_actions(const struct registers *at_entry, const st
 static void call_hooks(void *context)
 {
 	const struct hook_call *call = context;
+	struct store *store = LOAD_ACQUIRE(record_store);
 
+	/* The process may have been idle while someone overwrote the file. */
+	if (store != NULL)
+		store_check(store);
 	call->state->run_hooks(call->state, call->at_entry);
 }
 

@@ -22,9 +22,9 @@ static void update_process_name(const struct thread_state *thread)
 	if (thread == NULL)
 		return;
 	const struct profile_thread *record = thread_item(thread, thread->cct.thread);
-	const struct profile_process *process = store_item(record_store, record->process);
+	const struct profile_process *process = store_map_item(record_store, record->process);
 
-	if (record->tid == process->pid && record->name[0] != '\0')
+	if (process != NULL && record->tid == process->pid && record->name[0] != '\0')
 		process_name_set_comm(record->name);
 }
 

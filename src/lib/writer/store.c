@@ -23,7 +23,6 @@
 #define REFUSALS_AFTER_FAILURE 256
 #define EARLY_CHUNKS 8
 #define MAX_ITEM_BYTES (64U << 10)
-#define MAX_RECORDS_RESERVE ((uint64_t)256 << 10)
 
 struct reopening {
 	struct store *store;
@@ -331,20 +330,12 @@ static bool refused_lately(struct store *store, uint32_t size)
 	       FETCH_ADD(store->refusals_left, -1) > 0;
 }
 
-/* The end of --max-size is kept for records, which name the processes that start after it. */
-static bool enters_reserve(const struct profile_header *header, uint32_t size)
-{
-	const uint64_t reserve = MIN_OF(header->limit / 8, MAX_RECORDS_RESERVE);
-
-	return LOAD_ACQUIRE(header->cursor) + size > header->limit - reserve;
-}
-
 struct profile_chunk *store_take_chunk(struct store *store, enum profile_chunk_type type,
 				       uint32_t size, profile_ref thread, profile_ref *ref)
 {
 	store_check(store);
 	if (size > WINDOW_ROOM || LOAD_ACQUIRE(store->closed) || refused_lately(store, size) ||
-	    (type != PROFILE_CHUNK_RECORDS && enters_reserve(store->header, size)))
+	    (type != PROFILE_CHUNK_RECORDS && profile_enters_reserve(store->header, size)))
 		return NULL;
 	struct profile_chunk *chunk = take(store, size, ref);
 
