@@ -63,9 +63,10 @@ static struct digraph predecessors(const struct dominator_tree *tree, const stru
 	return turned;
 }
 
-/* The least semidominator from `node` up, among the nodes above `limit`. */
-static uint32_t least_above(const struct link_forest *forest, uint32_t node, uint32_t limit)
+/* The least semidominator from `from` up, among the nodes above `limit`. */
+static uint32_t least_above(const struct link_forest *forest, uint32_t from, uint32_t limit)
 {
+	uint32_t node = from;
 	size_t depth = 0;
 
 	for (; forest->ancestors[node] > limit; node = forest->ancestors[node])
