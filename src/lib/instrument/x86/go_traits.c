@@ -10,6 +10,7 @@
 
 #define LONGEST_CHECK_BYTES 20
 #define WRAPPER_BYTES 64
+#define OPCODE_RETURN 0xc3
 
 /* Code that may run without a goroutine, on a stack that has no room to spare. */
 static const char *const low_level[] = {"runtime.*", "runtime/*", "internal/*", "syscall.*", NULL};
@@ -53,6 +54,10 @@ static bool is_abi_wrapper(const struct go_code *code)
 static bool may_fault_in_stub(const struct go_code *code)
 {
 	for (size_t at = 0, size; at < MIN_OF(code->size, JUMP_BYTES); at += size) {
+		if (code->bytes[at] == OPCODE_RETURN) {
+			size = 1;
+			continue;
+		}
 		size = decode_size(code->bytes + at, code->size - at);
 		if (size == 0 || (code->bytes[at] != BREAKPOINT_BYTE &&
 				  decode_effects(code->bytes + at, size).may_fault))
