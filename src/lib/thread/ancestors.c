@@ -1,7 +1,5 @@
 #include "thread/ancestors.h"
 
-#include "thread/thread_registry.h"
-
 #include "base/hit_path.h"
 
 /* A daemon forks twice, and its workers once more. */
@@ -12,14 +10,14 @@ static uint32_t current_session;
 static struct ancestor ancestors[MAX_ANCESTORS]; /* a ring */
 static size_t generations;
 
-static void add_ancestor(const struct process_state *parent)
+static void add_ancestor(const struct process_state *parent, state_getter *state_at, size_t count)
 {
 	struct ancestor *ancestor = &ancestors[generations % MAX_ANCESTORS];
 
 	__builtin_memset(ancestor, 0, sizeof(*ancestor));
 	ancestor->process = parent;
-	for (size_t i = 0; i < thread_registry_count(); i++) {
-		const struct thread_state *thread = thread_registry_at(i);
+	for (size_t i = 0; i < count; i++) {
+		const struct thread_state *thread = state_at(i);
 
 		for (size_t heap = 0;
 		     thread != NULL && thread->process == parent && heap < HEAP_LIMIT; heap++)
@@ -29,14 +27,14 @@ static void add_ancestor(const struct process_state *parent)
 	STORE_RELEASE(generations, generations + 1);
 }
 
-void ancestors_update(const struct process_state *process)
+void ancestors_update(const struct process_state *process, state_getter *state_at, size_t count)
 {
 	const struct process_state *before = EXCHANGE(current, process);
 
 	if (EXCHANGE(current_session, session.number) != session.number)
 		STORE_RELEASE(generations, 0);
 	else if (before != process && before != NULL)
-		add_ancestor(before);
+		add_ancestor(before, state_at, count);
 }
 
 const struct ancestor *ancestor_of(uint32_t owner)

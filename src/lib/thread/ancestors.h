@@ -8,8 +8,10 @@ struct ancestor {
 	uint64_t freed_bytes[HEAP_LIMIT];    /* by then */
 };
 
+typedef struct thread_state *state_getter(size_t index);
+
 /* Call it before any thread state is reset for `process`: they hold the parent's sums. */
-void ancestors_update(const struct process_state *process);
+void ancestors_update(const struct process_state *process, state_getter *state_at, size_t count);
 
 /* Whose thread had this number, or NULL if that is too many forks ago. */
 const struct ancestor *ancestor_of(uint32_t owner);

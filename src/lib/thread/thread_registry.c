@@ -256,7 +256,7 @@ struct thread_state *thread_acquire(struct process_state *process, struct thread
 
 	/* A sandbox's SIGSYS handler may still run, for a system call of ours. */
 	this_thread()->ignoring++;
-	ancestors_update(process);
+	ancestors_update(process, thread_registry_at, thread_registry_count());
 	struct thread_state *thread = outer != NULL ? acquire_nested(outer) : acquire(process);
 
 	this_thread()->ignoring--;

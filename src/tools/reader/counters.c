@@ -149,7 +149,8 @@ static void fill_allocations(const struct profile *profile, profile_ref ref,
 			  foreign.live_at_peak);
 	values[METRIC_TEMPORARY] = (int64_t)counters->temporary;
 	if (profile->index->inheritance.count > 0)
-		inheritance_apply(profile, heap_of(profile, entry->thread, entry->probe), ref,
+		inheritance_apply(&profile->index->inheritance, profile,
+				  heap_of(profile, entry->thread, entry->probe), ref,
 				  value_add((int64_t)counters->freed_bytes, foreign.bytes),
 				  profile->probes[entry->probe].flags & PROFILE_PROBE_SAMPLED,
 				  values);

@@ -1,15 +1,12 @@
 #include "reader/inherited_frees.h"
 
-#include "reader/profile_index.h"
 #include "util/xalloc.h"
 
 #include <stdlib.h>
 
-void inheritance_add(struct profile *profile, const struct profile_inherited_frees *record)
+void inheritance_add(struct inherited_table *all, uint32_t process,
+		     const struct profile_inherited_frees *record)
 {
-	struct inheritance *all = &profile->index->inheritance;
-	const uint32_t process =
-		record_index(profile->index, PROFILE_RECORD_PROCESS, record->process);
 	const uint32_t fresh = (uint32_t)all->count;
 
 	if (process == NO_INDEX)
@@ -30,7 +27,7 @@ void inheritance_add(struct profile *profile, const struct profile_inherited_fre
 	all->frees[index].bytes = value_add(all->frees[index].bytes, (int64_t)record->bytes);
 }
 
-void inheritance_deinit(struct inheritance *inheritance)
+void inheritance_deinit(struct inherited_table *inheritance)
 {
 	free(inheritance->frees);
 	map_deinit(&inheritance->by_process);
@@ -54,11 +51,10 @@ static bool has_left_blocks_to(const struct profile *profile, const struct proce
  * Only sums are recorded, and each process frees its own copy of a block. So descendants are not
  * added up, and whatever the parent freed after the fork may be the same blocks again.
  */
-void inheritance_apply(const struct profile *profile, const struct process_heap *heap,
-		       profile_ref counters, int64_t freed_bytes, bool is_sampled,
-		       int64_t values[METRIC_LIMIT])
+void inheritance_apply(const struct inherited_table *all, const struct profile *profile,
+		       const struct process_heap *heap, profile_ref counters, int64_t freed_bytes,
+		       bool is_sampled, int64_t values[METRIC_LIMIT])
 {
-	const struct inheritance *all = &profile->index->inheritance;
 	const uint32_t first = map_get(&all->by_counters, counters, 0);
 	int64_t bytes = 0;
 	int64_t count = 0;

@@ -311,7 +311,11 @@ static size_t read_spec_faults(struct record_parser *parser)
 
 static size_t read_inherited_frees(struct record_parser *parser)
 {
-	inheritance_add(parser->profile, &parser->record.inherited_frees);
+	const struct profile_inherited_frees *record = &parser->record.inherited_frees;
+	struct profile_index *index = parser->profile->index;
+
+	inheritance_add(&index->inheritance,
+			record_index(index, PROFILE_RECORD_PROCESS, record->process), record);
 	return NO_INDEX;
 }
 

@@ -47,7 +47,7 @@ struct profile_index {
 	struct exec_attempt *execs; /* the last of each pid */
 	struct profile_spec_faults *spec_faults;
 	size_t foreign_count, exec_count, spec_fault_count;
-	struct inheritance inheritance;
+	struct inherited_table inheritance;
 	uint64_t missing_bytes; /* cut off the end */
 	size_t damaged;         /* chunks and items that made no sense */
 };
