@@ -15,7 +15,7 @@ int main(int argc, char **argv)
 
 	for (int i = 0; i < 1000; i++)
 		table = malloc(100);
-	table = calloc(buckets, sizeof(*table));
+	table = calloc(buckets, sizeof(void *));
 	for (size_t i = 0; i < count; i++) {
 		struct item *item = malloc(sizeof(*item));
 		const size_t bucket = (size_t)random() % buckets;

@@ -98,9 +98,7 @@ def test_go_launched(tmp_path, kind):
     options = "--objects", "--func=main.descend", "--func=main.double"
     profile = record(tmp_path, *options, go_program(kind), input="work\n")
     check_go(profile, int(profile.done.stdout.split()[-1]))
-    # Known limit: in a stripped program, a leaf shorter than a jump is not probed.
-    if kind == "debian":
-        assert under(profile.folded("--series=calls"), "main.double") == WORKERS * GO_ROUNDS
+    assert under(profile.folded("--series=calls"), "main.double") == WORKERS * GO_ROUNDS
 
 
 @pytest.mark.parametrize("kind", GO_BUILDS)

@@ -1,4 +1,4 @@
-"""Costs follow distinct stacks, live blocks and what runs at once, and not the length of the run."""
+"""Costs follow distinct stacks, live blocks and what runs at once, not the length of the run."""
 
 import resource
 from collections import Counter
@@ -34,7 +34,9 @@ def repeat(directory, bits, kind, rounds, *options):
     """With --exec, so that no history is polled: its size is bounded, but depends on timing."""
     program = build("growth/repeats.c", bits=bits)
     plugin = build("growth/plugin.c", "-shared", "-fPIC", bits=bits, name="plugin.so")
-    profile = record(directory, "-q", "--exec", *options, program, kind, rounds, plugin, name=f"{rounds}.tprof")
+    profile = record(
+        directory, "-q", "--exec", *options, program, kind, rounds, plugin, name=f"{rounds}.tprof"
+    )
     return profile, figures(Repeated, profile.done)
 
 

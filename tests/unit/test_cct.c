@@ -15,7 +15,7 @@ static void open_tree(void)
 {
 	ck_assert_msg(create(PATH), "%s", err.text);
 	ck_assert_msg(store_init(&store, file.run.path, file.run.id, &err), "%s", err.text);
-	ck_assert(cct_init(&cct, &store, 1));
+	ck_assert(cct_init(&cct, &store, (struct item_owner){.thread = 1}));
 }
 
 static bool is_stored_as(node_id node, node_id parent, profile_ref site)
@@ -104,7 +104,7 @@ START_TEST(the_next_thread_gets_the_stacks_but_no_counters)
 	find_counters(node, first);
 	const uint64_t handed_over = store.header->cursor / PROFILE_REF_BYTES;
 
-	cct_hand_over(&cct, 2);
+	cct_hand_over(&cct, (struct item_owner){.thread = 2});
 	ck_assert_uint_eq(cct_child(&cct, PROFILE_ROOT_WHOLE, FIRST_SITE), node);
 	find_counters(node, second);
 	find_counters(node, again);
@@ -124,7 +124,7 @@ START_TEST(a_fresh_start_voids_old_places_harmlessly)
 
 	if (_i == 1)
 		refuse(SYS_madvise, EPERM);
-	ck_assert(cct_init(&cct, &store, 2));
+	ck_assert(cct_init(&cct, &store, (struct item_owner){.thread = 2}));
 	ck_assert_uint_eq(cct_child(&cct, old, FIRST_SITE), CCT_NO_ROOM);
 	ck_assert_uint_eq(cct_counters(&cct, old, (struct leaf){PROFILE_CHUNK_CALLS, PROBE, 0}), 0);
 	ck_assert_uint_eq(visit_wide_and_deep(), 0);

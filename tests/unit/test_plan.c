@@ -218,7 +218,8 @@ START_TEST(only_its_own_parts_skip_the_probe)
 
 	plan_one(&stranger, ENGINE_AUTO);
 	ck_assert_uint_eq(fixture.plan.list.count, 1);
-	relatives[0].cold = relatives[1].parent = other;
+	relatives[0].cold = other;
+	relatives[1].forwarders = &(const struct forwarder){.span = other};
 	for (size_t i = 0; i < COUNT_OF(relatives); i++) {
 		load(code);
 		plan_one(&relatives[i], ENGINE_AUTO);

@@ -69,11 +69,14 @@ static profile_ref key_of_block(const struct thread_state *thread, struct block 
 		return PROFILE_LABEL_NO_KEY;
 
 	const struct profile_calls *counters = thread_item(thread, block.counters);
-	const struct profile_probe *probe = thread_item(thread, counters->probe);
+	/* These refs are read from the file, which someone may have overwritten. */
+	const struct profile_probe *probe = store_map_item(thread->cct.store, counters->probe);
+	const struct profile_node *label =
+		probe != NULL && (probe->flags & PROFILE_PROBE_KEYED)
+			? store_map_item(thread->cct.store, counters->node)
+			: NULL;
 
-	return probe->flags & PROFILE_PROBE_KEYED
-		       ? ((const struct profile_node *)thread_item(thread, counters->node))->site
-		       : PROFILE_LABEL_NO_KEY;
+	return label != NULL ? label->site : PROFILE_LABEL_NO_KEY;
 }
 
 /* Returns 0 for a result that means failure. */

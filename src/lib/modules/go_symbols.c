@@ -27,6 +27,27 @@ static bool find_table(const struct module *module, struct go_table *table)
 	return module_code_at(module, (uintptr_t)table->text) != NULL;
 }
 
+#define FUNCTION_ALIGNMENT 32U
+#define GO_PADDING 0xcc
+#define GO_RETURN 0xc3
+
+/* The table's sizes include the padding, which a leaf that is shorter than a jump must borrow. */
+static uintptr_t size_without_padding(const struct module *module,
+				      const struct go_function *function)
+{
+	const uint8_t *code = (const uint8_t *)(uintptr_t)function->address;
+	const struct extent *segment = module_code_at(module, (uintptr_t)code);
+	const uintptr_t padded = (uintptr_t)function->size;
+	uintptr_t size = padded;
+
+	if (size == 0 || size > FUNCTION_ALIGNMENT || segment == NULL ||
+	    size > segment->end - (uintptr_t)code)
+		return padded;
+	while (size > 1 && code[size - 1] == GO_PADDING)
+		size--;
+	return size < WORD_BYTES && code[size - 1] == GO_RETURN ? size : padded;
+}
+
 bool go_symbols_read(const struct module *module, struct symbols *symbols)
 {
 	struct go_table table;
@@ -48,7 +69,7 @@ bool go_symbols_read(const struct module *module, struct symbols *symbols)
 						 function.is_assembly ? STT_NOTYPE : STT_FUNC),
 			.st_shndx = 1,
 			.st_value = (uintptr_t)function.address - module->bias,
-			.st_size = (uintptr_t)function.size,
+			.st_size = size_without_padding(module, &function),
 		};
 	symbols->made_bytes = table.count * sizeof(*entries);
 	symbols->full =

@@ -38,8 +38,9 @@ int main(void)
 
 	for (int byte; (byte = getchar()) != EOF;) {
 		if (byte == '@')
-			(void)fprintf(map, "%jx",
-				      (uintmax_t)(uintptr_t)(code + (getchar() - '0') * PIECE_BYTES));
+			(void)fprintf(
+				map, "%jx",
+				(uintmax_t)(uintptr_t)(code + (getchar() - '0') * PIECE_BYTES));
 		else
 			(void)putc(byte, map);
 	}

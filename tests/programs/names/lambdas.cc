@@ -24,7 +24,10 @@ namespace shop
 __attribute__((noinline)) void save()
 {
 	struct Writer {
-		void operator()(int) const { ALLOCATE(3); }
+		void operator()(int) const
+		{
+			ALLOCATE(3);
+		}
 	};
 	std::for_each(items, items + 100, Writer());
 }

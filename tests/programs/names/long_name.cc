@@ -4,7 +4,8 @@
 
 void *volatile keep;
 
-template <int N> struct Field {};
+template <int N> struct Field {
+};
 
 template <typename... Fields> __attribute__((noinline)) void make_row(Fields...)
 {
