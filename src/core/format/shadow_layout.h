@@ -29,7 +29,7 @@
 
 #define SHADOW_POINTER(type)                                                                       \
 	union {                                                                                    \
-		type *to;                                                                          \
+		__typeof__(type) *to;                                                              \
 		profile_u64 address;                                                               \
 	}
 
