@@ -68,7 +68,8 @@ def test_no_program(tmp_path):
 def test_error_in_a_patch_file_names_file_line_and_word(tmp_path, shop):
     (tmp_path / "pool").write_text("heap pool\n\nalloc my_alloc sise=arg1\n")
     assert refused(tmp_path, "--patches=pool", shop) == (
-        "trapprof: pool:3: expected size=, pool=, result= or heap=, not 'sise=arg1'\n"
+        "trapprof: pool:3: expected size=, pool=, result=, fail=, heap=, if=, key= or sum=, "
+        "not 'sise=arg1'; did you mean size=?\n"
     )
 
 

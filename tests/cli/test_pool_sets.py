@@ -264,5 +264,7 @@ def test_postgresqls_contexts_agree_with_its_own_view(version):
     assert summary["keys"][0]["key"] == max(own, key=own.get) == "CacheMemoryContext"
     assert live["ExecutorState"]["bytes"] > 100_000 and live["ExecutorState"]["live"] == 0
     assert live["CachedPlanSource"]["live_count"] % 100 == 0
-    assert not refusals(summary) and summary["warnings"] == []
+    # The linker has folded two functions of conda-forge's build.
+    warnings = [text for text in summary["warnings"] if "functions with one address" not in text]
+    assert not refusals(summary) and warnings == []
     assert "--patches=postgresql" in hint

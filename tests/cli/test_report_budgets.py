@@ -27,7 +27,7 @@ def check(profile, *arguments, status):
 def test_base_gives_signed_differences_under_the_same_filters(pair):
     base, new = pair
     assert {stack[1]: n for stack, n in new.folded(base).items()} == {"parse": 20, "gone": -5, "fresh": 1}
-    assert [row["flat"] for row in table(new.report(base)).values()] == ["+20", "-5", "+1", "0"]
+    assert [row["flat"] for row in table(new.report(base)).values()] == ["+20", "-5", "+1"]
     report = new.json(base, "--ignore=parse")
     assert (report["totals"]["bytes"], report["base_totals"]["bytes"]) == (-900, 1000)
 

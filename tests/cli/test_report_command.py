@@ -117,7 +117,7 @@ def test_the_newest_profile_is_read_whatever_its_name(tmp_path):
         (["--json=out"], "takes no value"),
         (["--metric=speed"], "the metrics are"),
         (["--threshold=101"], "from 0 to 100"),
-        (["--by=day"], "thread, process or probe"),
+        (["--by=day"], "thread, process, probe or key"),
         (["--focus="], "needs a value"),
         (["--focus=a", "--focus=b"], "twice"),
         (["--peak", "--metric=time"], "cannot show"),

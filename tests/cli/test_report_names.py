@@ -182,6 +182,18 @@ def test_a_run_in_progress_and_what_grew_since_a_copy(tmp_path):
     assert Profile(path).json()["complete"]
 
 
+def test_names_can_be_stored_in_a_profile_of_version_1(tmp_path):
+    path = tmp_path / "old.tprof"
+    env = {"LD_PRELOAD": LIBRARY[64], "CPUPROFILE": path, "CPUPROFILE_OBJECTS": 1}
+    run([build(ORDERS)], env=env)
+    with open(path, "r+b") as file:
+        file.seek(8)
+        file.write((1).to_bytes(4, "little"))
+    size = path.stat().st_size
+    Profile(path).report("--symbolize")
+    assert path.stat().st_size > size and "add_item" in flat(Profile(path))
+
+
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_stored_profile_of_each_version_still_reads(version):
     """It is a run of orders.c under --objects --calls --time."""

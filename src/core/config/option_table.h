@@ -10,7 +10,6 @@
 enum option_group {
 	GROUP_WHAT,
 	GROUP_HOW,
-	GROUP_WHEN,
 	GROUP_OTHER,
 	OPTION_GROUPS,
 };

@@ -221,7 +221,7 @@ static bool read_header(int fd, struct profile_header *header)
 {
 	return pread(fd, header, sizeof(*header), 0) == (ssize_t)sizeof(*header) &&
 	       memcmp(header->magic, PROFILE_MAGIC, sizeof(header->magic)) == 0 &&
-	       header->version == PROFILE_VERSION;
+	       header->version != 0 && header->version <= PROFILE_VERSION;
 }
 
 bool profile_file_read_header(const struct profile_file *file, struct profile_header *header)

@@ -40,7 +40,7 @@ struct profile_file {
 bool profile_file_create(struct profile_file *file, const char *path, struct options *options,
 			 char *const *command, uint32_t flags, struct error *err);
 
-/* Opens an existing profile for writing. Fails unless it has PROFILE_VERSION. */
+/* Opens an existing profile for writing. Fails if it is newer than PROFILE_VERSION. */
 bool profile_file_open(struct profile_file *file, const char *path, struct error *err);
 
 /* False if the file no longer holds this run, since someone has emptied or overwritten it. */

@@ -78,8 +78,7 @@ static bool stops_for_symbol(struct agent_state *agent)
 	struct profile_header *header = agent->store.header;
 
 	if (!data_symbols_lack_required() || agent_current() != agent ||
-	    !(header->flags & PROFILE_LAUNCHED) ||
-	    record_process() != (header->first_chunk + PROFILE_CHUNK_HEAD) / PROFILE_REF_BYTES)
+	    !(header->flags & PROFILE_LAUNCHED) || LOAD_ACQUIRE(header->process_count) != 1)
 		return false;
 	header->flags |= PROFILE_LISTED;
 	return true;

@@ -50,7 +50,7 @@ static uintptr_t size_without_padding(const struct module *module,
 
 bool go_symbols_read(const struct module *module, struct symbols *symbols)
 {
-	struct go_table table;
+	struct go_table table = {0};
 	struct go_function function;
 	size_t count = 0;
 

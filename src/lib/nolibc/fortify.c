@@ -90,7 +90,8 @@ char *__strcat_chk(char *to, const char *from, size_t room)
 	const size_t length = strlen(to);
 
 	check(length < room);
-	__strcpy_chk(to + length, from, room - length);
+	check(strlen(from) < room - length);
+	memcpy(to + length, from, strlen(from) + 1);
 	return to;
 }
 /* NOLINTEND(readability-identifier-naming) */

@@ -112,10 +112,9 @@ char *strstr(const char *text, const char *wanted)
 
 static size_t leading_length(const char *text, const char *set, bool is_in_set)
 {
-	const size_t set_size = strlen(set);
 	size_t length = 0;
 
-	while (text[length] != '\0' && (memchr(set, text[length], set_size) != NULL) == is_in_set)
+	while (text[length] != '\0' && (strchr(set, text[length]) != NULL) == is_in_set)
 		length++;
 	return length;
 }

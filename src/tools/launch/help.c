@@ -9,34 +9,26 @@
 #define OPTION_COLUMNS 21
 
 static const char opening[] =
-	"Usage: trapprof [OPTIONS] [--] PROGRAM [ARGS...]\n"
-	"       trapprof [OPTIONS] -p PID\n"
+	"Usage: trapprof [OPTIONS] [--] PROGRAM [ARGS...]   or   [OPTIONS] -p PID\n"
 	"\n"
 	"Examples:\n"
 	"  trapprof ./app                                   who allocates\n"
 	"  trapprof --func=my_alloc ./app                   who calls my_alloc\n"
 	"  trapprof --alloc=my_alloc --free=my_free ./app   your own allocator as a heap\n"
-	"  trapprof --calls --time ./app                    count and time every function\n"
 	"  trapprof-report --top                            read the newest profile\n";
 
 static const char *const headings[OPTION_GROUPS] = {
 	[GROUP_WHAT] = "What to record (these combine; with none, --objects is meant)",
-	[GROUP_HOW] = "How to record",
-	[GROUP_WHEN] = "When to record",
+	[GROUP_HOW] = "How and when to record",
 	[GROUP_OTHER] = "Other",
 };
 
 static const char closing[] =
 	"\n"
-	"PATTERN is NAME[@MODULE], both globs, or 0xADDRESS@MODULE. NAME may be a C++ or\n"
-	"Rust name: 'str*@libc', 'Pool::get', 'operator new[]'.\n"
-	"SPEC is a PATTERN, then if=, key= or sum=, and for an allocator size=, ptr=,\n"
-	"pool=, result=, fail= or heap=:\n"
-	"  --func='open key=str(arg1) if=result:i32<0'   --func='lookup if=time>1ms'\n"
-	"  --alloc='pool_get size=arg2*arg3 pool=arg1' --reset='pool_clear pool=arg1'\n"
-	"\n"
-	"The exit status is the program's; 125 if trapprof failed, 126 if the program\n"
-	"cannot be run, and 127 if it was not found. See also: man trapprof\n";
+	"PATTERN is NAME[@MODULE], both globs, or 0xADDRESS@MODULE. SPEC is a PATTERN,\n"
+	"then if=, key=, sum= or an allocator's size=, ptr=, pool=, result=, fail=,\n"
+	"heap=, as in --func='open@libc key=str(arg1) if=result:i32<0'. The exit status\n"
+	"is the program's, or 125 to 127 if it could not be run. See: man trapprof\n";
 
 static void print_option(const struct option_info *option)
 {

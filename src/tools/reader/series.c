@@ -8,7 +8,7 @@
 
 static int preference(const struct series *series)
 {
-	static const char *const order[] = {"ruby", "malloc", "cpu",
+	static const char *const order[] = {"ruby", "malloc", "go",        "cpu",
 					    "wall", "manual", MAPPING_HEAP};
 
 	if (series->kind == SERIES_CALLS)

@@ -114,7 +114,8 @@ static bool store_one(struct symbolizer *symbolizer, const struct input *input, 
 
 	for (size_t i = 0; i < profile->module_count; i++)
 		changed += gains[i].changed;
-	if (changed > 0 && !symbol_cache_store(symbolizer, profile, err))
+	if (!symbol_cache_may_store(profile, err) ||
+	    (changed > 0 && !symbol_cache_store(symbolizer, profile, err)))
 		return false;
 	if (!generated_code_store(&input->names.generated, profile, err))
 		return false;

@@ -98,15 +98,21 @@ static char *encode(struct symbolizer *symbolizer, const struct profile *profile
 	return memory_checked(whole ? bytes : NULL);
 }
 
+bool symbol_cache_may_store(const struct profile *profile, struct error *err)
+{
+	/* Appending would fill the gap with zeros, and so hide the loss. */
+	return profile->index->missing_bytes == 0 ||
+	       fail(err, "cannot store names in %s: it is cut short", profile->path);
+}
+
 bool symbol_cache_store(struct symbolizer *symbolizer, const struct profile *profile,
 			struct error *err)
 {
 	AUTO(profile_file_deinit) struct profile_file file = {.fd = -1};
 	size_t size = 0;
 
-	/* Appending would fill the gap with zeros, and so hide the loss. */
-	if (profile->index->missing_bytes > 0)
-		return fail(err, "cannot store names in %s: it is cut short", profile->path);
+	if (!symbol_cache_may_store(profile, err))
+		return false;
 	AUTO(memory_release) char *bytes = encode(symbolizer, profile, &size);
 
 	return profile_file_open(&file, profile->raw_path, err) &&

@@ -9,3 +9,6 @@ bool symbol_cache_load(struct symbolizer *symbolizer, const struct profile *prof
 /* After names_init: appends the lookups to the profile's file, which may still have writers. */
 bool symbol_cache_store(struct symbolizer *symbolizer, const struct profile *profile,
 			struct error *err);
+
+/* False if the file is cut short. */
+bool symbol_cache_may_store(const struct profile *profile, struct error *err);

@@ -1,5 +1,4 @@
 /* With an argument, it ends by destroying a heap. */
-#include <limits.h>
 #include <mimalloc.h>
 
 #ifdef LEAVES_NAMES_TO_LIBC
@@ -39,14 +38,12 @@ SITE(mi_heap_strndup, sizeof(TEXT), mi_heap_strndup(heap, TEXT, 99), mi_free(blo
 #if MI_MALLOC_VERSION >= 30400
 static size_t usable;
 
-SITE(mi_realpath, PATH_MAX + 1, mi_realpath("/", NULL), mi_free(block))
 SITE(mi_umalloc, 139, mi_umalloc(139, NULL), mi_ufree(block, NULL))
 SITE(mi_urealloc, 1490, mi_urealloc(by_seed(8), 1490, &usable, &usable), mi_free(block))
 SITE(mi_theap_malloc, 151, mi_theap_malloc(mi_theap_get_default(), 151), mi_free_small(block))
 SITE(mi_theap_calloc, 2 * 157, mi_theap_calloc(mi_theap_get_default(), 2, 157), mi_free(block))
-#else
-SITE(mi_realpath, 2, mi_realpath("/", NULL), mi_free(block))
 #endif
+SITE(mi_realpath, 2, mi_realpath("/", NULL), mi_free(block))
 
 int main(int argc, char **)
 {

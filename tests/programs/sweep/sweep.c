@@ -16,6 +16,7 @@
 #include "modules/eh_frame.h"
 #include "modules/functions.h"
 #include "modules/loaded.h"
+#include "patch/batch.h"
 #include "patch/plan.h"
 
 static const struct module *find_module(const char *name)
@@ -46,9 +47,9 @@ static struct probe_batch batch_of(const struct module *module)
 static void print_patch(const struct patch *patch, uintptr_t bias)
 {
 	printf("patch %d %" PRIxPTR " %" PRIxPTR "\n", patch->kind == PATCH_JUMP,
-	       patch->window.span.start - bias, patch->window.span.end - bias);
-	for (size_t i = 0; i < patch->window.count; i++) {
-		const struct insn *insn = &patch->window.insns[i].insn;
+	       patch->displaced.span.start - bias, patch->displaced.span.end - bias);
+	for (size_t i = 0; i < patch->displaced.count; i++) {
+		const struct insn *insn = &patch->displaced.insns[i].insn;
 
 		printf("insn %" PRIxPTR " %x %" PRIxPTR "\n", insn->address - bias, insn->size,
 		       insn->relative_at != 0 ? insn->target - bias : 0);
@@ -67,8 +68,8 @@ __attribute__((constructor)) static void sweep(void)
 	for (const struct probe_request *r = batch.requests; r < batch.requests + batch.count; r++)
 		printf("probe %" PRIxPTR " %s %d %s\n", r->address - module->bias,
 		       engines[r->engine], r->counts_loops, refusal_text(r->refusal));
-	for (size_t i = 0; i < batch.plan->set.count; i++)
-		print_patch(batch.plan->set.patches[i], module->bias);
+	for (size_t i = 0; i < batch.plan->list.count; i++)
+		print_patch(batch.plan->list.patches[i], module->bias);
 	fflush(stdout);
 	_exit(0);
 }

@@ -88,7 +88,7 @@ function TimelineChart({ selection }) {
     const figures = [
       selection.series.lacksLive === null &&
         `live ${formatValue(live, liveUnit(selection.series))}`,
-      `resident ${formatValue(rss, "bytes")}`,
+      `resident ${rss ? formatValue(rss, "bytes") : "-"}`,
       selection.series.holdsDescriptors
         ? `${formatValue(count)} opened`
         : `${plural(count, "allocation")} of ${formatValue(bytes, "bytes")}`,
