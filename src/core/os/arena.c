@@ -5,7 +5,7 @@
 #include "base/hit_path.h"
 
 #define ALIGNMENT ((size_t)16)
-#define FIRST_BLOCK_BYTES ((size_t)64 << 10)
+#define FIRST_BLOCK_BYTES ((size_t)32 << 10)
 #define LARGEST_STEP_BYTES ((size_t)4 << 20)
 
 struct arena_block {

@@ -183,6 +183,20 @@ static bool has_guessed(const struct stack_walker *walker, const struct stack_st
 	return false;
 }
 
+/* For a walk that can go no further than the step before `end`, and whose words cannot be kept. */
+static node_id insert_uncached(struct stack_walker *walker, struct cct *cct,
+			       const struct stack_step *end, const struct registers *at_entry)
+{
+	const struct compact_rule last = end[-1].rule;
+
+	if (last.kind == COMPACT_SIGNAL || last.kind == COMPACT_NONE)
+		return stack_dwarf_call(walker, cct, at_entry);
+	return stack_insert_steps(walker, cct,
+				  last.kind == COMPACT_OUTERMOST ? PROFILE_ROOT_WHOLE
+								 : PROFILE_ROOT_BROKEN,
+				  (size_t)(end - walker->steps));
+}
+
 ALWAYS_INLINE node_id walk(struct stack_walker *walker, struct cct *cct, struct frame_cursor frame,
 			   const struct registers *at_entry)
 {
@@ -232,14 +246,9 @@ ALWAYS_INLINE node_id walk(struct stack_walker *walker, struct cct *cct, struct 
 			step++;
 			continue;
 		}
-		if (site.rule.kind == COMPACT_SIGNAL || site.rule.kind == COMPACT_NONE)
-			return stack_dwarf_call(walker, cct, at_entry);
-		const bool is_whole = site.rule.kind == COMPACT_OUTERMOST;
-
-		if (!is_whole || (!is_resumable && has_guessed(walker, step)))
-			return stack_insert_steps(
-				walker, cct, is_whole ? PROFILE_ROOT_WHOLE : PROFILE_ROOT_BROKEN,
-				(size_t)(step - walker->steps));
+		if (site.rule.kind != COMPACT_OUTERMOST ||
+		    (!is_resumable && has_guessed(walker, step)))
+			return insert_uncached(walker, cct, step, at_entry);
 		index = 0;
 		break;
 	}
