@@ -198,7 +198,7 @@ def test_detach_cleans_up_after_a_killed_launcher(tmp_path):
 
 @pytest.mark.parametrize(("call", "bits"), [("ptrace", 64), ("ptrace", 32), ("pwrite64", 64)])
 def test_the_process_survives_the_tracers_death(tmp_path, call, bits):
-    """bench/attach.py kills it at every step."""
+    """At a sample of its steps."""
     with target(service(bits)) as program:
         program.ask("work")
         before = code_of(program.pid)

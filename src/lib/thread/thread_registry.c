@@ -39,7 +39,7 @@ struct thread_state *thread_registry_at(size_t index)
 /* Where state `index` goes, or NULL. */
 static struct thread_state **place_of(uint32_t index)
 {
-	const size_t bytes = MAX_THREAD_STATES * sizeof(*later_states);
+	const size_t bytes = MAX_THREAD_STATES * sizeof(void *);
 
 	if (index < FIRST_STATES)
 		return &first_states[index];

@@ -117,8 +117,8 @@ static bool is_large(const struct residency *residency, int64_t bytes)
 static void advise(struct residency_sum *sum)
 {
 	static const char *const ways_to_return[] = {
-		[PROFILE_ALLOCATOR_UNKNOWN] = "Ask the allocator to return its free pages, or "
-					      "with glibc call malloc_trim(0)",
+		[PROFILE_ALLOCATOR_UNKNOWN] = ("Ask the allocator to return its free pages, or "
+					       "with glibc call malloc_trim(0)"),
 		[PROFILE_ALLOCATOR_GLIBC] = "Call malloc_trim(0) after a burst",
 		[PROFILE_ALLOCATOR_JEMALLOC] =
 			"Set MALLOC_CONF=background_thread:true,dirty_decay_ms:1000",
