@@ -52,3 +52,14 @@ static inline uint32_t draw(uint64_t *state, uint32_t limit)
 {
 	return (uint32_t)sampling_draw(state, limit);
 }
+
+/*
+ * Without the library's linker script the thunks' banks lie in .bss. A session unmaps them, and
+ * LeakSanitizer would fault on reading that gap.
+ */
+int __lsan_is_turned_off(void);
+
+int __lsan_is_turned_off(void) /* NOLINT: the sanitizer's name for it */
+{
+	return 1;
+}

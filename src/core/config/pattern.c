@@ -120,7 +120,12 @@ bool pattern_parse(struct pattern *pattern, struct span text, struct arena *aren
 
 void pattern_limit_to_symbol(struct pattern *pattern)
 {
-	if (pattern->kind == PATTERN_GENERAL && is_identifier(pattern->name))
+	size_t length = 0;
+
+	while (pattern->kind == PATTERN_GENERAL && ascii_is_word(pattern->name[length]))
+		length++;
+	/* An identifier, or one of its clones, such as zfree.part.0. */
+	if (length > 0 && symbol_stem(pattern->name, NULL) == length)
 		pattern->kind = PATTERN_SYMBOL;
 }
 
@@ -258,7 +263,9 @@ enum match pattern_match_symbol(const struct pattern *pattern, const char *symbo
 			return MATCH_NONE;
 		return match_general(pattern->name, symbol);
 	case PATTERN_SYMBOL:
-		return has_stem(symbol, pattern->name) ? MATCH_LITERAL : MATCH_NONE;
+		return has_stem(symbol, pattern->name) || strcmp(symbol, pattern->name) == 0
+			       ? MATCH_LITERAL
+			       : MATCH_NONE;
 	case PATTERN_EVERY:
 		return MATCH_GLOB;
 	case PATTERN_ADDRESS:

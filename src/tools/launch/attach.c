@@ -139,8 +139,8 @@ static bool attach_to_all(struct attachment *self)
 	/* While no process has the run, the poll need not look for it in any. */
 	family_poll(family);
 	family->run_id = self->launch->file.run.id;
-	for (struct relative *member = family->members; member < family->members + family->count;
-	     member++) {
+	for (struct relative *member = family->members;
+	     member != NULL && member < family->members + family->count; member++) {
 		if (!member->is_named && (options->no_children || options->list))
 			continue;
 		const bool is_attached = attach_to(self, member);
@@ -174,7 +174,7 @@ static bool follow_family(struct attachment *self)
 
 	family_poll(family);
 	for (const struct relative *member = family->members;
-	     member < family->members + family->count; member++) {
+	     member != NULL && member < family->members + family->count; member++) {
 		goes_on |= member->is_named && member->is_recorded;
 		if (!member->is_named && member->unrecorded_polls == POLLS_BEFORE_ATTACH &&
 		    !self->launch->options->no_children)
@@ -243,7 +243,7 @@ static bool detach_from_all(struct family *family, bool is_quiet)
 		before = tried.count;
 		family_poll(family);
 		for (const struct relative *member = family->members;
-		     member < family->members + family->count; member++) {
+		     member != NULL && member < family->members + family->count; member++) {
 			const uint32_t fresh = (uint32_t)tried.count;
 
 			if (member->is_recorded &&

@@ -58,7 +58,7 @@ static bool end_processes(int fd, const char *path, struct error *err)
 	if (!profile_init(&profile, path, err))
 		return false;
 	for (const struct process *process = profile.processes;
-	     process < profile.processes + profile.process_count; process++) {
+	     process != NULL && process < profile.processes + profile.process_count; process++) {
 		const off_t record = (off_t)process->ref * PROFILE_REF_BYTES;
 
 		if (process->state != PROFILE_PROCESS_RUNNING || kill((pid_t)process->pid, 0) != 0)

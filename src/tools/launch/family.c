@@ -54,7 +54,8 @@ static void admit_newcomers(struct family *family, bool may_be_orphans)
 	/* Pids wrap around, so a child may be listed before its parent. */
 	for (size_t before = SIZE_MAX; before != family->count; may_be_orphans = false) {
 		before = family->count;
-		for (struct newcomer *new = newcomers; new < newcomers + count; new ++) {
+		for (struct newcomer *new = newcomers; new != NULL &&new < newcomers + count;
+		     new ++) {
 			if (new->pid == 0 ||
 			    !(is_member(family, new->parent) ||
 			      (may_be_orphans &&

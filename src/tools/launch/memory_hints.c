@@ -40,7 +40,7 @@ static struct resident_figures largest_process(const struct profile *profile)
 	struct resident_figures largest = {0};
 
 	for (const struct process_heap *heap = profile->heaps;
-	     heap < profile->heaps + profile->heap_count; heap++)
+	     heap != NULL && heap < profile->heaps + profile->heap_count; heap++)
 		if (strcmp(heap->name, MALLOC_HEAP) == 0 && final_rss(profile, heap) > largest.rss)
 			largest = (struct resident_figures){
 				final_rss(profile, heap), heap->live,

@@ -32,7 +32,8 @@ static void print_callers(const struct profile *profile, const struct names *nam
 	struct caller callers[TOP_CALLERS];
 	const size_t count = callers_top(profile, names, index, callers, TOP_CALLERS);
 
-	for (const struct caller *caller = callers; caller < callers + count; caller++) {
+	for (const struct caller *caller = callers; caller != NULL && caller < callers + count;
+	     caller++) {
 		const int length = shown_length(caller->name);
 		AUTO(memory_release)
 		char *hits = memory_format("%s%s", about, figure_grouped(caller->count).text);

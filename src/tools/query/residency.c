@@ -83,7 +83,7 @@ static void add_snapshot(struct residency_sum *sum, const struct input *input,
 	add(&residency->lazy_free, resident->lazy_free, input);
 	add(&residency->huge, resident->huge, input);
 	for (const struct profile_scanned *row = snapshot->scanned;
-	     row < snapshot->scanned + snapshot->head.scanned_count; row++) {
+	     row != NULL && row < snapshot->scanned + snapshot->head.scanned_count; row++) {
 		charge(sum, &sum->pinners, input, row, row->pinned);
 		charge(sum, &sum->mappers, input, row, row->mapped);
 	}

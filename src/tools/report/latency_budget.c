@@ -6,8 +6,8 @@ static bool find_only_probe(const struct probe_list *list, const struct listed_p
 			    struct error *err)
 {
 	*only = NULL;
-	for (const struct listed_probe *probe = list->probes; probe < list->probes + list->count;
-	     probe++) {
+	for (const struct listed_probe *probe = list->probes;
+	     probe != NULL && probe < list->probes + list->count; probe++) {
 		if (!probe->is_timed || probe->times.timed + probe->untimed == 0)
 			continue;
 		if (*only != NULL)

@@ -181,7 +181,7 @@ static void search_stack(struct root_search *roots, const struct memory_region *
 	uint64_t start = region->end;
 
 	for (const struct stopped_thread *thread = image->threads;
-	     thread < image->threads + image->thread_count; thread++) {
+	     thread != NULL && thread < image->threads + image->thread_count; thread++) {
 		const bool runs_here = is_within(region, thread->sp);
 
 		if (!runs_here && !is_within(region, thread->thread_pointer))

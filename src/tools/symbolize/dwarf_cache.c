@@ -72,7 +72,7 @@ static bool get_answer(struct cursor *bytes, struct dwarf_answer *answer)
 	if (answer->inlined > INLINED_SOME || answer->frame_count > MAX_INLINED)
 		return false;
 	for (struct source_frame *frame = answer->frames;
-	     frame < answer->frames + answer->frame_count; frame++) {
+	     frame != NULL && frame < answer->frames + answer->frame_count; frame++) {
 		frame->line = cursor_u32(bytes);
 		frame->symbol = get_text(bytes);
 		frame->name = get_text(bytes);

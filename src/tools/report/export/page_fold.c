@@ -60,7 +60,7 @@ static uint32_t *size_nodes(const struct page *page, const struct selection *sel
 	for (uint32_t i = 0; i < selection->function_count; i++)
 		sizes[payers[i]] += (uint32_t)page_name_size(page, selection->functions[i].name);
 	for (const struct stack *stack = selection->stacks;
-	     stack < selection->stacks + selection->stack_count; stack++)
+	     stack != NULL && stack < selection->stacks + selection->stack_count; stack++)
 		if (stack->key != NULL)
 			sizes[stack->end[END_AT_PROBE]] += KEYED_STACK_BYTES;
 	return sizes;

@@ -158,7 +158,7 @@ void page_write_shared(struct page *page)
 	json_integer(json, "count", (int64_t)page->frame_count);
 	page_start_numbers(page);
 	for (const struct page_frame *frame = page->frames;
-	     frame < page->frames + page->frame_count; frame++) {
+	     frame != NULL && frame < page->frames + page->frame_count; frame++) {
 		const uint32_t numbers[] = {frame->name, frame->file, frame->line, frame->module,
 					    frame->flags};
 

@@ -61,7 +61,7 @@ void page_want_source(struct page *page, const struct page_columns *columns)
 		rank_rows(ranks, selection, &table);
 	}
 	for (const struct frame *frame = selection->frames;
-	     frame < selection->frames + selection->frame_count; frame++)
+	     frame != NULL && frame < selection->frames + selection->frame_count; frame++)
 		if (frame->line != 0 && ranks[frame->function] < TOP_FUNCTIONS)
 			want_line(page, (struct wanted_line){frame->file, frame->line,
 							     ranks[frame->function]});

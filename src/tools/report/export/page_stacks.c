@@ -54,7 +54,7 @@ static void mark_stacks(const struct stack_writer *writer)
 	const struct selection *selection = writer->selection;
 
 	for (const struct stack *stack = selection->stacks;
-	     stack < selection->stacks + selection->stack_count; stack++) {
+	     stack != NULL && stack < selection->stacks + selection->stack_count; stack++) {
 		uint32_t node = stack->end[END_AT_PROBE];
 		const bool is_kept = writer->fold.kept_as[node] == node;
 		uint32_t *place = place_of(writer, stack);

@@ -73,7 +73,8 @@ static void find_hits(struct listing *listing, const struct matcher *matcher)
 		if (matcher_matches(matcher, name))
 			map_intern(&matching, (uintptr_t)string_intern(&names, name), 0, i);
 	}
-	for (const struct row *row = lines.rows; row < lines.rows + lines.row_count; row++) {
+	for (const struct row *row = lines.rows; row != NULL && row < lines.rows + lines.row_count;
+	     row++) {
 		const struct frame *frame = &by_line->frames[row->frame];
 		uintptr_t name = (uintptr_t)string_intern(&names, name_of(by_line, row));
 		uint32_t function = map_get(&matching, name, 0);
@@ -216,7 +217,8 @@ static bool write_list(const struct view_call *call, struct error *err)
 			call->settings.argument);
 	heading_write(call);
 	write_words(&listing, "flat", "cum", "line");
-	for (const struct hit *hit = listing.hits; hit < listing.hits + listing.hit_count;) {
+	for (const struct hit *hit = listing.hits;
+	     hit != NULL && hit < listing.hits + listing.hit_count;) {
 		if (hit == listing.hits || hit->function != hit[-1].function)
 			write_function_heading(&listing, hit->function);
 		hit = write_file(&listing, hit);
