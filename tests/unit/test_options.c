@@ -456,12 +456,14 @@ START_TEST(objects_need_no_demangling_and_come_once)
 
 	const size_t count = options.rule_count;
 
+	/* The set for Go, which is the second heap, is tried only on modules with Go code. */
 	for (const struct rule *rule = options.rules; rule < options.rules + count; rule++)
-		ck_assert(rule->kind == RULE_WRAPPER || rule->pattern.kind == PATTERN_SYMBOL);
+		ck_assert(rule->kind == RULE_WRAPPER || rule->pattern.kind == PATTERN_SYMBOL ||
+			  strcmp(rule->shipped_set, "go") == 0);
 	MUST(parse("--patches=jemalloc --objects --patches=MALLOC"));
 	MUST(options_finish(&options, &err));
 	ck_assert_uint_eq(options.rule_count, count);
-	ck_assert_uint_eq(options.heap_count, 1);
+	ck_assert_uint_eq(options.heap_count, 2);
 }
 END_TEST
 

@@ -18,7 +18,9 @@ static bool find_only_probe(const struct probe_list *list, const struct listed_p
 				(*only)->function, probe->function);
 		*only = probe;
 	}
-	return *only != NULL || fail(err, "the filters leave no timed call");
+	if (*only == NULL)
+		fail(err, "the filters leave no timed call");
+	return *only != NULL;
 }
 
 bool budget_find_percentile(const struct selection *selection, enum percentile percentile,
