@@ -113,6 +113,8 @@ def service(name: str, kind: int, requests: int) -> Job:
 
 # Each long run, with the one of a tenth its length.
 SERVICES = {
-    service(name, kind, 20000): service(f"{name}-tenth", kind, 2000)
-    for kind, name in enumerate(["prefork", "thread-per-connection", "plugin-host"])
+    service(name, kind, 10 * requests): service(f"{name}-tenth", kind, requests)
+    for kind, (name, requests) in enumerate(
+        [("prefork", 1200), ("thread-per-connection", 1000), ("plugin-host", 500)]
+    )
 }

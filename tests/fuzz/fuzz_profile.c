@@ -73,7 +73,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		abort();
 	(void)snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	if (inputs_init(&inputs, &(const char *){path}, 1,
-			size % 3 == 0 ? getenv("FUZZ_BASE") : NULL, NULL, &err))
+			size % 3 == 0 ? getenv("FUZZ_BASE") : NULL, NULL,
+			(struct moment_options){0}, &err))
 		exercise(&inputs, out);
 	(void)fclose(out);
 	close(fd);

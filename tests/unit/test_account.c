@@ -149,7 +149,7 @@ static void *flip_slots(void *unused)
 START_TEST(the_peak_is_exact_or_within_its_stated_slack)
 {
 	static const unsigned counts[] = {1, 4, 12};
-	pthread_t threads[12];
+	pthread_t threads[12] = {0};
 
 	start_session("--objects");
 	model.actions = actions_of(0);

@@ -95,7 +95,8 @@ static void put(uintptr_t address, struct block block)
 
 	check_off(&displaced, address, put_either_way(address, block));
 	*added = (struct model_block){.address = address, .block = block};
-	RB_INSERT(model, &model, added);
+	if (RB_INSERT(model, &model, added) != NULL)
+		abort();
 }
 
 static bool read_own_memory(void *context, uint64_t address, void *to, size_t size)

@@ -15,6 +15,7 @@
 /* Polling takes at most one part in this many of a processor. */
 #define REST_PER_WORK 200
 #define FIRST_CAPACITY 16
+#define CROWDED_MOMENTS 3
 
 void history_recorder_init(struct history_recorder *recorder, const struct profile_file *file)
 {
@@ -145,6 +146,20 @@ static void measure_own_pages(struct history_recorder *recorder,
 	recorder->own_due_ns = now + MAX_OF(cost_ns * REST_PER_WORK, (now - header->start_ns) / 8);
 }
 
+/*
+ * Early moments have few polls, and may catch the blocks of one request in flight. Larger slots
+ * wait until several moments in a row have needed them, so that a profile's size is not left to
+ * chance.
+ */
+static bool is_passing_crowd(struct history_recorder *recorder, size_t rows)
+{
+	const bool is_crowded = rows > MAX_OF(recorder->capacity, FIRST_CAPACITY);
+
+	recorder->crowded_moments = is_crowded ? recorder->crowded_moments + 1 : 0;
+	return is_crowded && recorder->spacing_ns == FIRST_SPACING_NS &&
+	       recorder->crowded_moments < CROWDED_MOMENTS;
+}
+
 static void add_moment(struct history_recorder *recorder, const struct profile_header *header,
 		       struct live_stacks live, uint64_t now)
 {
@@ -159,7 +174,7 @@ static void add_moment(struct history_recorder *recorder, const struct profile_h
 			(struct live_stack){.live = recorder->own_rows[i]};
 	/* An empty moment matters only after one that was not. */
 	if (most < FIRST_CAPACITY || live.count > most ||
-	    (live.count == 0 && recorder->count == 0) ||
+	    (live.count == 0 && recorder->count == 0) || is_passing_crowd(recorder, live.count) ||
 	    (live.count > recorder->capacity && !grow(recorder, live.count))) {
 		live_stacks_deinit(&live);
 		return;

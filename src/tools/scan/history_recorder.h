@@ -27,6 +27,7 @@ struct history_recorder {
 	uint64_t cpu_ns, cost_ns; /* this thread's CPU time at the last poll, and that poll's own */
 	uint64_t offset;          /* of the first slot in the file */
 	size_t capacity;          /* rows in a slot */
+	unsigned crowded_moments; /* in a row, with more rows than a slot has */
 };
 
 void history_recorder_init(struct history_recorder *recorder, const struct profile_file *file);

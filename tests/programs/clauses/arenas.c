@@ -91,7 +91,7 @@ int main(void)
 
 	for (int i = 0; i < 300; i++) {
 		current_arena = &arenas[i % 3];
-		blocks[i] = get((size_t)(10 + i * (i % 3 + 1)));
+		blocks[i] = get(10 + (size_t)i * ((size_t)i % 3 + 1));
 		get(200000);
 	}
 	for (int i = 0; i < 300; i += 7) {

@@ -95,7 +95,7 @@ APART static void keep_in_mappings(void)
 		mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	pages[0] = reachable_mapping(NULL);
-	pages[4096 / sizeof(*pages)] = reachable_closed_mapping(NULL);
+	pages[4096 / sizeof(void *)] = reachable_closed_mapping(NULL);
 	mprotect((char *)pages + 4096, 4096, PROT_NONE);
 }
 

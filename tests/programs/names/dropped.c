@@ -6,7 +6,7 @@ void *volatile keep;
 
 #define TIMES_8(x) x x x x x x x x
 
-void dropped(void)
+void dropped(void) /* NOLINT(readability-function-size): its size is the point */
 {
 	TIMES_8(TIMES_8(TIMES_8(sink = 1; sink = 2; sink = 3; sink = 4;)))
 }

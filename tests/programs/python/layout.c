@@ -11,6 +11,7 @@
 #include <internal/pycore_runtime.h>
 #endif
 
+/* NOLINTNEXTLINE(bugprone-suspicious-include): the table is private to that file */
 #include "runtime/python/python_layout.c"
 
 #ifdef Py_GIL_DISABLED
