@@ -1,4 +1,6 @@
 /* What the options imply, and which of them cannot combine. */
+#include <string.h>
+
 #include "config/heap_names.h"
 #include "config/options.h"
 #include "config/patch_set.h"
@@ -90,7 +92,10 @@ static bool spread_clauses(struct options *options, struct error *err)
 		if (!rule_allocates(rule->kind) || rule->clauses == NULL)
 			continue;
 		has_keys[rule->heap] |= rule->clauses->key_kind != KEY_NONE;
-		options->heaps[rule->heap].is_partial |= rule->clauses->condition_count > 0;
+		/* In the sets of --objects, a condition only tells which calls allocate. */
+		if (rule->shipped_set == NULL ||
+		    strcmp(options->heaps[rule->heap].name, MALLOC_HEAP) != 0)
+			options->heaps[rule->heap].is_partial |= rule->clauses->condition_count > 0;
 	}
 	for (struct rule *rule = options->rules; rule < end; rule++) {
 		struct heap_options *heap = &options->heaps[rule->heap];
