@@ -16,6 +16,7 @@
 #define REST_PER_WORK 200
 #define FIRST_CAPACITY 16
 #define CROWDED_MOMENTS 3
+#define EARLY_SPACING_NS ((uint64_t)1000000000)
 
 void history_recorder_init(struct history_recorder *recorder, const struct profile_file *file)
 {
@@ -156,7 +157,7 @@ static bool is_passing_crowd(struct history_recorder *recorder, size_t rows)
 	const bool is_crowded = rows > MAX_OF(recorder->capacity, FIRST_CAPACITY);
 
 	recorder->crowded_moments = is_crowded ? recorder->crowded_moments + 1 : 0;
-	return is_crowded && recorder->spacing_ns == FIRST_SPACING_NS &&
+	return is_crowded && recorder->spacing_ns < EARLY_SPACING_NS &&
 	       recorder->crowded_moments < CROWDED_MOMENTS;
 }
 
