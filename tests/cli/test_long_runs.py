@@ -1,12 +1,14 @@
 """Costs follow distinct stacks, live blocks and what runs at once, not the length of the run."""
 
 import resource
+import struct
 from collections import Counter
 from typing import NamedTuple
 
 import pytest
 
 from harness import LIBRARY, build, record, run
+from profile_chunks import LATENCIES_CHUNK, chunks
 
 pytestmark = pytest.mark.parametrize("bits", [64, 32])
 KIB_PER_MIB = 1024
@@ -59,14 +61,28 @@ def test_a_longer_run_has_exact_counts_in_no_more_room(tmp_path, bits, kind):
     assert "not profiled" not in str(summary)
 
 
+def histogram_rows(profile):
+    """Each row as (thread, node, probe, first bucket), and the size of all else in the file."""
+    data = profile.path.read_bytes()
+    rows, rest = [], len(data)
+    for chunk in chunks(data):
+        if chunk.type == LATENCIES_CHUNK:
+            rows += [(chunk.thread, *row) for row in struct.iter_unpack("<IIQ64x", chunk.items)]
+            rest -= chunk.size
+    return rows, rest
+
+
 @pytest.mark.parametrize("kind", ["forks", "threads", "reloads"])
 def test_timed_calls_take_no_more_room_either(tmp_path, bits, kind):
     options = ["--func=allocate", "--time", *["--func=plugin_run"] * (kind == "reloads")]
     short, _ = repeat(tmp_path, bits, kind, 300, *options)
     long, after = repeat(tmp_path, bits, kind, 900, *options)
     assert total(long, "allocate", "--metric=count") == after.allocations
-    # A longer run meets more of the rare durations, and each power of two is a histogram's row.
-    assert long.path.stat().st_size <= 1.5 * short.path.stat().st_size
+    # A longer run meets more of the rare durations, and so more rows of the same histograms.
+    (few_rows, short_rest), (rows, long_rest) = histogram_rows(short), histogram_rows(long)
+    assert long_rest <= 1.05 * short_rest
+    assert len({row[:-1] for row in rows}) <= 1.05 * len({row[:-1] for row in few_rows})
+    assert len(set(rows)) == len(rows) > 0
 
 
 def test_ended_threads_merge_by_name(tmp_path, bits):

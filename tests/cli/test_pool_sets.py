@@ -211,6 +211,8 @@ CONTEXTS = (
     "select name || '=' || sum(used_bytes) || '=' || count(*) as context "
     "from pg_backend_memory_contexts group by name\n"
 )
+# The server frees much as it shuts down, so its view is compared with the profile of that moment.
+COPY_PROFILE = "copy (select where false) to program 'cp ../run.tprof ../then.tprof'\n"
 
 
 @contextlib.contextmanager
@@ -245,7 +247,8 @@ def test_postgresqls_contexts_agree_with_its_own_view(version):
             "postgres",
         ]
         launcher = [*owner, TRAPPROF, "--patches=postgresql", "-o", "run.tprof"]
-        done = run([*launcher, *backend], cwd=directory, input=WORK + CONTEXTS)
+        done = run([*launcher, *backend], cwd=directory, input=WORK + CONTEXTS + COPY_PROFILE)
+        then = Profile(directory / "then.tprof").json("--metric=live")
         summary = Profile(directory / "run.tprof").json("--metric=live")
         hint = run([TRAPPROF, programs / "postgres", "--version"], cwd=directory).stderr
 
@@ -254,10 +257,11 @@ def test_postgresqls_contexts_agree_with_its_own_view(version):
         for name, used, n in re.findall(r'"(.*)=(\d+)=(\d+)"', done.stdout)
     }
     live = {row["key"]: row for row in summary["keys"]}
-    # The contexts of the view's own query are gone by the end.
+    live_then = {row["key"]: row for row in then["keys"]}
+    # The contexts of the view's own query are gone by the next.
     lasting = [name for name in own if not re.search("Executor|Message|Expr|Portal|tuple", name)]
     for name in sorted(lasting, key=own.get)[-8:]:
-        (used, contexts), found = own[name], live[name]
+        (used, contexts), found = own[name], live_then[name]
         # The view rounds each block up to a power of two, and adds headers.
         headers = 24 * found["live_count"] + 600 * contexts
         assert found["live"] <= used <= 2 * found["live"] + headers, name

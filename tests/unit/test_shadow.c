@@ -148,7 +148,7 @@ START_TEST(any_size_at_any_address_is_kept_and_listed)
 	}
 	ck_assert(shadow_list(
 		&(struct shadow_listing){read_own_memory, check_off_listed, &listed, UINT64_MAX},
-		(uintptr_t)shadow));
+		(uintptr_t)&shadow->roots));
 	ck_assert(RB_EMPTY(&model));
 	ck_assert_uint_gt(taken, 10000);
 	ck_assert_uint_gt(listed, 5000);

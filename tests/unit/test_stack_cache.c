@@ -6,9 +6,12 @@
 #define MAX_WORDS 40
 /* Only every third word of the array identifies the stack. */
 #define STRIDE 3
-#define MISSES_ALLOWED 100
+#define MISSES_ALLOWED 8
 
-static uintptr_t memory[MAX_WORDS * STRIDE];
+/* More words than an offset reaches. */
+#define FAR 40000
+
+static uintptr_t memory[2 * FAR + MAX_WORDS * STRIDE];
 static struct stack_walker walker;
 
 static void set_stack(size_t count, uintptr_t seed)
@@ -19,29 +22,29 @@ static void set_stack(size_t count, uintptr_t seed)
 
 static const struct stack *find(uintptr_t bp)
 {
-	uint32_t hash;
-
-	return stack_cache_find(walker.cache, (struct frame_cursor){memory, bp}, &hash);
+	return stack_cache_find(walker.cache, (struct frame_cursor){memory, bp}, STACK_FINAL);
 }
 
 /* As a walk does after each miss. Returns the node that the cache then has for the stack. */
+static node_id find_or_add(const struct walked_stack *walked, uintptr_t bp)
+{
+	for (size_t misses = 0; misses < MISSES_ALLOWED; misses++) {
+		const struct stack *stack = find(bp);
+
+		if (stack != NULL)
+			return stack->node;
+		stack_cache_add(walker.cache, (struct frame_cursor){memory, bp}, STACK_FINAL, walked);
+	}
+	return CCT_NO_ROOM;
+}
+
 static node_id find_or_admit(size_t count, uintptr_t bp, node_id node)
 {
 	struct stack_word words[MAX_WORDS];
 
 	for (size_t i = 0; i < count; i++)
 		words[count - 1 - i] = (struct stack_word){&memory[i * STRIDE], memory[i * STRIDE]};
-	for (size_t misses = 0; misses < MISSES_ALLOWED; misses++) {
-		uint32_t hash;
-		const struct stack *stack =
-			stack_cache_find(walker.cache, (struct frame_cursor){memory, bp}, &hash);
-
-		if (stack != NULL)
-			return stack->node;
-		stack_cache_admit(walker.cache, hash, STACK_FINAL, words, count, bp,
-				  (struct stack){.node = node});
-	}
-	return CCT_NO_ROOM;
+	return find_or_add(&(struct walked_stack){words, count, bp != 0, node, 0}, bp);
 }
 
 START_TEST(every_word_of_a_stack_counts_and_no_other)
@@ -85,12 +88,66 @@ START_TEST(more_stacks_than_fit_never_get_each_others_nodes)
 }
 END_TEST
 
+/*
+ * The bits of `shape` choose each frame's return address, which gives its size. Some frames lie
+ * far away. A saved word of an inner frame counts only if the outermost frame says so, as a frame
+ * pointer does.
+ */
+static size_t lay_out(uint32_t shape, struct stack_word *words)
+{
+	const size_t frames = 10;
+	const bool needs_saved_word = shape >> (frames - 1) & 1;
+	struct stack_word inner_first[MAX_WORDS];
+	size_t count = 0;
+
+	for (size_t i = 0, at = 0; i < frames; i++) {
+		const uintptr_t bit = shape >> i & 1;
+
+		memory[at] = 0x400000 + i * 16 + bit;
+		inner_first[count++] = (struct stack_word){&memory[at], memory[at]};
+		if (i == 1) {
+			memory[at + 1] = shape >> frames;
+			if (needs_saved_word)
+				inner_first[count++] = (struct stack_word){&memory[at + 1], memory[at + 1]};
+		}
+		at += bit != 0 && i % 4 == 3 ? FAR : 2 + bit;
+	}
+	for (size_t i = 0; i < count; i++)
+		words[i] = inner_first[count - 1 - i];
+	return count;
+}
+
+START_TEST(stacks_that_share_inner_frames_keep_their_own_nodes)
+{
+	uint32_t random = 1;
+	size_t unfound = 0;
+
+	ck_assert(stack_walker_init(&walker, MAX_WORDS, false));
+	for (size_t i = 0; i < 100000; i++) {
+		random = random * 1664525U + 1013904223U;
+
+		const uint32_t shape = random >> 20;
+		const node_id node = 1 + (shape & 1U << 9 ? shape : shape % (1U << 10));
+		struct stack_word words[MAX_WORDS];
+		const struct walked_stack walked = {words, lay_out(shape, words), false, node, 0};
+		const node_id found = find_or_add(&walked, 0);
+
+		/* An entry may take the bucket of one that leads to it. */
+		if (found != node && found != CCT_NO_ROOM)
+			ck_abort_msg("stack %u got node %u", node, found);
+		unfound += found != node;
+	}
+	ck_assert_uint_lt(unfound, 1000);
+}
+END_TEST
+
 int main(void)
 {
 	TCase *tests = tcase_create("stack cache");
 
-	tcase_add_loop_test(tests, every_word_of_a_stack_counts_and_no_other, 1, 14);
+	tcase_add_loop_test(tests, every_word_of_a_stack_counts_and_no_other, 1, 20);
 	tcase_add_test(tests, a_stack_that_depends_on_the_frame_pointer_needs_it_equal);
 	tcase_add_test(tests, more_stacks_than_fit_never_get_each_others_nodes);
+	tcase_add_test(tests, stacks_that_share_inner_frames_keep_their_own_nodes);
 	return run_case("stack cache", tests);
 }

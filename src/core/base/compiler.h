@@ -7,6 +7,10 @@
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+/* Tells the compiler what it cannot work out, so that it can drop a test. */
+#define ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
+/* Makes the compiler forget how the variable was computed. */
+#define HIDE_VALUE(variable) __asm__("" : "+r"(variable))
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define NOINLINE __attribute__((noinline))
 #define COLD __attribute__((noinline, cold))

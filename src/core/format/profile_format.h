@@ -191,9 +191,15 @@ struct profile_allocations {
 	profile_u64 freed_bytes;
 	profile_u64 temporary;
 	profile_i64 live_at_epoch;
-	profile_u64 epoch : 48;
-	profile_u64 size_class : 8; /* 0: no bytes; else sizes up to 2^(class-1), above half that */
-	profile_u64 flags : 8;
+	union {
+		struct {
+			profile_u64 epoch : 48;
+			/* 0: no bytes; else sizes up to 2^(class-1), above half that. */
+			profile_u64 size_class : 8;
+			profile_u64 flags : 8;
+		};
+		profile_u64 epoch_word;
+	};
 };
 
 /* ---- Records. Texts follow a record's struct, each with its NUL, in the order given. ---- */

@@ -65,7 +65,7 @@ struct shadow_region {
 	profile_u64 unused;
 };
 
-/* What a struct shadow starts with. */
+/* Where a scanner enters a shadow. */
 struct shadow_roots {
 	SHADOW_POINTER(struct shadow_region) regions[SHADOW_ROOTS];
 };
@@ -83,11 +83,12 @@ ALWAYS_INLINE uint64_t region_start(const struct shadow_region *region)
 	return ROUND_DOWN(region->key, SHADOW_REGION_BYTES);
 }
 
+/* Counters are aligned to their size, so the low bits of their ref are 0. */
 ALWAYS_INLINE uint64_t cell_pack(uintptr_t address, struct block block)
 {
 	return (address & CELL_OFFSET_MASK) | block.size << CELL_SIZE_SHIFT |
 	       (uint64_t)block.owner << CELL_OWNER_SHIFT |
-	       (uint64_t)(block.counters / REFS_PER_COUNTERS) << CELL_COUNTERS_SHIFT;
+	       block.counters * (((uint64_t)1 << CELL_COUNTERS_SHIFT) / REFS_PER_COUNTERS);
 }
 
 ALWAYS_INLINE struct block cell_unpack(uint64_t cell)

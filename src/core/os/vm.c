@@ -24,11 +24,16 @@ void *vm_map(size_t size)
 		       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 }
 
+bool vm_wipe_on_fork(void *memory, size_t size)
+{
+	return !sys_failed(SYS(madvise, memory, size, MADV_WIPEONFORK));
+}
+
 static char *map_wiped_on_fork(size_t size)
 {
 	char *memory = vm_map(size);
 
-	if (memory != NULL && sys_failed(SYS(madvise, memory, size, MADV_WIPEONFORK))) {
+	if (memory != NULL && !vm_wipe_on_fork(memory, size)) {
 		vm_unmap(memory, size);
 		return NULL;
 	}

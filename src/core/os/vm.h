@@ -27,6 +27,9 @@ void vm_zero(void *memory, size_t size);
 /* As vm_map; a forked child finds it zeroed again. Callers share pages, so never unmap it. */
 void *vm_map_wiped_on_fork(size_t size);
 
+/* The same for whole pages that are private and anonymous already, as those of .bss are. */
+bool vm_wipe_on_fork(void *memory, size_t size);
+
 void vm_unmap(void *address, size_t size);
 
 /* Whether the word at `address` can be read without a fault. */

@@ -83,7 +83,7 @@ static int read_name(struct profile_thread *into, uintptr_t name)
 static struct thread_state *state_of(const struct thread_tls *tls)
 {
 	if (!vm_is_readable((uintptr_t)&tls->process) || !vm_is_readable((uintptr_t)&tls->own) ||
-	    tls->process == NULL || tls->process != LOAD_ACQUIRE(session.page->process))
+	    tls->process == NULL || tls->process != LOAD_ACQUIRE(session_page.process))
 		return NULL;
 	return tls->own;
 }

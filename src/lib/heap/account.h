@@ -21,11 +21,15 @@ struct new_block {
 struct stack_source {
 	enum {
 		STACK_OF_FRAME, /* draw the sample now, and walk from `frame` */
+		/* These two are for ACCOUNT_FAST, and otherwise the same as the first. */
+		STACK_IF_CACHED, /* decline rather than call anything, and set `*is_uncached` */
+		STACK_UNCACHED,  /* the stack cache has just missed */
 		STACK_KNOWN,    /* the caller has drawn it, and found `node` */
 		STACK_SKIPPED,  /* the caller has drawn, and the allocation is not sampled */
 	} kind;
 	node_id node;
 	struct frame_cursor frame;
+	bool *is_uncached;
 };
 
 ALWAYS_INLINE bool mode_watches_blocks(const enum account_mode mode)
@@ -43,23 +47,47 @@ ALWAYS_INLINE bool allocation_is_drawn(struct thread_state *thread, const struct
 
 /* ---- Allocations ---- */
 
+_Static_assert(CELL_MAX_SIZE <= 1U << (STACK_BUCKETS - 2), "a stack has the classes of a cell");
+
+ALWAYS_INLINE struct leaf allocation_leaf(const struct action *action, uint64_t size,
+					  const enum account_mode mode)
+{
+	const uint8_t size_class = block_size_class(size);
+
+	ASSUME(!(mode & ACCOUNT_FAST) || size_class < STACK_BUCKETS);
+	return (struct leaf){PROFILE_CHUNK_ALLOCATIONS, action->record, size_class};
+}
+
+/* NULL only for STACK_IF_CACHED. */
+ALWAYS_INLINE struct stack *find_stack(struct thread_state *thread, struct stack_source source,
+				       const enum account_mode mode)
+{
+	struct stack_walker *walker = &thread->walker;
+
+	if (!(mode & ACCOUNT_FAST))
+		return stack_of_call(walker, &thread->cct, source.frame, NULL);
+	if (source.kind == STACK_IF_CACHED)
+		return stack_cache_find(walker->cache, source.frame, STACK_FINAL);
+	return source.kind == STACK_UNCACHED ? stack_walk(walker, &thread->cct, source.frame, NULL)
+					     : stack_find(walker, &thread->cct, source.frame, NULL);
+}
+
 ALWAYS_INLINE profile_ref find_counters(struct thread_state *thread, const struct action *action,
 					struct stack_source source, uint64_t size,
 					const enum account_mode mode)
 {
-	const struct leaf leaf = {PROFILE_CHUNK_ALLOCATIONS, action->record,
-				  block_size_class(size)};
+	if (source.kind == STACK_KNOWN || !mode_takes_stack(mode, action))
+		return cct_counters(&thread->cct,
+				    source.kind == STACK_KNOWN ? source.node : PROFILE_ROOT_NO_STACK,
+				    allocation_leaf(action, size, mode));
 
-	if (source.kind == STACK_KNOWN)
-		return cct_counters(&thread->cct, source.node, leaf);
-	if (!mode_takes_stack(mode, action))
-		return cct_counters(&thread->cct, PROFILE_ROOT_NO_STACK, leaf);
-	struct stack *stack =
-		mode & ACCOUNT_FAST
-			? stack_find(&thread->walker, &thread->cct, source.frame, NULL)
-			: stack_of_call(&thread->walker, &thread->cct, source.frame, NULL);
+	struct stack *stack = find_stack(thread, source, mode);
 
-	return stack_counters(stack, &thread->cct, leaf);
+	if (source.kind != STACK_IF_CACHED)
+		return stack_counters(stack, &thread->cct, allocation_leaf(action, size, mode));
+	*source.is_uncached = stack == NULL;
+	return LIKELY(stack != NULL) ? stack_counters_fast(stack, allocation_leaf(action, size, mode))
+				     : 0;
 }
 
 /* `cell` is that of shadow_cell_fast, with ACCOUNT_FAST. */
@@ -69,7 +97,8 @@ ALWAYS_INLINE bool track(struct thread_state *thread, struct heap *heap, profile
 	if (mode & ACCOUNT_FAST) {
 		if (UNLIKELY(*cell != 0))
 			return false;
-		*cell = cell_pack(new.address, block);
+		block.owner = 0;
+		*cell = cell_pack(new.address, block) | thread->owner_bits;
 		return true;
 	}
 	if (heap->pools != NULL)
@@ -88,7 +117,7 @@ ALWAYS_INLINE bool add_block(struct thread_state *thread, struct heap_local *loc
 
 	/* Start the cell's cache miss now, to overlap with the search for the stack. */
 	if (mode & ACCOUNT_FAST) {
-		if (UNLIKELY(local->fast_shadow == NULL || new.size > CELL_MAX_SIZE ||
+		if (UNLIKELY(local->fast_shadow == NULL || new.size - 1 >= CELL_MAX_SIZE ||
 			     (cell = shadow_cell_fast(local->fast_shadow, new.address)) == NULL))
 			return false;
 		__builtin_prefetch(cell);
@@ -111,7 +140,7 @@ ALWAYS_INLINE bool add_sampled(struct thread_state *thread, struct heap_local *l
 {
 	/* A copy, so that after ACCOUNT_FAST has declined, the slow instance draws the same. */
 	uint64_t random = thread->random;
-	const bool is_drawn = source.kind == STACK_OF_FRAME
+	const bool is_drawn = source.kind < STACK_KNOWN
 				      ? sampling_takes(action->sampling, &random, new.size)
 				      : source.kind == STACK_KNOWN;
 
@@ -138,7 +167,7 @@ ALWAYS_INLINE bool record_alloc(struct thread_state *thread, const struct action
 				struct new_block new, struct stack_source source,
 				const enum account_mode mode)
 {
-	struct heap_local *local = &thread->heaps[action->heap];
+	struct heap_local *local = mode_heap(mode, thread, action);
 
 	if (!(mode & ACCOUNT_FAST) && UNLIKELY(heap_of(thread, action->heap) == NULL))
 		return decline_or_drop(mode, action, new.size);
@@ -165,13 +194,13 @@ void record_alloc_slow(struct thread_state *thread, const struct action *action,
 /* ---- Frees ---- */
 
 /* Ends the block at `address`, if there is one. With ACCOUNT_FAST it may decline. */
-ALWAYS_INLINE bool end_block(struct thread_state *thread, size_t heap_index, uintptr_t address,
-			     const enum account_mode mode)
+ALWAYS_INLINE bool end_block(struct thread_state *thread, const struct action *action,
+			     uintptr_t address, const enum account_mode mode)
 {
-	struct heap_local *local = &thread->heaps[heap_index];
+	struct heap_local *local = mode_heap(mode, thread, action);
 
 	if (!(mode & ACCOUNT_FAST)) {
-		struct heap *heap = heap_if_used(thread, heap_index);
+		struct heap *heap = heap_if_used(thread, action->heap);
 
 		if (heap != NULL)
 			block_end_at(thread, heap, address);
@@ -189,35 +218,40 @@ ALWAYS_INLINE bool end_block(struct thread_state *thread, size_t heap_index, uin
 	const uint64_t value = *cell;
 	const struct block block = cell_unpack(value);
 
-	/* Not rare: operator delete has ended the block, and passes it on to free. */
-	if (value == 0)
+	/* operator delete has ended the block, and passes it on to free. */
+	if (UNLIKELY(value == 0))
 		return true;
 	/* CELL_SEE_SPARSE fails the test of the owner. */
-	if (UNLIKELY(((value ^ address) & CELL_OFFSET_MASK) != 0 || block.owner != thread->owner ||
-		     peak_needs_reconciling(local->heap, local)))
+	if (UNLIKELY(!cell_is_of(value, address, thread->owner_bits)) ||
+	    UNLIKELY(peak_needs_reconciling(local->heap, local)))
 		return false;
 	*cell = 0;
-	block_subtract(thread, local, thread_item(thread, block.counters), address,
+	block_subtract(thread, local, thread_item(thread, block.counters), local->last_block == address,
 		       (struct weight){1, block.size});
 	return true;
 }
 
+/* With ACCOUNT_FAST it may decline. */
+ALWAYS_INLINE bool count_free(struct thread_state *thread, const struct action *action,
+			      const enum account_mode mode)
+{
+	struct profile_calls *frees = mode_stackless(mode, thread, action);
+
+	if (UNLIKELY(frees == NULL))
+		return decline_or_drop(mode, action, 0);
+	counter_add(&frees->count, 1);
+	return true;
+}
+
 /*
- * Counts a call of a free, if `is_recording`, and ends its block in any case. With ACCOUNT_FAST it
- * may decline, and return false.
+ * Ends a free's block, and counts the call if `is_recording`. With ACCOUNT_FAST it may decline, and
+ * return false. If the block has ended by then, the slow instance finds none and only counts.
  */
 ALWAYS_INLINE bool record_free(struct thread_state *thread, const struct action *action,
 			       uintptr_t address, bool is_recording, const enum account_mode mode)
 {
-	struct profile_calls *frees = is_recording ? mode_stackless(mode, thread, action) : NULL;
-
-	if (is_recording && UNLIKELY(frees == NULL) && !decline_or_drop(mode, action, 0))
-		return false;
-	if (!end_block(thread, action->heap, address, mode))
-		return false;
-	if (frees != NULL)
-		counter_add(&frees->count, 1);
-	return true;
+	return end_block(thread, action, address, mode) &&
+	       (!is_recording || count_free(thread, action, mode));
 }
 
 /* For the block that a realloc was given, once that has returned `result` for `size` bytes. */

@@ -44,7 +44,8 @@ void block_end(struct thread_state *thread, struct heap *heap, uintptr_t address
 		return;
 	if (peak_needs_reconciling(heap, local))
 		peak_reconcile(thread, heap);
-	block_subtract(thread, local, counters, address,
+	block_subtract(thread, local, counters,
+		       local->last_block == address && owner == thread->owner,
 		       sampling_weight(heap->sampling, block.size));
 }
 

@@ -12,7 +12,9 @@
 
 ALWAYS_INLINE uint8_t block_size_class(uint64_t size)
 {
-	return (uint8_t)(size <= 1 ? size : 65 - (uint64_t)__builtin_clzll(size - 1));
+	if (UNLIKELY(size - 1 >= UINT32_MAX / 4))
+		return (uint8_t)(size == 0 ? 0 : 65 - __builtin_clzll(size - 1));
+	return (uint8_t)(31 ^ __builtin_clz((uint32_t)size * 4 - 1));
 }
 
 ALWAYS_INLINE void block_add(struct heap_local *local, struct profile_allocations *counters,
@@ -29,29 +31,18 @@ ALWAYS_INLINE void block_add(struct heap_local *local, struct profile_allocation
 
 /* The peak must be reconciled. */
 ALWAYS_INLINE void block_subtract(struct thread_state *thread, struct heap_local *local,
-				  struct profile_allocations *counters, uintptr_t address,
+				  struct profile_allocations *counters, bool is_temporary,
 				  struct weight weight)
 {
 	peak_enter_epoch(local->heap, counters);
 	counter_add(&counters->freed_count, weight.count);
 	counter_add(&counters->freed_bytes, weight.bytes);
-	if (local->last_block == address && !(counters->flags & PROFILE_FREES_FOR_OTHER))
-		counter_add(&counters->temporary, weight.count);
+	/* A branch here would mispredict. */
+	counter_add(&counters->temporary, is_temporary * weight.count);
 	local->net -= (int64_t)weight.bytes;
 	thread->ticker -= (intptr_t)(weight.bytes / BYTES_PER_TICK);
-}
-
-ALWAYS_INLINE void heap_add(struct heap_local *local, struct profile_allocations *counters,
-			    struct weight weight)
-{
-	struct heap *heap = local->heap;
-
-	peak_enter_epoch(heap, counters);
-	counter_add(&counters->calls.count, weight.count);
-	counter_add(&counters->bytes, weight.bytes);
-	local->net += (int64_t)weight.bytes;
-	if (local->net > local->limit && !LOAD_ACQUIRE(heap->is_over_budget))
-		STORE_RELEASE(heap->is_over_budget, true);
+	/* Or gcc merges that with the caller's tick, into twice the instructions. */
+	SIGNAL_FENCE();
 }
 
 /* Counts a block as freed. It is out of the shadow already, and may be another thread's. */

@@ -10,5 +10,5 @@ void directory_publish(size_t heap, const struct shadow *shadow)
 {
 	scan_directory.process = record_process();
 	if (heap < COUNT_OF(scan_directory.heaps))
-		scan_directory.heaps[heap].blocks = (uintptr_t)shadow;
+		scan_directory.heaps[heap].blocks = (uintptr_t)&shadow->roots;
 }

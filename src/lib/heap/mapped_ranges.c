@@ -38,7 +38,9 @@ static void subtract(const struct mapping_maker *maker, union ledger_entry entry
 		peak_reconcile(thread, heap);
 	/* Only a mapping that goes whole, at once, can be temporary. */
 	block_subtract(thread, local, thread_item(thread, ref),
-		       weight.count == 1 ? (uintptr_t)(page * PAGE_BYTES) : UINTPTR_MAX, weight);
+		       entry.owner == thread->owner && weight.count == 1 &&
+			       local->last_block == page * PAGE_BYTES,
+		       weight);
 	if (weight.count == 1)
 		local->last_block = 0;
 }

@@ -17,7 +17,7 @@ ALWAYS_INLINE void peak_enter_epoch(const struct heap *heap, struct profile_allo
 {
 	const uint64_t epoch = heap->epoch;
 
-	if (counters->epoch == epoch)
+	if (LIKELY((counters->epoch_word ^ epoch) << 16 == 0))
 		return;
 	counters->live_at_epoch = (int64_t)(counters->bytes - counters->freed_bytes);
 	SIGNAL_FENCE();
@@ -34,7 +34,7 @@ ALWAYS_INLINE void peak_check_budget(struct heap *heap, const struct heap_local 
 /* Whether a free must call peak_reconcile first. */
 ALWAYS_INLINE bool peak_needs_reconciling(const struct heap *heap, const struct heap_local *local)
 {
-	return local->net > local->limit || LOAD_ACQUIRE(heap->is_over_budget);
+	return UNLIKELY(local->net > local->limit) || heap->is_over_budget;
 }
 
 void peak_reconcile(struct thread_state *thread, struct heap *heap);

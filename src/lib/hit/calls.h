@@ -10,10 +10,10 @@
 ALWAYS_INLINE profile_ref call_counters(struct hit *hit, const struct action *action,
 					const enum account_mode mode)
 {
-	if (mode & ACCOUNT_FAST)
-		return LIKELY(hit->stack->probe == action->record) ? hit->stack->counters : 0;
 	const struct leaf leaf = {.type = action_counter_type(action), .probe = action->record};
 
+	if (mode & ACCOUNT_FAST)
+		return stack_counters_fast(hit->stack, leaf);
 	return stack_counters(hit_stack(hit), &hit->thread->cct, leaf);
 }
 

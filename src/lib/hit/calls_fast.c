@@ -21,16 +21,15 @@ ALWAYS_INLINE struct thread_state *enter_if_recording(const struct action *actio
 		       : NULL;
 }
 
-/* `stack` is NULL if the stack cache missed with `hash`. */
+/* `stack` is NULL if the stack cache missed. */
 NOINLINE static bool count_call_slow(struct thread_state *thread, const struct action *action,
-				     const struct registers *at_entry, struct stack *stack,
-				     uint32_t hash)
+				     const struct registers *at_entry, struct stack *stack)
 {
 	struct hit hit = {.thread = thread, .stack = stack};
 
 	if (stack == NULL)
 		hit.stack = stack_walk(&thread->walker, &thread->cct, frame_at_entry(at_entry),
-				       at_entry, hash);
+				       at_entry);
 	(void)record_call(&hit, action, ACCOUNT_SLOW);
 	periodic_run_and_leave(thread);
 	return false;
@@ -41,17 +40,16 @@ bool dispatch_counted(struct registers *at_entry, const struct probe_state *stat
 	const struct action *action = LOAD_ACQUIRE(state->actions);
 	const struct frame_cursor frame = frame_at_entry(at_entry);
 	struct thread_state *thread = enter_if_recording(action, frame.return_slot);
-	uint32_t hash;
 
 	if (UNLIKELY(thread == NULL))
 		return dispatch_enter(at_entry, state);
 
 	struct hit hit = {.thread = thread,
-			  .stack = stack_cache_find(thread->walker.cache, frame, &hash)};
+			  .stack = stack_cache_find(thread->walker.cache, frame, STACK_FINAL)};
 
 	if (UNLIKELY(hit.stack == NULL || thread->ticker <= 0 ||
 		     record_call(&hit, action, ACCOUNT_FAST) == NULL))
-		return count_call_slow(thread, action, at_entry, hit.stack, hash);
+		return count_call_slow(thread, action, at_entry, hit.stack);
 	thread_leave(thread);
 	return false;
 }
@@ -97,7 +95,7 @@ ALWAYS_INLINE void begin_timed(struct thread_state *thread, struct pending_retur
 			       const struct action *action, profile_ref counters, uint64_t ticks)
 {
 	struct hit hit = {.thread = thread,
-			  .stack = &(struct stack){.probe = action->record, .counters = counters}};
+			  .stack = &(struct stack){.probe = action->record, .counters = {counters}}};
 
 	*(uintptr_t *)call->mark.return_slot = call->mark.value;
 	call->timing = calls_start_timing(thread, action, record_call(&hit, action, ACCOUNT_FAST),

@@ -30,6 +30,8 @@ static void plan_heaps(const struct options *options)
 			.is_standard = is_standard,
 			.is_widely_spaced = is_standard && WORD_BYTES == 8,
 		};
+		if (is_standard)
+			session.standard_heap = (uint8_t)i;
 	}
 	for (size_t i = 0; i < options->rule_count; i++) {
 		const struct rule *rule = &options->rules[i];
@@ -74,7 +76,7 @@ static bool is_any_entered(bool with_caller)
 		const struct thread_state *thread = thread_registry_at(i);
 
 		if (thread != NULL && (with_caller || thread != this_thread()->own) &&
-		    LOAD_ACQUIRE(thread->process) == session.page->process &&
+		    LOAD_ACQUIRE(thread->process) == session_page.process &&
 		    LOAD_ACQUIRE(thread->entered_at) != 0)
 			return true;
 	}
@@ -102,16 +104,15 @@ static void retire_session(void)
 
 bool hit_start(const struct options *options, struct error *err)
 {
-	if (session.page == NULL)
-		session.page = vm_map_wiped_on_fork(sizeof(*session.page));
-	if (session.page == NULL || !frame_cache_init() || !probe_state_prepare_returns())
+	if (!vm_wipe_on_fork(&session_page, sizeof(session_page)) || !frame_cache_init() ||
+	    !probe_state_prepare_returns())
 		return fail(err, "cannot map memory to record in; Linux 4.14 or later is needed");
 	/* The kernel puts these bytes above everything that the first thread pushes. */
 	stack_memory_note_process(getauxval(AT_RANDOM));
 	if (session.options != NULL)
 		retire_session();
 	plan_session(options);
-	session.page->process = NULL;
+	session_page.process = NULL;
 	session_bump_generation();
 	STORE_RELEASE(session.is_on, true);
 	if (session.is_timed)
@@ -148,7 +149,6 @@ void hit_stop(void)
 void hit_forget_range(uintptr_t start, uintptr_t end)
 {
 	frame_cache_forget(start, end);
-	if (session.page != NULL)
-		session_bump_generation();
+	session_bump_generation();
 	probe_state_forget_range(start, end);
 }

@@ -92,11 +92,11 @@ static void count_allocation(struct hit *hit, const struct action *action,
 static void count_call(struct hit *hit, const struct action *action,
 		       const struct go_stack *goroutine)
 {
-	struct stack stack = {.depth = STACK_DEPTH_UNKNOWN};
+	const node_id node = action->takes_stack ? walk(hit->thread, hit->frame, goroutine)
+						 : PROFILE_ROOT_NO_STACK;
+	struct stack stack;
 
-	if (action->takes_stack)
-		stack.node = walk(hit->thread, hit->frame, goroutine);
-	hit->stack = &stack;
+	hit->stack = stack_init(&stack, node, STACK_DEPTH_UNKNOWN);
 	if (action->clauses != NULL)
 		call_clauses_enter(hit, action);
 	else

@@ -30,9 +30,10 @@ ALWAYS_INLINE uintptr_t call_original(const struct intercepted_call *call)
 	return ((original *)call->state->probe.resume)(call->a, call->b, call->c);
 }
 
+/* A tail call. Where the compiler makes none, `other` merely has one more frame of ours above it. */
 ALWAYS_INLINE uintptr_t pass_to(interceptor *other, const struct intercepted_call *call)
 {
-	return other(call->a, call->b, call->c, call->state, call->frame);
+	return other(call->a, call->b, call->c, call->state);
 }
 
 /* 0 for number 0. */
@@ -64,16 +65,16 @@ ALWAYS_INLINE uintptr_t result_of(const struct intercepted_call *call, uintptr_t
 }
 
 /* While paused, a call matters only if it may end a block that was recorded before. */
-uintptr_t intercept_paused(uintptr_t a, uintptr_t b, uintptr_t c, const struct probe_state *state,
-			   struct frame_cursor frame)
+uintptr_t intercept_paused(uintptr_t a, uintptr_t b, uintptr_t c, const struct probe_state *state)
 {
-	const struct intercepted_call *call =
-		&(struct intercepted_call){a, b, c, state, frame, {0}};
+	const struct intercepted_call *call = &(struct intercepted_call){a, b, c, state, {0}, {0}};
+
+	if (LIKELY(!heap_has_blocks(session.standard_heap)) || state->signature.pointer == 0)
+		return call_original(call);
 	const struct action *action = LOAD_ACQUIRE(state->actions);
 
-	if (state->signature.pointer == 0 || action == NULL || !heap_has_blocks(action->heap))
-		return call_original(call);
-	return pass_to(action->kind == RULE_FREE ? intercept_free_slow : intercept_alloc_slow,
+	return pass_to(action == NULL || action->kind == RULE_FREE ? intercept_free_slow
+								   : intercept_alloc_slow,
 		       call);
 }
 
@@ -91,17 +92,13 @@ ALWAYS_INLINE bool is_called_by_allocator(const struct heap_local *local, const 
 	       slot[frame->rule.words] - start < (uintptr_t)__stop_awaits_allocator - start;
 }
 
-/* For a call that a fast interceptor declined because another one is in the allocator. */
+/* For a call that a fast interceptor declined because an allocator is running. */
 NOINLINE static uintptr_t intercept_nested(uintptr_t a, uintptr_t b, uintptr_t c,
-					   const struct probe_state *state,
-					   struct frame_cursor frame)
+					   const struct probe_state *state)
 {
-	const struct intercepted_call *call =
-		&(struct intercepted_call){a, b, c, state, frame, {0}};
-	const struct action *action = LOAD_ACQUIRE(state->actions);
+	const struct intercepted_call *call = &(struct intercepted_call){a, b, c, state, {0}, {0}};
 
-	if (action == NULL ||
-	    is_called_by_allocator(&this_thread()->own->heaps[action->heap], frame.return_slot))
+	if (is_called_by_allocator(this_thread()->own->standard_heap, OWN_RETURN_SLOT()))
 		return call_original(call);
 	return pass_to(intercept_alloc_slow, call);
 }
@@ -221,35 +218,141 @@ NOINLINE static void end_slow(const struct probe_state *state,
 	periodic_run_and_leave(thread);
 }
 
-/* False if it has left the allocation to end_slow. */
-ALWAYS_INLINE bool end_fast(const struct intercepted_call *call,
-			    struct allocation_in_flight *flight, struct new_block block,
-			    const enum account_mode mode)
+/* For an allocation that was given no block, and began in a fast interceptor. */
+NOINLINE static void end_unentered(const struct probe_state *state, struct frame_cursor frame,
+				   uintptr_t address, uint64_t size)
 {
-	struct thread_state *thread = thread_enter_fast(call->frame.return_slot);
-	const struct action *action = flight->action;
+	const struct allocation_in_flight flight = {
+		.session_number = LOAD_ACQUIRE(session.number),
+		.action = LOAD_ACQUIRE(state->actions),
+		.is_recording = LOAD_ACQUIRE(session.paused) == 0,
+	};
 
-	if (UNLIKELY(thread == NULL))
-		return false;
-	if (UNLIKELY(flight->session_number != session.number || block.address == 0 ||
-		     thread->ticker <= 0)) {
-		thread_leave(thread);
-		return false;
-	}
-	if (flight->heap != NULL && LIKELY(flight->heap == thread->heaps[action->heap].heap)) {
-		record_resize(thread, flight->heap, flight->old, block.size, block.address);
-		flight->heap = NULL;
-		flight->old.block.counters = 0;
-	}
-	const bool is_recorded =
-		record_alloc(thread, action, block,
-			     (struct stack_source){STACK_OF_FRAME, .frame = call->frame}, mode);
-
-	thread_leave(thread);
-	return is_recorded;
+	if (flight.action != NULL)
+		end_slow(state, &flight, frame, address, size);
 }
 
-/* An allocation. If its signature has a pointer, it also ends the block that it is given. */
+/* For an allocation that end_fast has declined. Returns `address`, so that it can be a tail call. */
+ALWAYS_INLINE uintptr_t end_declined(struct thread_state *thread, const struct action *action,
+				     struct new_block block, uintptr_t bp, bool is_uncached,
+				     const enum account_mode mode)
+{
+	const struct frame_cursor frame = {(const uintptr_t *)thread->entered_at, bp};
+	const struct stack_source source = {is_uncached ? STACK_UNCACHED : STACK_OF_FRAME,
+					    .frame = frame};
+
+	if (block.address != 0 &&
+	    (mode == ACCOUNT_SLOW || !record_alloc(thread, action, block, source, mode)))
+		record_alloc_slow(thread, action, &block,
+				  &(struct stack_source){STACK_OF_FRAME, .frame = frame});
+	periodic_run_and_leave(thread);
+	return block.address;
+}
+
+/* Mostly for a stack, or a size at a stack, that the stack cache lacks. */
+NOINLINE static uintptr_t end_uncached(struct thread_state *thread, const struct action *action,
+				       uintptr_t address, uint64_t size, uintptr_t bp,
+				       bool is_uncached)
+{
+	return end_declined(thread, action, (struct new_block){address, size, 0}, bp, is_uncached,
+			    ACCOUNT_FAST | ACCOUNT_STANDARD);
+}
+
+NOINLINE static uintptr_t end_unusual(struct thread_state *thread, const struct action *action,
+				      uintptr_t address, uint64_t size, uintptr_t bp)
+{
+	return end_declined(thread, action, (struct new_block){address, size, 0}, bp, false,
+			    ACCOUNT_SLOW);
+}
+
+NOINLINE static uintptr_t end_periodic(struct thread_state *thread, uintptr_t address)
+{
+	periodic_run_and_leave(thread);
+	return address;
+}
+
+/* Records the block with an entered state, leaves that, and returns the block's address. */
+ALWAYS_INLINE uintptr_t end_fast(struct thread_state *thread, const struct action *action,
+				 struct new_block block, struct frame_cursor frame,
+				 const enum account_mode mode)
+{
+	bool is_uncached = false;
+	const struct stack_source source = {STACK_IF_CACHED, .frame = frame,
+					    .is_uncached = &is_uncached};
+
+	/* No region has cells for address 0, but sampling does not look. */
+	if (UNLIKELY(((mode & ACCOUNT_SAMPLED) && block.address == 0) ||
+		     !record_alloc(thread, action, block, source, mode)))
+		return mode == (ACCOUNT_FAST | ACCOUNT_STANDARD)
+			       ? end_uncached(thread, action, block.address, block.size, frame.bp,
+					      is_uncached)
+			       : end_unusual(thread, action, block.address, block.size, frame.bp);
+	if (UNLIKELY(thread->ticker < 0))
+		return end_periodic(thread, block.address);
+	thread_leave(thread);
+	return block.address;
+}
+
+/* An allocation that is given no block. It uses nothing of the session's until it has returned. */
+ALWAYS_INLINE uintptr_t intercept_new(const struct intercepted_call *call,
+				      const enum account_mode mode)
+{
+	struct thread_state *thread = thread_current_fast();
+
+	if (UNLIKELY(thread == NULL))
+		return pass_to(intercept_alloc_slow, call);
+	if (UNLIKELY(heap_has_running_call(thread->standard_heap)))
+		return pass_to(intercept_nested, call);
+
+	const uintptr_t returned = call_marked(call, NULL, thread->standard_heap,
+					       &(struct allocation_in_flight){0}, mode);
+	struct new_block block = {result_of(call, returned), size_of(call), 0};
+	/* Read again, which is cheaper than keeping it across the call. */
+	const struct frame_cursor frame = CALLERS_FRAME();
+	const struct action *action = NULL;
+
+	thread = thread_enter_fast(frame.return_slot);
+	if (UNLIKELY(thread == NULL))
+		end_unentered(call->state, frame, block.address, block.size);
+	else if (UNLIKELY((action = LOAD_ACQUIRE(call->state->actions)) == NULL))
+		thread_leave(thread);
+	else
+		block.address = end_fast(thread, action, block, frame, mode);
+	if (mode_watches_blocks(mode) && (action = LOAD_ACQUIRE(call->state->actions)) != NULL)
+		watched_clear_block(action, block.address, block.size);
+	return call->signature.result == 0 ? block.address : returned;
+}
+
+/* As begin_slow, for a realloc that is given a block. NULL if it declines. */
+ALWAYS_INLINE struct thread_state *begin_fast(const struct intercepted_call *call,
+					      struct allocation_in_flight *flight)
+{
+	struct thread_state *thread =
+		LIKELY(flight->action != NULL) ? thread_enter_fast(call->frame.return_slot) : NULL;
+
+	if (UNLIKELY(thread == NULL))
+		return NULL;
+	flight->heap = thread->standard_heap->heap;
+	if (LIKELY(flight->heap != NULL && !heap_has_running_call(thread->standard_heap)))
+		return thread;
+	thread_leave(thread);
+	return NULL;
+}
+
+/* The state, entered, if the realloc's session and heap are still the thread's; else NULL. */
+ALWAYS_INLINE struct thread_state *resume_fast(const struct intercepted_call *call,
+					       const struct allocation_in_flight *flight)
+{
+	struct thread_state *thread = thread_enter_fast(call->frame.return_slot);
+
+	if (UNLIKELY(thread == NULL) || LIKELY(flight->session_number == session.number &&
+					       flight->heap == thread->standard_heap->heap))
+		return thread;
+	thread_leave(thread);
+	return NULL;
+}
+
+/* Any allocation. If its signature has a pointer, it also ends the block that it is given. */
 ALWAYS_INLINE uintptr_t intercept_alloc(const struct intercepted_call *call,
 					const enum account_mode mode)
 {
@@ -260,36 +363,22 @@ ALWAYS_INLINE uintptr_t intercept_alloc(const struct intercepted_call *call,
 		.old.address = argument(call, call->signature.pointer),
 		.is_recording = true,
 	};
-	/* A fast malloc uses nothing of the session's until it has returned. */
-	const bool enters = !(mode & ACCOUNT_FAST) || call->signature.pointer != 0;
-	struct thread_state *thread = NULL;
+	struct thread_state *thread =
+		mode & ACCOUNT_FAST ? begin_fast(call, &flight) : begin_slow(call, &flight);
 
-	if (!(mode & ACCOUNT_FAST))
-		thread = begin_slow(call, &flight);
-	else if (LIKELY(flight.action != NULL))
-		thread =
-			enters ? thread_enter_fast(call->frame.return_slot) : thread_current_fast();
 	if (UNLIKELY(thread == NULL))
 		return mode & ACCOUNT_FAST ? pass_to(intercept_alloc_slow, call)
 					   : call_original(call);
 
-	struct heap_local *local = &thread->heaps[flight.action->heap];
-
-	if (mode & ACCOUNT_FAST) {
-		const bool is_nested = local->intercepted.return_slot != NULL;
-
-		if (UNLIKELY(is_nested || local->heap == NULL || local->pending != 0)) {
-			if (enters)
-				thread_leave(thread);
-			return pass_to(is_nested ? intercept_nested : intercept_alloc_slow, call);
-		}
-		flight.heap = flight.old.address != 0 ? local->heap : NULL;
-	}
 	const bool resizes = flight.heap != NULL;
-	const uintptr_t returned = call_marked(call, enters ? thread : NULL, local, &flight, mode);
+	const uintptr_t returned =
+		call_marked(call, thread, mode_heap(mode, thread, flight.action), &flight, mode);
 	const struct new_block block = {result_of(call, returned), size_of(call), 0};
 
-	if (!(mode & ACCOUNT_FAST) || UNLIKELY(!end_fast(call, &flight, block, mode))) {
+	if ((mode & ACCOUNT_FAST) && LIKELY((thread = resume_fast(call, &flight)) != NULL)) {
+		record_resize(thread, flight.heap, flight.old, block.size, block.address);
+		(void)end_fast(thread, flight.action, block, call->frame, mode);
+	} else {
 		/* A copy, so that `flight` itself can stay in registers. */
 		const struct allocation_in_flight copy = flight;
 
@@ -305,11 +394,11 @@ ALWAYS_INLINE uintptr_t intercept_alloc(const struct intercepted_call *call,
 }
 
 CALLS_ALLOCATOR uintptr_t intercept_alloc_slow(uintptr_t a, uintptr_t b, uintptr_t c,
-					       const struct probe_state *state,
-					       struct frame_cursor frame)
+					       const struct probe_state *state)
 {
-	return intercept_alloc(&(struct intercepted_call){a, b, c, state, frame, state->signature},
-			       ACCOUNT_SLOW);
+	return intercept_alloc(
+		&(struct intercepted_call){a, b, c, state, CALLERS_FRAME(), state->signature},
+		ACCOUNT_SLOW);
 }
 
 /* ---- Frees. They leave by a tail call, so the allocator's stacks show no frame of ours. ---- */
@@ -336,15 +425,15 @@ NOINLINE static void free_slow(const struct action *action, uintptr_t address,
 }
 
 NOINLINE uintptr_t intercept_free_slow(uintptr_t a, uintptr_t b, uintptr_t c,
-				       const struct probe_state *state, struct frame_cursor frame)
+				       const struct probe_state *state)
 {
 	const struct intercepted_call *call =
-		&(struct intercepted_call){a, b, c, state, frame, state->signature};
+		&(struct intercepted_call){a, b, c, state, {0}, state->signature};
 	const struct action *action = LOAD_ACQUIRE(state->actions);
 	const uintptr_t address = argument(call, call->signature.pointer);
 
 	if (address != 0 && action != NULL)
-		free_slow(action, address, frame);
+		free_slow(action, address, CALLERS_FRAME());
 	return call_original(call);
 }
 
@@ -353,12 +442,10 @@ ALWAYS_INLINE uintptr_t intercept_free(const struct intercepted_call *call,
 {
 	const uintptr_t address = argument(call, call->signature.pointer);
 
-	if (address == 0)
+	if (UNLIKELY(address == 0))
 		return call_original(call);
 
-	const struct action *action = LOAD_ACQUIRE(call->state->actions);
-	struct thread_state *thread =
-		LIKELY(action != NULL) ? thread_enter_fast(call->frame.return_slot) : NULL;
+	struct thread_state *thread = thread_enter_fast(call->frame.return_slot);
 
 	if (UNLIKELY(thread == NULL))
 		return pass_to(intercept_free_slow, call);
@@ -366,22 +453,33 @@ ALWAYS_INLINE uintptr_t intercept_free(const struct intercepted_call *call,
 	if (!(mode & ACCOUNT_SAMPLED))
 		__builtin_prefetch((const char *)address - 1);
 
-	const bool is_recorded =
-		LIKELY(--thread->ticker >= 0) && record_free(thread, action, address, true, mode);
+	/* record_free in its two steps, so that the action takes no register during the first. */
+	const struct action *action = NULL;
+	const bool is_recorded = LIKELY(end_block(thread, NULL, address, mode)) &&
+				 LIKELY(--thread->ticker >= 0) &&
+				 LIKELY((action = LOAD_ACQUIRE(call->state->actions)) != NULL) &&
+				 count_free(thread, action, mode);
 
 	thread_leave(thread);
 	return LIKELY(is_recorded) ? call_original(call) : pass_to(intercept_free_slow, call);
 }
 
+ALWAYS_INLINE uintptr_t intercept_fast(const struct intercepted_call *call,
+				       const enum signature_kind kind, const enum account_mode mode)
+{
+	if (kind == SIGNATURE_FREE)
+		return intercept_free(call, mode);
+	return argument(call, call->signature.pointer) == 0 ? intercept_new(call, mode)
+							    : intercept_alloc(call, mode);
+}
+
 #define DEFINE_INTERCEPTOR(name, kind, mode)                                                       \
 	CALLS_ALLOCATOR uintptr_t name(uintptr_t a, uintptr_t b, uintptr_t c,                      \
-				       const struct probe_state *state, struct frame_cursor frame) \
+				       const struct probe_state *state)                            \
 	{                                                                                          \
-		const struct intercepted_call call = {a,     b,     c,                             \
-						      state, frame, signature_of(kind, state)};    \
+		const struct frame_cursor frame = (kind) == SIGNATURE_FREE ? (struct frame_cursor){OWN_RETURN_SLOT(), 0} : CALLERS_FRAME(); \
                                                                                                    \
-		return (kind) == SIGNATURE_FREE ? intercept_free(&call, mode)                      \
-						: intercept_alloc(&call, mode);                    \
+		return intercept_fast(&(struct intercepted_call){a, b, c, state, frame, signature_of(kind, state)}, kind, (mode) | ACCOUNT_STANDARD); \
 	}
 FAST_INTERCEPTORS(DEFINE_INTERCEPTOR)
 

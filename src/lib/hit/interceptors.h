@@ -9,9 +9,9 @@
 #include "hit/probe_state.h"
 #include "thread/account_mode.h"
 
-/* The allocator's first three arguments, its probe, and its caller's frame. */
+/* The allocator's first three arguments, and its probe. It returns to the allocator's caller. */
 typedef uintptr_t interceptor(uintptr_t a, uintptr_t b, uintptr_t c,
-			      const struct probe_state *state, struct frame_cursor frame);
+			      const struct probe_state *state);
 
 /* The signatures that are compiled into an interceptor of their own. */
 enum signature_kind {

@@ -63,7 +63,7 @@ COLD void periodic_run(struct thread_state *thread)
 void hit_flush(void)
 {
 	struct process_state *process =
-		LOAD_ACQUIRE(session.is_on) ? LOAD_ACQUIRE(session.page->process) : NULL;
+		LOAD_ACQUIRE(session.is_on) ? LOAD_ACQUIRE(session_page.process) : NULL;
 
 	if (process == NULL)
 		return;

@@ -334,7 +334,7 @@ ALWAYS_INLINE struct stack *find_mixed(struct thread_state *thread, struct frame
 	SIGNAL_FENCE();
 	recent->path = path;
 	recent->thread = thread->cct.thread;
-	recent->stack = (struct stack){.node = node, .depth = STACK_DEPTH_UNKNOWN};
+	stack_init(&recent->stack, node, STACK_DEPTH_UNKNOWN);
 	SIGNAL_FENCE();
 	if (path != 0 && node != CCT_NO_ROOM)
 		recent->native = native;
@@ -361,8 +361,7 @@ static struct stack *mix_call(struct stack_walker *walker, struct frame_cursor f
 	const node_id node =
 		result == READ_FAILED ? mark_failure(thread, native->node) : CCT_NO_ROOM;
 
-	walker->walked = (struct stack){.node = node, .depth = STACK_DEPTH_UNKNOWN};
-	return &walker->walked;
+	return stack_init(&walker->walked, node, STACK_DEPTH_UNKNOWN);
 }
 
 static node_id mix_sample(struct stack_walker *walker, struct walked_steps native)

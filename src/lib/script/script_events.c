@@ -89,12 +89,10 @@ ALWAYS_INLINE const struct action *action_of(struct script_state *state, enum sc
 	return (const struct action *)entry->value;
 }
 
-static struct stack stack_for(struct thread_state *thread, const struct action *action,
-			      size_t skipped)
+static node_id node_for(struct thread_state *thread, const struct action *action, size_t skipped)
 {
-	return (struct stack){
-		.node = action->takes_stack ? script_node(thread, skipped, thread->walker.depth - 1)
-					    : PROFILE_ROOT_NO_STACK};
+	return action->takes_stack ? script_node(thread, skipped, thread->walker.depth - 1)
+				   : PROFILE_ROOT_NO_STACK;
 }
 
 /* Until script_mark_collected, which a process that is killed or skips its exit never reaches. */
@@ -145,7 +143,7 @@ ALWAYS_INLINE void record_object(struct thread_state *thread, const struct scrip
 		if (LIKELY(heap != NULL))
 			shadow_prefetch(heap->shadow, block.address);
 		source.kind = STACK_KNOWN;
-		source.node = stack_for(thread, action, 0).node;
+		source.node = node_for(thread, action, 0);
 		source.node =
 			cct_child(&thread->cct, source.node, class_key(thread->script, object));
 	}
@@ -193,7 +191,7 @@ void script_object_event(struct frame_cursor hook, script_object_reader *read, v
 static struct profile_heap *heap_record(void)
 {
 	const struct process_state *process =
-		LOAD_ACQUIRE(session.is_on) ? LOAD_ACQUIRE(session.page->process) : NULL;
+		LOAD_ACQUIRE(session.is_on) ? LOAD_ACQUIRE(session_page.process) : NULL;
 	struct heap *heap = process != NULL ? LOAD_ACQUIRE(process->heaps[RUNTIME_HEAP]) : NULL;
 
 	return heap != NULL ? heap->record : NULL;
@@ -234,8 +232,9 @@ static void record_method_call(const struct script_event *event, struct script_c
 	const struct action *action = call.action;
 	struct thread_state *thread = event->thread;
 	struct script_state *state = thread->script;
-	struct stack stack = stack_for(thread, action, has_frame);
-	struct hit hit = {.thread = thread, .stack = &stack};
+	struct stack stack;
+	struct hit hit = {.thread = thread,
+			  .stack = stack_init(&stack, node_for(thread, action, has_frame), 0)};
 	struct profile_calls *counters = record_call(&hit, action, ACCOUNT_SLOW);
 
 	if (!action->is_timed || thread_action(thread, action) == NULL)

@@ -167,10 +167,9 @@ static struct stack *graft_call(struct stack_walker *walker, struct frame_cursor
 	}
 	if (graft.node < PROFILE_ROOT_LIMIT)
 		return stack_find_native(walker, cct, frame, at_entry);
-	walker->walked = (struct stack){
-		.node = stack_insert_steps(walker, cct, graft.node, graft.native_frames),
-		.depth = STACK_DEPTH_UNKNOWN};
-	return &walker->walked;
+	return stack_init(&walker->walked,
+			  stack_insert_steps(walker, cct, graft.node, graft.native_frames),
+			  STACK_DEPTH_UNKNOWN);
 }
 
 const struct stack_mixer script_stack_mixer = {.of_call = graft_call};

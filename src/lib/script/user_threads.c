@@ -70,7 +70,7 @@ void user_thread_end(struct thread_state *parked)
 void user_thread_name(struct thread_state *thread, const char *name)
 {
 	if (thread == NULL || thread->is_merged || thread->process == NULL ||
-	    thread->process != LOAD_ACQUIRE(session.page->process))
+	    thread->process != LOAD_ACQUIRE(session_page.process))
 		return;
 	struct profile_thread *record = thread_item(thread, thread->cct.thread);
 

@@ -1,18 +1,18 @@
 #include "session/session.h"
 
-#include "arch/cpu.h"
 #include "writer/shared_records.h"
 
 #include "base/hit_path.h"
 
 struct session session;
+struct session_page session_page;
 
 void session_bump_generation(void)
 {
 	/* Not in the wiped page: a forked child must not repeat a number that its thread has. */
 	static uint32_t issued;
 
-	STORE_RELEASE(session.page->generation, FETCH_ADD(issued, 2) + 1);
+	STORE_RELEASE(session_page.generation, FETCH_ADD(issued, 2) + 1);
 }
 
 void *session_alloc(size_t size)
@@ -23,14 +23,14 @@ void *session_alloc(size_t size)
 
 struct process_state *session_process(void)
 {
-	if (LOAD_ACQUIRE(session.page->process) == NULL) {
+	if (LOAD_ACQUIRE(session_page.process) == NULL) {
 		struct process_state *process = session_alloc(sizeof(*process));
 
 		if (process != NULL)
 			process->first_owner = LOAD_ACQUIRE(session.owner_count);
-		(void)COMPARE_AND_SWAP(session.page->process, NULL, process);
+		(void)COMPARE_AND_SWAP(session_page.process, NULL, process);
 	}
-	return LOAD_ACQUIRE(session.page->process);
+	return LOAD_ACQUIRE(session_page.process);
 }
 
 void session_warn(enum session_warning warning)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "arch/cpu.h"
 #include "config/options.h"
 #include "os/shared_arena.h"
 #include "session/sampling.h"
@@ -22,15 +23,17 @@
 #define PAUSE_TOGGLED 1U
 #define PAUSE_NESTED 2U
 
-/* Mapped with MADV_WIPEONFORK, which notices even a raw clone. */
+/* Marked MADV_WIPEONFORK, which notices even a raw clone. */
 struct session_page {
 	/*
 	 * A hit takes the slow path if its thread's copy of this number differs. It is bumped at
 	 * start, stop and dlclose, and the kernel zeroes it in a forked child.
 	 */
-	uint32_t generation;
+	_Alignas(PAGE_BYTES) uint32_t generation;
 	struct process_state *process;
 };
+
+extern HIDDEN struct session_page session_page;
 
 struct heap_plan {
 	const char *name;
@@ -41,7 +44,6 @@ struct heap_plan {
 };
 
 struct session {
-	struct session_page *page;
 	uint32_t paused; /* 0 while recording */
 	bool is_on;
 	bool was_last_idle; /* no hit of the session before was at work when this one began */
@@ -49,6 +51,7 @@ struct session {
 	bool has_within;
 	bool has_been_within; /* --within's function has been entered */
 	bool has_started_at;  /* --start-at's has */
+	uint8_t standard_heap; /* the index of malloc's, if there is one */
 	uint32_t number;      /* counts the sessions of this process from 1 */
 	uint32_t action_count;
 	uint32_t owner_count; /* a forked child goes on from its parent's */

@@ -46,9 +46,35 @@ ALWAYS_INLINE profile_u64 *cell_of(const struct shadow *shadow, const struct sha
 /* ---- Giving a region cells ---- */
 
 struct region_of_shadow {
-	const struct shadow *shadow;
+	struct shadow *shadow;
 	struct shadow_region *region;
 };
+
+static void drop_fast_cells(struct shadow *shadow, struct shadow_region *region)
+{
+	const uintptr_t start = (uintptr_t)region_start(region);
+
+	(void)EXCHANGE(region->fast_cells.to, NULL);
+	(void)COMPARE_AND_SWAP(shadow->shortcuts[shadow_root(start)].last_address,
+			       start + SHADOW_LAST_OFFSET, 0);
+}
+
+/* A shortcut is never given to a second region, so a reader needs no lock for its two words. */
+static void publish_fast_cells(struct shadow *shadow, struct shadow_region *region,
+			       profile_u64 *cells)
+{
+	const uintptr_t start = (uintptr_t)region_start(region);
+	const unsigned shift = region_shift(region);
+	struct shadow_shortcut *shortcut = &shadow->shortcuts[shadow_root(start)];
+
+	STORE_RELEASE(region->fast_cells.to, cells);
+	if (!COMPARE_AND_SWAP(shortcut->origin, 0,
+			      (uintptr_t)cells - (start >> shift) * sizeof(*cells) + shift))
+		return;
+	(void)EXCHANGE(shortcut->last_address, start + SHADOW_LAST_OFFSET);
+	if (LOAD_ACQUIRE(region->fast_cells.to) == NULL)
+		drop_fast_cells(shadow, region);
+}
 
 /* Keeps shadow_cell_fast's promise for a sparse block: its cell must not be 0. */
 static void mark_sparse(void *context, uintptr_t address, struct block block)
@@ -64,7 +90,7 @@ static void mark_sparse(void *context, uintptr_t address, struct block block)
 	/* Two blocks are closer than the spacing promised, and the other's free will clear the
 	 * cell. */
 	if (cell_unpack(other).counters != 0 && !cell_holds(other, address))
-		STORE_RELEASE(where->region->fast_cells.to, NULL);
+		drop_fast_cells(where->shadow, where->region);
 }
 
 COLD static void give_cells(struct shadow *shadow, struct shadow_region *region)
@@ -89,7 +115,7 @@ COLD static void give_cells(struct shadow *shadow, struct shadow_region *region)
 		return;
 	sparse_visit(region, (uintptr_t)region_start(region), SHADOW_REGION_BYTES, mark_sparse,
 		     &(struct region_of_shadow){shadow, region});
-	STORE_RELEASE(region->fast_cells.to, cells);
+	publish_fast_cells(shadow, region, cells);
 }
 
 /* Judged by an eighth of its cells. A torn read is good enough for that. */
@@ -122,8 +148,7 @@ static bool deserves_cells(struct shadow *shadow, const struct shadow_region *re
 static struct shadow_region *link_region(struct shadow *shadow, struct shadow_region *fresh)
 {
 	const uintptr_t address = (uintptr_t)fresh->key;
-	struct shadow_region **link =
-		&shadow->roots.regions[(address >> SHADOW_REGION_BITS) % SHADOW_ROOTS].to;
+	struct shadow_region **link = &shadow->roots.regions[shadow_root(address)].to;
 
 	for (uint64_t path = shadow_path(address);; path <<= 2) {
 		if (LOAD_ACQUIRE(*link) == NULL && COMPARE_AND_SWAP(*link, NULL, fresh))

@@ -13,9 +13,18 @@
 #include "shadow/sparse.h"
 
 #define SHADOW_ALIGNMENT 16U
+#define SHADOW_LAST_OFFSET (SHADOW_REGION_BYTES - SHADOW_ALIGNMENT)
 #define SHADOW_GROUP_BYTES 1024U
 
+/* Leads to the fast cells of the first region of a root that got any, without reading the region. */
+struct shadow_shortcut {
+	uintptr_t last_address; /* the region's last that is aligned; 0 while there is no shortcut */
+	/* Where address 0 would have its cell, plus log2 of the bytes that a cell stands for. */
+	uintptr_t origin;
+};
+
 struct shadow {
+	struct shadow_shortcut shortcuts[SHADOW_ROOTS];
 	struct shadow_roots roots;
 	/*
 	 * Only aligned addresses get cells, so that each cell has one possible writer and needs no
@@ -36,6 +45,11 @@ struct shadow *shadow_new(bool has_exclusive_cells, const bool *is_widely_spaced
 /* No thread may be using it. */
 void shadow_delete(struct shadow *shadow);
 
+ALWAYS_INLINE size_t shadow_root(uintptr_t address)
+{
+	return (address >> SHADOW_REGION_BITS) % SHADOW_ROOTS;
+}
+
 /* The branches that lead from a root to the region of `address`, from the highest bits. */
 ALWAYS_INLINE uint64_t shadow_path(uintptr_t address)
 {
@@ -50,8 +64,7 @@ ALWAYS_INLINE bool region_holds(const struct shadow_region *region, uintptr_t ad
 /* NULL if no block was ever put near `address`. */
 ALWAYS_INLINE struct shadow_region *shadow_region_of(const struct shadow *shadow, uintptr_t address)
 {
-	struct shadow_region *region = LOAD_ACQUIRE(
-		shadow->roots.regions[(address >> SHADOW_REGION_BITS) % SHADOW_ROOTS].to);
+	struct shadow_region *region = LOAD_ACQUIRE(shadow->roots.regions[shadow_root(address)].to);
 
 	if (LIKELY(region == NULL || region_holds(region, address)))
 		return region;
@@ -72,6 +85,20 @@ ALWAYS_INLINE size_t cell_index(const struct shadow_region *region, uintptr_t ad
  */
 ALWAYS_INLINE profile_u64 *shadow_cell_fast(const struct shadow *shadow, uintptr_t address)
 {
+	/* shadow_root, and its product with the size, in one shift. */
+	const size_t offset = address / (SHADOW_REGION_BYTES / sizeof(struct shadow_shortcut)) &
+			      (sizeof(shadow->shortcuts) - sizeof(struct shadow_shortcut));
+	const struct shadow_shortcut *shortcut = (const void *)((char *)shadow->shortcuts + offset);
+
+	if (LIKELY(LOAD_ACQUIRE(shortcut->last_address) == (address | SHADOW_LAST_OFFSET))) {
+		const uintptr_t origin = shortcut->origin;
+		profile_u64 *cell =
+			(profile_u64 *)(ROUND_DOWN(origin, 64) +
+					(address >> origin % (8 * WORD_BYTES)) * sizeof(*cell));
+
+		ASSUME(cell != NULL);
+		return cell;
+	}
 	const struct shadow_region *region = shadow_region_of(shadow, address);
 
 	if (UNLIKELY(region == NULL || address % SHADOW_ALIGNMENT != 0))
@@ -85,6 +112,14 @@ ALWAYS_INLINE profile_u64 *shadow_cell_fast(const struct shadow *shadow, uintptr
 ALWAYS_INLINE bool cell_holds(uint64_t cell, uintptr_t address)
 {
 	return cell >> CELL_COUNTERS_SHIFT != 0 && ((cell ^ address) & CELL_OFFSET_MASK) == 0;
+}
+
+/* Whether a cell that is not 0 has the block at `address`, and that owner's bits. */
+ALWAYS_INLINE bool cell_is_of(uint64_t cell, uintptr_t address, uint64_t owner_bits)
+{
+	const uint64_t wanted = (address & CELL_OFFSET_MASK) | owner_bits;
+
+	return ((cell ^ wanted) & (CELL_SEE_SPARSE | CELL_OFFSET_MASK)) == 0;
 }
 
 /* Starts to fetch the cell of a block that is about to be put or taken. */

@@ -258,41 +258,55 @@ ALWAYS_INLINE node_id walk(struct stack_walker *walker, struct cct *cct, struct 
 
 static struct stack *walk_and_admit(struct stack_walker *walker, struct cct *cct,
 				    struct frame_cursor frame, const struct registers *at_entry,
-				    uint32_t hash, enum stack_tag tag)
+				    enum stack_tag tag)
 {
-	walker->walked = (struct stack){.depth = STACK_DEPTH_UNKNOWN};
-	walker->walked.node = walk(walker, cct, frame, at_entry);
-
+	const node_id node = walk(walker, cct, frame, at_entry);
 	const struct resume_point *point = &walker->resume_points[walker->innermost];
 
 	/* Only a stack that insert_path kept has its words listed, as the cache needs them. */
-	if (point->node != walker->walked.node ||
+	if (point->node != node ||
 	    walker->words[walker->innermost].return_slot != frame.return_slot)
-		return &walker->walked;
-	walker->walked.depth = (uint16_t)point->depth;
-	if (!point->needs_bp || frame.bp != 0)
-		stack_cache_admit(walker->cache, hash, tag, &walker->words[1], walker->innermost,
-				  point->needs_bp ? frame.bp : 0, walker->walked);
-	return &walker->walked;
+		return stack_init(&walker->walked, node, STACK_DEPTH_UNKNOWN);
+	if (stack_cache_admits(walker->cache))
+		stack_cache_add(walker->cache, frame, tag,
+				&(struct walked_stack){&walker->words[1], walker->innermost,
+						       point->needs_bp, node,
+						       (uint16_t)point->depth});
+	return stack_init(&walker->walked, node, (uint16_t)point->depth);
 }
 
 struct stack *stack_walk(struct stack_walker *walker, struct cct *cct, struct frame_cursor frame,
-			 const struct registers *at_entry, uint32_t hash)
+			 const struct registers *at_entry)
 {
 	const struct stack_mixer *mixer = LOAD_ACQUIRE(stack_mixer);
 
-	return LIKELY(mixer == NULL)
-		       ? walk_and_admit(walker, cct, frame, at_entry, hash, STACK_FINAL)
-		       : mixer->of_call(walker, frame, at_entry);
+	return LIKELY(mixer == NULL) ? walk_and_admit(walker, cct, frame, at_entry, STACK_FINAL)
+				     : mixer->of_call(walker, frame, at_entry);
 }
 
 struct stack *stack_find_native(struct stack_walker *walker, struct cct *cct,
 				struct frame_cursor frame, const struct registers *at_entry)
 {
-	uint32_t hash;
-	struct stack *stack = stack_cache_find_tagged(walker->cache, frame, &hash, STACK_UNMIXED);
+	struct stack *stack = stack_cache_find(walker->cache, frame, STACK_UNMIXED);
 
-	return LIKELY(stack != NULL)
-		       ? stack
-		       : walk_and_admit(walker, cct, frame, at_entry, hash, STACK_UNMIXED);
+	return LIKELY(stack != NULL) ? stack
+				     : walk_and_admit(walker, cct, frame, at_entry, STACK_UNMIXED);
+}
+
+profile_ref stack_counters_slow(struct stack *stack, struct cct *cct, struct leaf leaf)
+{
+	const profile_ref ref = cct_counters(cct, stack->node, leaf);
+
+	if (leaf.bucket >= STACK_BUCKETS)
+		return ref;
+	if (stack->probe != leaf.probe) {
+		stack->probe = 0;
+		SIGNAL_FENCE();
+#pragma GCC unroll 16
+		for (size_t i = 0; i < STACK_BUCKETS; i++)
+			stack->counters[i] = 0;
+		SIGNAL_FENCE();
+		stack->probe = leaf.probe;
+	}
+	return stack->counters[leaf.bucket] = ref;
 }

@@ -24,9 +24,9 @@ static inline void stack_walker_forget(struct stack_walker *walker)
 	stack_cache_clear(walker->cache);
 }
 
-/* For a stack that stack_cache_find missed; `hash` is from that call. */
+/* For a stack that stack_cache_find missed. */
 struct stack *stack_walk(struct stack_walker *walker, struct cct *cct, struct frame_cursor frame,
-			 const struct registers *at_entry, uint32_t hash);
+			 const struct registers *at_entry);
 
 /* For a stack_mixer: as stack_find would be without it. */
 struct stack *stack_find_native(struct stack_walker *walker, struct cct *cct,
@@ -39,10 +39,9 @@ struct stack *stack_find_native(struct stack_walker *walker, struct cct *cct,
 ALWAYS_INLINE struct stack *stack_find(struct stack_walker *walker, struct cct *cct,
 				       struct frame_cursor frame, const struct registers *at_entry)
 {
-	uint32_t hash;
-	struct stack *stack = stack_cache_find(walker->cache, frame, &hash);
+	struct stack *stack = stack_cache_find(walker->cache, frame, STACK_FINAL);
 
-	return LIKELY(stack != NULL) ? stack : stack_walk(walker, cct, frame, at_entry, hash);
+	return LIKELY(stack != NULL) ? stack : stack_walk(walker, cct, frame, at_entry);
 }
 
 /* The same, but it obeys --check-stacks. */
@@ -57,13 +56,20 @@ ALWAYS_INLINE struct stack *stack_of_call(struct stack_walker *walker, struct cc
 	return stack;
 }
 
+/* The ref of the counters under a stack if the stack has them at hand, else 0. */
+ALWAYS_INLINE profile_ref stack_counters_fast(const struct stack *stack, struct leaf leaf)
+{
+	return LIKELY(stack->probe == leaf.probe && leaf.bucket < STACK_BUCKETS)
+		       ? stack->counters[leaf.bucket]
+		       : 0;
+}
+
+profile_ref stack_counters_slow(struct stack *stack, struct cct *cct, struct leaf leaf);
+
 /* The ref of the counters under a stack, or 0 if there is no room for them. */
 ALWAYS_INLINE profile_ref stack_counters(struct stack *stack, struct cct *cct, struct leaf leaf)
 {
-	if (LIKELY(stack->probe == leaf.probe && stack->bucket == leaf.bucket))
-		return stack->counters;
-	stack->counters = cct_counters(cct, stack->node, leaf);
-	stack->probe = stack->counters != 0 ? leaf.probe : 0;
-	stack->bucket = leaf.bucket;
-	return stack->counters;
+	const profile_ref ref = stack_counters_fast(stack, leaf);
+
+	return LIKELY(ref != 0) ? ref : stack_counters_slow(stack, cct, leaf);
 }

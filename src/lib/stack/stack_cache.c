@@ -2,12 +2,10 @@
 
 #include "base/hit_path.h"
 
-/* A prime, so that each stack of a short cycle is admitted in the end. */
-#define MISSES_PER_ADMISSION 13
-#define FIRST_ENTRY (sizeof(struct cached_stack) / WORD_BYTES)
+#define SPACE_ELEMENTS (STACK_CACHE_BYTES / sizeof(uint64_t))
+#define FIRST_ENTRY (ROUND_UP(sizeof(struct cached_stack), sizeof(uint64_t)) / sizeof(uint64_t))
 
-_Static_assert(COUNT_OF(((struct stack_cache *)NULL)->space) <= UINT16_MAX + 1,
-	       "buckets are 16 bits");
+_Static_assert(SPACE_ELEMENTS <= UINT16_MAX + 1, "buckets are 16 bits");
 
 void stack_cache_clear(struct stack_cache *cache)
 {
@@ -17,75 +15,102 @@ void stack_cache_clear(struct stack_cache *cache)
 	cache->used = 0;
 }
 
-/* How many of the words, from the last backwards, lie within an offset's reach of the last. */
-static size_t count_in_reach(const struct stack_word *words, size_t count)
-{
-	const uintptr_t base = (uintptr_t)words[count - 1].return_slot;
-	size_t near = 1;
+/* The words of a stack that a search has yet to compare. The last is the next. */
+struct words_left {
+	const struct stack_word *words;
+	size_t count;
+};
 
-	while (near < count &&
-	       (uintptr_t)words[count - 1 - near].return_slot - base <= UINT16_MAX * WORD_BYTES)
-		near++;
-	return near;
+static void check_off(struct words_left *left, const uintptr_t *slot)
+{
+	left->count -= left->count > 0 && left->words[left->count - 1].return_slot == slot;
 }
 
-static size_t group_count_for(size_t words)
+/* Goes through the entries that the live stack shares. False if one of them is its own. */
+static bool pass_shared_words(struct stack_cache *cache, uintptr_t bp, struct cache_search *search,
+			      struct words_left *left)
 {
-	return ROUND_UP(words, STACK_GROUP_WORDS) / STACK_GROUP_WORDS;
-}
+	for (;;) {
+		const struct cached_stack *cached = stack_cache_follow(cache, search->edge);
+		const uintptr_t *base = search->base;
 
-/* Writes `count` words, from `innermost` backwards. Returns where the entry ends. */
-static struct cached_stack *write_entry(struct cached_stack *cached,
-					const struct stack_word *innermost, size_t count,
-					bool is_continued)
-{
-	cached->tagged_slot = (uintptr_t)innermost->return_slot;
-	cached->group_count = (uint16_t)group_count_for(count);
-	cached->is_continued = is_continued;
-	for (size_t i = 0; i < (size_t)cached->group_count * STACK_GROUP_WORDS; i++) {
-		/* The last group is filled up with the innermost word again. */
-		const struct stack_word *word = i < count ? innermost - i : innermost;
-		struct stack_group *group = &cached->groups[i / STACK_GROUP_WORDS];
+		check_off(left, base);
+		if (cached == NULL)
+			return true;
+		if (cached_stack_matches(cached, bp, search))
+			return false;
+		for (size_t i = 0; search->base != base; i++) {
+			const int16_t offset =
+				cached->groups[i / STACK_GROUP_WORDS].offsets[i % STACK_GROUP_WORDS];
 
-		group->offsets[i % STACK_GROUP_WORDS] =
-			(uint16_t)(word->return_slot - innermost->return_slot);
-		group->values[i % STACK_GROUP_WORDS] = word->value;
+			if (offset == 0 || base + offset == search->base)
+				break;
+			check_off(left, base + offset);
+		}
 	}
-	return (struct cached_stack *)&cached->groups[cached->group_count];
 }
 
-void stack_cache_admit(struct stack_cache *cache, uint32_t hash, enum stack_tag tag,
-		       const struct stack_word *words, size_t count, uintptr_t bp,
-		       struct stack stack)
+static void set_word(struct cached_stack *cached, size_t index, int16_t offset, uintptr_t value)
 {
-	size_t size = 0;
+	struct stack_group *group = &cached->groups[index / STACK_GROUP_WORDS];
 
-	if (++cache->misses < MISSES_PER_ADMISSION)
-		return;
-	cache->misses = 0;
-	for (size_t left = count, near; left > 0; left -= near) {
-		near = count_in_reach(words, left);
-		size += (sizeof(struct cached_stack) +
-			 group_count_for(near) * sizeof(struct stack_group)) /
-			WORD_BYTES;
+	group->offsets[index % STACK_GROUP_WORDS] = offset;
+	group->values[index % STACK_GROUP_WORDS] = value;
+}
+
+/* For an entry of `count` words and its end. Its last group is cut short. */
+static size_t entry_elements(size_t count)
+{
+	const size_t bytes = sizeof(struct cached_stack) +
+			     count / STACK_GROUP_WORDS * sizeof(struct stack_group) +
+			     offsetof(struct stack_group, values) +
+			     (count % STACK_GROUP_WORDS + 1) * WORD_BYTES;
+
+	return ROUND_UP(bytes, sizeof(uint64_t)) / sizeof(uint64_t);
+}
+
+/* Writes the words that are in reach of `base`, and returns their number. */
+static size_t write_words(struct cached_stack *cached, const uintptr_t *base,
+			  struct words_left left)
+{
+	size_t written = 0;
+
+	cached->far_slot = NULL;
+	while (left.count > 0 && cached->far_slot == NULL) {
+		const struct stack_word word = left.words[--left.count];
+		const intptr_t offset = (intptr_t)((uintptr_t)word.return_slot - (uintptr_t)base) /
+					(intptr_t)WORD_BYTES;
+
+		if (offset != (int16_t)offset)
+			cached->far_slot = word.return_slot;
+		else if (offset != 0)
+			set_word(cached, written++, (int16_t)offset, word.value);
 	}
-	if (size > COUNT_OF(cache->space) / 4)
+	set_word(cached, written, 0, ~*base);
+	return written;
+}
+
+void stack_cache_add(struct stack_cache *cache, struct frame_cursor frame, enum stack_tag tag,
+		     const struct walked_stack *walked)
+{
+	struct cache_search search = cache_search_begin(frame, tag);
+	struct words_left left = {walked->words, walked->count};
+	const size_t most = entry_elements(walked->count);
+
+	if (most > SPACE_ELEMENTS / 4 || (walked->needs_bp && frame.bp == 0))
 		return;
-	if (FIRST_ENTRY + cache->used + size > COUNT_OF(cache->space))
+	if (FIRST_ENTRY + cache->used + most > SPACE_ELEMENTS)
 		stack_cache_clear(cache);
+	if (!pass_shared_words(cache, frame.bp, &search, &left))
+		return;
 
 	const size_t start = FIRST_ENTRY + cache->used;
-	struct cached_stack *first = (struct cached_stack *)&cache->space[start];
-	struct cached_stack *next = first;
+	struct cached_stack *cached = (struct cached_stack *)&cache->space[start];
 
-	cache->used += size;
-	for (size_t left = count, near; left > 0; left -= near) {
-		near = count_in_reach(words, left);
-		next = write_entry(next, &words[left - 1], near, near < left);
-	}
-	first->tagged_slot += tag;
-	first->bp = bp;
-	first->stack = stack;
+	cache->used += entry_elements(write_words(cached, search.base, left));
+	cached->edge = search.edge;
+	cached->bp = walked->needs_bp ? frame.bp : 0;
+	stack_init(&cached->stack, walked->node, walked->depth);
 	SIGNAL_FENCE();
-	*stack_cache_bucket(cache, hash) = (uint16_t)start;
+	*stack_cache_bucket(cache, search.edge) = (uint16_t)start;
 }

@@ -15,6 +15,7 @@ enum account_mode {
 	ACCOUNT_SAMPLED = 1 << 1, /* the common case is then a hit that is not drawn */
 	ACCOUNT_NO_STACK = 1 << 2,
 	ACCOUNT_SCANNED = 1 << 3, /* --scan */
+	ACCOUNT_STANDARD = 1 << 4, /* the heap is malloc's */
 };
 
 ALWAYS_INLINE bool mode_samples(const enum account_mode mode, const struct action *action)
@@ -25,6 +26,12 @@ ALWAYS_INLINE bool mode_samples(const enum account_mode mode, const struct actio
 ALWAYS_INLINE bool mode_takes_stack(const enum account_mode mode, const struct action *action)
 {
 	return mode & ACCOUNT_FAST ? !(mode & ACCOUNT_NO_STACK) : action->takes_stack;
+}
+
+ALWAYS_INLINE struct heap_local *mode_heap(const enum account_mode mode,
+					   struct thread_state *thread, const struct action *action)
+{
+	return mode & ACCOUNT_STANDARD ? thread->standard_heap : &thread->heaps[action->heap];
 }
 
 ALWAYS_INLINE struct weight mode_weight(const enum account_mode mode, const struct action *action,

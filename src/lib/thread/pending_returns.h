@@ -129,12 +129,16 @@ ALWAYS_INLINE bool thread_is_recording(struct thread_state *thread, struct frame
 	       (LIKELY(!session.has_within) || pending_is_within(thread, frame));
 }
 
+/* The call may also have been left by an exception or longjmp, or be another fiber's. */
+ALWAYS_INLINE bool heap_has_running_call(const struct heap_local *local)
+{
+	return ((uintptr_t)local->intercepted.return_slot | local->pending) != 0;
+}
+
 /* Whether an allocator of the same heap made this call, directly or not. */
 ALWAYS_INLINE bool thread_is_in_allocator(struct thread_state *thread, struct frame_cursor frame,
 					  size_t heap)
 {
-	const struct heap_local *local = &thread->heaps[heap];
-
-	return ((uintptr_t)local->intercepted.return_slot | local->pending) != 0 &&
+	return heap_has_running_call(&thread->heaps[heap]) &&
 	       pending_is_in_allocator(thread, frame, heap);
 }

@@ -89,13 +89,13 @@ COLD struct thread_state *thread_current_slow(struct frame_cursor frame, enum dr
 	if (this_thread()->ignoring > 0 || !LOAD_ACQUIRE(session.is_on))
 		return NULL;
 	/* Only a fork zeroes the generation. */
-	if (LOAD_ACQUIRE(session.page->generation) == 0 && session.options->no_children)
+	if (LOAD_ACQUIRE(session_page.generation) == 0 && session.options->no_children)
 		return NULL;
-	if (LOAD_ACQUIRE(session.page->generation) == 0)
+	if (LOAD_ACQUIRE(session_page.generation) == 0)
 		session_bump_generation();
 	bus_error_unblock(&this_thread()->bus_mask);
 
-	const uint32_t generation = LOAD_ACQUIRE(session.page->generation);
+	const uint32_t generation = LOAD_ACQUIRE(session_page.generation);
 	struct process_state *process = session_process();
 
 	*why = DROP_NO_ROOM;
@@ -130,7 +130,7 @@ COLD struct thread_state *thread_enter_slow(struct frame_cursor frame, const voi
 		if (thread == NULL)
 			return NULL;
 		thread_enter(thread, stack_position);
-		if (thread->generation == LOAD_ACQUIRE(session.page->generation))
+		if (thread->generation == LOAD_ACQUIRE(session_page.generation))
 			return thread;
 		thread_leave(thread);
 	}

@@ -9,16 +9,20 @@
 #include "thread/thread_state.h"
 #include "thread/thread_tls.h"
 
+ALWAYS_INLINE bool thread_is_up_to_date(const struct thread_tls *tls)
+{
+	const uint32_t generation = LOAD_ACQUIRE(session_page.generation);
+
+	return tls->generation == generation;
+}
+
 /* This thread's state if it is up to date and not entered, else NULL. */
 ALWAYS_INLINE struct thread_state *thread_current_fast(void)
 {
 	const struct thread_tls *tls = this_thread_if_known();
 	struct thread_state *thread = LIKELY(tls != NULL) ? tls->ready : NULL;
 
-	return LIKELY(thread != NULL && tls->generation == LOAD_ACQUIRE(session.page->generation) &&
-		      thread->entered_at == 0)
-		       ? thread
-		       : NULL;
+	return LIKELY(thread != NULL && thread_is_up_to_date(tls) && thread->entered_at == 0) ? thread : NULL;
 }
 
 /*
@@ -46,7 +50,7 @@ ALWAYS_INLINE struct thread_state *thread_enter_fast(const void *stack_position)
 	if (UNLIKELY(thread == NULL || thread->entered_at != 0))
 		return NULL;
 	thread_enter(thread, stack_position);
-	if (LIKELY(tls->generation == LOAD_ACQUIRE(session.page->generation)))
+	if (LIKELY(thread_is_up_to_date(tls)))
 		return thread;
 	thread_leave(thread);
 	return NULL;

@@ -176,7 +176,9 @@ static bool reset(struct thread_state *thread, struct process_state *process)
 	if (!follows_ended_thread) {
 		STORE_RELEASE(thread->process, NULL);
 		__builtin_memset(thread->heaps, 0, sizeof(thread->heaps));
+		thread->standard_heap = &thread->heaps[session.standard_heap];
 		thread->owner = FETCH_ADD(session.owner_count, 1);
+		thread->owner_bits = cell_pack(0, (struct block){.owner = thread->owner});
 		thread->number = 1 + thread->owner - process->first_owner;
 		if (thread->owner >= POOL_OWNERS)
 			return false;
@@ -267,7 +269,7 @@ struct thread_state *thread_acquire(struct process_state *process, struct thread
 static struct thread_state *own_state(void)
 {
 	return LOAD_ACQUIRE(session.is_on) && this_thread()->process != NULL &&
-			       this_thread()->process == LOAD_ACQUIRE(session.page->process) &&
+			       this_thread()->process == LOAD_ACQUIRE(session_page.process) &&
 			       this_thread()->own->process == this_thread()->process
 		       ? this_thread()->own
 		       : NULL;

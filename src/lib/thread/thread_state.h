@@ -83,6 +83,8 @@ struct thread_state {
 	uint64_t random; /* for sampling_takes */
 	uint32_t owner;  /* the shadow knows its blocks by this number: see process_state */
 	uint32_t pending_withins;
+	uint64_t owner_bits; /* `owner` as it stands in a cell */
+	struct heap_local *standard_heap; /* the one of `heaps` that interceptors record in */
 	struct pending_return *pending;
 	size_t pending_count, pending_capacity;
 	bool has_left_calls; /* some bit of `left_thunks` is set */

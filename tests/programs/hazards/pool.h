@@ -4,7 +4,9 @@
 #include "hazard.h"
 
 #define POOL_START 0x10000000
+#ifndef POOL_BLOCKS
 #define POOL_BLOCKS 65536
+#endif
 
 static long pool_taken;
 

@@ -102,7 +102,6 @@ static entry_point *entry_for_one(struct probe_state *state, const struct action
 #define HOLDS(offset, type, field) _Static_assert((offset) == offsetof(type, field), #offset)
 HOLDS(PROBE_RESUME, struct probe, resume);
 HOLDS(PROBE_COUNTED_ACTION, struct probe_state, counted_action);
-HOLDS(SESSION_PAGE, struct session, page);
 HOLDS(SESSION_PAUSED, struct session, paused);
 HOLDS(0, struct session_page, generation);
 HOLDS(THREAD_READY, struct thread_tls, ready);

@@ -195,8 +195,7 @@ function hit_entry_stackless
 	mov	%rdx, -40(%rsp)
 	lea	8(%rsp), %rdx
 	mov	%rdx, STATE_ENTERED_AT(%rsi)
-	mov	session + SESSION_PAGE(%rip), %rdx
-	xor	(%rdx), %eax
+	xor	session_page(%rip), %eax
 	mov	-40(%rsp), %rdx
 	or	session + SESSION_PAUSED(%rip), %eax
 	jnz	2f
@@ -244,15 +243,13 @@ function hit_entry_return
 	ret
 end_function hit_entry_return
 
-/* Passes the probe as the fourth argument, and the caller's frame as the fifth and sixth. */
+/* Passes the probe as the fourth argument. */
 .macro interceptor_entry name, is_free
 function hit_entry_\name
 	.cfi_def_cfa_offset 16
 	mov	%rax, %rcx
 	pop	%rax
 	.cfi_def_cfa_offset 8
-	mov	%rsp, %r8
-	mov	%rbp, %r9
 	cmpl	$0, session + SESSION_PAUSED(%rip)
 	jne	intercept_paused
 .if \is_free

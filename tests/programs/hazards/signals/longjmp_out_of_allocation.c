@@ -3,6 +3,9 @@
  * trapprof: --alloc=take --free=give
  * may-lose: dropped
  */
+/* A jump may leak a block, whose address must then not come round again. */
+#define POOL_BLOCKS (1 << 24)
+
 #include "handlers.h"
 #include "pool.h"
 
