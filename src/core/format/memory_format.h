@@ -69,15 +69,20 @@ struct profile_live {
 	profile_i64 lowest; /* bytes, since the moment before */
 };
 
-#define PROFILE_HISTORY_SLOTS 64
+#define PROFILE_HISTORY_MOMENTS 64
 #define PROFILE_HISTORY_ROWS 1024
 
 /*
- * A PROFILE_CHUNK_HISTORY is PROFILE_HISTORY_SLOTS of these, of equal size and in no order. They
- * are rewritten in place. Only the last such chunk counts.
+ * The items of all PROFILE_CHUNK_HISTORY, one after another, are this head and `size` bytes of an
+ * unfinished zstd frame, which holds the moments in order of time.
  */
-struct profile_history_slot {
-	profile_u64 ns; /* 0 while it is free or being written */
+struct profile_history_head {
+	uint32_t size;
+	uint32_t restarts; /* changes before the bytes are overwritten, to thin the moments out */
+};
+
+struct profile_history_moment {
+	profile_u64 ns;
 	uint32_t count;
 	uint32_t unused;
 	/* struct profile_live rows[]; */

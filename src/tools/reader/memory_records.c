@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <zstd.h>
 
 #include "reader/profile_index.h"
 #include "util/xalloc.h"
@@ -61,47 +62,68 @@ static void read_snapshot(struct profile *profile, const struct chunk *chunk)
 	}
 }
 
-/* The launcher may be rewriting the slot: it then clears the time first, and sets it last. */
-static void read_slot(struct memory_records *records, const uint8_t *bytes, size_t capacity)
+/* A copy of the items of all the history's chunks. */
+static uint8_t *copy_history(const struct profile_index *index, size_t *size)
 {
-	const struct profile_history_slot *slot = (const void *)bytes;
-	struct history_moment moment = {.ns = LOAD_ACQUIRE(slot->ns),
-					.count = LOAD_ACQUIRE(slot->count)};
+	uint8_t *bytes = NULL;
 
-	if (moment.ns == 0 || moment.count > capacity)
-		return;
-	moment.rows = NEW_ARRAY(struct profile_live, moment.count);
-	memcpy(moment.rows, slot + 1, moment.count * sizeof(*moment.rows));
+	for (size_t i = 0; i < index->memory.count; i++) {
+		const struct chunk *chunk = &index->memory.chunks[i];
+
+		if (chunk->type != PROFILE_CHUNK_HISTORY)
+			continue;
+		bytes = memory_resize(bytes, *size + chunk->size, 1);
+		chunk_read(index, chunk, 0, bytes + *size, chunk->size);
+		*size += chunk->size;
+	}
+	return bytes;
+}
+
+static bool unpack(ZSTD_DCtx *context, ZSTD_inBuffer *in, void *to, size_t size)
+{
+	ZSTD_outBuffer out = {to, size, 0};
+
+	return size == 0 || (!ZSTD_isError(ZSTD_decompressStream(context, &out, in)) && out.pos == size);
+}
+
+/* A file that is cut short, or a launcher that is still writing, leaves the earlier moments. */
+static void read_moments(struct memory_records *records, ZSTD_inBuffer in)
+{
+	ZSTD_DCtx *context = memory_checked(ZSTD_createDCtx());
+	struct profile_history_moment head;
+
+	for (uint64_t last_ns = 0;
+	     records->history_count < PROFILE_HISTORY_MOMENTS &&
+	     unpack(context, &in, &head, sizeof(head)) && head.count <= PROFILE_HISTORY_ROWS &&
+	     head.ns > last_ns;
+	     last_ns = head.ns) {
+		struct profile_live *rows = NEW_ARRAY(struct profile_live, head.count);
+
+		if (!unpack(context, &in, rows, head.count * sizeof(*rows))) {
+			free(rows);
+			break;
+		}
+		APPEND(records->history, records->history_count) =
+			(struct history_moment){head.ns, rows, head.count};
+	}
+	ZSTD_freeDCtx(context);
+}
+
+/* `first` is the history's first chunk. False if the launcher overwrote the history meanwhile. */
+static bool read_history(struct profile *profile, const struct chunk *first)
+{
+	const struct profile_history_head *head = (const void *)(profile->index->bytes + first->offset);
+	const uint32_t restarts = LOAD_ACQUIRE(head->restarts);
+	const size_t written = LOAD_ACQUIRE(head->size);
+	size_t size = 0;
+	AUTO(memory_release) uint8_t *bytes = copy_history(profile->index, &size);
+
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	if (LOAD_ACQUIRE(slot->ns) == moment.ns)
-		APPEND(records->history, records->history_count) = moment;
-	else
-		free(moment.rows);
-}
-
-static int compare_times(const void *left, const void *right)
-{
-	const struct history_moment *a = left;
-	const struct history_moment *b = right;
-
-	return ORDER_OF(a->ns, b->ns);
-}
-
-static void read_history(struct profile *profile, const struct chunk *chunk)
-{
-	struct memory_records *records = profile->memory;
-	const size_t head = sizeof(struct profile_history_slot);
-	const size_t size = chunk->size / PROFILE_HISTORY_SLOTS;
-
-	/* A file that is cut short has lost the slots' size. */
-	if (size < head || (size - head) % sizeof(struct profile_live) != 0 ||
-	    chunk->offset + chunk->size >= profile->index->size)
-		return;
-	for (size_t i = 0; i < PROFILE_HISTORY_SLOTS; i++)
-		read_slot(records, profile->index->bytes + chunk->offset + i * size,
-			  (size - head) / sizeof(struct profile_live));
-	memory_sort(records->history, records->history_count, sizeof(*records->history),
-		    compare_times);
+	if (LOAD_ACQUIRE(head->restarts) != restarts)
+		return false;
+	read_moments(profile->memory,
+		     (ZSTD_inBuffer){bytes + sizeof(*head), MIN_OF(written, size - sizeof(*head)), 0});
+	return true;
 }
 
 static void read_lifetimes(struct profile *profile, const struct chunk *chunk)
@@ -130,11 +152,13 @@ void memory_records_read(struct profile *profile)
 			read_snapshot(profile, &list->chunks[i]);
 		else if (list->chunks[i].type == PROFILE_CHUNK_LIFETIMES)
 			read_lifetimes(profile, &list->chunks[i]);
-		else
+		else if (history == NULL)
 			history = &list->chunks[i];
 	}
-	if (history != NULL)
-		read_history(profile, history);
+	/* The launcher restarts it only when the run's length has doubled. */
+	if (history != NULL && history->size >= sizeof(struct profile_history_head) &&
+	    !read_history(profile, history))
+		(void)read_history(profile, history);
 }
 
 void memory_records_free(struct memory_records *records)

@@ -1,9 +1,5 @@
 #include "scan/history_recorder.h"
 
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "os/syscall.h"
 #include "scan/chunk_walk.h"
 #include "util/xalloc.h"
@@ -14,9 +10,7 @@
 #define POLLS_PER_MOMENT 16
 /* Polling takes at most one part in this many of a processor. */
 #define REST_PER_WORK 200
-#define FIRST_CAPACITY 16
-#define CROWDED_MOMENTS 3
-#define EARLY_SPACING_NS ((uint64_t)1000000000)
+#define FEWEST_ROWS 16
 
 void history_recorder_init(struct history_recorder *recorder, const struct profile_file *file)
 {
@@ -24,6 +18,7 @@ void history_recorder_init(struct history_recorder *recorder, const struct profi
 
 	*recorder = (struct history_recorder){
 		.file = file,
+		.stream.file = file,
 		.spacing_ns = FIRST_SPACING_NS,
 		.moment_ns = now,
 		.poll_ns = now,
@@ -36,99 +31,44 @@ void history_recorder_deinit(struct history_recorder *recorder)
 	for (size_t i = 0; i < recorder->count; i++)
 		live_stacks_deinit(&recorder->moments[i].live);
 	live_stacks_deinit(&recorder->latest);
-}
-
-static size_t slot_bytes(size_t capacity)
-{
-	return sizeof(struct profile_history_slot) + capacity * sizeof(struct profile_live);
-}
-
-static void fill_slot(struct profile_history_slot *slot, const struct recorded_moment *moment)
-{
-	struct profile_live *rows = (struct profile_live *)(slot + 1);
-
-	*slot = (struct profile_history_slot){moment->ns, (uint32_t)moment->live.count, 0};
-	for (size_t i = 0; i < moment->live.count; i++)
-		rows[i] = moment->live.stacks[i].live;
-}
-
-/* A reader takes a slot only if its time is the same before and after it has copied the rows. */
-static bool write_slot(const struct history_recorder *recorder,
-		       const struct recorded_moment *moment)
-{
-	static const uint64_t no_time = 0;
-	const off_t at = (off_t)(recorder->offset + moment->slot * slot_bytes(recorder->capacity));
-	const size_t size = slot_bytes(moment->live.count);
-	AUTO(memory_release) struct profile_history_slot *slot = memory_new(1, size);
-	const int fd = recorder->file->fd;
-
-	fill_slot(slot, moment);
-	slot->ns = 0;
-	return pwrite(fd, &no_time, sizeof(no_time), at) > 0 &&
-	       pwrite(fd, slot, size, at) == (ssize_t)size &&
-	       pwrite(fd, &moment->ns, sizeof(moment->ns), at) > 0;
+	history_stream_deinit(&recorder->stream);
 }
 
 /* The rows that --max-size leaves room for: the counts themselves come first. */
-static size_t largest_capacity(const struct history_recorder *recorder,
-			       const struct profile_header *header)
+static size_t most_rows(const struct profile_header *header)
 {
 	const uint64_t room = (header->limit - MIN_OF(header->cursor, header->limit)) / 16;
-	size_t capacity = PROFILE_HISTORY_ROWS;
 
-	while (capacity > recorder->capacity && PROFILE_HISTORY_SLOTS * slot_bytes(capacity) > room)
-		capacity /= 4;
-	return capacity;
+	return MIN_OF(room / PROFILE_HISTORY_MOMENTS / sizeof(struct profile_live),
+		      PROFILE_HISTORY_ROWS);
 }
 
-/* Appends a chunk with larger slots, and the moments so far in it. */
-static bool grow(struct history_recorder *recorder, size_t rows)
+static void write_new_moments(struct history_recorder *recorder)
 {
-	AUTO(chunk_walk_deinit) struct chunk_walk walk;
-	size_t capacity = FIRST_CAPACITY;
-	struct error ignored;
+	if (recorder->written == 0)
+		history_stream_restart(&recorder->stream);
+	for (; recorder->written < recorder->count; recorder->written++) {
+		const struct recorded_moment *moment = &recorder->moments[recorder->written];
 
-	while (capacity < rows)
-		capacity *= 4;
-	const size_t size = PROFILE_HISTORY_SLOTS * slot_bytes(capacity);
-	AUTO(memory_release) char *slots = memory_new(1, size);
-
-	for (size_t i = 0; i < recorder->count; i++)
-		fill_slot((void *)(slots + recorder->moments[i].slot * slot_bytes(capacity)),
-			  &recorder->moments[i]);
-	if (!profile_file_append(recorder->file, PROFILE_CHUNK_HISTORY, slots, size, &ignored))
-		return false;
-	chunk_walk_init(&walk, recorder->file->fd);
-	while (chunk_walk_next(&walk, PROFILE_CHUNK_HISTORY)) {
-		recorder->offset = walk.offset + PROFILE_CHUNK_HEAD;
-		recorder->capacity = (walk.head.used / PROFILE_HISTORY_SLOTS - slot_bytes(0)) /
-				     sizeof(struct profile_live);
+		if (!history_stream_add(&recorder->stream, moment->ns, &moment->live)) {
+			recorder->written = 0;
+			return;
+		}
 	}
-	return recorder->capacity == capacity;
 }
 
-/* The slots that this frees keep their moments until they are used again. */
 static void thin_out(struct history_recorder *recorder)
 {
 	struct recorded_moment *moments = recorder->moments;
 
 	recorder->count /= 2;
+	recorder->written = 0;
 	for (size_t i = 0; i < recorder->count; i++) {
 		live_stacks_keep_lowest(&moments[2 * i + 1].live, &moments[2 * i].live);
 		live_stacks_deinit(&moments[2 * i].live);
 		moments[i] = moments[2 * i + 1];
-		(void)write_slot(recorder, &moments[i]);
 	}
 	recorder->spacing_ns = (moments[recorder->count - 1].ns - moments[0].ns) / recorder->count;
-}
-
-static size_t free_slot(const struct history_recorder *recorder)
-{
-	uint64_t used = 0;
-
-	for (size_t i = 0; i < recorder->count; i++)
-		used |= (uint64_t)1 << recorder->moments[i].slot;
-	return (size_t)__builtin_ctzll(~used);
 }
 
 /* This costs more than a poll, so it gets rarer as the run goes on. */
@@ -147,26 +87,12 @@ static void measure_own_pages(struct history_recorder *recorder,
 	recorder->own_due_ns = now + MAX_OF(cost_ns * REST_PER_WORK, (now - header->start_ns) / 8);
 }
 
-/*
- * Early moments have few polls, and may catch the blocks of one request in flight. Larger slots
- * wait until several moments in a row have needed them, so that a profile's size is not left to
- * chance.
- */
-static bool is_passing_crowd(struct history_recorder *recorder, size_t rows)
-{
-	const bool is_crowded = rows > MAX_OF(recorder->capacity, FIRST_CAPACITY);
-
-	recorder->crowded_moments = is_crowded ? recorder->crowded_moments + 1 : 0;
-	return is_crowded && recorder->spacing_ns < EARLY_SPACING_NS &&
-	       recorder->crowded_moments < CROWDED_MOMENTS;
-}
-
 static void add_moment(struct history_recorder *recorder, const struct profile_header *header,
 		       struct live_stacks live, uint64_t now)
 {
-	const size_t most = largest_capacity(recorder, header);
+	const size_t most = most_rows(header);
 
-	if (most > FIRST_CAPACITY)
+	if (most > FEWEST_ROWS + OWN_PAGES_PROCESSES)
 		live_stacks_limit(&live, recorder->file->fd, most - OWN_PAGES_PROCESSES);
 	if (live.count > 0)
 		measure_own_pages(recorder, header, now);
@@ -174,17 +100,14 @@ static void add_moment(struct history_recorder *recorder, const struct profile_h
 		APPEND(live.stacks, live.count) =
 			(struct live_stack){.live = recorder->own_rows[i]};
 	/* An empty moment matters only after one that was not. */
-	if (most < FIRST_CAPACITY || live.count > most ||
-	    (live.count == 0 && recorder->count == 0) || is_passing_crowd(recorder, live.count) ||
-	    (live.count > recorder->capacity && !grow(recorder, live.count))) {
+	if (most < FEWEST_ROWS || live.count > most || (live.count == 0 && recorder->count == 0)) {
 		live_stacks_deinit(&live);
 		return;
 	}
-	if (recorder->count == PROFILE_HISTORY_SLOTS)
+	if (recorder->count == PROFILE_HISTORY_MOMENTS)
 		thin_out(recorder);
-	recorder->moments[recorder->count] =
-		(struct recorded_moment){now, free_slot(recorder), live};
-	(void)write_slot(recorder, &recorder->moments[recorder->count++]);
+	recorder->moments[recorder->count++] = (struct recorded_moment){now, live};
+	write_new_moments(recorder);
 }
 
 static uint64_t rest_ns(const struct history_recorder *recorder,

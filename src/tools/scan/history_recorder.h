@@ -1,23 +1,21 @@
 /*
  * Keeps the live bytes of each stack over time, for --growth, --at and --since. It polls the
- * counters that are in the profile anyway, so hits pay nothing. When its slots are full it keeps
- * every second moment, so a run of any length takes the same room.
+ * counters that are in the profile anyway, so hits pay nothing. When it has enough moments it keeps
+ * every second, so a run of any length takes the same room.
  */
 #pragma once
 
-#include "format/profile_file.h"
-#include "scan/live_stacks.h"
+#include "scan/history_stream.h"
 #include "scan/own_pages.h"
 
 struct recorded_moment {
 	uint64_t ns;
-	size_t slot;
 	struct live_stacks live;
 };
 
 struct history_recorder {
 	const struct profile_file *file;
-	struct recorded_moment moments[PROFILE_HISTORY_SLOTS];
+	struct recorded_moment moments[PROFILE_HISTORY_MOMENTS];
 	size_t count;
 	struct live_stacks latest; /* at the last poll, with the lowest since the last moment */
 	struct profile_live own_rows[OWN_PAGES_PROCESSES]; /* the last measurement */
@@ -25,9 +23,8 @@ struct history_recorder {
 	uint64_t own_due_ns;
 	uint64_t spacing_ns, moment_ns, poll_ns;
 	uint64_t cpu_ns, cost_ns; /* this thread's CPU time at the last poll, and that poll's own */
-	uint64_t offset;          /* of the first slot in the file */
-	size_t capacity;          /* rows in a slot */
-	unsigned crowded_moments; /* in a row, with more rows than a slot has */
+	struct history_stream stream;
+	size_t written; /* how many of the moments it has */
 };
 
 void history_recorder_init(struct history_recorder *recorder, const struct profile_file *file);

@@ -136,19 +136,39 @@ void live_stacks_keep_lowest(struct live_stacks *live, const struct live_stacks 
 	}
 }
 
+/*
+ * A hash of a node's stack, equal in all threads of a process. `known` has the halves of the hashes
+ * so far, so that each node is read once.
+ */
+static uint64_t stack_hash(struct map *known, int fd, profile_ref ref, size_t depth)
+{
+	struct profile_node node;
+
+	if (map_get(known, ref, 0) != MAP_ABSENT)
+		return (uint64_t)map_get(known, ref, 0) << 31 | map_get(known, ref, 1);
+	if (depth > OPTIONS_MAX_DEPTH || !item_read(fd, ref, &node, sizeof(node)))
+		return 0;
+	const uint64_t hash = hash64_pair(stack_hash(known, fd, node.parent, depth + 1), node.site) >> 2;
+
+	(void)map_intern(known, ref, 0, (uint32_t)(hash >> 31));
+	(void)map_intern(known, ref, 1, (uint32_t)hash & INT32_MAX);
+	return hash;
+}
+
 static void merge_threads(struct live_stacks *live, int fd)
 {
 	AUTO(live_stacks_deinit) struct live_stacks apart = *live;
+	AUTO(map_deinit) struct map known = {0};
 
 	*live = (struct live_stacks){0};
 	for (size_t i = 0; i < apart.count; i++) {
 		struct live_stack stack = apart.stacks[i];
 
+		if (stack.live.bytes == 0)
+			continue;
 		stack.stack =
-			hash64_pair(stack.process, item_stack_hash(fd, (profile_ref)stack.stack,
-								   OPTIONS_MAX_DEPTH));
-		if (stack.live.bytes != 0)
-			add(live, stack);
+			hash64_pair(stack.process, stack_hash(&known, fd, (profile_ref)stack.stack, 0));
+		add(live, stack);
 	}
 }
 
