@@ -32,10 +32,11 @@ struct span span_trim(struct span span)
 
 bool span_take(struct span *span, const char *prefix)
 {
-	const size_t length = strlen(prefix);
+	size_t length = 0;
 
-	for (size_t i = 0; i < length; i++)
-		if (i == span->length || ascii_lower(span->start[i]) != ascii_lower(prefix[i]))
+	for (; prefix[length] != '\0'; length++)
+		if (length == span->length ||
+		    ascii_lower(span->start[length]) != ascii_lower(prefix[length]))
 			return false;
 	*span = span_after(*span, length);
 	return true;

@@ -195,6 +195,8 @@ static bool read_line(struct reading *reading, struct span line, struct error *e
 /* A '#' inside a word is part of a name, as in {lambda()#1} or Shop#total. */
 static struct span without_comment(struct span line)
 {
+	if (memchr(line.start, '#', line.length) == NULL)
+		return line;
 	for (size_t i = 0; i < line.length; i += MAX_OF(spec_quoted_length(line, i), 1))
 		if (line.start[i] == '#' && (i == 0 || ascii_is_space(line.start[i - 1])))
 			return (struct span){line.start, i};

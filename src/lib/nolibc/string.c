@@ -12,27 +12,30 @@ typedef uintptr_t text_word __attribute__((may_alias));
 __asm__(".hidden memchr, memcmp, memmem, memrchr, strcat, strchr, strcmp, strcpy, strcspn, strlen\n"
 	".hidden strncmp, strncpy, strnlen, strpbrk, strrchr, strspn, strstr, bcmp");
 
-static bool has_zero_byte(uintptr_t word)
+/* 0 if the word has none. Otherwise its lowest bit that is set lies in that byte. */
+static uintptr_t first_zero_byte(uintptr_t word)
 {
-	return ((word - LOW_BITS) & ~word & HIGH_BITS) != 0;
+	return (word - LOW_BITS) & ~word & HIGH_BITS;
 }
 
-/* An aligned word never crosses a page, so reading past the byte that is found cannot fault. */
+/* An aligned word never crosses a page, so reading around the bytes cannot fault. */
 void *memchr(const void *bytes, int byte, size_t size)
 {
 	const uintptr_t wanted = LOW_BITS * (uint8_t)byte;
-	const uint8_t *at = bytes;
+	const size_t lead = (uintptr_t)bytes % WORD_BYTES;
+	const text_word *word = (const text_word *)((uintptr_t)bytes - lead);
 
-	for (; size > 0; at++, size--) {
-		while ((uintptr_t)at % WORD_BYTES == 0 && size > WORD_BYTES &&
-		       !has_zero_byte(*(const text_word *)at ^ wanted)) {
-			at += WORD_BYTES;
-			size -= WORD_BYTES;
-		}
-		if (*at == (uint8_t)byte)
-			return (void *)at;
-	}
-	return NULL;
+	if (size == 0)
+		return NULL;
+	/* The bytes before the first are made to differ. */
+	uintptr_t found = first_zero_byte((*word ^ wanted) | (((uintptr_t)1 << 8 * lead) - 1));
+	size_t at = -lead;
+
+	while (found == 0 && (at += WORD_BYTES) < size)
+		found = first_zero_byte(*++word ^ wanted);
+	if (found == 0 || (at += (size_t)__builtin_ctzl(found) / 8) >= size)
+		return NULL;
+	return (char *)bytes + at;
 }
 
 void *memrchr(const void *bytes, int byte, size_t size)
@@ -97,7 +100,10 @@ int strcmp(const char *a, const char *b)
 
 char *strchr(const char *text, int byte)
 {
-	return memchr(text, byte, strlen(text) + 1);
+	for (; *text != (char)byte; text++)
+		if (*text == '\0')
+			return NULL;
+	return (char *)text;
 }
 
 char *strrchr(const char *text, int byte)
@@ -110,23 +116,29 @@ char *strstr(const char *text, const char *wanted)
 	return memmem(text, strlen(text), wanted, strlen(wanted));
 }
 
-static size_t leading_length(const char *text, const char *set, bool is_in_set)
+size_t strspn(const char *text, const char *set)
 {
 	size_t length = 0;
 
-	while (text[length] != '\0' && (strchr(set, text[length]) != NULL) == is_in_set)
+	while (text[length] != '\0' && strchr(set, text[length]) != NULL)
 		length++;
 	return length;
 }
 
-size_t strspn(const char *text, const char *set)
-{
-	return leading_length(text, set, true);
-}
-
+/* By words, as memchr: it finds the stem of every symbol. */
 size_t strcspn(const char *text, const char *set)
 {
-	return leading_length(text, set, false);
+	const size_t lead = (uintptr_t)text % WORD_BYTES;
+	uintptr_t before_text = ((uintptr_t)1 << 8 * lead) - 1;
+
+	for (const text_word *word = (const text_word *)(text - lead);; word++, before_text = 0) {
+		uintptr_t found = first_zero_byte(*word | before_text);
+
+		for (const char *member = set; *member != '\0'; member++)
+			found |= first_zero_byte((*word ^ LOW_BITS * (uint8_t)*member) | before_text);
+		if (found != 0)
+			return (size_t)((const char *)word + __builtin_ctzl(found) / 8 - text);
+	}
 }
 
 char *strpbrk(const char *text, const char *set)

@@ -3,6 +3,8 @@
 #include "base/hit_path.h"
 
 #define SPACE_ELEMENTS (STACK_CACHE_BYTES / sizeof(uint64_t))
+/* Each costs a mispredicted branch and a cache miss, so a walk is quicker than many. */
+#define MOST_ENTRIES_PASSED 4
 #define FIRST_ENTRY (ROUND_UP(sizeof(struct cached_stack), sizeof(uint64_t)) / sizeof(uint64_t))
 
 _Static_assert(SPACE_ELEMENTS <= UINT16_MAX + 1, "buckets are 16 bits");
@@ -26,11 +28,14 @@ static void check_off(struct words_left *left, const uintptr_t *slot)
 	left->count -= left->count > 0 && left->words[left->count - 1].return_slot == slot;
 }
 
-/* Goes through the entries that the live stack shares. False if one of them is its own. */
+/*
+ * Goes through the entries that the live stack shares. False if one of them is its own, or if they
+ * are too many.
+ */
 static bool pass_shared_words(struct stack_cache *cache, uintptr_t bp, struct cache_search *search,
 			      struct words_left *left)
 {
-	for (;;) {
+	for (size_t passed = 0; passed <= MOST_ENTRIES_PASSED; passed++) {
 		const struct cached_stack *cached = stack_cache_follow(cache, search->edge);
 		const uintptr_t *base = search->base;
 
@@ -48,6 +53,7 @@ static bool pass_shared_words(struct stack_cache *cache, uintptr_t bp, struct ca
 			check_off(left, base + offset);
 		}
 	}
+	return false;
 }
 
 static void set_word(struct cached_stack *cached, size_t index, int16_t offset, uintptr_t value)
