@@ -113,6 +113,7 @@ enum profile_site_kind {
 	PROFILE_SITE_EXACT,  /* an interrupted instruction */
 	PROFILE_SITE_SCRIPT, /* `owner` is a script frame, and `address` a line or 0 */
 	PROFILE_SITE_MIXED,  /* the same among native frames, whose hits it is charged with */
+	PROFILE_SITE_FUNCTION, /* a function's start, which stands for any call that it makes */
 };
 
 struct profile_site {

@@ -6,7 +6,7 @@
 #include "hit/calls.h"
 #include "hit/entry.h"
 #include "hit/probe_state.h"
-#include "os/vm.h"
+#include "hit/timed_sites.h"
 
 #define ROUNDS 24
 #define READINGS_PER_ROUND 16
@@ -105,25 +105,21 @@ static struct round quickest_round(struct thread_state *thread, const struct pro
 	return best;
 }
 
-/* A tree outside the profile, in which a call from the library's own code finds its counters. */
-struct scratch_tree {
-	struct store store;
-	union cct_node nodes[PROFILE_ROOT_LIMIT + 1];
-	profile_ref refs[PROFILE_ROOT_LIMIT + 1];
-	struct profile_times times[2];
-};
-
-static struct cct scratch_cct(struct scratch_tree *scratch)
+/* Lets dispatch_timed find the call that time_round makes. The general rounds left its entry. */
+static void add_timed_site(struct thread_state *thread, const struct action *action,
+			   struct profile_calls *counters)
 {
-	scratch->store.windows[0] = (char *)scratch->times;
-	/* The library's frames have site 0, which is the key of an unused edge. */
-	for (size_t i = 0; i < CCT_NODE_EDGES; i++)
-		scratch->nodes[PROFILE_ROOT_WHOLE].values[i] = PROFILE_ROOT_LIMIT;
-	scratch->nodes[PROFILE_ROOT_LIMIT].keys[0] = leaf_key((struct leaf){0});
-	scratch->nodes[PROFILE_ROOT_LIMIT].values[0] =
-		sizeof(scratch->times[0]) / PROFILE_REF_BYTES;
-	return (struct cct){
-		.nodes = scratch->nodes, .refs = scratch->refs, .store = &scratch->store};
+	const uintptr_t thunk = thread->pending[1].mark.value;
+	const uintptr_t return_address = thunk_return_address(thunk);
+
+	timed_site_add(thread, (struct timed_site){
+				       .return_address = return_address,
+				       .action = action,
+				       .callers_node = PROFILE_ROOT_WHOLE,
+				       .thunk = thunk,
+				       .counters = counters,
+				       .rule = frame_cache_get(PC_RETURN_ADDRESS, return_address).rule,
+			       });
 }
 
 /* Times calls of a function that does nothing, by the general entry and by the fast one. */
@@ -135,31 +131,27 @@ static void time_empty_calls(struct thread_state *thread, struct round *general,
 		.probe = {.entry = hit_entry_general, .resume = (const void *)hit_do_nothing},
 		.actions = &action,
 	};
-	struct scratch_tree *scratch = vm_map(sizeof(*scratch));
-	const struct thread_state before = *thread;
+	struct profile_times unrecorded = {0};
+	const uint32_t depth = thread->walker.depth;
+	const uint64_t calls = thread->calls;
+	const intptr_t ticker = thread->ticker;
 
-	if (scratch != NULL && thread->pending_count == 0 &&
-	    thread_action(thread, &action) != NULL && pending_make_room(thread, &action, NULL)) {
-		thread->actions[action.index].stackless = &scratch->times[0].calls;
-		*fast = *general = quickest_round(thread, &state);
-		state.probe.entry = entry_timed();
-		thread->cct = scratch_cct(scratch);
-		thread->walker.checks_itself = false;
+	if (thread->pending_count != 0 || thread_action(thread, &action) == NULL ||
+	    !pending_make_room(thread, &action, NULL))
+		return;
+	thread->actions[action.index].stackless = &unrecorded.calls;
+	*fast = *general = quickest_round(thread, &state);
+	state.probe.entry = entry_timed();
+	if (state.probe.entry != hit_entry_general && thunks_hold(thread->pending[1].mark.value)) {
 		thread->walker.depth = OPTIONS_MAX_DEPTH;
-		/* The general rounds left their last entry behind, and with it the call's address.
-		 */
-		if (thunks_hold(thread->pending[1].mark.value))
-			(void)frame_cache_get(PC_RETURN_ADDRESS,
-					      thunk_return_address(thread->pending[1].mark.value));
+		add_timed_site(thread, &action, &unrecorded.calls);
 		*fast = quickest_round(thread, &state);
-		thread->actions[action.index].stackless = NULL;
+		stack_walker_forget(&thread->walker);
 	}
-	thread->cct = before.cct;
-	thread->walker.checks_itself = before.walker.checks_itself;
-	thread->walker.depth = before.walker.depth;
-	thread->calls = before.calls;
-	thread->ticker = before.ticker;
-	vm_unmap(scratch, sizeof(*scratch));
+	thread->actions[action.index].stackless = NULL;
+	thread->walker.depth = depth;
+	thread->calls = calls;
+	thread->ticker = ticker;
 }
 
 static struct call_cost cost_of(struct round round)
@@ -174,6 +166,7 @@ uint64_t calibrate_clock(void)
 	enum drop_reason why;
 
 	tick_clock = (struct tick_clock){.has_counter = counter_is_steady()};
+	session.times_by_counter = session.is_timed && tick_clock.has_counter;
 	this_thread()->ignoring = 0;
 
 	const struct clock_pair first = read_both_clocks();

@@ -3,17 +3,22 @@
 #include "base/hash.h"
 #include "hit/calls.h"
 #include "hit/clause_state.h"
+#include "hit/entry.h"
+#include "hit/periodic.h"
+#include "hit/probe_state.h"
+#include "hit/returns.h"
 
 #include "base/hit_path.h"
 
 /* The `node` of a call that sampling did not draw. */
 #define NOT_DRAWN ((node_id)PROFILE_ROOT_EXACT)
 
-ALWAYS_INLINE node_id node_of(struct hit *hit, const struct action *action)
+ALWAYS_INLINE node_id node_of(struct hit *hit, const struct action *action,
+			      const enum account_mode mode)
 {
-	if (!action->takes_stack)
+	if (!mode_takes_stack(mode, action))
 		return PROFILE_ROOT_NO_STACK;
-	if (UNLIKELY(sampling_is_on(action->sampling)) &&
+	if (UNLIKELY(mode_samples(mode, action)) &&
 	    !sampling_takes(action->sampling, &hit->thread->random, 0))
 		return NOT_DRAWN;
 	return hit_stack(hit)->node;
@@ -133,20 +138,19 @@ ALWAYS_INLINE void add_sum(struct thread_state *thread, const struct action *act
 ALWAYS_INLINE struct profile_calls *count_call(struct thread_state *thread,
 					       const struct action *action, node_id stack,
 					       struct saved_call *saved, struct call_values *values,
-					       bool knows_sum)
+					       bool knows_sum, const enum account_mode mode)
 {
 	const struct operand *summed = &action->rule->clauses->sum;
-	const bool is_sampled = sampling_is_on(action->sampling);
+	const bool is_sampled = mode_samples(mode, action);
 	const uint64_t sum = knows_sum ? clauses_checked_value(summed, values) : 0;
 	struct cached_counters *entry =
 		stack != NOT_DRAWN ? find_counters(thread, action, stack, saved, values) : NULL;
 
-	thread->calls++;
-	thread->ticker--;
+	calls_count_hit(thread);
 	if (UNLIKELY(is_sampled))
 		(void)record_stackless(thread, action);
 	if (LIKELY(entry != NULL))
-		counter_add(&entry->calls->count, sampling_weight(action->sampling, 0).count);
+		counter_add(&entry->calls->count, mode_weight(mode, action, 0).count);
 	else if (!is_sampled)
 		count_dropped(action, DROP_NO_ROOM, 0);
 	if (summed->kind != OPERAND_NONE) {
@@ -165,8 +169,10 @@ ALWAYS_INLINE bool sums_at_entry(const struct clauses *clauses)
 	return clauses->sum.kind != OPERAND_NONE && !operand_needs_return(&clauses->sum);
 }
 
-void call_clauses_enter(struct hit *hit, const struct action *action)
+/* ACCOUNT_FAST is for an action that takes stacks, unsampled and untimed. It never declines. */
+ALWAYS_INLINE void enter(struct hit *hit, const struct action *action, const enum account_mode mode)
 {
+	const bool is_timed = !(mode & ACCOUNT_FAST) && action->is_timed;
 	struct thread_state *thread = hit->thread;
 	const struct clauses *clauses = action->rule->clauses;
 	struct saved_call *saved = saved_call_take(thread);
@@ -182,16 +188,16 @@ void call_clauses_enter(struct hit *hit, const struct action *action)
 		return;
 	}
 	/* Divert first: the walk must cache the thunk, since that is what later walks will find. */
-	struct pending_return *call = action->is_timed || rule_awaits_return(action->rule)
+	struct pending_return *call = is_timed || rule_awaits_return(action->rule)
 					      ? pending_reserve(hit, action)
 					      : NULL;
 	struct profile_calls *counters = NULL;
-	const node_id node = node_of(hit, action);
+	const node_id node = node_of(hit, action, mode);
 
 	if (clauses->decides_at_return)
 		saved->undecided = count_apart(thread, action, PROFILE_LABEL_UNDECIDED);
 	else
-		counters = count_call(thread, action, node, saved, &values, sums_at_entry(clauses));
+		counters = count_call(thread, action, node, saved, &values, sums_at_entry(clauses), mode);
 	if (call == NULL || UNLIKELY(thread_action(thread, action) == NULL)) {
 		if (operand_needs_return(&clauses->sum) && !clauses->decides_at_return)
 			session_warn(WARN_LOST_SUM);
@@ -200,7 +206,7 @@ void call_clauses_enter(struct hit *hit, const struct action *action)
 	}
 	call->node = node;
 	call->saved = saved;
-	if (action->is_timed) {
+	if (is_timed) {
 		call->timing = calls_start_timing(thread, action, counters, hit->ticks,
 						  tick_clock.general);
 	} else {
@@ -208,6 +214,26 @@ void call_clauses_enter(struct hit *hit, const struct action *action)
 		saved_call_start_clock(saved, action->rule);
 	}
 	pending_commit(thread);
+}
+
+void call_clauses_enter(struct hit *hit, const struct action *action)
+{
+	enter(hit, action, ACCOUNT_SLOW);
+}
+
+bool dispatch_clauses(struct registers *at_entry, const struct probe_state *state)
+{
+	const struct action *action = LOAD_ACQUIRE(state->actions);
+	struct hit hit = {.registers = at_entry, .frame = frame_at_entry(at_entry)};
+
+	/* The entry may be that of an earlier session's action. */
+	if (UNLIKELY(action == NULL || action->clauses == NULL) ||
+	    UNLIKELY((hit.thread = enter_if_recording(action, hit.frame.return_slot)) == NULL))
+		return dispatch_enter(at_entry, state);
+	returns_begin_hit(&hit);
+	enter(&hit, action, ACCOUNT_FAST);
+	periodic_run_and_leave(hit.thread);
+	return hit.is_diverted;
 }
 
 /* Under --time it is the duration that the report would show. */
@@ -247,7 +273,7 @@ void call_clauses_leave(struct thread_state *thread, const struct pending_return
 		holds = clauses_hold_at_return(thread, clauses, &values);
 		if (holds)
 			counters = count_call(thread, action, call->node, saved, &values,
-					      clauses->sum.kind != OPERAND_NONE);
+					      clauses->sum.kind != OPERAND_NONE, ACCOUNT_SLOW);
 		else
 			(void)count_apart(thread, action, PROFILE_LABEL_PASSED_OVER);
 		if (LIKELY(saved->undecided != NULL))

@@ -17,6 +17,19 @@ ALWAYS_INLINE profile_ref call_counters(struct hit *hit, const struct action *ac
 	return stack_counters(hit_stack(hit), &hit->thread->cct, leaf);
 }
 
+ALWAYS_INLINE void calls_count_hit(struct thread_state *thread)
+{
+	thread->calls++;
+	thread->ticker--;
+}
+
+/* For an unsampled call whose counters are known. */
+ALWAYS_INLINE void calls_count(struct thread_state *thread, struct profile_calls *counters)
+{
+	counter_add(&counters->count, 1);
+	calls_count_hit(thread);
+}
+
 /*
  * Counts a call, and returns the counters that its time goes to. NULL if it is not drawn or was
  * dropped, or if ACCOUNT_FAST declines.
@@ -45,8 +58,7 @@ ALWAYS_INLINE struct profile_calls *record_call(struct hit *hit, const struct ac
 			return NULL;
 		}
 	}
-	thread->calls++;
-	thread->ticker--;
+	calls_count_hit(thread);
 	return counters;
 }
 
@@ -78,7 +90,8 @@ ALWAYS_INLINE struct pending_timing calls_start_timing(struct thread_state *thre
 	};
 }
 
-ALWAYS_INLINE void calls_begin_timed(struct hit *hit, const struct action *action)
+ALWAYS_INLINE void calls_begin_timed(struct hit *hit, const struct action *action,
+ struct call_cost cost)
 {
 	const bool was_diverted = hit->is_diverted;
 	/* Divert first: the walk must cache the thunk, since that is what later walks will find. */
@@ -95,18 +108,15 @@ ALWAYS_INLINE void calls_begin_timed(struct hit *hit, const struct action *actio
 	call->returns_fast =
 		is_first_at_slot && counters != NULL && !sampling_is_on(action->sampling);
 	call->timing =
-		calls_start_timing(hit->thread, action, counters, hit->ticks, tick_clock.general);
+		calls_start_timing(hit->thread, action, counters, hit->ticks, cost);
 	pending_commit(hit->thread);
 }
 
-/* Takes the cost of an entry that began at `ticks` out of the times, and returns that cost. */
-ALWAYS_INLINE uint64_t calls_discount_entry(struct call_clock *clock, uint64_t ticks,
+/* Takes the cost of an entry that began at `ticks` out of the times. */
+ALWAYS_INLINE void calls_discount_entry(struct call_clock *clock, uint64_t ticks,
 					    struct call_cost unmeasured)
 {
-	const uint64_t cost = clock_ticks() - ticks;
-
-	clock->overhead += cost + unmeasured.inner;
-	return cost;
+	clock->overhead += clock_ticks() - ticks + unmeasured.inner;
 }
 
 struct duration {

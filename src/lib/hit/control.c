@@ -48,6 +48,7 @@ static void plan_session(const struct options *options)
 	session.options = options;
 	session.number++;
 	session.is_timed = options->time;
+	session.times_by_counter = false;
 	session.paused = 0;
 	session.action_count = 0;
 	session.owner_count = 0;
@@ -117,9 +118,7 @@ bool hit_start(const struct options *options, struct error *err)
 	STORE_RELEASE(session.is_on, true);
 	if (session.is_timed)
 		record_store->header->call_cost_ps = calibrate_clock();
-	else if (options->lifetimes)
-		(void)calibrate_clock();
-	else if (some_rule_uses_time(options))
+	else if (options->lifetimes || some_rule_uses_time(options))
 		(void)calibrate_clock();
 	session.has_within = options_have_rule(options, RULE_WITHIN);
 	if (options->paused || options_have_rule(options, RULE_START_AT))

@@ -54,7 +54,7 @@ ALWAYS_INLINE void run_actions(struct hit *hit, const struct action *action)
 		else if (action->clauses != NULL)
 			call_clauses_enter(hit, action);
 		else if (action->is_timed)
-			calls_begin_timed(hit, action);
+			calls_begin_timed(hit, action, tick_clock.general);
 		else
 			(void)record_call(hit, action, ACCOUNT_SLOW);
 	}
@@ -95,19 +95,18 @@ COLD static void enter_hooks(struct registers *at_entry, const struct probe_stat
 	vector_state_keep(call_hooks, &(struct hook_call){state, at_entry});
 }
 
-bool dispatch_entered(const struct registers *at_entry, const struct action *actions,
+static bool dispatch_entered(const struct registers *at_entry, const struct action *actions,
 		      struct thread_state *thread, uint64_t ticks)
 {
 	const struct frame_cursor frame = frame_at_entry(at_entry);
 	struct hit hit = {.thread = thread, .registers = at_entry, .frame = frame, .ticks = ticks};
 
-	(void)stack_memory_is_own(&thread->walker.memory, (uintptr_t)frame.return_slot);
-	returns_drop_left(thread, frame.return_slot);
+	returns_begin_hit(&hit);
 	run_actions(&hit, actions);
 	if (UNLIKELY(thread->ticker < 0))
 		periodic_run(thread);
 	if (ticks != 0)
-		(void)calls_discount_entry(&thread->clock, ticks, tick_clock.general);
+		calls_discount_entry(&thread->clock, ticks, tick_clock.general);
 	thread_leave(thread);
 	return hit.is_diverted;
 }

@@ -163,6 +163,10 @@ void dispatch_return_slow(const uintptr_t *return_slot, uintptr_t bp, uintptr_t 
 {
 	const struct call_mark mark = {return_slot, thunk_return_point(*return_slot)};
 	enum drop_reason why;
+
+	if (ticks == 0 && session.is_timed)
+		ticks = clock_ticks();
+
 	struct thread_state *thread =
 		thread_enter_current((struct frame_cursor){return_slot, bp}, &why);
 

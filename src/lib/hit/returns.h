@@ -38,9 +38,13 @@ ALWAYS_INLINE bool return_is_overwritten(const struct thread_state *thread,
 	       !probe_original_pc(&word, &pushed);
 }
 
-/* Call it at a function's entry. */
-ALWAYS_INLINE void returns_drop_left(struct thread_state *thread, const uintptr_t *return_slot)
+/* Call it at a function's entry. It drops the entries of calls that were left. */
+ALWAYS_INLINE void returns_begin_hit(const struct hit *hit)
 {
+	struct thread_state *thread = hit->thread;
+	const uintptr_t *return_slot = hit->frame.return_slot;
+
+	(void)stack_memory_is_own(&thread->walker.memory, (uintptr_t)return_slot);
 	if (thread->pending_count == 0)
 		return;
 	/* A thunk in the slot means a tail call, and the calls that share it go on. */

@@ -73,6 +73,10 @@ void session_warn(enum session_warning warning)
 			{PROFILE_NOTE_MISSING,
 			 "some hits are not counted, since their if= could not be checked: no room "
 			 "was left, or their return could not be watched"},
+		[WARN_MERGED_RECURSION] =
+			{PROFILE_NOTE_WARNING,
+			 "a deep recursion had very many stacks, so some of its outer frames lack "
+			 "their lines and inlined functions; counts and times are exact"},
 		[WARN_LOST_SCRIPT_EVENT] = {PROFILE_NOTE_MISSING,
 					    "some of the script's objects or calls are not "
 					    "counted: the profile is full, or no memory is left"},

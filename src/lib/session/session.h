@@ -48,6 +48,7 @@ struct session {
 	bool is_on;
 	bool was_last_idle; /* no hit of the session before was at work when this one began */
 	bool is_timed;
+	bool times_by_counter; /* `is_timed`, and the clock is the cycle counter */
 	bool has_within;
 	bool has_been_within; /* --within's function has been entered */
 	bool has_started_at;  /* --start-at's has */
@@ -106,6 +107,7 @@ enum session_warning {
 	WARN_NARROW_VALUE,
 	WARN_LOST_SUM,
 	WARN_UNCHECKED_CONDITION,
+	WARN_MERGED_RECURSION,
 };
 
 /* Leaves a note in the profile, once per process. */

@@ -21,6 +21,7 @@ bool stack_walker_init(struct stack_walker *walker, uint32_t depth, bool checks_
 static inline void stack_walker_forget(struct stack_walker *walker)
 {
 	walker->innermost = 0;
+	walker->forget_count++;
 	stack_cache_clear(walker->cache);
 }
 

@@ -115,7 +115,7 @@ static struct cached_frame describe(enum pc_kind use, uintptr_t pc)
 {
 	struct frame frame;
 
-	frame_describe(pc, use == PC_INTERRUPTED, &frame);
+	frame_describe(pc, use != PC_RETURN_ADDRESS, &frame);
 
 	struct cached_frame site = {.pc = pc, .rule = compact_rule_of(&frame)};
 	const struct module *module = frame.module;
@@ -127,7 +127,7 @@ static struct cached_frame describe(enum pc_kind use, uintptr_t pc)
 	site.ref = record_add_site(&(struct profile_site){
 		.address = owner != 0 ? pc - module->bias : pc,
 		.owner = owner,
-		.kind = frame.follows_call ? PROFILE_SITE_RETURN : PROFILE_SITE_EXACT,
+		.kind = use == PC_FUNCTION ? PROFILE_SITE_FUNCTION : frame.follows_call ? PROFILE_SITE_RETURN : PROFILE_SITE_EXACT,
 	});
 	if (site.ref == 0)
 		site.ref = SITE_UNRECORDED;

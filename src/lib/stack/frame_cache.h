@@ -26,6 +26,7 @@ struct frame_cache {
 enum pc_kind {
 	PC_RETURN_ADDRESS,
 	PC_INTERRUPTED,
+	PC_FUNCTION, /* a function's start, for a site that stands for any place in it */
 	PC_KINDS,
 };
 

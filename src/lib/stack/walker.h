@@ -32,6 +32,7 @@ struct stack_walker {
 	struct stack_step *steps; /* innermost first */
 	size_t step_capacity;
 	uint32_t depth;     /* --depth */
+	uint32_t forget_count; /* lets other caches of nodes and counters see stack_walker_forget */
 	bool checks_itself; /* --check-stacks */
 };
 

@@ -90,6 +90,7 @@ struct thread_state {
 	bool has_left_calls; /* some bit of `left_thunks` is set */
 	struct call_clock clock;
 	struct latency_table latency;
+	struct timed_site *timed_sites; /* NULL until it is needed */
 	struct clause_state *clauses; /* NULL until a SPEC with clauses is hit */
 	struct cct cct;
 	struct stack_walker walker;

@@ -221,9 +221,10 @@ struct site profile_site(const struct profile *profile, uint32_t index)
 
 	chunk_read(profile->index, chunk, index - chunk->first, &stored, sizeof(stored));
 	const bool is_mixed = stored.kind == PROFILE_SITE_MIXED;
+	const bool is_function = stored.kind == PROFILE_SITE_FUNCTION;
 
-	if (is_mixed)
-		stored.kind = PROFILE_SITE_SCRIPT;
+	if (is_mixed || is_function)
+		stored.kind = is_mixed ? PROFILE_SITE_SCRIPT : PROFILE_SITE_EXACT;
 	const bool is_script = stored.kind == PROFILE_SITE_SCRIPT;
 
 	return (struct site){
@@ -235,6 +236,7 @@ struct site profile_site(const struct profile *profile, uint32_t index)
 				      stored.owner),
 		.address = stored.address,
 		.is_mixed = is_mixed,
+		.is_function = is_function,
 	};
 }
 

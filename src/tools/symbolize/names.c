@@ -112,6 +112,12 @@ static struct named_site name_native_site(struct naming *naming, struct site sit
 			frame_for_symbol(naming->symbolizer, NULL, site.address, dso->module.name),
 			dso->module.path);
 	}
+	if (site.is_function) {
+		struct named_frame frame = lookup->frames[lookup->frame_count - 1];
+
+		frame.line = 0;
+		return single_frame(naming, frame, dso->module.path);
+	}
 	const uint32_t first =
 		map_intern(&naming->marked_by_lookup, (uintptr_t)lookup->frames, 0, number);
 

@@ -83,17 +83,29 @@ static entry_point *interceptor_entry(const struct probe_state *state, const str
 					 : hit_entry_intercept_alloc_slow;
 }
 
-static entry_point *entry_for_one(struct probe_state *state, const struct action *action)
+static entry_point *entry_for_calls(struct probe_state *state, const struct action *action)
 {
-	if (rule_counts_calls(action->kind) && !action->takes_stack && !action->is_timed &&
-	    !session.has_within) {
+	if (!action->takes_stack && !action->is_timed && action->clauses == NULL) {
 		state->counted_action = action->index;
 		return hit_entry_stackless;
 	}
-	if (rule_counts_calls(action->kind) && action->takes_stack &&
-	    !sampling_is_on(action->sampling) && !session.has_within &&
-	    !(action->is_timed ? action->keeps_return : session.options->check_stacks))
-		return action->is_timed ? hit_entry_timed : hit_entry_counted;
+	if (!action->takes_stack || sampling_is_on(action->sampling))
+		return hit_entry_general;
+	if (action->is_timed)
+		return session.times_by_counter && !action->keeps_return && action->clauses == NULL
+			       ? hit_entry_timed
+			       : hit_entry_general;
+	if (session.options->check_stacks)
+		return hit_entry_general;
+	return action->clauses != NULL ? hit_entry_clauses : hit_entry_counted;
+}
+
+static entry_point *entry_for_one(struct probe_state *state, const struct action *action)
+{
+	if (rule_counts_calls(action->kind))
+		return session.has_within ? hit_entry_general : entry_for_calls(state, action);
+	if (action->clauses != NULL)
+		return hit_entry_general;
 	if (!state->has_standard_abi || !read_signature(action->rule, &state->signature))
 		return hit_entry_general;
 	return interceptor_entry(state, action);
@@ -141,7 +153,7 @@ void entry_choose(struct probe_state *state)
 	else if (state->is_go)
 		entry = hit_entry_go;
 #endif
-	else if (state->run_hooks == NULL && action->next == NULL && action->clauses == NULL)
+	else if (state->run_hooks == NULL && action->next == NULL)
 		entry = entry_for_one(state, action);
 	STORE_RELEASE(state->probe.entry, entry);
 }

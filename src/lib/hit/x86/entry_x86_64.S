@@ -167,6 +167,7 @@ end_function \name
 	saving_entry hit_entry_general, dispatch_enter
 	saving_entry hit_entry_counted, dispatch_counted
 	saving_entry hit_entry_timed, dispatch_timed
+	saving_entry hit_entry_clauses, dispatch_clauses
 
 .macro leave_stackless_entry
 	add	$0x7f, %al

@@ -1,0 +1,33 @@
+/*
+ * A thread's cache for dispatch_timed: from a timed function's stack and a call that it makes, to
+ * all that timing that call needs. Hit path.
+ */
+#pragma once
+
+#include "thread/thread_state.h"
+
+#define TIMED_SITES 1024U
+
+struct timed_site {
+	uintptr_t return_address; /* 0 while the entry is not valid */
+	const struct action *action;
+	node_id callers_node; /* the stack of the function that makes the call */
+	uint32_t forget_count; /* the walker's, when the entry was made */
+
+	uintptr_t thunk;
+	struct profile_calls *counters;
+	node_id node; /* for the calls that this call makes */
+	struct compact_rule rule;
+};
+
+/* The thread must have its table. */
+ALWAYS_INLINE struct timed_site *timed_site_at(const struct thread_state *thread,
+					       node_id callers_node, uintptr_t return_address)
+{
+	const uint32_t hash = (callers_node * 61 + (uint32_t)return_address) * 0x9e3779b1U;
+
+	return &thread->timed_sites[hash / (UINT32_MAX / TIMED_SITES + 1)];
+}
+
+/* Without memory for the table, it does nothing. */
+void timed_site_add(struct thread_state *thread, struct timed_site site);
