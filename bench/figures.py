@@ -65,14 +65,18 @@ class Figures:
         if min(filter(None, runs), default=0) < FEWEST_RUNS:
             raise Unmeasured
 
-        def redrawn(result: Result) -> Result:
-            seconds, added = (chance.choices(v, k=len(v)) for v in (result.seconds, result.added))
+        def redrawn(result: Result, seed: float) -> Result:
+            """One seed for all, so that runs that took turns stay together."""
+            seconds, added = (
+                random.Random(seed).choices(v, k=len(v)) for v in (result.seconds, result.added)
+            )
             return replace(result, seconds=seconds, added=added)
 
         values = []
         for _ in range(RESAMPLINGS):
+            seed = chance.random()
             with contextlib.suppress(Unmeasured):
-                results = {case: redrawn(result) for case, result in self.results.items()}
+                results = {case: redrawn(result, seed) for case, result in self.results.items()}
                 values.append(measure(replace(self, results=results)))
         if len(values) < RESAMPLINGS / 2:
             raise Unmeasured

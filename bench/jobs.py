@@ -29,6 +29,8 @@ class Job:
     tolerance: float = 0.0005
     # Quick and unsteady jobs are repeated more often.
     repeat_factor: int = 1
+    # Jobs that are compared with each other have a group, and take turns.
+    group: str = ""
 
 
 def installed(*words: str | Path) -> Callable[[Path], list[str]]:
@@ -66,11 +68,11 @@ def load_redis(directory: Path, server: "subprocess.Popen[bytes]") -> None:
 
 
 def churn(name: str, threads: int, count: int) -> Job:
-    return Job(name, compiled("churn", threads, count), threads=threads, events=threads * count)
+    return Job(name, compiled("churn", threads, count), threads=threads, events=threads * count, group="churn")
 
 
 def call(name: str, count: int) -> Job:
-    return Job(name, compiled("call", count), events=count, tolerance=0)
+    return Job(name, compiled("call", count), events=count, tolerance=0, group="call")
 
 
 LUA = Job("lua", installed("lua5.4", WORKLOADS / "tables.lua"), repeat_factor=2)

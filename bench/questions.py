@@ -7,11 +7,16 @@ from .contenders import OUTPUT, Contender, prefix
 from .jobs import Job, compiled
 from .older import older
 
-MANY = Job("lookup-10M", compiled("lookup", 10_000_000), events=10_000_000, tolerance=0)
-SOME = Job("lookup-2M", compiled("lookup", 2_000_000), events=2_000_000, tolerance=0)
-FEW = Job("lookup-1M", compiled("lookup", 1_000_000), events=1_000_000, tolerance=0)
-# A second argument puts the strings in the heap, where each read needs a system call.
-IN_HEAP = Job("lookup-heap", compiled("lookup", 1_000_000, 1), events=1_000_000, tolerance=0)
+
+def lookup(name: str, count: int, *more: int) -> Job:
+    return Job(name, compiled("lookup", count, *more), events=count, tolerance=0, group="lookup")
+
+
+MANY = lookup("lookup-10M", 10_000_000)
+SOME = lookup("lookup-2M", 2_000_000)
+FEW = lookup("lookup-1M", 1_000_000)
+# A second argument puts the strings in the heap, where a read takes more checks.
+IN_HEAP = lookup("lookup-heap", 1_000_000, 1)
 
 
 def asking(words: str, *options: str) -> Contender:

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import os
+import random
 import shutil
 import signal
 import statistics
@@ -13,14 +14,16 @@ import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from . import instructions
 from .contenders import BARE, OUTPUT, Contender
 from .jobs import Job
+from .turns import CYCLE_SECONDS, Turn, run_in_turns
 
-TIME_LIMIT_SECONDS = 180
+TIME_LIMIT_SECONDS = 300
 
 
 class Case(NamedTuple):
@@ -31,7 +34,8 @@ class Case(NamedTuple):
 @dataclass
 class Result:
     seconds: list[float] = field(default_factory=list)
-    # Each run's time, less the mean of the bare runs just before and after it.
+    expected_seconds: float = 0
+    # Each run's time, less that of the bare run that it took turns with.
     added: list[float] = field(default_factory=list)
     # The peak resident size of the run's largest process.
     memory: list[int] = field(default_factory=list)
@@ -89,17 +93,21 @@ class Runner:
         self.cpu_clock = cpu_clock
         self.results = {case: Result() for case in cases}
         self.rounds = 0
+        self.chance = random.Random(0)
 
     def run_round(self) -> None:
-        for job in dict.fromkeys(case.job for case in self.results):
-            print(f"round {self.rounds + 1}: {job.name}", file=sys.stderr, flush=True)
-            group = [case for case in self.results if case.job == job and case.contender != BARE]
-            readers = [case for case in group if case.contender.reads]
-            recorders = [case for case in group if not case.contender.reads]
-            for turn in range(job.repeat_factor):
-                # No contender always follows the same one, whose files may still be written out.
-                first = (self.rounds + turn) % max(len(recorders), 1)
-                self._run_between_bare_runs(job, recorders[first:] + recorders[:first] + readers)
+        groups: dict[str, list[Case]] = {}
+        for case in self.results:
+            groups.setdefault(case.job.group or case.job.name, []).append(case)
+        for name, cases in groups.items():
+            print(f"round {self.rounds + 1}: {name}", file=sys.stderr, flush=True)
+            if self.rounds == 0:
+                self._rehearse(cases)
+            for _ in range(max(case.job.repeat_factor for case in cases)):
+                self._run_together([case for case in cases if not case.contender.reads])
+                for case in cases:
+                    if case.contender.reads:
+                        self._run_if_due(case)
         self.rounds += 1
 
     def count_instructions(self) -> None:
@@ -124,27 +132,44 @@ class Runner:
         settings = [f"{key}={value}" for key, value in job.environment + contender.environment]
         return ["env", *settings, *contender.wrap(job.command(self.scratch))]
 
-    def _run_between_bare_runs(self, job: Job, cases: list[Case]) -> None:
-        """A shared machine's speed drifts within seconds, so only neighbours are compared."""
-        bare = Case(job, BARE)
-        before = self._run_if_due(bare)
+    def _rehearse(self, cases: list[Case]) -> None:
+        """A first run alone checks the output and the count, and tells how long each takes."""
         for case in cases:
-            seconds = self._run_if_due(case)
-            if seconds is None or case.contender.reads:
-                continue
-            after = self._run_if_due(bare)
-            if before is not None and after is not None:
-                self.results[case].added.append(seconds - (before + after) / 2)
-            before = after
+            result = self.results[case]
+            if not case.contender.reads and self._run_if_due(case) and not case.contender.once:
+                result.expected_seconds = result.seconds.pop()
+        for case in cases:
+            bare = self.results.get(Case(case.job, BARE))
+            if case.contender.once and bare:
+                result = self.results[case]
+                result.added = [each - bare.expected_seconds for each in result.seconds]
+
+    def _run_together(self, cases: list[Case]) -> None:
+        due = [case for case in cases if self._is_due(case)]
+        lengths = [self.results[case].expected_seconds for case in due]
+        if self.cpu_clock and sum(lengths) > 2 * CYCLE_SECONDS:
+            run_in_turns([(partial(self._run_if_due, c), s) for c, s in zip(due, lengths)])
+        else:
+            # No contender always follows the same one, whose files may still be written out.
+            for case in self.chance.sample(due, len(due)):
+                self._run_if_due(case)
+        for case in due:
+            result, bare = self.results[case], self.results.get(Case(case.job, BARE))
+            if case.contender != BARE and bare and not (result.failure or bare.failure):
+                result.added.append(result.seconds[-1] - bare.seconds[-1])
 
     def _directory(self, case: Case) -> Path:
         return self.scratch / str(list(self.results).index(case))
 
-    def _run_if_due(self, case: Case) -> float | None:
-        """Returns its time, if it ran."""
+    def _is_due(self, case: Case) -> bool:
         result = self.results[case]
-        if result.failure or result.unavailable or (case.contender.once and result.seconds):
-            return None
+        return not (result.failure or result.unavailable or (case.contender.once and result.seconds))
+
+    def _run_if_due(self, case: Case, turn: Turn | None = None) -> bool:
+        """Returns whether it ran and succeeded."""
+        result = self.results[case]
+        if not self._is_due(case):
+            return False
         try:
             if case.contender.precondition and not self._succeeds(case.contender.precondition):
                 result.unavailable = True
@@ -152,10 +177,10 @@ class Runner:
                 directory = self._directory(Case(case.job, case.contender.reads))
                 self._measure(case.contender.wrap([]), Job("", lambda _: []), directory, result)
             else:
-                self._record(case, result)
+                self._record(case, result, turn)
         except (OSError, ValueError, subprocess.CalledProcessError) as error:
             result.failure = str(error)
-        return None if result.failure or result.unavailable else result.seconds[-1]
+        return not (result.failure or result.unavailable)
 
     @staticmethod
     def _succeeds(command: tuple[str, ...]) -> bool:
@@ -163,14 +188,14 @@ class Runner:
             return False
         return subprocess.run(command, capture_output=True).returncode == 0
 
-    def _record(self, case: Case, result: Result) -> None:
+    def _record(self, case: Case, result: Result, turn: Turn | None) -> None:
         job, contender = case
         directory = self._directory(case)
         shutil.rmtree(directory, ignore_errors=True)
         directory.mkdir()
-        self._measure(self._command(case), job, directory, result)
+        self._measure(self._command(case), job, directory, result, turn)
         result.file_bytes = size_of_output(directory)
-        if len(result.seconds) > 1:
+        if result.expected_seconds:
             return
         # Some peers add lines of their own, and a server's log has the time in it.
         expected = (self._directory(Case(job, BARE)) / "stdout").read_bytes()
@@ -179,7 +204,7 @@ class Runner:
         if contender.count:
             result.count = contender.count(directory)
 
-    def _measure(self, command: list[str], job: Job, directory: Path, result: Result) -> None:
+    def _measure(self, command: list[str], job: Job, directory: Path, result: Result, turn: Turn | None = None) -> None:
         # GNU time measures the memory: a direct child's figure would start at Python's size.
         with (
             open(job.stdin or os.devnull, "rb") as stdin,
@@ -195,7 +220,7 @@ class Runner:
                 stderr=stderr,
                 start_new_session=True,
             )
-            with supervised(process):
+            with supervised(process), (turn or Turn(0)).of_group(process.pid):
                 if job.client:
                     job.client(directory, process)
                 if process.returncode is None:

@@ -88,7 +88,7 @@ def goal_cells(figures: Figures, goal: Goal) -> list[str]:
 def print_figures(figures: Figures, goals: list[Goal], repeats: int) -> None:
     clock = "user and system time" if figures.cpu_clock else "wall time"
     print(f"{hardware()}.\nThe median {clock} of {repeats} rounds; spread is worst less best.")
-    print("Added time is against the neighbouring bare runs; error is its standard error.")
+    print("Added time is against a bare run in the same turns; error is its standard error.")
     if any(result.instructions for result in figures.results.values()):
         print(instructions.method())
     print("Memory is the peak resident size of a run's largest process.\n")
