@@ -33,7 +33,8 @@ static node_id find_or_add(const struct walked_stack *walked, uintptr_t bp)
 
 		if (stack != NULL)
 			return stack->node;
-		stack_cache_add(walker.cache, (struct frame_cursor){memory, bp}, STACK_FINAL, walked);
+		stack_cache_add(walker.cache, (struct frame_cursor){memory, bp}, STACK_FINAL,
+				walked);
 	}
 	return CCT_NO_ROOM;
 }
@@ -108,7 +109,8 @@ static size_t lay_out(uint32_t shape, struct stack_word *words)
 		if (i == 1) {
 			memory[at + 1] = shape >> frames;
 			if (needs_saved_word)
-				inner_first[count++] = (struct stack_word){&memory[at + 1], memory[at + 1]};
+				inner_first[count++] =
+					(struct stack_word){&memory[at + 1], memory[at + 1]};
 		}
 		at += bit != 0 && i % 4 == 3 ? FAR : 2 + bit;
 	}

@@ -109,10 +109,10 @@ struct profile_chunk {
 /* ---- Stacks ---- */
 
 enum profile_site_kind {
-	PROFILE_SITE_RETURN, /* a return address: look up address - 1 */
-	PROFILE_SITE_EXACT,  /* an interrupted instruction */
-	PROFILE_SITE_SCRIPT, /* `owner` is a script frame, and `address` a line or 0 */
-	PROFILE_SITE_MIXED,  /* the same among native frames, whose hits it is charged with */
+	PROFILE_SITE_RETURN,   /* a return address: look up address - 1 */
+	PROFILE_SITE_EXACT,    /* an interrupted instruction */
+	PROFILE_SITE_SCRIPT,   /* `owner` is a script frame, and `address` a line or 0 */
+	PROFILE_SITE_MIXED,    /* the same among native frames, whose hits it is charged with */
 	PROFILE_SITE_FUNCTION, /* a function's start, which stands for any call that it makes */
 };
 

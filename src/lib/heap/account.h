@@ -24,8 +24,8 @@ struct stack_source {
 		/* These two are for ACCOUNT_FAST, and otherwise the same as the first. */
 		STACK_IF_CACHED, /* decline rather than call anything, and set `*is_uncached` */
 		STACK_UNCACHED,  /* the stack cache has just missed */
-		STACK_KNOWN,    /* the caller has drawn it, and found `node` */
-		STACK_SKIPPED,  /* the caller has drawn, and the allocation is not sampled */
+		STACK_KNOWN,     /* the caller has drawn it, and found `node` */
+		STACK_SKIPPED,   /* the caller has drawn, and the allocation is not sampled */
 	} kind;
 	node_id node;
 	struct frame_cursor frame;
@@ -78,7 +78,8 @@ ALWAYS_INLINE profile_ref find_counters(struct thread_state *thread, const struc
 {
 	if (source.kind == STACK_KNOWN || !mode_takes_stack(mode, action))
 		return cct_counters(&thread->cct,
-				    source.kind == STACK_KNOWN ? source.node : PROFILE_ROOT_NO_STACK,
+				    source.kind == STACK_KNOWN ? source.node
+							       : PROFILE_ROOT_NO_STACK,
 				    allocation_leaf(action, size, mode));
 
 	struct stack *stack = find_stack(thread, source, mode);
@@ -86,8 +87,9 @@ ALWAYS_INLINE profile_ref find_counters(struct thread_state *thread, const struc
 	if (source.kind != STACK_IF_CACHED)
 		return stack_counters(stack, &thread->cct, allocation_leaf(action, size, mode));
 	*source.is_uncached = stack == NULL;
-	return LIKELY(stack != NULL) ? stack_counters_fast(stack, allocation_leaf(action, size, mode))
-				     : 0;
+	return LIKELY(stack != NULL)
+		       ? stack_counters_fast(stack, allocation_leaf(action, size, mode))
+		       : 0;
 }
 
 /* `cell` is that of shadow_cell_fast, with ACCOUNT_FAST. */
@@ -226,8 +228,8 @@ ALWAYS_INLINE bool end_block(struct thread_state *thread, const struct action *a
 	    UNLIKELY(peak_needs_reconciling(local->heap, local)))
 		return false;
 	*cell = 0;
-	block_subtract(thread, local, thread_item(thread, block.counters), local->last_block == address,
-		       (struct weight){1, block.size});
+	block_subtract(thread, local, thread_item(thread, block.counters),
+		       local->last_block == address, (struct weight){1, block.size});
 	return true;
 }
 

@@ -59,8 +59,7 @@ COLD void inherited_count_free(struct thread_state *thread, const struct heap *h
 
 void inherited_note_exit(bool ran_handlers)
 {
-	const struct process_state *process =
-		LOAD_ACQUIRE(session_page.process);
+	const struct process_state *process = LOAD_ACQUIRE(session_page.process);
 	const uint32_t flags = PROFILE_HEAP_EXITED | (ran_handlers ? 0U : PROFILE_HEAP_ABANDONED);
 
 	for (size_t i = 0; process != NULL && i < HEAP_LIMIT; i++)

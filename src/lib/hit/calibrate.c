@@ -112,14 +112,15 @@ static void add_timed_site(struct thread_state *thread, const struct action *act
 	const uintptr_t thunk = thread->pending[1].mark.value;
 	const uintptr_t return_address = thunk_return_address(thunk);
 
-	timed_site_add(thread, (struct timed_site){
-				       .return_address = return_address,
-				       .action = action,
-				       .callers_node = PROFILE_ROOT_WHOLE,
-				       .thunk = thunk,
-				       .counters = counters,
-				       .rule = frame_cache_get(PC_RETURN_ADDRESS, return_address).rule,
-			       });
+	timed_site_add(thread,
+		       (struct timed_site){
+			       .return_address = return_address,
+			       .action = action,
+			       .callers_node = PROFILE_ROOT_WHOLE,
+			       .thunk = thunk,
+			       .counters = counters,
+			       .rule = frame_cache_get(PC_RETURN_ADDRESS, return_address).rule,
+		       });
 }
 
 /* Times calls of a function that does nothing, by the general entry and by the fast one. */

@@ -188,16 +188,16 @@ ALWAYS_INLINE void enter(struct hit *hit, const struct action *action, const enu
 		return;
 	}
 	/* Divert first: the walk must cache the thunk, since that is what later walks will find. */
-	struct pending_return *call = is_timed || rule_awaits_return(action->rule)
-					      ? pending_reserve(hit, action)
-					      : NULL;
+	struct pending_return *call =
+		is_timed || rule_awaits_return(action->rule) ? pending_reserve(hit, action) : NULL;
 	struct profile_calls *counters = NULL;
 	const node_id node = node_of(hit, action, mode);
 
 	if (clauses->decides_at_return)
 		saved->undecided = count_apart(thread, action, PROFILE_LABEL_UNDECIDED);
 	else
-		counters = count_call(thread, action, node, saved, &values, sums_at_entry(clauses), mode);
+		counters = count_call(thread, action, node, saved, &values, sums_at_entry(clauses),
+				      mode);
 	if (call == NULL || UNLIKELY(thread_action(thread, action) == NULL)) {
 		if (operand_needs_return(&clauses->sum) && !clauses->decides_at_return)
 			session_warn(WARN_LOST_SUM);

@@ -91,7 +91,7 @@ ALWAYS_INLINE struct pending_timing calls_start_timing(struct thread_state *thre
 }
 
 ALWAYS_INLINE void calls_begin_timed(struct hit *hit, const struct action *action,
- struct call_cost cost)
+				     struct call_cost cost)
 {
 	const bool was_diverted = hit->is_diverted;
 	/* Divert first: the walk must cache the thunk, since that is what later walks will find. */
@@ -107,14 +107,13 @@ ALWAYS_INLINE void calls_begin_timed(struct hit *hit, const struct action *actio
 	}
 	call->returns_fast =
 		is_first_at_slot && counters != NULL && !sampling_is_on(action->sampling);
-	call->timing =
-		calls_start_timing(hit->thread, action, counters, hit->ticks, cost);
+	call->timing = calls_start_timing(hit->thread, action, counters, hit->ticks, cost);
 	pending_commit(hit->thread);
 }
 
 /* Takes the cost of an entry that began at `ticks` out of the times. */
 ALWAYS_INLINE void calls_discount_entry(struct call_clock *clock, uint64_t ticks,
-					    struct call_cost unmeasured)
+					struct call_cost unmeasured)
 {
 	clock->overhead += clock_ticks() - ticks + unmeasured.inner;
 }

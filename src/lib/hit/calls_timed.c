@@ -70,7 +70,8 @@ ALWAYS_INLINE bool is_called_by(const struct thread_state *thread,
 	       LIKELY(compact_rule_follow(rule, &span, &frame)) &&
 	       LIKELY(frame.return_slot == caller->mark.return_slot) &&
 	       LIKELY(*frame.return_slot == caller->mark.value) &&
-	       LIKELY(caller->depth + 1U < walker->depth) && !pending_may_be_anothers(thread, caller);
+	       LIKELY(caller->depth + 1U < walker->depth) &&
+	       !pending_may_be_anothers(thread, caller);
 }
 
 /* Diverts the call's return, counts it, and starts its timing. */
@@ -121,7 +122,8 @@ ALWAYS_INLINE bool begin_at_new_site(struct thread_state *thread, const struct a
 	    action->index >= thread->action_capacity)
 		return false;
 	struct pending_return *call = &thread->pending[thread->pending_count];
-	const struct cached_frame *cached = frame_cache_lookup(PC_RETURN_ADDRESS, *frame.return_slot);
+	const struct cached_frame *cached =
+		frame_cache_lookup(PC_RETURN_ADDRESS, *frame.return_slot);
 
 	if (cached == NULL || cached->ref <= SITE_UNRECORDED ||
 	    !is_called_by(thread, call - 1, frame, cached->rule) ||

@@ -96,7 +96,7 @@ COLD static void enter_hooks(struct registers *at_entry, const struct probe_stat
 }
 
 static bool dispatch_entered(const struct registers *at_entry, const struct action *actions,
-		      struct thread_state *thread, uint64_t ticks)
+			     struct thread_state *thread, uint64_t ticks)
 {
 	const struct frame_cursor frame = frame_at_entry(at_entry);
 	struct hit hit = {.thread = thread, .registers = at_entry, .frame = frame, .ticks = ticks};

@@ -30,7 +30,8 @@ ALWAYS_INLINE uintptr_t call_original(const struct intercepted_call *call)
 	return ((original *)call->state->probe.resume)(call->a, call->b, call->c);
 }
 
-/* A tail call. Where the compiler makes none, `other` merely has one more frame of ours above it. */
+/* A tail call. Where the compiler makes none, `other` merely has one more frame of ours above it.
+ */
 ALWAYS_INLINE uintptr_t pass_to(interceptor *other, const struct intercepted_call *call)
 {
 	return other(call->a, call->b, call->c, call->state);
@@ -232,7 +233,8 @@ NOINLINE static void end_unentered(const struct probe_state *state, struct frame
 		end_slow(state, &flight, frame, address, size);
 }
 
-/* For an allocation that end_fast has declined. Returns `address`, so that it can be a tail call. */
+/* For an allocation that end_fast has declined. Returns `address`, so that it can be a tail call.
+ */
 ALWAYS_INLINE uintptr_t end_declined(struct thread_state *thread, const struct action *action,
 				     struct new_block block, uintptr_t bp, bool is_uncached,
 				     const enum account_mode mode)
@@ -477,9 +479,13 @@ ALWAYS_INLINE uintptr_t intercept_fast(const struct intercepted_call *call,
 	CALLS_ALLOCATOR uintptr_t name(uintptr_t a, uintptr_t b, uintptr_t c,                      \
 				       const struct probe_state *state)                            \
 	{                                                                                          \
-		const struct frame_cursor frame = (kind) == SIGNATURE_FREE ? (struct frame_cursor){OWN_RETURN_SLOT(), 0} : CALLERS_FRAME(); \
+		const struct frame_cursor frame =                                                  \
+			(kind) == SIGNATURE_FREE ? (struct frame_cursor){OWN_RETURN_SLOT(), 0}     \
+						 : CALLERS_FRAME();                                \
                                                                                                    \
-		return intercept_fast(&(struct intercepted_call){a, b, c, state, frame, signature_of(kind, state)}, kind, (mode) | ACCOUNT_STANDARD); \
+		return intercept_fast(&(struct intercepted_call){a, b, c, state, frame,            \
+								 signature_of(kind, state)},       \
+				      kind, (mode) | ACCOUNT_STANDARD);                            \
 	}
 FAST_INTERCEPTORS(DEFINE_INTERCEPTOR)
 

@@ -11,7 +11,7 @@
 struct timed_site {
 	uintptr_t return_address; /* 0 while the entry is not valid */
 	const struct action *action;
-	node_id callers_node; /* the stack of the function that makes the call */
+	node_id callers_node;  /* the stack of the function that makes the call */
 	uint32_t forget_count; /* the walker's, when the entry was made */
 
 	uintptr_t thunk;

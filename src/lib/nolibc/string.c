@@ -135,7 +135,8 @@ size_t strcspn(const char *text, const char *set)
 		uintptr_t found = first_zero_byte(*word | before_text);
 
 		for (const char *member = set; *member != '\0'; member++)
-			found |= first_zero_byte((*word ^ LOW_BITS * (uint8_t)*member) | before_text);
+			found |= first_zero_byte((*word ^ LOW_BITS * (uint8_t)*member) |
+						 before_text);
 		if (found != 0)
 			return (size_t)((const char *)word + __builtin_ctzl(found) / 8 - text);
 	}

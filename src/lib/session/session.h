@@ -50,10 +50,10 @@ struct session {
 	bool is_timed;
 	bool times_by_counter; /* `is_timed`, and the clock is the cycle counter */
 	bool has_within;
-	bool has_been_within; /* --within's function has been entered */
-	bool has_started_at;  /* --start-at's has */
+	bool has_been_within;  /* --within's function has been entered */
+	bool has_started_at;   /* --start-at's has */
 	uint8_t standard_heap; /* the index of malloc's, if there is one */
-	uint32_t number;      /* counts the sessions of this process from 1 */
+	uint32_t number;       /* counts the sessions of this process from 1 */
 	uint32_t action_count;
 	uint32_t owner_count; /* a forked child goes on from its parent's */
 	const struct options *options;

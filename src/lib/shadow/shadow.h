@@ -16,9 +16,11 @@
 #define SHADOW_LAST_OFFSET (SHADOW_REGION_BYTES - SHADOW_ALIGNMENT)
 #define SHADOW_GROUP_BYTES 1024U
 
-/* Leads to the fast cells of the first region of a root that got any, without reading the region. */
+/* Leads to the fast cells of the first region of a root that got any, without reading the region.
+ */
 struct shadow_shortcut {
-	uintptr_t last_address; /* the region's last that is aligned; 0 while there is no shortcut */
+	uintptr_t
+		last_address; /* the region's last that is aligned; 0 while there is no shortcut */
 	/* Where address 0 would have its cell, plus log2 of the bytes that a cell stands for. */
 	uintptr_t origin;
 };

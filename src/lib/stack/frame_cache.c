@@ -127,7 +127,9 @@ static struct cached_frame describe(enum pc_kind use, uintptr_t pc)
 	site.ref = record_add_site(&(struct profile_site){
 		.address = owner != 0 ? pc - module->bias : pc,
 		.owner = owner,
-		.kind = use == PC_FUNCTION ? PROFILE_SITE_FUNCTION : frame.follows_call ? PROFILE_SITE_RETURN : PROFILE_SITE_EXACT,
+		.kind = use == PC_FUNCTION   ? PROFILE_SITE_FUNCTION
+			: frame.follows_call ? PROFILE_SITE_RETURN
+					     : PROFILE_SITE_EXACT,
 	});
 	if (site.ref == 0)
 		site.ref = SITE_UNRECORDED;

@@ -45,8 +45,8 @@ static bool pass_shared_words(struct stack_cache *cache, uintptr_t bp, struct ca
 		if (cached_stack_matches(cached, bp, search))
 			return false;
 		for (size_t i = 0; search->base != base; i++) {
-			const int16_t offset =
-				cached->groups[i / STACK_GROUP_WORDS].offsets[i % STACK_GROUP_WORDS];
+			const int16_t offset = cached->groups[i / STACK_GROUP_WORDS]
+						       .offsets[i % STACK_GROUP_WORDS];
 
 			if (offset == 0 || base + offset == search->base)
 				break;

@@ -3,9 +3,9 @@
  *
  * The entries form a radix tree, from the innermost word outwards. The stack pointer and the return
  * address lead to the first entry. Where one of its words differs, that place and the word found
- * there lead to the next, which holds only the rest of its stack. So each word is compared once, and
- * is read only when its frame is known to be live: that makes it safe on a fiber's or a signal stack
- * too. Hit path.
+ * there lead to the next, which holds only the rest of its stack. So each word is compared once,
+ * and is read only when its frame is known to be live: that makes it safe on a fiber's or a signal
+ * stack too. Hit path.
  */
 #pragma once
 
@@ -80,7 +80,8 @@ struct stack_cache {
 
 ALWAYS_INLINE uint16_t *stack_cache_bucket(struct stack_cache *cache, struct stack_edge edge)
 {
-	const uint32_t hash = ((uint32_t)edge.key * 0x2545f491U + (uint32_t)edge.word) * 0x9e3779b1U;
+	const uint32_t hash =
+		((uint32_t)edge.key * 0x2545f491U + (uint32_t)edge.word) * 0x9e3779b1U;
 
 	return &cache->buckets[hash / (UINT32_MAX / STACK_CACHE_BUCKETS + 1)];
 }

@@ -31,9 +31,9 @@ struct stack_walker {
 	bool is_resumable; /* all its words are on the thread's own stack, in order of address */
 	struct stack_step *steps; /* innermost first */
 	size_t step_capacity;
-	uint32_t depth;     /* --depth */
+	uint32_t depth;        /* --depth */
 	uint32_t forget_count; /* lets other caches of nodes and counters see stack_walker_forget */
-	bool checks_itself; /* --check-stacks */
+	bool checks_itself;    /* --check-stacks */
 };
 
 /* What a walk has left in `steps`, and how it ended. */

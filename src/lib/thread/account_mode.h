@@ -14,7 +14,7 @@ enum account_mode {
 	/* These tell ACCOUNT_FAST what the slow instance reads from the action. */
 	ACCOUNT_SAMPLED = 1 << 1, /* the common case is then a hit that is not drawn */
 	ACCOUNT_NO_STACK = 1 << 2,
-	ACCOUNT_SCANNED = 1 << 3, /* --scan */
+	ACCOUNT_SCANNED = 1 << 3,  /* --scan */
 	ACCOUNT_STANDARD = 1 << 4, /* the heap is malloc's */
 };
 

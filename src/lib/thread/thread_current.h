@@ -22,7 +22,9 @@ ALWAYS_INLINE struct thread_state *thread_current_fast(void)
 	const struct thread_tls *tls = this_thread_if_known();
 	struct thread_state *thread = LIKELY(tls != NULL) ? tls->ready : NULL;
 
-	return LIKELY(thread != NULL && thread_is_up_to_date(tls) && thread->entered_at == 0) ? thread : NULL;
+	return LIKELY(thread != NULL && thread_is_up_to_date(tls) && thread->entered_at == 0)
+		       ? thread
+		       : NULL;
 }
 
 /*

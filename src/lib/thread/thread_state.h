@@ -79,19 +79,19 @@ struct thread_state {
 	intptr_t ticker;      /* hits count it down; periodic_run is due below zero */
 	struct action_local *actions;
 	size_t action_capacity;
-	uint64_t calls;  /* for trapprof_thread_counts */
-	uint64_t random; /* for sampling_takes */
-	uint32_t owner;  /* the shadow knows its blocks by this number: see process_state */
-	uint32_t pending_withins;
-	uint64_t owner_bits; /* `owner` as it stands in a cell */
+	uint64_t calls;                   /* for trapprof_thread_counts */
 	struct heap_local *standard_heap; /* the one of `heaps` that interceptors record in */
+	uint64_t owner_bits;              /* `owner` as it stands in a cell */
+	uint64_t random;                  /* for sampling_takes */
+	uint32_t owner; /* the shadow knows its blocks by this number: see process_state */
+	uint32_t pending_withins;
 	struct pending_return *pending;
 	size_t pending_count, pending_capacity;
 	bool has_left_calls; /* some bit of `left_thunks` is set */
 	struct call_clock clock;
 	struct latency_table latency;
 	struct timed_site *timed_sites; /* NULL until it is needed */
-	struct clause_state *clauses; /* NULL until a SPEC with clauses is hit */
+	struct clause_state *clauses;   /* NULL until a SPEC with clauses is hit */
 	struct cct cct;
 	struct stack_walker walker;
 	struct heap_local heaps[HEAP_LIMIT];

@@ -47,8 +47,7 @@ struct frame_cursor {
 /* These describe the call to the function that they end up in, after any inlining. */
 #define OWN_RETURN_SLOT() ((const uintptr_t *)__builtin_dwarf_cfa() - 1)
 #define CALLERS_FRAME()                                                                            \
-	((struct frame_cursor){OWN_RETURN_SLOT(),                  \
-			       *(const uintptr_t *)__builtin_frame_address(0)})
+	((struct frame_cursor){OWN_RETURN_SLOT(), *(const uintptr_t *)__builtin_frame_address(0)})
 
 ALWAYS_INLINE const uintptr_t *compact_rule_bp_slot(struct compact_rule rule, uintptr_t bp,
 						    const uintptr_t *callers_slot)

@@ -83,7 +83,8 @@ static bool unpack(ZSTD_DCtx *context, ZSTD_inBuffer *in, void *to, size_t size)
 {
 	ZSTD_outBuffer out = {to, size, 0};
 
-	return size == 0 || (!ZSTD_isError(ZSTD_decompressStream(context, &out, in)) && out.pos == size);
+	return size == 0 ||
+	       (!ZSTD_isError(ZSTD_decompressStream(context, &out, in)) && out.pos == size);
 }
 
 /* A file that is cut short, or a launcher that is still writing, leaves the earlier moments. */
@@ -92,10 +93,9 @@ static void read_moments(struct memory_records *records, ZSTD_inBuffer in)
 	ZSTD_DCtx *context = memory_checked(ZSTD_createDCtx());
 	struct profile_history_moment head;
 
-	for (uint64_t last_ns = 0;
-	     records->history_count < PROFILE_HISTORY_MOMENTS &&
-	     unpack(context, &in, &head, sizeof(head)) && head.count <= PROFILE_HISTORY_ROWS &&
-	     head.ns > last_ns;
+	for (uint64_t last_ns = 0; records->history_count < PROFILE_HISTORY_MOMENTS &&
+				   unpack(context, &in, &head, sizeof(head)) &&
+				   head.count <= PROFILE_HISTORY_ROWS && head.ns > last_ns;
 	     last_ns = head.ns) {
 		struct profile_live *rows = NEW_ARRAY(struct profile_live, head.count);
 
@@ -112,7 +112,8 @@ static void read_moments(struct memory_records *records, ZSTD_inBuffer in)
 /* `first` is the history's first chunk. False if the launcher overwrote the history meanwhile. */
 static bool read_history(struct profile *profile, const struct chunk *first)
 {
-	const struct profile_history_head *head = (const void *)(profile->index->bytes + first->offset);
+	const struct profile_history_head *head =
+		(const void *)(profile->index->bytes + first->offset);
 	const uint32_t restarts = LOAD_ACQUIRE(head->restarts);
 	const size_t written = LOAD_ACQUIRE(head->size);
 	size_t size = 0;
@@ -121,8 +122,8 @@ static bool read_history(struct profile *profile, const struct chunk *first)
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	if (LOAD_ACQUIRE(head->restarts) != restarts)
 		return false;
-	read_moments(profile->memory,
-		     (ZSTD_inBuffer){bytes + sizeof(*head), MIN_OF(written, size - sizeof(*head)), 0});
+	read_moments(profile->memory, (ZSTD_inBuffer){bytes + sizeof(*head),
+						      MIN_OF(written, size - sizeof(*head)), 0});
 	return true;
 }
 

@@ -247,7 +247,7 @@ struct site {
 	enum profile_site_kind kind;
 	uint32_t owner; /* a module or a script frame, or NO_INDEX */
 	uint64_t address;
-	bool is_mixed; /* a PROFILE_SITE_MIXED, whose `kind` here is PROFILE_SITE_SCRIPT */
+	bool is_mixed;    /* a PROFILE_SITE_MIXED, whose `kind` here is PROFILE_SITE_SCRIPT */
 	bool is_function; /* a PROFILE_SITE_FUNCTION, whose `kind` here is PROFILE_SITE_EXACT */
 };
 

@@ -14,7 +14,8 @@
 static bool add_chunk(struct history_stream *stream, size_t least)
 {
 	const size_t wanted = MAX_OF(least, stream->head.size / GROWTH_DIVISOR);
-	const size_t size = ROUND_UP(PROFILE_CHUNK_HEAD + wanted, PROFILE_UNIT) - PROFILE_CHUNK_HEAD;
+	const size_t size =
+		ROUND_UP(PROFILE_CHUNK_HEAD + wanted, PROFILE_UNIT) - PROFILE_CHUNK_HEAD;
 	AUTO(memory_release) char *zeros = memory_new(1, size);
 	AUTO(chunk_walk_deinit) struct chunk_walk walk;
 	struct error ignored;

@@ -148,7 +148,8 @@ static uint64_t stack_hash(struct map *known, int fd, profile_ref ref, size_t de
 		return (uint64_t)map_get(known, ref, 0) << 31 | map_get(known, ref, 1);
 	if (depth > OPTIONS_MAX_DEPTH || !item_read(fd, ref, &node, sizeof(node)))
 		return 0;
-	const uint64_t hash = hash64_pair(stack_hash(known, fd, node.parent, depth + 1), node.site) >> 2;
+	const uint64_t hash =
+		hash64_pair(stack_hash(known, fd, node.parent, depth + 1), node.site) >> 2;
 
 	(void)map_intern(known, ref, 0, (uint32_t)(hash >> 31));
 	(void)map_intern(known, ref, 1, (uint32_t)hash & INT32_MAX);
@@ -166,8 +167,8 @@ static void merge_threads(struct live_stacks *live, int fd)
 
 		if (stack.live.bytes == 0)
 			continue;
-		stack.stack =
-			hash64_pair(stack.process, stack_hash(&known, fd, (profile_ref)stack.stack, 0));
+		stack.stack = hash64_pair(stack.process,
+					  stack_hash(&known, fd, (profile_ref)stack.stack, 0));
 		add(live, stack);
 	}
 }
