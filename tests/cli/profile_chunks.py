@@ -7,6 +7,7 @@ from made_profile import HEAD, UNIT
 
 FIRST_CHUNK_AT = 12
 LATENCIES_CHUNK = 8
+HISTORY_CHUNK = 12
 
 
 class Chunk(NamedTuple):

@@ -9,7 +9,7 @@ from harness import BUILD, build, record, run
 
 @pytest.mark.parametrize(
     ("option", "most"),
-    [("--objects", 550), ("--no-stacks", 550), ("--sample-bytes=512K", 200), ("--paused", 50)],
+    [("--objects", 380), ("--no-stacks", 300), ("--sample-bytes=512K", 180), ("--paused", 30)],
 )
 def test_instructions_added_to_a_malloc_and_free_pair(tmp_path, option, most):
     if not re.search(r"^CFLAGS =.* -O[23]\b", (BUILD / "Makefile").read_text(), re.MULTILINE):

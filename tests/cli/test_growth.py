@@ -6,6 +6,7 @@ import pytest
 
 from harness import REPORT, build, record, run
 from library_helpers import both_sizes, build_linked, preloaded
+from profile_chunks import HISTORY_CHUNK, chunks
 from scanning import flat, launched
 
 SHORT_MS = 3000
@@ -37,6 +38,12 @@ def test_only_rising_floors_are_growth(shapes):
 def test_a_longer_run_takes_no_more_room(shapes):
     short, long = (profile.path.stat().st_size for profile in shapes)
     assert long <= 1.2 * short
+
+
+def test_a_history_adds_little_to_a_small_profile(shapes):
+    data = shapes[1].path.read_bytes()
+    history = sum(chunk.size for chunk in chunks(data) if chunk.type == HISTORY_CHUNK)
+    assert 0 < history < len(data) / 4
 
 
 def test_a_time_means_the_nearest_moment(shapes):

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import BUILD, LIBRARY, ROOT, missing, need, run
+from harness import BUILD, LIBRARY, ROOT, missing, need, build, run
 
 GPERFTOOLS_API = {
     "ProfilerDisable",
@@ -130,3 +130,8 @@ def test_image_lists_its_system_calls_for_seccomp():
     sources = [*ROOT.glob("src/lib/**/*.[ch]"), *ROOT.glob("src/core/**/*.[ch]")]
     texts = [path.read_text() for path in sources if set(path.parts).isdisjoint(unreached)]
     assert set(re.findall(r"\bSYS\((\w+)", "".join(texts))) - listed == set()
+
+
+def test_searches_by_words_agree_with_plain_loops(bits):
+    flags = [f"-I{ROOT / 'src/core'}", "-fno-builtin"]
+    assert run([build("nolibc/searches.c", *flags, bits=bits)]).stdout == "0 wrong\n"

@@ -65,3 +65,12 @@ def test_a_jump_out_of_a_hit_leaves_later_calls_in_the_total(tmp_path):
     assert probe["max_ns"] >= 45_000_000
     # The function is not recursive, so every call is an outermost one, but for those cut short.
     assert probe["total_ns"] == pytest.approx(probe["self_ns"], rel=0.2)
+
+
+def test_a_recursion_with_very_many_stacks_keeps_its_counts_in_a_small_profile(tmp_path):
+    profile = record(tmp_path, "--func=split", "--time", build("timing/two_ways.c"))
+
+    by_depth = {stack.count("split") - 1: calls for stack, calls in profile.folded("--metric=count").items()}
+    assert by_depth == dict(enumerate(map(int, profile.done.stdout.split())))
+    assert profile.path.stat().st_size < 4 << 20
+    assert "outer frames lack their lines" in profile.done.stderr

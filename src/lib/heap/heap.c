@@ -27,6 +27,7 @@ void heap_forget_all(bool is_unused)
 			delete_tables(heap_tables[i]);
 		heap_tables[i] = NULL;
 	}
+	session.has_standard_blocks = false;
 }
 
 /* NULL without memory. */
@@ -36,6 +37,8 @@ static struct heap_tables *tables_of(size_t index)
 	struct heap_tables *fresh =
 		LOAD_ACQUIRE(heap_tables[index]) == NULL ? vm_map_staggered(sizeof(*fresh)) : NULL;
 
+	if (plan->is_standard)
+		STORE_RELEASE(session.has_standard_blocks, true);
 	if (fresh != NULL) {
 		fresh->shadow = shadow_new(plan->is_standard, &plan->is_widely_spaced);
 		fresh->pools = plan->has_resets ? pool_index_new() : NULL;

@@ -70,7 +70,7 @@ uintptr_t intercept_paused(uintptr_t a, uintptr_t b, uintptr_t c, const struct p
 {
 	const struct intercepted_call *call = &(struct intercepted_call){a, b, c, state, {0}, {0}};
 
-	if (LIKELY(!heap_has_blocks(session.standard_heap)) || state->signature.pointer == 0)
+	if (state->signature.pointer == 0)
 		return call_original(call);
 	const struct action *action = LOAD_ACQUIRE(state->actions);
 

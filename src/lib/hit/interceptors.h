@@ -43,7 +43,7 @@ ALWAYS_INLINE struct standard_signature signature_of(enum signature_kind kind,
 /* These take any signature in any session. The fast ones pass on to them what they decline. */
 interceptor intercept_alloc_slow, intercept_free_slow;
 
-/* Every entry goes here while the session is paused. */
+/* Every entry goes here while the session is paused, once a block has been recorded. */
 interceptor intercept_paused;
 
 #define DECLARE_INTERCEPTOR(name, signature, mode) interceptor name;

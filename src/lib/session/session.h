@@ -44,7 +44,8 @@ struct heap_plan {
 };
 
 struct session {
-	uint32_t paused; /* 0 while recording */
+	uint32_t paused;          /* 0 while recording */
+	bool has_standard_blocks; /* heap_has_blocks of `standard_heap`, for the entries */
 	bool is_on;
 	bool was_last_idle; /* no hit of the session before was at work when this one began */
 	bool is_timed;

@@ -115,6 +115,7 @@ static entry_point *entry_for_one(struct probe_state *state, const struct action
 HOLDS(PROBE_RESUME, struct probe, resume);
 HOLDS(PROBE_COUNTED_ACTION, struct probe_state, counted_action);
 HOLDS(SESSION_PAUSED, struct session, paused);
+HOLDS(SESSION_HAS_STANDARD_BLOCKS, struct session, has_standard_blocks);
 HOLDS(0, struct session_page, generation);
 HOLDS(THREAD_READY, struct thread_tls, ready);
 HOLDS(THREAD_GENERATION, struct thread_tls, generation);

@@ -252,7 +252,7 @@ function hit_entry_\name
 	pop	%rax
 	.cfi_def_cfa_offset 8
 	cmpl	$0, session + SESSION_PAUSED(%rip)
-	jne	intercept_paused
+	jne	1f
 .if \is_free
 	jmp	\name
 .else
@@ -268,6 +268,9 @@ function hit_entry_\name
 	jae	\name
 	jmp	*PROBE_RESUME(%rcx)
 .endif
+1:	cmpb	$0, session + SESSION_HAS_STANDARD_BLOCKS(%rip)
+	jne	intercept_paused
+	jmp	*PROBE_RESUME(%rcx)
 end_function hit_entry_\name
 .endm
 
