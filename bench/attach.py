@@ -1,4 +1,4 @@
-"""The floors and long trials of trapprof -p. Run: python3 -m bench.attach [ROW...]"""
+"""The floors and long trials of trapprof -p. Run: ./bootstrap bench attach [ROW...]"""
 
 import hashlib
 import os
@@ -55,7 +55,9 @@ def line_of(process: Process, question: str = "") -> str:
 
 
 def compiled(source: str) -> str:
-    subprocess.run(["gcc", "-O2", "-pthread", "-o", "program", ROOT / source], check=True)
+    subprocess.run(
+        ["gcc", "-O2", "-pthread", "-D_GNU_SOURCE", "-o", "program", ROOT / source], check=True
+    )
     return "./program"
 
 
@@ -182,7 +184,34 @@ def churn() -> Verdicts:
         yield f"{growth:.1f} KiB more a cycle", growth <= MOST_KIB_A_CYCLE
 
 
-ROWS = {"hits": hits, "redis": redis, "nginx": nginx, "churn": churn}
+def kills() -> Verdicts:
+    """The tracer is killed at each of its calls of ptrace, and at each of its writes."""
+    source = "tests/programs/attach/service.c"
+    with running(compiled(source)) as program:
+        line_of(program)
+        line_of(program, "work\n")
+        before = code_of(program.pid), os.listdir(f"/proc/{program.pid}/fd")
+        attach = [TRAPPROF, "-q", "-o", "profile", "-p", str(program.pid), "--duration=1ms"]
+        for call in "ptrace", "pwrite64":
+            step = 0
+            while step == 0 or "SIGKILL" in Path("trace").read_text():
+                step += 1
+                strace = ["strace", "-f", "-o", "trace", "-e", f"trace={call}"]
+                strace += ["-e", f"inject={call}:signal=KILL:when={step}"]
+                subprocess.run(strace + attach, capture_output=True, check=False)
+                if not line_of(program, "work\n"):
+                    sys.exit(f"the program died at call {step} of {call}")
+                detach = [TRAPPROF, f"--detach={program.pid}"]
+                subprocess.run(detach, capture_output=True, check=True)
+            yield (
+                f"identical code after a kill at each of {step - 1} calls of {call}",
+                code_of(program.pid) == before[0],
+            )
+        left = len(os.listdir(f"/proc/{program.pid}/fd")) - len(before[1])
+        yield f"{left} descriptors left behind", left == 0
+
+
+ROWS = {"hits": hits, "redis": redis, "nginx": nginx, "churn": churn, "kills": kills}
 
 
 def main() -> int:

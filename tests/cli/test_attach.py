@@ -72,6 +72,7 @@ def test_a_users_allocator_is_a_heap_since_attach(tmp_path):
         assert sum(profile.folded("--metric=count").values()) == ROUNDS
     assert sum(profile.folded("--metric=bytes").values()) == 100 * ROUNDS + ROUNDS // 2
     assert "since attach" in profile.report("--top") and "since attach" in profile.messages
+    assert profile.json()["since_attach"]
 
 
 def test_cpu_is_sampled_and_no_timer_is_left(tmp_path):

@@ -55,6 +55,11 @@ def test_a_static_program_is_timed_and_listed(tmp_path):
     assert "leaf" in run([TRAPPROF, "--list", "--func=leaf", program, "kill-mprotect"]).stdout
 
 
+def test_a_stripped_static_program_gets_advice(tmp_path):
+    done = record(tmp_path, build_for("glibc -static -s"), "work", status=None).done
+    assert done.stderr.count("no function of") == 1 and "--alloc=0xADDRESS" in done.stderr
+
+
 def test_a_static_rust_program_panics_through_a_timed_call(tmp_path):
     source = PROGRAMS / "attach" / "panics.rs"
     words = ["-O", "-g", "-Ctarget-feature=+crt-static", str(source)]

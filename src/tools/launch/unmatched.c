@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "config/heap_names.h"
 #include "config/operand_parse.h"
 #include "config/spec.h"
 #include "launch/did_you_mean.h"
@@ -111,6 +112,22 @@ static bool is_idle_set(const struct profile *profile, size_t index)
 	return true;
 }
 
+static void explain_set(const struct options *options, const struct rule *rule, const char *label)
+{
+	const bool is_of_objects =
+		options->objects && strcmp(options->heaps[rule->heap].name, MALLOC_HEAP) == 0;
+
+	/* --objects takes a set for each replacement of malloc too. One message does for all. */
+	if (is_of_objects && strcmp(rule->shipped_set, MALLOC_HEAP) != 0)
+		return;
+	print_message("%sno function of the patch set '%s' is in this program", label,
+		      rule->shipped_set);
+	if (is_of_objects)
+		print_continuation(
+			"if it is static and stripped, install its debug symbols, or give "
+			"--alloc=0xADDRESS@MODULE and --free=0xADDRESS@MODULE");
+}
+
 bool unmatched_check(const struct profile *profile, struct symbolizer *symbolizer)
 {
 	/* Then the note that a rule matched may be among what was lost. */
@@ -122,8 +139,7 @@ bool unmatched_check(const struct profile *profile, struct symbolizer *symbolize
 		const struct rule *rule = &profile->options.rules[i];
 
 		if (is_idle_set(profile, i)) {
-			print_message("%sno function of the patch set '%s' is in this program",
-				      label, rule->shipped_set);
+			explain_set(&profile->options, rule, label);
 			count++;
 		} else if (!rule->optional && !profile_rule_matched(profile, i) &&
 			   ++count <= MAX_EXPLAINED) {

@@ -131,6 +131,7 @@ static void sum_files(struct inputs *inputs)
 		inputs->has_stacks |= !(profile->header.flags & PROFILE_NO_STACKS);
 		inputs->running |= profile->running;
 		inputs->complete &= profile->complete;
+		inputs->is_attached |= (profile->header.flags & PROFILE_ATTACHED) != 0;
 		inputs->dropped = value_add(inputs->dropped, profile->dropped);
 		inputs->cut_stacks = value_add(inputs->cut_stacks, profile->cut_stacks);
 		inputs->broken_stacks = value_add(inputs->broken_stacks, profile->broken_stacks);

@@ -30,7 +30,8 @@ struct inputs {
 	const char *command; /* of the first file */
 	uint64_t duration_ns;
 	bool running, complete;
-	bool has_stacks; /* some file was recorded without --no-stacks */
+	bool is_attached; /* some profile has only what happened since an attach */
+	bool has_stacks;  /* some file was recorded without --no-stacks */
 	int64_t dropped, cut_stacks, broken_stacks, interrupted;
 	struct named_count *counts;
 	size_t count_count;

@@ -12,30 +12,42 @@
 #include "thread/thread_table_layout.h"
 #include "unwind/thunk_layout.h"
 
-/* this_thread: afterwards TLS(offset) is a field, through %rsi. It changes %rax and the flags. */
+/*
+ * this_thread: afterwards TLS(offset) is a field, through %rsi. It changes %rax, %rcx and the
+ * flags.
+ */
 #ifdef MAPPED_IMAGE
 #define TLS(offset) (THREAD_TABLE_TLS + offset)(%rsi)
 .macro find_thread_tls missing
-	imul	$THREAD_TABLE_MULTIPLIER, %fs:0, %esi
+	mov	%fs:0, %rcx
+	imul	$THREAD_TABLE_MULTIPLIER, %ecx, %esi
 	shr	$32 - THREAD_TABLE_BITS, %esi
 	lea	thread_table(%rip), %rax
 	mov	(%rax, %rsi, 8), %rsi
 	mov	thread_table_id_offset(%rip), %rax
 	mov	%fs:(%rax), %eax
-8:	test	%rsi, %rsi
+	test	%rsi, %rsi
 	jz	\missing
-	cmp	%eax, THREAD_TABLE_ID(%rsi)
-	je	9f
-	mov	THREAD_TABLE_NEXT(%rsi), %rsi
-	jmp	8b
-9:	mov	%fs:0, %rax
-	cmp	%rax, THREAD_TABLE_POINTER(%rsi)
+8:	cmp	%eax, THREAD_TABLE_ID(%rsi)
+	jne	7f
+	cmp	%rcx, THREAD_TABLE_POINTER(%rsi)
 	jne	\missing
+.endm
+
+/* The rare turn of that search, apart so that the common one takes no jump. */
+.macro find_further_tls missing
+7:	mov	THREAD_TABLE_NEXT(%rsi), %rsi
+	test	%rsi, %rsi
+	jnz	8b
+	jmp	\missing
 .endm
 #else
 #define TLS(offset) %fs:offset(%rsi)
 .macro find_thread_tls missing
 	mov	thread_tls@gottpoff(%rip), %rsi
+.endm
+
+.macro find_further_tls missing
 .endm
 #endif
 
@@ -182,7 +194,6 @@ function hit_entry_stackless
 	mov	%rcx, -8(%rsp)
 	mov	%rsi, -16(%rsp)
 	mov	%rax, -24(%rsp)
-	mov	PROBE_COUNTED_ACTION(%rax), %rcx
 	lahf
 	seto	%al
 	mov	%rax, -32(%rsp)
@@ -193,13 +204,13 @@ function hit_entry_stackless
 	jz	1f
 	cmpq	$0, STATE_ENTERED_AT(%rsi)
 	jne	1f
-	mov	%rdx, -40(%rsp)
-	lea	8(%rsp), %rdx
-	mov	%rdx, STATE_ENTERED_AT(%rsi)
+	lea	8(%rsp), %rcx
+	mov	%rcx, STATE_ENTERED_AT(%rsi)
 	xor	session_page(%rip), %eax
-	mov	-40(%rsp), %rdx
 	or	session + SESSION_PAUSED(%rip), %eax
 	jnz	2f
+	mov	-24(%rsp), %rax
+	mov	PROBE_COUNTED_ACTION(%rax), %rcx
 	cmp	STATE_ACTION_CAPACITY(%rsi), %rcx
 	jae	2f
 	shl	$ACTION_LOCAL_SHIFT, %rcx
@@ -212,7 +223,6 @@ function hit_entry_stackless
 	addq	$1, CALLS_COUNT(%rcx)
 	addq	$1, STATE_CALLS(%rsi)
 	movq	$0, STATE_ENTERED_AT(%rsi)
-	mov	-24(%rsp), %rax
 	mov	PROBE_RESUME(%rax), %rax
 	mov	%rax, -24(%rsp)
 	mov	-32(%rsp), %rax
@@ -228,6 +238,7 @@ function hit_entry_stackless
 	leave_stackless_entry
 	mov	-24(%rsp), %rax
 	jmp	hit_entry_general
+	find_further_tls 1b
 end_function hit_entry_stackless
 
 function hit_entry_return

@@ -173,6 +173,7 @@ static bool write_json(const struct view_call *call, struct error *err)
 	json_text(&json, "command", call->inputs->command);
 	json_integer(&json, "duration_ns", (int64_t)call->inputs->duration_ns);
 	json_boolean(&json, "complete", call->inputs->complete);
+	json_boolean(&json, "since_attach", call->inputs->is_attached);
 	json_boolean(&json, "estimated", selection->estimated);
 	json_text(&json, "series", selection->series->name);
 	json_text(&json, "metric", metric_name(selection->metric));
