@@ -19,10 +19,9 @@ void failed_exec_watch(const struct registers *at_entry, profile_ref exec)
 
 	if (thunks_hold(*slot))
 		return;
-	const uintptr_t known = thunk_known(*slot);
-	const uintptr_t thunk = known != 0 ? known : thunk_make(*slot);
+	uintptr_t thunk = thunk_known(*slot);
 
-	if (thunk == 0)
+	if (thunk == 0 && (thunk = thunk_of_frame(slot)) == 0 && (thunk = thunk_make(slot)) == 0)
 		return;
 	watched.record = exec;
 	watched.session_number = session.number;

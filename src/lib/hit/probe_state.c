@@ -23,13 +23,20 @@ static struct probe_state *states;
 static struct probe_state *unused_states;
 static bool has_unloaded;
 
+bool probe_state_prepare_returns_for(const struct module *unwinder, bool is_llvms)
+{
+	enum thunk_dialect dialect = THUNKS_FOR_LIBGCC;
+
+	if (is_llvms || (unwinder != NULL && strstr(unwinder->path, "/libunwind.so.1") != NULL))
+		dialect = THUNKS_FOR_LLVM_LIBUNWIND;
+	else if (unwinder != NULL && strstr(unwinder->path, "/libunwind") != NULL)
+		dialect = THUNKS_FOR_LIBUNWIND;
+	return thunks_init(dialect, hit_entry_return);
+}
+
 bool probe_state_prepare_returns(void)
 {
-	const struct module *unwinder = module_at((uintptr_t)raise_exception);
-	const bool is_libunwind = unwinder != NULL && strstr(unwinder->path, "/libunwind") != NULL;
-
-	return thunks_init(is_libunwind ? THUNKS_FOR_LIBUNWIND : THUNKS_FOR_LIBGCC,
-			   hit_entry_return);
+	return probe_state_prepare_returns_for(module_at((uintptr_t)raise_exception), false);
 }
 
 struct probe *hit_new_probe(uintptr_t address)

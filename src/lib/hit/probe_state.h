@@ -63,6 +63,11 @@ bool hit_add_hook(struct probe *probe, hit_hook *hook);
 /* Sets the thunks up for the program's unwinder. */
 bool probe_state_prepare_returns(void);
 
+struct module;
+
+/* The same, where the caller knows the module that defines _Unwind_RaiseException, if any does. */
+bool probe_state_prepare_returns_for(const struct module *unwinder, bool is_llvms);
+
 /* Reuses the probes of a module that has been unloaded. */
 void probe_state_forget_range(uintptr_t start, uintptr_t end);
 

@@ -5,7 +5,7 @@
 
 #include "agent/process_hooks.h"
 #include "format/image_control.h"
-#include "hit/entry.h"
+#include "hit/probe_state.h"
 #include "instrument/instrument.h"
 #include "instrument/return_safety.h"
 #include "modules/loaded.h"
@@ -13,7 +13,6 @@
 #include "modules/symbols.h"
 #include "patch/stub_region.h"
 #include "patch/x86/decode.h"
-#include "unwind/thunks.h"
 
 /* The start of glibc's struct dl_find_object, which older headers lack. */
 struct found_object {
@@ -98,21 +97,14 @@ static const struct module *definer_of(const char *name)
 	return NULL;
 }
 
-static bool unwinds_with_libunwind(void)
-{
-	const struct module *unwinder = definer_of("_Unwind_RaiseException");
-
-	return unwinder != NULL && (strstr(unwinder->path, "/libunwind") != NULL ||
-				    symbols_address(unwinder, "unw_step") != 0);
-}
-
 void replacements_request(void)
 {
 	const struct module *libc = loaded_libc();
+	const struct module *unwinder = definer_of("_Unwind_RaiseException");
 
 	image = module_at((uintptr_t)find_object);
-	(void)thunks_init(unwinds_with_libunwind() ? THUNKS_FOR_LIBUNWIND : THUNKS_FOR_LIBGCC,
-			  hit_entry_return);
+	(void)probe_state_prepare_returns_for(
+		unwinder, unwinder != NULL && symbols_address(unwinder, "unw_step") != 0);
 	for (size_t i = 0; libc != NULL && i < COUNT_OF(replacements); i++) {
 		addresses[i] = symbols_address(libc, replacements[i].name);
 		(void)instrument_hook(libc, replacements[i].name, NULL);

@@ -71,16 +71,18 @@ static bool may_be_engine(const struct action *action, uintptr_t return_address)
 		(module == module_at(action->function) && has_unwind_rules(action->function)));
 }
 
-COLD bool pending_first_return(const struct action *action, uintptr_t return_address,
+COLD bool pending_first_return(const struct action *action, const uintptr_t *return_slot,
 			       uintptr_t *thunk)
 {
-	if (may_be_engine(action, return_address)) {
+	if ((*thunk = thunk_of_frame(return_slot)) != 0)
+		return true;
+	if (may_be_engine(action, *return_slot)) {
 		if (!rule_counts_calls(action->kind))
 			session_warn(action->kind == RULE_WITHIN ? WARN_ENGINE_WITHIN
 								 : WARN_ENGINE_ALLOCATES);
 		return action->kind == RULE_WITHIN;
 	}
-	*thunk = thunk_make(return_address);
+	*thunk = thunk_make(return_slot);
 	if (*thunk == 0)
 		session_warn(WARN_NO_THUNK);
 	return *thunk != 0;

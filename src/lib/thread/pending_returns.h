@@ -56,7 +56,7 @@ bool pending_make_room(struct thread_state *thread, const struct action *action,
 		       const uintptr_t *return_slot);
 
 /* Makes the thunk for a return address. False if the call gets no entry; `thunk` may stay 0. */
-bool pending_first_return(const struct action *action, uintptr_t return_address, uintptr_t *thunk);
+bool pending_first_return(const struct action *action, const uintptr_t *return_slot, uintptr_t *thunk);
 
 /*
  * Puts a thunk in place of the call's return address, and returns the next entry of the list with
@@ -75,7 +75,7 @@ ALWAYS_INLINE struct pending_return *pending_reserve(struct hit *hit, const stru
 	if (LIKELY(!is_tail_call && !action->keeps_return)) {
 		uintptr_t thunk = thunk_known(*return_slot);
 
-		if (UNLIKELY(thunk == 0) && !pending_first_return(action, *return_slot, &thunk))
+		if (UNLIKELY(thunk == 0) && !pending_first_return(action, return_slot, &thunk))
 			return NULL;
 		if (LIKELY(thunk != 0)) {
 			*return_slot = thunk;

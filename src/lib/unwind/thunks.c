@@ -7,6 +7,7 @@
 #include "os/ledger.h"
 #include "os/syscall.h"
 #include "os/vm.h"
+#include "unwind/frame_thunks.h"
 #include "unwind/x86/thunk_code.h"
 
 #include "base/hit_path.h"
@@ -18,6 +19,7 @@ extern HIDDEN char thunk_bank_libgcc[], thunk_bank_libunwind[];
 
 struct thunks thunks;
 static uintptr_t return_hook;
+static bool are_per_frame;
 /* Thunk 0 stands for an empty bucket, and keeps "return address - 1" within the FDE. */
 static uint32_t taken = 1;
 
@@ -40,6 +42,7 @@ bool thunks_init(enum thunk_dialect dialect, void (*on_return)(void))
 	if (thunks.by_address == NULL)
 		return false;
 	return_hook = (uintptr_t)on_return;
+	are_per_frame = dialect == THUNKS_FOR_LIBUNWIND;
 	thunks.code = (uintptr_t)(libgcc ? thunk_bank_libgcc : thunk_bank_libunwind);
 	thunks.addresses = (uintptr_t)(libgcc ? thunk_bank_libunwind : thunk_bank_libgcc);
 	/* The banks are most of the library's size, and few programs need more than a block. */
@@ -132,18 +135,39 @@ static struct thunk_index *index_for(uint32_t number)
 	return index_for(number);
 }
 
-COLD uintptr_t thunk_make(uintptr_t return_address)
+static uintptr_t aim_thunk(uint32_t number, uintptr_t return_address)
+{
+	const size_t offset = (size_t)number * THUNK_BYTES;
+
+	*(uintptr_t *)(thunks.addresses + offset) = return_address;
+	return thunk_return_point(thunks.code + offset);
+}
+
+uintptr_t thunk_of_frame(const uintptr_t *return_slot)
+{
+	const uint32_t number = frame_thunks_find(return_slot);
+
+	return number != 0 ? aim_thunk(number, *return_slot) : 0;
+}
+
+COLD uintptr_t thunk_make(const uintptr_t *return_slot)
 {
 	if (LOAD_ACQUIRE(taken) >= THUNK_COUNT)
 		return 0;
 	const uint32_t number = FETCH_ADD(taken, 1);
-	const size_t offset = (size_t)number * THUNK_BYTES;
-	struct thunk_index *index =
-		number < THUNK_COUNT && map_up_to(offset) ? index_for(number) : NULL;
+
+	if (number >= THUNK_COUNT || !map_up_to((size_t)number * THUNK_BYTES))
+		return 0;
+	const uintptr_t thunk = aim_thunk(number, *return_slot);
+
+	if (are_per_frame) {
+		frame_thunks_add(return_slot, number);
+		return thunk;
+	}
+	struct thunk_index *index = index_for(number);
 
 	if (index == NULL)
 		return 0;
-	*(uintptr_t *)(thunks.addresses + offset) = return_address;
 	add_to_index(index, number);
-	return thunk_return_point(thunks.code + offset);
+	return thunk;
 }

@@ -16,10 +16,12 @@
 
 /*
  * libgcc tells frames apart by their CFA, so it needs a thunk's to differ from its callee's;
- * libunwind takes the CFA for the stack pointer, so it needs them equal.
+ * both libunwinds take the CFA for the stack pointer, so they need them equal. The one that is not
+ * LLVM's also stores a handler's address over the return address, so frames cannot share a thunk.
  */
 enum thunk_dialect {
 	THUNKS_FOR_LIBGCC,
+	THUNKS_FOR_LLVM_LIBUNWIND,
 	THUNKS_FOR_LIBUNWIND,
 };
 
@@ -95,5 +97,8 @@ ALWAYS_INLINE uintptr_t thunk_known(uintptr_t return_address)
 	return thunk_search(LOAD_ACQUIRE(thunks.by_address), return_address, &bucket);
 }
 
+/* Under THUNKS_FOR_LIBUNWIND thunk_known finds nothing, and this finds the frame's own; or 0. */
+uintptr_t thunk_of_frame(const uintptr_t *return_slot);
+
 /* The return point of a new thunk, or 0 when they have run out. */
-uintptr_t thunk_make(uintptr_t return_address);
+uintptr_t thunk_make(const uintptr_t *return_slot);
