@@ -8,6 +8,7 @@ from made_profile import HEAD, UNIT
 FIRST_CHUNK_AT = 12
 LATENCIES_CHUNK = 8
 HISTORY_CHUNK = 12
+INDEX_CHUNK = 15
 
 
 class Chunk(NamedTuple):

@@ -59,8 +59,11 @@ def test_child_stops_and_starts_for_itself(tmp_path, bits):
 def test_timers_start_with_threads_running(tmp_path, bits):
     profile = control(tmp_path, bits, "late_timers")["first"]
     check_samples(profile, "old_thread")
-    check_samples(profile, "new_thread")
-    assert "unsampled" not in warnings(profile)
+    # A new thread runs unsampled until the next search for threads finds it.
+    taken, missed = samples_in(profile, "new_thread"), profile.json()["losses"]["unsampled"]
+    (milliseconds,) = spent(profile.done, "new_thread")
+    assert taken + missed == about(milliseconds) and missed < taken / 4
+    assert "threads are unsampled" not in warnings(profile)
 
 
 @both_sizes

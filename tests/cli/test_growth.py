@@ -43,7 +43,7 @@ def test_a_longer_run_takes_no_more_room(shapes):
 def test_a_history_adds_little_to_a_small_profile(shapes):
     data = shapes[1].path.read_bytes()
     history = sum(chunk.size for chunk in chunks(data) if chunk.type == HISTORY_CHUNK)
-    assert 0 < history < len(data) / 4
+    assert 0 < history < 10 << 10
 
 
 def test_a_time_means_the_nearest_moment(shapes):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pytest
 
 from harness import LIBRARY, build, record, run
-from profile_chunks import LATENCIES_CHUNK, chunks
+from profile_chunks import INDEX_CHUNK, LATENCIES_CHUNK, chunks
 
 pytestmark = pytest.mark.parametrize("bits", [64, 32])
 KIB_PER_MIB = 1024
@@ -68,6 +68,8 @@ def histogram_rows(profile):
     for chunk in chunks(data):
         if chunk.type == LATENCIES_CHUNK:
             rows += [(chunk.thread, *row) for row in struct.iter_unpack("<IIQ64x", chunk.items)]
+        # A merged process enters each new row in the index.
+        if chunk.type in (LATENCIES_CHUNK, INDEX_CHUNK):
             rest -= chunk.size
     return rows, rest
 

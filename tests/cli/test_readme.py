@@ -44,7 +44,7 @@ def test_every_command_works(shell, tmp_path):
 
 
 def test_the_table_lists_every_page():
-    listed = set(re.findall(r"^\| \[.*?\]\(docs/(.*?)\)", README, re.MULTILINE))
+    listed = set(re.findall(r"\(docs/(.*?)\)", README.partition("## Documentation")[2]))
     assert listed == {page.name for page in (ROOT / "docs").glob("*.md")}
 
 

@@ -93,9 +93,11 @@ def lua_figures(ours_seconds, ours_count, noise=0.5):
         {
             Case(jobs.LUA, contenders.BARE): Result([1.0]),
             Case(jobs.LUA, contenders.OBJECTS): Result(
-                [ours_seconds], [ours_seconds - 1 + noise, ours_seconds - 1 - noise] * 2, count=ours_count
+                [ours_seconds],
+                added=[ours_seconds - 1 + noise, ours_seconds - 1 - noise] * 2,
+                count=ours_count,
             ),
-            Case(jobs.LUA, contenders.HEAPTRACK_RAW): Result([3.0], [2.0], count=1_000_000),
+            Case(jobs.LUA, contenders.HEAPTRACK_RAW): Result([3.0], added=[2.0], count=1_000_000),
         }
     )
 

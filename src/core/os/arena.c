@@ -12,19 +12,22 @@ struct arena_block {
 	_Alignas(ALIGNMENT) struct arena_block *older;
 	size_t size;
 	size_t used;
+	size_t step; /* its size, unless one large allocation needed more */
 };
 
 static bool add_block(struct arena *arena, size_t room)
 {
 	const size_t step = arena->newest == NULL
 				    ? FIRST_BLOCK_BYTES
-				    : 2 * MIN_OF(arena->newest->size, LARGEST_STEP_BYTES / 2);
-	const size_t size = MAX_OF(step, ROUND_UP(room + sizeof(struct arena_block), PAGE_BYTES));
+				    : 2 * MIN_OF(arena->newest->step, LARGEST_STEP_BYTES / 2);
+	const size_t needed = room + sizeof(struct arena_block);
+	const size_t size = needed <= step ? step : ROUND_UP(needed + step / 2, PAGE_BYTES);
 	struct arena_block *block = vm_map(size);
 
 	if (block == NULL)
 		return false;
-	*block = (struct arena_block){.older = arena->newest, .size = size, .used = sizeof(*block)};
+	*block = (struct arena_block){
+		.older = arena->newest, .size = size, .used = sizeof(*block), .step = step};
 	arena->newest = block;
 	return true;
 }

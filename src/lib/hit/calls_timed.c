@@ -19,7 +19,7 @@
 #define FAST_COST_SPACING 64U
 /* A recursion's frames are merged by function past this depth, in a tree of this many nodes. */
 #define MERGING_DEPTH 4
-#define MERGING_NODES 32768U
+#define MERGING_NODES 16384U
 
 void timed_site_add(struct thread_state *thread, struct timed_site site)
 {

@@ -56,7 +56,8 @@ bool pending_make_room(struct thread_state *thread, const struct action *action,
 		       const uintptr_t *return_slot);
 
 /* Makes the thunk for a return address. False if the call gets no entry; `thunk` may stay 0. */
-bool pending_first_return(const struct action *action, const uintptr_t *return_slot, uintptr_t *thunk);
+bool pending_first_return(const struct action *action, const uintptr_t *return_slot,
+			  uintptr_t *thunk);
 
 /*
  * Puts a thunk in place of the call's return address, and returns the next entry of the list with
