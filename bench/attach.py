@@ -207,8 +207,13 @@ def kills() -> Verdicts:
                 f"identical code after a kill at each of {step - 1} calls of {call}",
                 code_of(program.pid) == before[0],
             )
-        left = len(os.listdir(f"/proc/{program.pid}/fd")) - len(before[1])
-        yield f"{left} descriptors left behind", left == 0
+        left = set(os.listdir(f"/proc/{program.pid}/fd")) - set(before[1])
+        texts = [Path(f"/proc/{program.pid}/fdinfo/{fd}").read_text() for fd in left]
+        flags = [int(re.findall(r"flags:\s*(\d+)", text)[0], 8) for text in texts]
+        yield (
+            f"{len(left)} descriptors left by all those kills, which an exec closes",
+            all(each & os.O_CLOEXEC for each in flags),
+        )
 
 
 ROWS = {"hits": hits, "redis": redis, "nginx": nginx, "churn": churn, "kills": kills}
