@@ -9,7 +9,7 @@
 #define BUCKETS 32768U
 #define BLOCK_FRAMES 4096U
 
-struct frame {
+struct thunk_owner {
 	const uintptr_t *return_slot;
 	uintptr_t return_address;
 	uint32_t next;
@@ -37,32 +37,33 @@ static uint32_t *bucket_of(const uintptr_t *return_slot)
 	return (uint32_t *)LOAD_ACQUIRE(buckets) + hash / (UINT32_MAX / BUCKETS + 1);
 }
 
-static struct frame *frame_at(uint32_t number)
+static struct thunk_owner *owner_of(uint32_t number)
 {
-	return (struct frame *)LOAD_ACQUIRE(blocks[number / BLOCK_FRAMES]) + number % BLOCK_FRAMES;
+	return (struct thunk_owner *)LOAD_ACQUIRE(blocks[number / BLOCK_FRAMES]) +
+	       number % BLOCK_FRAMES;
 }
 
 uint32_t frame_thunks_find(const uintptr_t *return_slot)
 {
 	uint32_t number = LOAD_ACQUIRE(buckets) != NULL ? LOAD_ACQUIRE(*bucket_of(return_slot)) : 0;
 
-	while (number != 0 && (frame_at(number)->return_slot != return_slot ||
-			       frame_at(number)->return_address != *return_slot))
-		number = frame_at(number)->next;
+	while (number != 0 && (owner_of(number)->return_slot != return_slot ||
+			       owner_of(number)->return_address != *return_slot))
+		number = owner_of(number)->next;
 	return number;
 }
 
 void frame_thunks_add(const uintptr_t *return_slot, uint32_t number)
 {
 	if (!map_once(&buckets, BUCKETS * sizeof(uint32_t)) ||
-	    !map_once(&blocks[number / BLOCK_FRAMES], BLOCK_FRAMES * sizeof(struct frame)))
+	    !map_once(&blocks[number / BLOCK_FRAMES], BLOCK_FRAMES * sizeof(struct thunk_owner)))
 		return;
 	uint32_t *bucket = bucket_of(return_slot);
-	struct frame *frame = frame_at(number);
+	struct thunk_owner *owner = owner_of(number);
 
-	frame->return_slot = return_slot;
-	frame->return_address = *return_slot;
+	owner->return_slot = return_slot;
+	owner->return_address = *return_slot;
 	do
-		frame->next = LOAD_ACQUIRE(*bucket);
-	while (!COMPARE_AND_SWAP(*bucket, frame->next, number));
+		owner->next = LOAD_ACQUIRE(*bucket);
+	while (!COMPARE_AND_SWAP(*bucket, owner->next, number));
 }
