@@ -3,10 +3,6 @@
 #include "base/hash.h"
 #include "hit/calls.h"
 #include "hit/clause_state.h"
-#include "hit/entry.h"
-#include "hit/periodic.h"
-#include "hit/probe_state.h"
-#include "hit/returns.h"
 
 #include "base/hit_path.h"
 
@@ -169,7 +165,7 @@ ALWAYS_INLINE bool sums_at_entry(const struct clauses *clauses)
 	return clauses->sum.kind != OPERAND_NONE && !operand_needs_return(&clauses->sum);
 }
 
-/* ACCOUNT_FAST is for an action that takes stacks, unsampled and untimed. It never declines. */
+/* Even with ACCOUNT_FAST it never declines. */
 ALWAYS_INLINE void enter(struct hit *hit, const struct action *action, const enum account_mode mode)
 {
 	const bool is_timed = !(mode & ACCOUNT_FAST) && action->is_timed;
@@ -221,19 +217,9 @@ void call_clauses_enter(struct hit *hit, const struct action *action)
 	enter(hit, action, ACCOUNT_SLOW);
 }
 
-bool dispatch_clauses(struct registers *at_entry, const struct probe_state *state)
+void call_clauses_enter_fast(struct hit *hit, const struct action *action)
 {
-	const struct action *action = LOAD_ACQUIRE(state->actions);
-	struct hit hit = {.registers = at_entry, .frame = frame_at_entry(at_entry)};
-
-	/* The entry may be that of an earlier session's action. */
-	if (UNLIKELY(action == NULL || action->clauses == NULL) ||
-	    UNLIKELY((hit.thread = enter_if_recording(action, hit.frame.return_slot)) == NULL))
-		return dispatch_enter(at_entry, state);
-	returns_begin_hit(&hit);
-	enter(&hit, action, ACCOUNT_FAST);
-	periodic_run_and_leave(hit.thread);
-	return hit.is_diverted;
+	enter(hit, action, ACCOUNT_FAST);
 }
 
 /* Under --time it is the duration that the report would show. */

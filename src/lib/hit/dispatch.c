@@ -147,3 +147,18 @@ void dispatch_trap(struct probe *probe, ucontext_t *context)
 		for (enum cpu_register i = 0; i < CPU_REGISTERS; i++)
 			*context_register(context, i) = (greg_t)at_entry.value[i];
 }
+
+bool dispatch_clauses(struct registers *at_entry, const struct probe_state *state)
+{
+	const struct action *action = LOAD_ACQUIRE(state->actions);
+	struct hit hit = {.registers = at_entry, .frame = frame_at_entry(at_entry)};
+
+	/* The entry may be that of an earlier session's action. */
+	if (UNLIKELY(action == NULL || action->clauses == NULL) ||
+	    UNLIKELY((hit.thread = enter_if_recording(action, hit.frame.return_slot)) == NULL))
+		return dispatch_enter(at_entry, state);
+	returns_begin_hit(&hit);
+	call_clauses_enter_fast(&hit, action);
+	periodic_run_and_leave(hit.thread);
+	return hit.is_diverted;
+}
