@@ -61,7 +61,9 @@ def run_in_turns(tasks: Sequence[tuple[Callable[[Turn], object], float]]) -> Non
             turn.has_ended.set()
 
     with ThreadPoolExecutor(len(tasks)) as pool:
-        futures = [pool.submit(run, task, turn) for (task, _), turn in zip(tasks, turns)]
+        futures = [
+            pool.submit(run, task, turn) for (task, _), turn in zip(tasks, turns, strict=True)
+        ]
         try:
             while left := [turn for turn in turns if not turn.has_ended.is_set()]:
                 for turn in left:
