@@ -4,6 +4,7 @@ import pytest
 
 from attach_helpers import attached, build_for, code_of, target, under
 from harness import PROGRAMS, TRAPPROF, compile_once, conda, need, record, run
+from scanning import flat
 
 KINDS = [
     "glibc",
@@ -53,6 +54,15 @@ def test_a_static_program_is_timed_and_listed(tmp_path):
     profile = record(tmp_path, "--func=leaf", "--time", program, "work", "fork", "work-here")
     assert under(profile.folded(), "work", "leaf") == 6 * ROUNDS
     assert "leaf" in run([TRAPPROF, "--list", "--func=leaf", program, "kill-mprotect"]).stdout
+
+
+@pytest.mark.parametrize("kind", KINDS[3:])
+def test_scanned_at_the_exit(tmp_path, kind):
+    program = build_for(kind, "memory/thread_local.c")
+    profile = record(tmp_path, "--scan", program)
+    assert flat(profile, "lost") == {"lose": 10 * 100}
+    assert flat(profile, "reachable")["keep"] == 7
+    assert profile.json()["warnings"] == []
 
 
 def test_a_stripped_static_program_gets_advice(tmp_path):

@@ -254,7 +254,8 @@ void process_watch(void)
 		watching_forks = __register_atfork(NULL, NULL, process_after_fork, NULL) == 0;
 	else if (!watching_forks && pthread_atfork != NULL)
 		watching_forks = pthread_atfork(NULL, NULL, process_after_fork) == 0;
-	exit_is_hooked = instrument_hook(NULL, "_exit", on_exit_call) == 0;
+	/* In glibc it is another name for _exit. musl's exit and _exit both call it. */
+	exit_is_hooked = instrument_hook(NULL, "_Exit", on_exit_call) == 0;
 	instrument_hook(NULL, "execve", on_execve);
 	instrument_hook(NULL, "execveat", on_execveat);
 	instrument_hook(NULL, "fexecve", on_fexecve);

@@ -255,10 +255,10 @@ bool process_image_init(struct process_image *image, const struct image_request 
 		if (request->options->heaps[i].is_partial &&
 		    !request->options->heaps[i].holds_descriptors)
 			image->flags |= PROFILE_SNAPSHOT_UNRECORDED;
+	image->was_launched =
+		(survey->header.flags & (PROFILE_LAUNCHED | PROFILE_ATTACHED)) == PROFILE_LAUNCHED;
 	/* With a ledger, regions_find sees whether there are any. */
-	image->has_older_blocks =
-		!request->options->mmap &&
-		(survey->header.flags & (PROFILE_LAUNCHED | PROFILE_ATTACHED)) != PROFILE_LAUNCHED;
+	image->has_older_blocks = !request->options->mmap && !image->was_launched;
 	if (!stop_at_rest(image, survey->header.run_id, err) ||
 	    !process_memory_init(&image->memory, any_thread(image), err))
 		return false;

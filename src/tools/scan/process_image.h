@@ -51,7 +51,8 @@ struct process_image {
 	struct scan_directory directory;
 	struct stopped_process stop; /* until process_image_release */
 	uint64_t ns, pause_ns;
-	unsigned flags;        /* enum profile_snapshot_flag */
+	unsigned flags; /* enum profile_snapshot_flag */
+	bool was_launched;
 	bool has_older_blocks; /* it ran before the recording began */
 	size_t word_bytes;
 

@@ -103,6 +103,11 @@ static struct memory_region region_from(const struct process_image *image,
 
 void regions_find(struct process_image *image)
 {
+	/* A static glibc puts the first thread's storage there, before it has any block. */
+	const bool may_be_older =
+		!(image->flags & PROFILE_SNAPSHOT_NO_LEDGER) &&
+		!(image->was_launched && mapped_modules_named(&image->modules, "ld") == NULL);
+
 	block_index_finish(&image->index);
 	for (size_t i = 0; i < image->memory.mapping_count; i++) {
 		const struct mapping *mapping = &image->memory.mappings[i];
@@ -110,8 +115,7 @@ void regions_find(struct process_image *image)
 		for (uint64_t at = mapping->start; at < mapping->end;) {
 			const struct memory_region region = region_from(image, mapping, at);
 
-			image->has_older_blocks |= region.kind == REGION_OLD_MALLOC &&
-						   !(image->flags & PROFILE_SNAPSHOT_NO_LEDGER);
+			image->has_older_blocks |= region.kind == REGION_OLD_MALLOC && may_be_older;
 			APPEND(image->regions, image->region_count) = region;
 			at = region.end;
 		}

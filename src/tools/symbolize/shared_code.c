@@ -28,6 +28,16 @@ static bool is_of_libc(const struct dso *dso)
 	return false;
 }
 
+/* In a static program its functions show by an alias that is reserved to it. */
+static bool has_reserved_name(const struct function_symbol *first,
+			      const struct function_symbol *end)
+{
+	for (const struct function_symbol *symbol = first; symbol < end; symbol++)
+		if (strncmp(symbol->name, "__", 2) == 0 || strncmp(symbol->name, "_IO_", 4) == 0)
+			return true;
+	return false;
+}
+
 static int compare_names(const void *left, const void *right)
 {
 	return strcmp(*(const char *const *)left, *(const char *const *)right);
@@ -111,7 +121,7 @@ static void examine(struct group_search *search, struct dso *dso, uint64_t addre
 
 	while (first > table->symbols && first[-1].start == first->start)
 		first--;
-	if (end - first < 2 ||
+	if (end - first < 2 || (table->has_libc && has_reserved_name(first, end)) ||
 	    map_intern(&search->examined, (uintptr_t)dso, first->start, fresh) != fresh)
 		return;
 	AUTO(memory_release)

@@ -80,6 +80,7 @@ bool symbol_table_add(struct symbol_table *table, const struct elf_image *image)
 		if (name == NULL || name[0] == '\0')
 			continue;
 		table->has_nim |= strcmp(name, "NimMain") == 0;
+		table->has_libc |= strcmp(name, "__libc_start_main") == 0;
 		APPEND(table->symbols, table->count) =
 			(struct function_symbol){symbol.st_value, symbol.st_size, name,
 						 GELF_ST_BIND(symbol.st_info) == STB_LOCAL,

@@ -15,7 +15,8 @@ struct symbol_table {
 	struct function_symbol *symbols;
 	size_t count;
 	bool sorted;
-	bool has_nim; /* the module holds code that Nim generated */
+	bool has_nim;  /* the module holds code that Nim generated */
+	bool has_libc; /* it is linked statically */
 };
 
 /* Adds the image's full symbol table, or else its exported one. Returns whether it was full. */
