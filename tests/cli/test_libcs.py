@@ -49,6 +49,27 @@ def test_attached(tmp_path, kind):
     check_work(profile)
 
 
+@pytest.mark.parametrize("kind", ["glibc-2.17", "musl"])
+def test_breakpoints_leave_the_program_its_sigtrap(tmp_path, kind):
+    program = build_for(kind, "attach/own_trap.c")
+    profile = record(tmp_path, "--func=leaf", "--engine=trap", program)
+    assert profile.done.stdout == run([program]).stdout == "10 calls, 5 signals\n"
+    (probe,) = profile.json()["probes"]
+    # Only a musl with symbols shows where its signal calls are.
+    assert probe["hits"] == 10 or (kind == "musl" and "guard SIGTRAP" in probe["refused"])
+
+
+@pytest.mark.parametrize("kind", KINDS[2:])
+def test_sampled(tmp_path, kind):
+    profile = record(tmp_path, "--cpu", build_for(kind), "work", "fork")
+    assert "not followed" not in profile.done.stderr and profile.json()["complete"]
+
+
+def test_calls_from_musl_are_timed(tmp_path):
+    profile = record(tmp_path, "--func=main", "--time", build_for("musl", "attach/own_trap.c"))
+    assert profile.json()["losses"]["untimed"] == 0 < profile.json()["probes"][0]["total_ns"]
+
+
 def test_a_static_program_is_timed_and_listed(tmp_path):
     program = build_for("glibc -static")
     profile = record(tmp_path, "--func=leaf", "--time", program, "work", "fork", "work-here")

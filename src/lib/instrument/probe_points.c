@@ -204,6 +204,9 @@ size_t probe_points_make(struct instrument_pass *pass, const struct module *modu
 
 	if (request_count == 0)
 		return 0;
+	/* For the sizes of hooked functions, where no rule has had the table read. */
+	if (module->is_static)
+		(void)symbols_read_full(module);
 	struct rule_match **requests =
 		pass_scratch(pass, request_count, sizeof(struct rule_match *));
 	struct keyed *keys = pass_scratch(pass, 2 * request_count, sizeof(*keys));

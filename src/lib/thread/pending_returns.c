@@ -63,6 +63,9 @@ static bool may_be_engine(const struct action *action, uintptr_t return_address)
 
 	if (action->trusts_callers || has_unwind_rules(return_address))
 		return false;
+	/* musl has no rules either, and calls main, threads and comparisons. */
+	if (module != NULL && module->is_libc && !module->is_static)
+		return false;
 	if (rule_counts_calls(action->kind))
 		return true;
 	/* No shipped allocator reads return addresses, and some programs have no rules at all. */

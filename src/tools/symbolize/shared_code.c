@@ -33,7 +33,8 @@ static bool has_reserved_name(const struct function_symbol *first,
 			      const struct function_symbol *end)
 {
 	for (const struct function_symbol *symbol = first; symbol < end; symbol++)
-		if (strncmp(symbol->name, "__", 2) == 0 || strncmp(symbol->name, "_IO_", 4) == 0)
+		if (strncmp(symbol->name, "__", 2) == 0 || strncmp(symbol->name, "_IO_", 4) == 0 ||
+		    strcmp(symbol->name, "_Exit") == 0)
 			return true;
 	return false;
 }

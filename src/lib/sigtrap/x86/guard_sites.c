@@ -10,6 +10,8 @@
 #define MOV_BYTES 5
 /* syscall(), and the functions through which glibc 2.41 makes cancellable calls, are smaller. */
 #define SMALL_FUNCTION_BYTES 512
+/* How far before a system call its number is looked for, where there is no function to decode. */
+#define NEAR_BYTES 32
 
 struct survey {
 	struct plan *plan;
@@ -84,6 +86,19 @@ static const struct insn *number_setter(const struct code *code, const struct li
 	return NULL;
 }
 
+/* glibc 2.17 loads the number of rt_sigaction into another register first. */
+static void note_loaded_numbers(struct survey *survey, const struct listing *listing, size_t end)
+{
+	for (size_t i = 0; i < end; i++) {
+		const uint8_t *bytes = bytes_at(&survey->plan->code, listing->insns[i].address);
+
+		if ((bytes[0] & 0xf8) != MOV_TO_AX)
+			continue;
+		survey->has_sigprocmask |= distance32_at(bytes + 1) == SYS_rt_sigprocmask;
+		survey->has_sigaction |= distance32_at(bytes + 1) == SYS_rt_sigaction;
+	}
+}
+
 /* Diverting a call too many costs a few nanoseconds, as the number is tested when it is made. */
 static bool may_be_wanted(struct survey *survey, const struct listing *listing, size_t index)
 {
@@ -101,6 +116,7 @@ static bool may_be_wanted(struct survey *survey, const struct listing *listing, 
 		survey->has_sigaction |= number == SYS_rt_sigaction;
 		return guard_wants_call(number);
 	}
+	note_loaded_numbers(survey, listing, index);
 	/* A caller's number is a long. A constant that a loop keeps in a register is an int. */
 	const bool is_from_caller =
 		IS_64_BIT ? (bytes[0] & 0xf8) == 0x48 : bytes[0] == 0x8b || bytes[0] == 0x89;
@@ -189,8 +205,13 @@ static uintptr_t consider(struct survey *survey, uintptr_t address)
 	    !guard_wants_call(distance32_at(bytes - sizeof(int32_t))))
 		return address + 1;
 	if (!code->function_at(code, address, &function) ||
-	    !code_is_executable(code, function.span.end - 1))
+	    !code_is_executable(code, function.span.end - 1)) {
+		/* A stripped musl has signal calls in functions without a symbol or unwind rule. */
+		survey->has_failed |= survey->is_libc &&
+				      code_is_executable(code, address - NEAR_BYTES) &&
+				      mentions_wanted_number(bytes - NEAR_BYTES, NEAR_BYTES);
 		return address + 1;
+	}
 	const size_t size = function.span.end - function.span.start;
 	const bool mentions_wanted =
 		mentions_wanted_number(bytes_at(code, function.span.start), size);
