@@ -13,19 +13,19 @@ from harness import PROGRAMS, TRAPPROF, Profile, build, compile_once, conda, nee
 KERNEL_HEADERS = ["-idirafter", "/usr/include", "-idirafter", "/usr/include/x86_64-linux-gnu"]
 
 
-def build_for(kind, source="attach/service.c"):
+def build_for(kind, source="attach/service.c", *more, name=None):
     """The program, for a libc and a way of linking."""
     path = PROGRAMS / source
-    words = ["-O2", "-g", "-pthread", "-D_GNU_SOURCE", str(path)]
+    words = ["-O2", "-g", "-pthread", "-D_GNU_SOURCE", f"-I{PROGRAMS}", str(path), *map(str, more)]
     libc, *flags = kind.split()
-    if libc == "musl":
-        return compile_once([need("musl-gcc")], words + flags + KERNEL_HEADERS, [path], path.stem)
+    if libc not in ("musl", "glibc-2.17"):
+        return build(source, *flags, *more, bits=32 if libc == "i386" else 64, name=name)
     if libc == "glibc-2.17":
         root = next(conda("old-glibc").glob("*/sysroot"))
-        words += [f"--sysroot={root}", f"-B{root}/usr/lib64", f"-L{root}/lib64"]
+        words += [f"--sysroot={root}", f"-B{root}/usr/lib64", f"-L{root}/lib64", "-ldl"]
         words += [f"-Wl,--dynamic-linker={root}/lib64/ld-linux-x86-64.so.2,-rpath,{root}/lib64"]
-        return compile_once([need("gcc")], words + KERNEL_HEADERS, [path], path.stem)
-    return build(source, *flags, bits=32 if libc == "i386" else 64)
+    compiler = need("musl-gcc" if libc == "musl" else "gcc")
+    return compile_once([compiler], words + flags + KERNEL_HEADERS, [path], name or path.stem)
 
 
 def wait_until(condition, what):

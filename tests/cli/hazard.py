@@ -69,7 +69,7 @@ class Hazard:
                 pytest.skip(f"this processor has no {what}")
 
     @functools.cache
-    def prepare(self, bits=64):
+    def prepare(self, bits=64, build=build):
         """The command that runs it."""
         files, flags = {}, []
         for name, *more in map(shlex.split, self.settings["library"]):

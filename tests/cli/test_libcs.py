@@ -4,6 +4,7 @@ import pytest
 
 from attach_helpers import attached, build_for, code_of, target, under
 from harness import PROGRAMS, TRAPPROF, compile_once, conda, need, record, run
+from hazard import Hazard
 from scanning import flat
 
 KINDS = [
@@ -63,6 +64,26 @@ def test_breakpoints_leave_the_program_its_sigtrap(tmp_path, kind):
 def test_sampled(tmp_path, kind):
     profile = record(tmp_path, "--cpu", build_for(kind), "work", "fork")
     assert "not followed" not in profile.done.stderr and profile.json()["complete"]
+
+
+@pytest.mark.parametrize(
+    "kind, name, options, warning",
+    [
+        ("glibc -static", "returns/cancelled_anywhere", "--func=target --time", ""),
+        ("glibc-2.17", "returns/cancelled_anywhere", "--func=target --time", ""),
+        ("glibc-2.17", "signals/read_back", "--func=target", ""),
+        ("glibc-2.17", "signals/read_back", "--func=target --engine=trap", ""),
+        ("glibc-2.17", "libraries/dlmopen", "--objects --engine=trap", "dlmopen"),
+    ],
+)
+def test_hazards_do_no_harm(tmp_path, kind, name, options, warning):
+    def build(source, *flags, bits, name=None):
+        return build_for(kind, source, *flags, "-Wno-error", name=name)
+
+    command = Hazard(name).prepare(build=build)
+    profile = record(tmp_path, *options.split(), *command)
+    assert profile.done.stdout == run(command).stdout
+    assert warning in str(profile.json()["warnings"])
 
 
 def test_calls_from_musl_are_timed(tmp_path):

@@ -1,8 +1,11 @@
 #include "agent/cancel.h"
 
+#include <errno.h>
+
 #include "agent/x86/signal_frame.h"
 #include "instrument/instrument.h"
 #include "modules/glibc.h"
+#include "modules/loaded.h"
 #include "unwind/dwarf_walk.h"
 
 /* glibc's handler is this close to the function that finds the unwinder. */
@@ -60,5 +63,7 @@ static void on_unwinder_wanted(const struct registers *at_entry)
 
 void cancel_watch(void)
 {
-	(void)instrument_hook(NULL, GLIBC_BEFORE_FORCED_UNWIND, on_unwinder_wanted);
+	if (instrument_hook(NULL, GLIBC_BEFORE_FORCED_UNWIND, on_unwinder_wanted) == -ENOENT)
+		(void)instrument_hook(loaded_libpthread(), GLIBC_UNWINDS_THREAD,
+				      on_unwinder_wanted);
 }

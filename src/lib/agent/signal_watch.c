@@ -36,6 +36,8 @@ void signals_watch(struct agent_state *agent)
 	if (hook_lightly("sigaction", signal_hook_sigaction))
 		bus_error_start(&agent->store,
 				stays && hook_lightly("pthread_sigmask", signal_hook_sigmask));
+	if (loaded_libpthread() != NULL)
+		(void)instrument_hook(loaded_libpthread(), "sigaction", signal_hook_sigaction);
 	hides_own_stacks = hook_lightly("sigaltstack", signal_hook_sigaltstack) && stays;
 
 	const stack_t present = signal_stack_present();

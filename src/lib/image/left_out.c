@@ -23,6 +23,12 @@ enum refusal guard_add_module(const struct module *module)
 	return REFUSE_NOTHING;
 }
 
+enum refusal guard_end(enum refusal why)
+{
+	(void)why;
+	return REFUSE_NOTHING;
+}
+
 static bool decline_ruby(const struct module *module, const struct options *options)
 {
 	(void)options;

@@ -1,7 +1,9 @@
 #include "instrument/hooks.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <sched.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "hit/arguments.h"
@@ -10,9 +12,11 @@
 #include "instrument/lock.h"
 #include "instrument/probe_records.h"
 #include "instrument/return_safety.h"
+#include "modules/glibc.h"
 #include "modules/loaded.h"
 #include "patch/installed.h"
 #include "patch/permission.h"
+#include "sigtrap/guard.h"
 
 static bool have_leapfrogs_ended;
 
@@ -88,6 +92,39 @@ static void watch_for_threads(const struct module *libc)
 
 	hooks_want_named(libc, "pthread_create", on_new_thread, &hook);
 	hooks_want_named(libc, "clone", on_clone, &hook);
+}
+
+/* ---- Namespaces that the loader does not list ---- */
+
+static void note_unlisted_namespace(void *unused)
+{
+	static bool has_noted;
+
+	(void)unused;
+	if (has_noted)
+		return;
+	has_noted = true;
+	records_note(PROFILE_NOTE_MISSING, "libraries that dlmopen loads are not followed before "
+					   "glibc 2.35, nor are their allocations");
+	if (guard_end(REFUSE_NO_GUARD) != REFUSE_NOTHING)
+		records_note(PROFILE_NOTE_MISSING,
+			     "probes that use breakpoints stopped counting at a call of dlmopen");
+}
+
+static void on_dlmopen(const struct registers *at_entry)
+{
+	if (hit_argument(at_entry, 1) != LM_ID_BASE)
+		with_instrument_lock(note_unlisted_namespace, NULL);
+}
+
+static void watch_for_namespaces(const struct module *module)
+{
+	const struct module *libc = loaded_libc();
+	struct hook *hook;
+
+	if (libc != NULL && !libc->is_static &&
+	    symbols_exported_address(libc, GLIBC_SIGN_OF_NAMESPACE_LIST) == 0)
+		hooks_want_named(module, "dlmopen", on_dlmopen, &hook);
 }
 
 /* ---- Functions that read their return address ---- */
@@ -177,6 +214,8 @@ void hooks_want_own(const struct module *module, const struct options *options)
 	}
 	if (module->is_libc && reads_program_memory(options))
 		watch_for_protection(module);
+	if (module->is_libc || strcmp(module->soname, "libdl.so.2") == 0)
+		watch_for_namespaces(module);
 	if (diverts_any_return(options))
 		watch_for_tail_calls(module);
 }

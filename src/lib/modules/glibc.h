@@ -11,5 +11,9 @@
 #define GLIBC_AT_THREAD_START "__ctype_init"
 #define GLIBC_AT_THREAD_END "__call_tls_dtors"
 #define GLIBC_BEFORE_FORCED_UNWIND "__libc_unwind_link_get"
+/* The same for a static glibc, and for the libpthread of one before 2.34. */
+#define GLIBC_UNWINDS_THREAD "__pthread_unwind"
+/* It came in glibc 2.35, with the loader's list of namespaces. */
+#define GLIBC_SIGN_OF_NAMESPACE_LIST "_dl_find_object"
 /* sigwait and sigwaitinfo call this one too. */
 #define GLIBC_SIGTIMEDWAIT (WORD_BYTES == 4 ? "__sigtimedwait64" : "sigtimedwait")

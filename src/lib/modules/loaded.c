@@ -322,3 +322,12 @@ const struct module *loaded_libc(void)
 			return &entries[i]->module;
 	return NULL;
 }
+
+const struct module *loaded_libpthread(void)
+{
+	for (size_t i = 0; i < count; i++)
+		if (strcmp(entries[i]->module.soname, "libpthread.so.0") == 0 &&
+		    entries[i]->module.in_main_namespace)
+			return &entries[i]->module;
+	return NULL;
+}

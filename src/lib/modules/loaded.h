@@ -26,5 +26,8 @@ struct module *loaded_get(size_t index);
 /* The module with the program's own libc, which may be a static executable; or NULL. */
 const struct module *loaded_libc(void);
 
+/* Before glibc 2.34 it has the threads, and its own copies of some signal functions. Or NULL. */
+const struct module *loaded_libpthread(void);
+
 /* r_brk: the loader calls it before and after each change of its list. 0 if static. */
 uintptr_t loaded_notifier(void);

@@ -91,15 +91,18 @@ enum refusal guard_start(void)
 	return lasting_refusal;
 }
 
+enum refusal guard_end(enum refusal why)
+{
+	if (lasting_refusal != REFUSE_NOTHING || why == REFUSE_NOTHING)
+		return REFUSE_NOTHING;
+	lasting_refusal = why;
+	return is_installed && installed_remove_breakpoints() ? why : REFUSE_NOTHING;
+}
+
 enum refusal guard_add_module(const struct module *module)
 {
-	if (lasting_refusal != REFUSE_NOTHING)
-		return REFUSE_NOTHING;
 	if (module->is_go)
-		lasting_refusal = REFUSE_RAW_SIGNAL_CALLS;
-	else if (is_installed)
-		lasting_refusal = divert(module);
-	if (lasting_refusal != REFUSE_NOTHING && is_installed && installed_remove_breakpoints())
-		return lasting_refusal;
-	return REFUSE_NOTHING;
+		return guard_end(REFUSE_RAW_SIGNAL_CALLS);
+	return is_installed && lasting_refusal == REFUSE_NOTHING ? guard_end(divert(module))
+								 : REFUSE_NOTHING;
 }

@@ -26,3 +26,6 @@ enum refusal guard_start(void);
  * Returns the reason if that has stopped a probe from counting, else REFUSE_NOTHING.
  */
 enum refusal guard_add_module(const struct module *module);
+
+/* The same, before code is loaded that the guard will not be told of. */
+enum refusal guard_end(enum refusal why);
