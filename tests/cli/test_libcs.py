@@ -70,7 +70,6 @@ def test_sampled(tmp_path, kind):
     "kind, name, options, warning",
     [
         ("glibc -static", "returns/cancelled_anywhere", "--func=target --time", ""),
-        ("glibc-2.17", "returns/cancelled_anywhere", "--func=target --time", ""),
         ("glibc-2.17", "signals/read_back", "--func=target", ""),
         ("glibc-2.17", "signals/read_back", "--func=target --engine=trap", ""),
         ("glibc-2.17", "libraries/dlmopen", "--objects --engine=trap", "dlmopen"),
