@@ -79,17 +79,14 @@ def test_a_timed_run_in_which_every_call_returns_has_no_warning(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "options, metric, index",
-    [
-        (["--wall"], "time", "wall"),
-        (["--cpu"], "time", "cpu"),
-        (["--func=new_user", "--time"], "time", "time"),
-    ],
+    "options, index",
+    [(["--wall"], "wall"), (["--cpu"], "cpu"), (["--func=new_user", "--time"], "time")],
 )
-def test_pprof_takes_the_documented_index(tmp_path, options, metric, index):
-    row = re.search(rf"(?m)^\| `{metric}` \|(.*)", (ROOT / "docs" / "exports.md").read_text())[1]
+def test_pprof_takes_the_documented_index(tmp_path, options, index):
+    page = (ROOT / "docs" / "exports.md").read_text()
+    paragraph = re.search(r"(?s)pprof's `-sample_index` is(.*?)\n\n", page)[1]
     profile = record(tmp_path, *options, build("counts/folded.c"))
     profile.report("--pprof", "-o", tmp_path / "run.pb.gz")
 
-    assert f"`{index}`" in row
+    assert f"`{index}`" in paragraph
     run([need("go"), "tool", "pprof", "-top", f"-sample_index={index}", tmp_path / "run.pb.gz"])
