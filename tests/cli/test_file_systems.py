@@ -68,6 +68,18 @@ def test_full_file_system_costs_only_stacks(tmp_path, bits):
     assert report["probes"][0]["hits"] == calls and report["losses"]["dropped"] > 0
 
 
+def test_a_hole_is_read_on_a_full_file_system(tmp_path):
+    """The header's cursor, at byte 24, is moved past a claim for which there was no room."""
+    server = build("lifetime/many_stacks.c")
+    script = f"""
+        {TRAPPROF} -q -o run.tprof --func=mark {server} 3; truncate -s 1M run.tprof
+        printf '\\0\\0\\20' | dd of=run.tprof bs=1 seek=24 conv=notrunc status=none
+        cat /dev/zero >filler || report
+    """
+    calls, report = run_on(f"{MOUNTS['tmpfs']} -o size=256k", tmp_path, script)
+    assert report["probes"][0]["hits"] == calls
+
+
 @pytest.mark.parametrize(
     "failure, said",
     [("error=EBADF:when=1", "in progress"), ("error=ENOLCK", "may still be running")],

@@ -1,9 +1,16 @@
 /* Finds a profile's chunks, and reads its sites and nodes. */
+#include "arch/cpu.h"
 #include "format/latency_format.h"
 #include "format/memory_format.h"
 #include "reader/labels.h"
 #include "util/xalloc.h"
 
+#include <errno.h>
+#include <sys/mman.h>
+
+#ifndef MADV_POPULATE_READ
+#define MADV_POPULATE_READ 22
+#endif
 #define STRIDE 256U
 
 static const uint32_t item_sizes[] = {
@@ -56,16 +63,37 @@ static const struct profile_chunk *head_at(const struct profile_index *index, ui
 	return (const struct profile_chunk *)(index->bytes + offset);
 }
 
-/* The first unit in [offset, end) that starts with a type, or `end`. */
-static uint64_t first_typed(const struct profile_index *index, uint64_t offset, uint64_t end)
+/*
+ * A writer that finds the disk full may leave a hole below the cursor. On a full tmpfs, even
+ * reading that through a mapping raises SIGBUS.
+ */
+static bool is_readable(struct profile_index *index, uint64_t offset)
 {
-	while (offset < end && LOAD_ACQUIRE(head_at(index, offset)->type) == 0)
+	const uint64_t page = ROUND_DOWN(offset, PAGE_BYTES);
+
+	if (offset < index->readable_until)
+		return true;
+	if (madvise((void *)(index->bytes + page), PAGE_BYTES, MADV_POPULATE_READ) != 0 &&
+	    errno == EFAULT) {
+		index->has_unreadable = true;
+		return false;
+	}
+	if (!index->has_unreadable)
+		index->readable_until = page + PAGE_BYTES;
+	return true;
+}
+
+/* The first unit in [offset, end) that starts with a type, or `end`. */
+static uint64_t first_typed(struct profile_index *index, uint64_t offset, uint64_t end)
+{
+	while (offset < end &&
+	       (!is_readable(index, offset) || LOAD_ACQUIRE(head_at(index, offset)->type) == 0))
 		offset += PROFILE_UNIT;
 	return MIN_OF(offset, end);
 }
 
 /* A writer may publish and fill a chunk as we step through it: its items are no chunk's head. */
-static uint64_t next_chunk(const struct profile_index *index, uint64_t offset, uint64_t end)
+static uint64_t next_chunk(struct profile_index *index, uint64_t offset, uint64_t end)
 {
 	return first_typed(index, offset, first_typed(index, offset, end));
 }

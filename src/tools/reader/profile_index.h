@@ -48,8 +48,10 @@ struct profile_index {
 	struct profile_spec_faults *spec_faults;
 	size_t foreign_count, exec_count, spec_fault_count;
 	struct inherited_table inheritance;
-	uint64_t missing_bytes; /* cut off the end */
-	size_t damaged;         /* chunks and items that made no sense */
+	uint64_t missing_bytes;  /* cut off the end */
+	uint64_t readable_until; /* the heads of the chunks below this can be read */
+	bool has_unreadable;
+	size_t damaged; /* chunks and items that made no sense */
 };
 
 /* chunks.c */
