@@ -3,11 +3,17 @@
 #include "base/hash.h"
 #include "hit/calls.h"
 #include "hit/clause_state.h"
+#include "hit/entry.h"
+#include "hit/left_calls.h"
+#include "hit/periodic.h"
+#include "hit/probe_state.h"
 
 #include "base/hit_path.h"
 
 /* The `node` of a call that sampling did not draw. */
 #define NOT_DRAWN ((node_id)PROFILE_ROOT_EXACT)
+
+bool call_clauses_await_returns;
 
 ALWAYS_INLINE node_id node_of(struct hit *hit, const struct action *action,
 			      const enum account_mode mode)
@@ -165,7 +171,7 @@ ALWAYS_INLINE bool sums_at_entry(const struct clauses *clauses)
 	return clauses->sum.kind != OPERAND_NONE && !operand_needs_return(&clauses->sum);
 }
 
-/* Even with ACCOUNT_FAST it never declines. */
+/* ACCOUNT_FAST is for an action that takes stacks, unsampled and untimed. It never declines. */
 ALWAYS_INLINE void enter(struct hit *hit, const struct action *action, const enum account_mode mode)
 {
 	const bool is_timed = !(mode & ACCOUNT_FAST) && action->is_timed;
@@ -202,6 +208,9 @@ ALWAYS_INLINE void enter(struct hit *hit, const struct action *action, const enu
 	}
 	call->node = node;
 	call->saved = saved;
+	call->has_fast_clauses = (mode & ACCOUNT_FAST) && hit->is_diverted;
+	if (call->has_fast_clauses && UNLIKELY(!call_clauses_await_returns))
+		call_clauses_await_returns = true;
 	if (is_timed) {
 		call->timing = calls_start_timing(thread, action, counters, hit->ticks,
 						  tick_clock.general);
@@ -217,9 +226,19 @@ void call_clauses_enter(struct hit *hit, const struct action *action)
 	enter(hit, action, ACCOUNT_SLOW);
 }
 
-void call_clauses_enter_fast(struct hit *hit, const struct action *action)
+bool dispatch_clauses(struct registers *at_entry, const struct probe_state *state)
 {
-	enter(hit, action, ACCOUNT_FAST);
+	const struct action *action = LOAD_ACQUIRE(state->actions);
+	struct hit hit = {.registers = at_entry, .frame = frame_at_entry(at_entry)};
+
+	/* The entry may be that of an earlier session's action. */
+	if (UNLIKELY(action == NULL || action->clauses == NULL) ||
+	    UNLIKELY((hit.thread = enter_if_recording(action, hit.frame.return_slot)) == NULL))
+		return dispatch_enter(at_entry, state);
+	returns_begin_hit(&hit);
+	enter(&hit, action, ACCOUNT_FAST);
+	periodic_run_and_leave(hit.thread);
+	return hit.is_diverted;
 }
 
 /* Under --time it is the duration that the report would show. */
@@ -243,8 +262,8 @@ NOINLINE static void add_time(struct thread_state *thread, const struct pending_
 	record_return(thread, call->action, &timing, ticks, ACCOUNT_SLOW);
 }
 
-void call_clauses_leave(struct thread_state *thread, const struct pending_return *call,
-			uintptr_t returned, uint64_t ticks)
+ALWAYS_INLINE void leave(struct thread_state *thread, const struct pending_return *call,
+			 uintptr_t returned, uint64_t ticks, const enum account_mode mode)
 {
 	const struct action *action = call->action;
 	const struct clauses *clauses = action->rule->clauses;
@@ -259,7 +278,7 @@ void call_clauses_leave(struct thread_state *thread, const struct pending_return
 		holds = clauses_hold_at_return(thread, clauses, &values);
 		if (holds)
 			counters = count_call(thread, action, call->node, saved, &values,
-					      clauses->sum.kind != OPERAND_NONE, ACCOUNT_SLOW);
+					      clauses->sum.kind != OPERAND_NONE, mode);
 		else
 			(void)count_apart(thread, action, PROFILE_LABEL_PASSED_OVER);
 		if (LIKELY(saved->undecided != NULL))
@@ -269,9 +288,35 @@ void call_clauses_leave(struct thread_state *thread, const struct pending_return
 		if (UNLIKELY(values.is_unreadable && !saved->is_unreadable))
 			session_warn(WARN_LOST_SUM);
 	}
-	if (holds && action->is_timed)
+	if (holds && !(mode & ACCOUNT_FAST) && action->is_timed)
 		add_time(thread, call, counters, ticks);
 	else
 		thread->actions[action->index].running--;
 	saved_call_release(thread, saved);
+}
+
+void call_clauses_leave(struct thread_state *thread, const struct pending_return *call,
+			uintptr_t returned, uint64_t ticks)
+{
+	leave(thread, call, returned, ticks, ACCOUNT_SLOW);
+}
+
+void call_clauses_return(const uintptr_t *return_slot, uintptr_t bp, uintptr_t returned)
+{
+	struct thread_state *thread = thread_enter_fast(return_slot);
+
+	if (LIKELY(thread != NULL) && LIKELY(thread->pending_count != 0)) {
+		const struct pending_return *call = &thread->pending[thread->pending_count - 1];
+
+		if (LIKELY(call->has_fast_clauses) &&
+		    LIKELY(pending_is_returning(call, return_slot))) {
+			thread->pending_count--;
+			leave(thread, call, returned, 0, ACCOUNT_FAST);
+			periodic_run_and_leave(thread);
+			return;
+		}
+	}
+	if (thread != NULL)
+		thread_leave(thread);
+	dispatch_return_slow(return_slot, bp, returned, 0);
 }

@@ -5,11 +5,12 @@
  * Under --calls, nearly every call is made by the function of the newest pending return. No frame
  * above that function can change while it runs, so the call's stack is its stack and one frame.
  */
+#include "hit/call_clauses.h"
 #include "hit/calls.h"
 #include "hit/entry.h"
+#include "hit/left_calls.h"
 #include "hit/periodic.h"
 #include "hit/probe_state.h"
-#include "hit/returns.h"
 #include "hit/timed_sites.h"
 #include "os/vm.h"
 
@@ -87,6 +88,7 @@ ALWAYS_INLINE void begin_timed(struct thread_state *thread, struct pending_retur
 	call->node = site->node;
 	call->depth = (uint16_t)(call[-1].depth + 1);
 	call->returns_fast = true;
+	call->has_fast_clauses = false;
 	calls_count(thread, site->counters);
 	call->timing = calls_start_timing(thread, action, site->counters, ticks, tick_clock.fast);
 	pending_commit(thread);
@@ -213,7 +215,10 @@ NOINLINE static void decline_return(const uintptr_t *return_slot, uintptr_t bp, 
 void dispatch_return(const uintptr_t *return_slot, uintptr_t bp, uintptr_t returned)
 {
 	if (!session.times_by_counter) {
-		dispatch_return_slow(return_slot, bp, returned, 0);
+		if (call_clauses_await_returns)
+			call_clauses_return(return_slot, bp, returned);
+		else
+			dispatch_return_slow(return_slot, bp, returned, 0);
 		return;
 	}
 	const uint64_t ticks = cpu_cycles();
@@ -222,8 +227,7 @@ void dispatch_return(const uintptr_t *return_slot, uintptr_t bp, uintptr_t retur
 	if (LIKELY(thread != NULL) && LIKELY(thread->pending_count != 0)) {
 		const struct pending_return *call = &thread->pending[thread->pending_count - 1];
 
-		if (LIKELY(call->returns_fast) && LIKELY(call->mark.return_slot == return_slot) &&
-		    LIKELY(call->mark.value == thunk_return_point(*return_slot))) {
+		if (LIKELY(call->returns_fast) && LIKELY(pending_is_returning(call, return_slot))) {
 			thread->pending_count--;
 			record_return(thread, call->action, &call->timing, ticks, ACCOUNT_FAST);
 			thread_leave(thread);

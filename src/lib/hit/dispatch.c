@@ -4,9 +4,9 @@
 #include "hit/call_clauses.h"
 #include "hit/calls.h"
 #include "hit/entry.h"
+#include "hit/left_calls.h"
 #include "hit/periodic.h"
 #include "hit/probe_state.h"
-#include "hit/returns.h"
 #include "writer/bus_error.h"
 #include "writer/shared_records.h"
 
@@ -146,19 +146,4 @@ void dispatch_trap(struct probe *probe, ucontext_t *context)
 	if (UNLIKELY(CONTAINER_OF(probe, struct probe_state, probe)->run_hooks != NULL))
 		for (enum cpu_register i = 0; i < CPU_REGISTERS; i++)
 			*context_register(context, i) = (greg_t)at_entry.value[i];
-}
-
-bool dispatch_clauses(struct registers *at_entry, const struct probe_state *state)
-{
-	const struct action *action = LOAD_ACQUIRE(state->actions);
-	struct hit hit = {.registers = at_entry, .frame = frame_at_entry(at_entry)};
-
-	/* The entry may be that of an earlier session's action. */
-	if (UNLIKELY(action == NULL || action->clauses == NULL) ||
-	    UNLIKELY((hit.thread = enter_if_recording(action, hit.frame.return_slot)) == NULL))
-		return dispatch_enter(at_entry, state);
-	returns_begin_hit(&hit);
-	call_clauses_enter_fast(&hit, action);
-	periodic_run_and_leave(hit.thread);
-	return hit.is_diverted;
 }

@@ -1,10 +1,10 @@
-#include "hit/returns.h"
-
+/* Matches the returns that thunks report with a thread's pending entries. */
 #include "hit/alloc_generic.h"
 #include "hit/call_clauses.h"
 #include "hit/calls.h"
 #include "hit/entry.h"
 #include "hit/failed_exec.h"
+#include "hit/left_calls.h"
 #include "hit/periodic.h"
 #include "thread/parked_returns.h"
 
@@ -12,17 +12,6 @@
 
 /* A list this short is searched quickly enough. */
 #define PARK_ABOVE 32
-
-COLD void returns_abandon(struct thread_state *thread, const struct pending_return *call)
-{
-	pending_note_left(thread, call->mark.value);
-	if (rule_counts_calls(call->action->kind))
-		thread->actions[call->action->index].running--;
-	else if (call->action->kind == RULE_WITHIN)
-		thread->pending_withins--;
-	else
-		allocator_abandon(thread, call);
-}
 
 ALWAYS_INLINE void finish(struct thread_state *thread, const struct pending_return *call,
 			  uintptr_t returned, uint64_t ticks)

@@ -42,8 +42,9 @@ struct pending_return {
 	const struct action *action;
 	struct saved_call *saved; /* if the action has clauses */
 	node_id node;
-	uint16_t depth;    /* as in struct stack */
-	bool returns_fast; /* it is timed, unsampled, and the only entry at its return slot */
+	uint16_t depth;        /* as in struct stack */
+	bool returns_fast;     /* it is timed, unsampled, and the only entry at its return slot */
+	bool has_fast_clauses; /* the same, but untimed and with clauses */
 	union {
 		struct pending_timing timing;
 		struct pending_allocation allocation;
@@ -88,8 +89,16 @@ ALWAYS_INLINE struct pending_return *pending_reserve(struct hit *hit, const stru
 	call->mark = (struct call_mark){return_slot, *return_slot};
 	call->action = action;
 	call->depth = STACK_DEPTH_UNKNOWN;
-	call->returns_fast = false;
+	call->returns_fast = call->has_fast_clauses = false;
 	return call;
+}
+
+/* `return_slot` holds an address in the thunk that reports the return. */
+ALWAYS_INLINE bool pending_is_returning(const struct pending_return *call,
+					const uintptr_t *return_slot)
+{
+	return call->mark.return_slot == return_slot &&
+	       call->mark.value == thunk_return_point(*return_slot);
 }
 
 ALWAYS_INLINE void pending_commit(struct thread_state *thread)

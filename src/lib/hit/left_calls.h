@@ -1,4 +1,4 @@
-/* Matches the returns that thunks report with a thread's pending entries. Hit path. */
+/* Drops the pending entries of calls that an exception or a longjmp has left. Hit path. */
 #pragma once
 
 #include "patch/probe.h"
