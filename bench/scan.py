@@ -1,6 +1,7 @@
 """Measures what --scan and a snapshot cost, and runs the long trials of both.
 
-Times are CPU times, but for the pause. The status is 1 if a floor is missed or a figure is wrong.
+Run: ./bootstrap bench scan. Times are CPU times, but for the pause.
+The status is 1 if a floor is missed or a figure is wrong.
 """
 
 import argparse
