@@ -8,6 +8,7 @@ from collections import Counter
 import pytest
 
 from harness import REPORT, TRAPPROF, build, need, record, run
+from hazard import Hazard
 
 WORD = {64: 8, 32: 4}
 
@@ -257,3 +258,9 @@ def test_bytes_written_agree_with_strace(tmp_path):
     profile = record(tmp_path, "--func=write key=arg1:i32 sum=result", *command)
 
     assert keys_of(profile.json(), "bytes") == written and len(written) == 2
+
+
+def test_a_process_without_memory_says_that_conditions_went_unchecked(tmp_path):
+    command = Hazard("surroundings/address_space_limit").prepare()
+    report = record(tmp_path, "--func=target if=arg1!=0", *command).json()
+    assert "could not be checked" in str(report["warnings"])

@@ -82,10 +82,13 @@ void session_warn(enum session_warning warning)
 					    "counted: the profile is full, or no memory is left"},
 	};
 	struct process_state *process = session_process();
+	static uint32_t given_without_state;
+	/* A process that has no memory left for its state needs its warnings most. */
+	uint32_t *given = process != NULL ? &process->warnings_given : &given_without_state;
 	const uint32_t bit = 1U << warning;
 
-	if (process != NULL && !(LOAD_ACQUIRE(process->warnings_given) & bit) &&
-	    !(__atomic_fetch_or(&process->warnings_given, bit, __ATOMIC_SEQ_CST) & bit))
+	if (!(LOAD_ACQUIRE(*given) & bit) &&
+	    !(__atomic_fetch_or(given, bit, __ATOMIC_SEQ_CST) & bit))
 		record_note(notes[warning].kind, notes[warning].text);
 }
 
