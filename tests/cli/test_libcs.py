@@ -166,3 +166,8 @@ def test_go_attached(tmp_path, kind):
         program.ask("work")
         assert code_of(program.pid) == before
     check_go(profile, at_end - at_start)
+
+
+def test_go_without_cgo_says_that_it_is_not_sampled(tmp_path):
+    report = record(tmp_path, "--cpu", go_program(next(iter(GO_BUILDS))), input="work\n").json()
+    assert "nothing is sampled" in str(report["warnings"])

@@ -7,6 +7,8 @@
 #include "hit/arguments.h"
 #include "instrument/instrument.h"
 #include "modules/glibc.h"
+#include "modules/loaded.h"
+#include "modules/symbols.h"
 #include "os/syscall.h"
 #include "os/vm.h"
 #include "sampler/timer.h"
@@ -143,6 +145,16 @@ void threads_watch(const struct options *options)
 	instrument_hook(NULL, "signalfd", on_signalfd);
 }
 
+/* Without cgo, Go's runtime sets a handler of its own for the timers' signal as it starts. */
+static bool go_will_take_signal(const struct agent_state *agent)
+{
+	const struct module *program = loaded_libc();
+
+	return program != NULL && program->is_go &&
+	       !(agent->store.header->flags & PROFILE_ATTACHED) &&
+	       symbols_address(program, "__libc_start_main") == 0;
+}
+
 bool threads_sample(const struct agent_state *agent, uint32_t frequency)
 {
 	const struct timer_plan plan = {
@@ -154,5 +166,11 @@ bool threads_sample(const struct agent_state *agent, uint32_t frequency)
 		.filter_argument = agent->filter_argument,
 	};
 
-	return !options_use_timers(&agent->options) || timer_start(&plan);
+	if (!options_use_timers(&agent->options))
+		return true;
+	if (go_will_take_signal(agent))
+		record_note(PROFILE_NOTE_MISSING,
+			    "nothing is sampled: Go without cgo takes the timers' signal as it "
+			    "starts; attach with -p once it runs");
+	return timer_start(&plan);
 }
