@@ -2,6 +2,7 @@
 
 #include "modules/eh_frame.h"
 #include "os/vm.h"
+#include "unwind/x86/code_bytes.h"
 
 #include "base/hit_path.h"
 
@@ -74,11 +75,24 @@ static bool may_be_engine(const struct action *action, uintptr_t return_address)
 		(module == module_at(action->function) && has_unwind_rules(action->function)));
 }
 
+/* Where libgcc has no rule for a trampoline, it would find the signal's frame by the thunk's CFA.
+ */
+static bool is_undescribed_trampoline(uintptr_t return_address)
+{
+	const struct module *module = module_at(return_address - 1);
+	struct fde fde;
+
+	return (module == NULL || !eh_frame_find(module, return_address - 1, &fde)) &&
+	       is_signal_trampoline(return_address);
+}
+
 COLD bool pending_first_return(const struct action *action, const uintptr_t *return_slot,
 			       uintptr_t *thunk)
 {
 	if ((*thunk = thunk_of_frame(return_slot)) != 0)
 		return true;
+	if (is_undescribed_trampoline(*return_slot))
+		return action->kind == RULE_WITHIN;
 	if (may_be_engine(action, *return_slot)) {
 		if (!rule_counts_calls(action->kind))
 			session_warn(action->kind == RULE_WITHIN ? WARN_ENGINE_WITHIN

@@ -46,3 +46,16 @@ static inline bool resumes_jvm_interpreter(uintptr_t pc)
 	return WORD_BYTES == 8 && vm_is_readable(pc + 3) && (code[0] & ~4) == 0x48 &&
 	       code[1] == 0x8b && (code[2] & ~0x38) == 0x45 && code[3] == 0xf0;
 }
+
+/* The trampolines that libgcc knows by their bytes: sigreturn's number is loaded, then the call. */
+static inline bool is_signal_trampoline(uintptr_t pc)
+{
+	uint64_t code;
+
+	if (!vm_is_readable(pc) || !vm_is_readable(pc + sizeof(code) - 1))
+		return false;
+	__builtin_memcpy(&code, (const void *)pc, sizeof(code));
+	if (WORD_BYTES == 8)
+		return code == 0x0f0000000fc0c748U;
+	return code == 0x80cd00000077b858U || code << 8 == 0x80cd000000adb800U;
+}
