@@ -130,7 +130,8 @@ def test_a_thread_is_as_fast_after_a_longjmp(tmp_path, bits):
 
 
 def test_a_fibers_call_costs_the_same_among_many(tmp_path, bits):
-    assert steps(tmp_path, bits, "fibers", 2000) <= 1.2 * steps(tmp_path, bits, "fibers", 100)
+    # Collisions in hash tables move a count by a third. A step for every tenth fiber would double it.
+    assert steps(tmp_path, bits, "fibers", 20000) <= 2 * steps(tmp_path, bits, "fibers", 100)
 
 
 def footprints(directory, bits, count, size, **options):
