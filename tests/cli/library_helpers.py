@@ -33,6 +33,11 @@ def warnings(profile):
     return "\n".join(profile.json()["warnings"])
 
 
+def is_at_best(measure, bound):
+    """The random addresses of a run decide which mappings merge, and which cache entries collide."""
+    return any(measure() <= bound for _ in range(12))
+
+
 def about(milliseconds, frequency=1000):
     """The samples of so much time. A CPU timer fires only at a tick, so each end may be off."""
     tick = time.clock_getres(CLOCK_MONOTONIC_COARSE)

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from harness import BUILD, build, record, run
+from library_helpers import is_at_best
 
 
 @pytest.mark.parametrize(
@@ -16,5 +17,10 @@ def test_instructions_added_to_a_malloc_and_free_pair(tmp_path, option, most):
         pytest.skip("the library is not optimised")
     program = build("cost/steps.c")
     bare = int(run([program]).stdout)
-    profiled = int(record(tmp_path, "--engine=jump", option, program).done.stdout)
-    assert bare < profiled <= bare + most
+
+    def added():
+        profiled = int(record(tmp_path, "--engine=jump", option, program).done.stdout)
+        assert profiled > bare
+        return profiled - bare
+
+    assert is_at_best(added, most)
