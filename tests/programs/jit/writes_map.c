@@ -28,10 +28,12 @@ __attribute__((noipa)) void target(void)
 
 int main(void)
 {
-	char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
-			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *guard = mmap(NULL, 8192, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *code = guard + 4096;
 	char path[64];
 
+	/* The first piece's call ends within a long call's length of memory that cannot be read. */
+	(void)mprotect(code, 4096, PROT_READ | PROT_WRITE | PROT_EXEC);
 	(void)snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
 
 	FILE *map = fopen(path, "w");

@@ -17,13 +17,16 @@ static inline bool is_indirect_call(const uint8_t *code)
 static inline bool call_precedes(uintptr_t pc)
 {
 	const uint8_t *code = (const uint8_t *)pc;
+	/* Generated code may start a mapping, with nothing before it. */
+	const bool is_at_start = !vm_is_readable(pc - LONGEST_CALL);
+	const size_t longest = is_at_start ? (pc - 1) % PAGE_BYTES + 1 : LONGEST_CALL;
 
-	if (!vm_is_readable(pc - LONGEST_CALL))
+	if (is_at_start && !vm_is_readable(pc - 1))
 		return false;
 	/* A breakpoint or a jump that covers a call hides its bytes. */
-	if (code[-5] == 0xe8 || code[-5] == 0xe9 || code[-5] == BREAKPOINT_OPCODE)
+	if (longest >= 5 && (code[-5] == 0xe8 || code[-5] == 0xe9 || code[-5] == BREAKPOINT_OPCODE))
 		return true;
-	for (size_t length = 2; length <= LONGEST_CALL; length++)
+	for (size_t length = 2; length <= longest; length++)
 		if (is_indirect_call(code - length))
 			return true;
 	return false;
