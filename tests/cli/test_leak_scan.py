@@ -78,6 +78,17 @@ def test_lost_bytes_are_memchecks(tmp_path, command):
     assert ours == memcheck(command, cwd=tmp_path)
 
 
+@pytest.mark.parametrize("offset, is_reachable", [(19, False), (20, True)])
+def test_a_patch_set_declares_interior_pointers(tmp_path, offset, is_reachable):
+    patches = tmp_path / "interior.patches"
+    patches.write_text(f"heap malloc\ninterior {offset}\n")
+    program = build("memory/leaks.c")
+    profile = record(tmp_path, "--scan", "--objects", f"--patches={patches}", program)
+    metric = "reachable" if is_reachable else "possibly_lost"
+    assert flat(profile, metric)["possible_interior"] == NODE
+    assert flat(profile, "lost") == LOST
+
+
 def test_leaks_shows_lost_memory_first(leaky):
     text = leaky.report("--leaks")
     assert "definitely lost 43.1KiB in 1,103 blocks" in text
@@ -266,7 +277,7 @@ def test_a_refusal_of_ptrace_is_reported(tmp_path):
     assert f"no snapshot of leaks (pid {pid})" in warnings(profile)
 
 
-@pytest.mark.parametrize("allocator", ["glibc", "jemalloc"])
+@pytest.mark.parametrize("allocator", ALLOCATORS)
 def test_a_detach_finds_the_leak_of_a_program_that_was_never_restarted(tmp_path, allocator):
     path = tmp_path / "run.tprof"
     with running(path, [build("memory/service.c", *ALLOCATORS[allocator])]) as profile:
@@ -278,8 +289,9 @@ def test_a_detach_finds_the_leak_of_a_program_that_was_never_restarted(tmp_path,
             assert "--leaks" in launcher.stderr.read()
         profile.next_stage()
     lost = flat(profile, "lost")
-    assert lost.keys() == {"lost_reply"}
-    # Old memory is searched whole, and jemalloc's thread cache there still names some blocks.
-    assert (990 if allocator == "glibc" else 900) * 64 <= lost["lost_reply"] <= 1000 * 64
+    assert lost.keys() == {"lost_reply", "lost_buffer"}
+    # Old memory is searched whole, and what was freed there before the attach may name a new block.
+    assert 19 * 20000 <= lost["lost_buffer"] <= 20 * 20000
+    assert 990 * 64 <= lost["lost_reply"] <= 1000 * 64
     assert flat(profile, "reachable")["reachable_value"] == 1000 * 32
     assert "may miss leaks" in warnings(profile)

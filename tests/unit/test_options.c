@@ -381,11 +381,14 @@ START_TEST(files_read_alike_however_saved)
 END_TEST
 
 static const char *const bad_files[][2] = {
-	{"\r\n# note\r\naloc get\r\n", ":3: expected heap, include, alloc, realloc, free, reset, "
-				       "wrapper or func, not 'aloc'"},
+	{"\r\n# note\r\naloc get\r\n",
+	 ":3: expected heap, interior, include, alloc, realloc, free, reset, "
+	 "wrapper or func, not 'aloc'"},
 	{"alloc get\nfree put ptr=argx\n", ":2: 'ptr=argx': expected argN"},
 	{"heap a b\n", ":1: expected 'collected'"},
 	{"heap\n", ":1: expected a heap's name"},
+	{"interior\n", ":1: expected a size below 64K"},
+	{"interior 64K\n", ":1: expected a size below 64K"},
 	{"alloc\n", ":1: expected a function's name"},
 	{"include nothing\n", ":1: expected a patch set"},
 };

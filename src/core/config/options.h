@@ -28,6 +28,7 @@ struct heap_options {
 	bool collected; /* a garbage collector frees its blocks, with no call that we could probe */
 	bool holds_descriptors; /* its blocks are file descriptors, not memory */
 	bool is_partial;        /* frees may rightly name blocks that were never recorded */
+	uint16_t interior;      /* by design, pointers lead up to this many bytes into a block */
 };
 
 /* What the launcher does instead of running a program. */

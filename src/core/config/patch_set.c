@@ -146,6 +146,20 @@ static bool read_heap(struct reading *reading, struct span rest, struct error *e
 	return true;
 }
 
+static bool read_interior(const struct reading *reading, struct span rest, struct error *err)
+{
+	uint64_t bytes;
+	size_t index;
+
+	if (!span_to_size(rest, &bytes) || bytes > UINT16_MAX)
+		return fail(err, "expected a size below 64K after 'interior', not '%.*s'",
+			    SPAN_SHOWN(rest));
+	if (!find_heap(reading->options, reading->heap, &index, err))
+		return false;
+	reading->options->heaps[index].interior = (uint16_t)bytes;
+	return true;
+}
+
 static bool read_include(struct options *options, struct span name, struct error *err)
 {
 	const struct shipped_set *set = shipped_set_named(name);
@@ -179,6 +193,8 @@ static bool read_line(struct reading *reading, struct span line, struct error *e
 	reading->says_something = true;
 	if (span_is(word, "heap"))
 		return read_heap(reading, line, err);
+	if (span_is(word, "interior"))
+		return read_interior(reading, span_trim(line), err);
 	if (span_is(word, "include"))
 		return read_include(reading->options, span_trim(line), err);
 	if (reading->set != NULL && span_is(word, "where"))
@@ -189,7 +205,7 @@ static bool read_line(struct reading *reading, struct span line, struct error *e
 		if (span_is(word, rule_kind_name(kinds[i])))
 			return add_rule(reading, kinds[i], optional, line, err);
 	return fail(err, "expected %salloc, realloc, free, reset, wrapper or func, not '%.*s'",
-		    optional ? "" : "heap, include, ", SPAN_SHOWN(word));
+		    optional ? "" : "heap, interior, include, ", SPAN_SHOWN(word));
 }
 
 /* A '#' inside a word is part of a name, as in {lambda()#1} or Shop#total. */

@@ -4,6 +4,7 @@
 #include "heap/heap.h"
 #include "os/page_table.h"
 #include "session/clock.h"
+#include "writer/shared_records.h"
 
 #include "base/hit_path.h"
 
@@ -21,14 +22,16 @@
 
 bool watches_blocks;
 
-static struct page_table pool_words;
+static struct page_table pool_words, malloc_words;
 static struct shadow *births[HEAP_LIMIT];
 
 void watched_blocks_reset(void)
 {
 	watches_blocks = session.options->scan || session.options->lifetimes;
 	scan_directory.pool_words = (uintptr_t)&pool_words;
+	scan_directory.malloc_words = (uintptr_t)&malloc_words;
 	page_table_fill(&pool_words, 0, PAGE_TABLE_KEYS, 0);
+	page_table_fill(&malloc_words, 0, PAGE_TABLE_KEYS, 0);
 	for (size_t i = 0; i < HEAP_LIMIT; i++) {
 		if (births[i] != NULL)
 			shadow_delete(births[i]);
@@ -62,7 +65,7 @@ static void clear_stale_words(uintptr_t address, uint64_t size)
 			words[i] = 0;
 }
 
-static void set_pool_bits(page_entry *entry, uint64_t key, uint64_t first, uint64_t end,
+static void set_word_bits(page_entry *entry, uint64_t key, uint64_t first, uint64_t end,
 			  bool is_set)
 {
 	const uint64_t low = MAX_OF(first, key * WORDS_PER_ENTRY) % WORDS_PER_ENTRY;
@@ -78,17 +81,17 @@ static void set_pool_bits(page_entry *entry, uint64_t key, uint64_t first, uint6
 	}
 }
 
-static void mark_pool_words(uintptr_t address, uint64_t size)
+static void mark_words(struct page_table *table, uintptr_t address, uint64_t size)
 {
 	const uint64_t first = ((uint64_t)address + WORD_BYTES - 1) / WORD_BYTES;
 	const uint64_t end = (address + MIN_OF(size, LARGEST_MARKED)) / WORD_BYTES;
 
 	for (uint64_t key = first / WORDS_PER_ENTRY; first < end && key * WORDS_PER_ENTRY < end;
 	     key++) {
-		page_entry *entry = page_table_leaf(&pool_words, key);
+		page_entry *entry = page_table_leaf(table, key);
 
 		if (entry != NULL)
-			set_pool_bits(entry, key, first, end, true);
+			set_word_bits(entry, key, first, end, true);
 	}
 }
 
@@ -101,7 +104,7 @@ void watched_forget_pool_words(uintptr_t address, uint64_t size)
 				     .end = (end + WORDS_PER_ENTRY - 1) / WORDS_PER_ENTRY};
 
 	while (LOAD_ACQUIRE(pool_words.root) != 0 && first < end && page_cursor_next(&cursor))
-		set_pool_bits(cursor.entry, cursor.key, first, end, false);
+		set_word_bits(cursor.entry, cursor.key, first, end, false);
 }
 
 static enum scan_heap_kind scanned_kind(const struct action *action)
@@ -146,10 +149,13 @@ static void note_birth(size_t heap, uintptr_t address)
 
 void watched_block_begin(const struct action *action, uintptr_t address, uint64_t size)
 {
-	if (scanned_kind(action) == SCAN_HEAP_POOL)
-		mark_pool_words(address, size);
-	else if (scanned_kind(action) == SCAN_HEAP_MALLOC)
+	if (scanned_kind(action) == SCAN_HEAP_POOL) {
+		mark_words(&pool_words, address, size);
+	} else if (scanned_kind(action) == SCAN_HEAP_MALLOC) {
 		watched_forget_pool_words(address, size);
+		if (record_store->header->flags & PROFILE_ATTACHED)
+			mark_words(&malloc_words, address, size);
+	}
 	if (session.options->lifetimes && LOAD_ACQUIRE(heap_tables[action->heap]) != NULL &&
 	    (!sampling_is_on(action->sampling) ||
 	     shadow_holds(heap_tables[action->heap]->shadow, address)))

@@ -12,8 +12,9 @@
 struct live_block {
 	uint64_t address, size;
 	profile_ref counters;
-	uint32_t outer; /* the block that it lies in, such as a pool's slab; or NO_BLOCK */
-	bool is_pooled; /* of another heap than malloc */
+	uint32_t outer;    /* the block that it lies in, such as a pool's slab; or NO_BLOCK */
+	bool is_pooled;    /* of another heap than malloc */
+	uint16_t interior; /* as in its heap's options */
 };
 
 /* A run of blocks with no wide gap, cut into equal buckets. */

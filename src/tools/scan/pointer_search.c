@@ -53,11 +53,8 @@ static bool is_next_chunk(const struct process_image *image, const struct live_b
 /* Whether a pool once handed this word out. The caller knows that it is in no live block now. */
 static bool is_in_freed_object(const struct process_image *image, uint64_t address)
 {
-	const uint64_t word = address / image->word_bytes;
-	const uint32_t index = map_get(&image->pool_words, word / 64, 0);
-
 	return !(image->flags & (PROFILE_SNAPSHOT_UNRECORDED | PROFILE_SNAPSHOT_RESIZING)) &&
-	       index != MAP_ABSENT && (image->pool_bits[index] >> word % 64 & 1);
+	       word_set_has(&image->pool_words, address / image->word_bytes);
 }
 
 void pointers_in_word(struct pointer_search *search, uint64_t address, uint64_t word)
@@ -80,7 +77,8 @@ void pointers_in_word(struct pointer_search *search, uint64_t address, uint64_t 
 	    (pointer != word || (search->is_mallocs_own && is_next_chunk(image, block, pointer))))
 		return;
 	const bool is_sure = !search->is_doubtful && pointer == word &&
-			     (is_start || is_known_idiom(image, block, pointer));
+			     (pointer - block->address <= block->interior ||
+			      is_known_idiom(image, block, pointer));
 
 	search->found(search, address, found, is_sure ? EDGE_START : EDGE_DOUBTFUL);
 }

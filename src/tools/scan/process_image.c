@@ -28,6 +28,7 @@ static pid_t any_thread(const struct process_image *image)
 struct block_listing {
 	struct process_image *image;
 	bool is_pooled;
+	uint16_t interior;
 };
 
 static bool read_for_listing(void *context, uint64_t address, void *bytes, size_t size)
@@ -44,16 +45,19 @@ static void add_block(void *context, uint64_t address, struct block block)
 	const uint64_t address_limit = (uint64_t)1 << 62;
 
 	if (index->count < MAX_BLOCKS && address < address_limit && block.size < address_limit)
-		APPEND(index->blocks, index->count) = (struct live_block){
-			address, block.size, block.counters, NO_BLOCK, listing->is_pooled};
+		APPEND(index->blocks, index->count) =
+			(struct live_block){address,  block.size,         block.counters,
+					    NO_BLOCK, listing->is_pooled, listing->interior};
 }
 
-static bool list_blocks(struct process_image *image)
+static bool list_blocks(struct process_image *image, const struct options *options)
 {
 	block_index_deinit(&image->index);
 	for (size_t i = 0; i < COUNT_OF(image->directory.heaps); i++) {
 		const struct scan_heap *heap = &image->directory.heaps[i];
-		struct block_listing context = {image, heap->kind == SCAN_HEAP_POOL};
+		struct block_listing context = {image, heap->kind == SCAN_HEAP_POOL,
+						i < options->heap_count ? options->heaps[i].interior
+									: 0};
 		struct shadow_listing listing = {read_for_listing, add_block, &context,
 						 LARGEST_TABLE_BYTES};
 
@@ -65,7 +69,8 @@ static bool list_blocks(struct process_image *image)
 }
 
 /* During realloc a block is in no table, so the blocks that it points to would look lost. */
-static bool stop_at_rest(struct process_image *image, uint64_t run_id, struct error *err)
+static bool stop_at_rest(struct process_image *image, const struct image_request *request,
+			 struct error *err)
 {
 	const uint64_t start_ns = sys_clock_ns(CLOCK_MONOTONIC);
 
@@ -74,13 +79,14 @@ static bool stop_at_rest(struct process_image *image, uint64_t run_id, struct er
 		if (!stopped_process_init(&image->stop, image->target.pid, err))
 			return false;
 		if (!scan_directory_read(&image->directory, any_thread(image),
-					 image->target.directory, run_id))
+					 image->target.directory, request->survey->header.run_id))
 			return fail(err, "it has started another program");
 
 		const bool is_last = stops == MOST_STOPS ||
 				     (stops > 3 && image->ns - start_ns > LONGEST_TRYING_NS);
 
-		if ((image->directory.resizing == 0 || is_last) && list_blocks(image))
+		if ((image->directory.resizing == 0 || is_last) &&
+		    list_blocks(image, request->options))
 			break;
 		if (is_last)
 			return fail(err, "its table of live blocks could not be read");
@@ -104,15 +110,6 @@ static void add_ledger_range(void *context, uint64_t key, uint64_t count, uint64
 	else
 		APPEND(image->ledger, image->ledger_count) = (struct ledger_range){
 			key * PAGE_BYTES, (key + count) * PAGE_BYTES, {.value = value}};
-}
-
-static void add_pool_bits(void *context, uint64_t key, uint64_t count, uint64_t value)
-{
-	struct process_image *image = context;
-
-	(void)count;
-	(void)map_intern(&image->pool_words, key, 0, (uint32_t)image->pool_bit_count);
-	APPEND(image->pool_bits, image->pool_bit_count) = value;
 }
 
 static void add_words(struct stopped_thread *thread, const void *bytes, size_t size,
@@ -204,11 +201,6 @@ static void read_kernel_words(struct process_image *image)
 		read_epoll_data(image, fds[i]);
 }
 
-static int compare_starts(const void *left, const void *right)
-{
-	return ORDER_OF(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 static bool holds_a_stack(const struct process_image *image, const struct ledger_range *range)
 {
 	for (size_t i = 0; i < image->thread_count; i++)
@@ -237,7 +229,7 @@ static void copy_memory(struct process_image *image)
 		if (image->memory.mappings[i].is_profile)
 			APPEND(skipped, count) = (struct memory_range){
 				image->memory.mappings[i].start, image->memory.mappings[i].end};
-	memory_sort(skipped, count, sizeof(*skipped), compare_starts);
+	ranges_sort(skipped, count);
 	process_memory_copy(&image->memory, skipped, count);
 }
 
@@ -259,7 +251,7 @@ bool process_image_init(struct process_image *image, const struct image_request 
 		(survey->header.flags & (PROFILE_LAUNCHED | PROFILE_ATTACHED)) == PROFILE_LAUNCHED;
 	/* With a ledger, regions_find sees whether there are any. */
 	image->has_older_blocks = !request->options->mmap && !image->was_launched;
-	if (!stop_at_rest(image, survey->header.run_id, err) ||
+	if (!stop_at_rest(image, request, err) ||
 	    !process_memory_init(&image->memory, any_thread(image), err))
 		return false;
 	/* Whoever can write the profile can name any pid in it. */
@@ -269,7 +261,8 @@ bool process_image_init(struct process_image *image, const struct image_request 
 
 	image->word_bytes = image->stop.word_bytes;
 	if (!remote_table_visit(tid, image->directory.ledger, add_ledger_range, image) ||
-	    !remote_table_visit(tid, image->directory.pool_words, add_pool_bits, image))
+	    !word_set_init(&image->pool_words, tid, image->directory.pool_words) ||
+	    !word_set_init(&image->malloc_words, tid, image->directory.malloc_words))
 		return fail(err, "trapprof's tables in it could not be read");
 	if (request->caller != 0 && !process_read(tid, request->caller, &caller, sizeof(caller)))
 		caller = (struct scan_caller){0};
@@ -303,8 +296,8 @@ void process_image_deinit(struct process_image *image)
 	free(image->ledger);
 	free(image->regions);
 	free(image->kernel_words);
-	free(image->pool_bits);
-	map_deinit(&image->pool_words);
+	word_set_deinit(&image->pool_words);
+	word_set_deinit(&image->malloc_words);
 	live_stacks_deinit(&image->live);
 	block_index_deinit(&image->index);
 	mapped_modules_deinit(&image->modules);

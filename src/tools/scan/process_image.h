@@ -10,6 +10,7 @@
 #include "scan/live_stacks.h"
 #include "scan/mapped_modules.h"
 #include "scan/run_survey.h"
+#include "scan/word_set.h"
 
 enum region_kind {
 	REGION_OURS,
@@ -66,10 +67,7 @@ struct process_image {
 	struct block_index index;
 	struct live_stacks live;
 
-	struct map
-		pool_words; /* by the key of scan_directory.pool_words: an index of `pool_bits` */
-	uint64_t *pool_bits;
-	size_t pool_bit_count;
+	struct word_set pool_words, malloc_words; /* as in the directory */
 };
 
 struct image_request {

@@ -48,6 +48,16 @@ struct page_runs {
 	uint64_t bytes[STATE_LIMIT];
 };
 
+static int compare_starts(const void *left, const void *right)
+{
+	return ORDER_OF(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+void ranges_sort(struct memory_range *ranges, size_t count)
+{
+	memory_sort(ranges, count, sizeof(*ranges), compare_starts);
+}
+
 size_t ranges_first_above(const void *items, size_t count, size_t size, uint64_t address)
 {
 	const size_t rank = memory_rank(items, count, size, address);

@@ -83,5 +83,7 @@ uint64_t process_memory_word(struct process_memory *memory, uint64_t address, si
 /* NULL if nothing is mapped there. */
 const struct mapping *process_memory_mapping(const struct process_memory *memory, uint64_t address);
 
+void ranges_sort(struct memory_range *ranges, size_t count);
+
 /* In such an array, of items that start with two addresses: the first that ends above `address`. */
 size_t ranges_first_above(const void *items, size_t count, size_t size, uint64_t address);

@@ -1,10 +1,12 @@
 #include "scan/roots.h"
 
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "arch/cpu.h"
 #include "base/demangle.h"
+#include "scan/jemalloc_metadata.h"
 #include "scan/pointer_search.h"
 #include "util/xalloc.h"
 
@@ -26,6 +28,8 @@ struct root_search {
 	struct root_edge *edges;
 	size_t edge_count;
 	uint64_t tls_bytes;
+	struct memory_range *metadata; /* the allocator's, sorted */
+	size_t metadata_count;
 	/* What is being searched. With neither, it is the kernel's words. */
 	const struct memory_region *region;
 	const struct stopped_thread *thread;
@@ -119,10 +123,33 @@ static uint32_t root_of(struct root_search *roots, uint64_t address)
 				     : root_for(roots, KIND_FIXED, "epoll's user data");
 }
 
+/* Whether what looks free in malloc's memory may be a block that is in no table. */
+static bool has_unsure_memory(const struct process_image *image)
+{
+	return image->flags &
+	       (PROFILE_SNAPSHOT_UNRECORDED | PROFILE_SNAPSHOT_NO_SCAN | PROFILE_SNAPSHOT_RESIZING);
+}
+
+/* Whether the word is known to be the allocator's own, or to lie in a block that was freed. */
+static bool is_no_root(const struct root_search *roots, uint64_t address)
+{
+	const struct process_image *image = roots->search.image;
+	const size_t i = ranges_first_above(roots->metadata, roots->metadata_count,
+					    sizeof(*roots->metadata), address);
+
+	return (i < roots->metadata_count && roots->metadata[i].start <= address) ||
+	       (roots->region != NULL && roots->region->kind == REGION_OLD_MALLOC &&
+		!has_unsure_memory(image) &&
+		word_set_has(&image->malloc_words, address / image->word_bytes));
+}
+
 static void add_edge(struct pointer_search *search, uint64_t address, uint32_t block,
 		     enum edge_kind kind)
 {
 	struct root_search *roots = CONTAINER_OF(search, struct root_search, search);
+
+	if (is_no_root(roots, address))
+		return;
 	const struct root_edge edge = {root_of(roots, address), block * EDGE_KINDS + kind};
 
 	APPEND(roots->edges, roots->edge_count) = edge;
@@ -213,8 +240,6 @@ static bool is_libc(const struct process_image *image, const struct mapped_modul
 static void search_region(struct root_search *roots, const struct memory_region *region)
 {
 	const struct process_image *image = roots->search.image;
-	const unsigned unsure =
-		PROFILE_SNAPSHOT_UNRECORDED | PROFILE_SNAPSHOT_NO_SCAN | PROFILE_SNAPSHOT_RESIZING;
 
 	roots->region = region;
 	roots->search.is_outside_pools = region->kind != REGION_STACK;
@@ -223,7 +248,7 @@ static void search_region(struct root_search *roots, const struct memory_region 
 		(region->kind == REGION_MODULE && is_libc(image, region->module));
 	if (region->kind == REGION_STACK)
 		search_stack(roots, region);
-	else if (region->kind == REGION_MALLOC ? image->flags & unsure
+	else if (region->kind == REGION_MALLOC ? has_unsure_memory(image)
 					       : region->kind != REGION_OURS)
 		search_from(roots, region->start, region->end);
 	roots->region = NULL;
@@ -265,6 +290,9 @@ struct root_edge *roots_find(struct heap_graph *graph, struct process_image *ima
 
 	for (size_t i = 0; i < image->modules.count; i++)
 		roots.tls_bytes += image->modules.modules[i].tls_bytes;
+	if (has_unsure_memory(image) || image->has_older_blocks)
+		roots.metadata =
+			jemalloc_metadata_find(image, roots.tls_bytes, &roots.metadata_count);
 	for (size_t i = 0; i < image->thread_count; i++)
 		search_registers(&roots, &image->threads[i]);
 	for (size_t i = 0; i < image->kernel_word_count; i++)
@@ -272,6 +300,7 @@ struct root_edge *roots_find(struct heap_graph *graph, struct process_image *ima
 	for (size_t i = 0; i < image->region_count; i++)
 		search_region(&roots, &image->regions[i]);
 	map_deinit(&roots.by_key);
+	free(roots.metadata);
 	memory_sort(roots.edges, roots.edge_count, sizeof(*roots.edges), compare_roots);
 	*count = roots.edge_count;
 	return roots.edges;

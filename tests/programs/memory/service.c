@@ -3,6 +3,7 @@
 #include "memory/planted.h"
 
 #define REQUESTS 1000
+#define BUFFERS 20
 
 static void **volatile table;
 
@@ -20,6 +21,26 @@ APART static void *lost_reply(void)
 
 	USE(reply);
 	return reply;
+}
+
+/* Its pages have a descriptor of their own in the allocator, which points to them. */
+APART static void *lost_buffer(void)
+{
+	void *buffer = malloc(20000);
+
+	USE(buffer);
+	return buffer;
+}
+
+/* The pointers to the lost blocks stay behind in free memory. */
+APART static void free_only_the_array(void)
+{
+	void **array = malloc(3000);
+
+	for (int i = 0; i < BUFFERS; i++)
+		array[10 + i] = lost_buffer();
+	USE(array);
+	free(array);
 }
 
 APART static void serve(void)
@@ -40,6 +61,7 @@ int main(void)
 	table = calloc(REQUESTS, sizeof(*table));
 	for (int stage = 0; stage < 3; stage++) {
 		serve();
+		free_only_the_array();
 		wipe_stack();
 		await_test();
 	}
