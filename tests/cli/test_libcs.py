@@ -1,5 +1,8 @@
 """Programs that are not linked to this system's glibc: old glibc, musl, static ones and Go."""
 
+import os
+import subprocess
+
 import pytest
 
 from attach_helpers import attached, build_for, code_of, target, under
@@ -166,6 +169,26 @@ def test_go_attached(tmp_path, kind):
         program.ask("work")
         assert code_of(program.pid) == before
     check_go(profile, at_end - at_start)
+
+
+@pytest.mark.parametrize("kind", GO_BUILDS)
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_go_that_exits_while_attached_is_not_called_killed(tmp_path, kind, is_killed):
+    with subprocess.Popen([go_program(kind)], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as go:
+        go.stdout.readline()
+        with attached(tmp_path, go.pid, ends_by_itself=True) as profile:
+            if is_killed:
+                go.kill()
+            go.communicate(b"work\n")
+    assert ("killed" in str(profile.json()["warnings"])) == is_killed
+
+
+def test_go_outlives_its_emptied_profile(tmp_path):
+    with target(go_program("newest")) as program, attached(tmp_path, program.pid) as profile:
+        program.ask("work")
+        os.truncate(profile.path, 0)
+        program.ask("work")
+    assert "emptied" in profile.messages
 
 
 def test_go_without_cgo_says_that_it_is_not_sampled(tmp_path):

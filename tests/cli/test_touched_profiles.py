@@ -1,11 +1,13 @@
 """Someone empties, overwrites, renames or deletes the profile while the program runs."""
 
+import os
 import random
 import re
 
 import pytest
 
-from harness import Profile, build, record, run
+from attach_helpers import attached, build_for, status_of, target
+from harness import TRAPPROF, Profile, build, record, run
 from hazard import CFLAGS
 from library_helpers import both_sizes, hits, preloaded, warnings
 
@@ -37,6 +39,31 @@ def test_program_runs_on_without_the_launcher(tmp_path, noise, bits, command):
     env = preloaded(bits, TRAPPROF_OPTIONS=" ".join([*OPTIONS, "--cpu", "-o run.tprof"]))
     done = run([touched(bits), "blocked_threads", command], env=env, cwd=tmp_path)
     assert int(done.stdout) >= 1056 and done.stderr == ""
+
+
+@pytest.mark.parametrize("kind", ["glibc", "i386", "glibc -static", "musl"])
+def test_attached_thread_that_blocks_all_signals_runs_on_and_keeps_its_mask(tmp_path, kind):
+    with target(build_for(kind)) as program:
+        program.ask("block-signals")
+        mask = status_of(program.pid, "SigBlk")
+        for _ in range(2):
+            with attached(tmp_path, program.pid) as profile:
+                program.ask("work")
+                os.truncate(profile.path, 0)
+                program.ask("work")
+            assert status_of(program.pid, "SigBlk") == mask
+
+
+def test_static_program_that_blocks_all_signals_runs_on(tmp_path):
+    program = build("lifetime/touched.c", *CFLAGS, "-static")
+    command = [TRAPPROF, "-o", "run.tprof", *OPTIONS, program, "blocked_threads", SPOILERS[0]]
+    assert int(run(command, cwd=tmp_path).stdout) >= 1056
+
+
+def test_children_that_start_while_the_profile_is_emptied_run_on(tmp_path):
+    script = "for i in 1 2 3 4 5 6; do /bin/true || echo failed $? & done; : >run.tprof; wait"
+    for _ in range(20):
+        assert run([TRAPPROF, "-o", "run.tprof", "sh", "-c", script], cwd=tmp_path).stdout == ""
 
 
 def test_profile_that_is_cut_short_says_so(tmp_path):

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "format/profile_append.h"
 #include "profile_fixture.h"
 
 static struct profile_header stored_header(void)

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "format/profile_append.h"
 #include "os/syscall.h"
 #include "os/vm.h"
 #include "profile_fixture.h"

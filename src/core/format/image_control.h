@@ -82,6 +82,8 @@ struct control_reply {
 	uint32_t status;
 	uint32_t edit_count;
 	union image_address edits; /* to be made in order */
+	uint32_t has_unblocked;    /* SIGBUS in some thread, which a detach undoes */
+	uint32_t has_lost_pages;   /* of the profile, so the session stopped recording early */
 	struct error err;          /* for IMAGE_BUSY and IMAGE_FAILED */
 };
 

@@ -47,7 +47,7 @@ static bool make_absolute(char absolute[PATH_MAX], const char *path)
 	return true;
 }
 
-static bool write_at(int fd, const void *bytes, size_t size, uint64_t offset)
+bool profile_write_at(int fd, const void *bytes, size_t size, uint64_t offset)
 {
 	struct rlimit limit;
 
@@ -185,7 +185,8 @@ static bool write_and_rename(struct profile_file *file, const struct profile_hea
 	(void)fchmod(file->fd, S_IRUSR | S_IWUSR);
 	(void)flock(file->fd, LOCK_SH | LOCK_NB);
 	forbid_copy_on_write(file->fd);
-	if (write_at(file->fd, header, header->first_chunk, 0) && rename(temporary, path) == 0)
+	if (profile_write_at(file->fd, header, header->first_chunk, 0) &&
+	    rename(temporary, path) == 0)
 		return true;
 	const int cause = errno;
 
@@ -254,90 +255,6 @@ void profile_file_deinit(struct profile_file *file)
 	file->fd = -1;
 }
 
-/* The header as its writers see it, or NULL with errno set. */
-static struct profile_header *map_header(int fd)
-{
-	struct profile_header copy;
-
-	errno = EINVAL;
-	if (!read_header(fd, &copy))
-		return NULL;
-	void *header = mmap(NULL, sizeof(copy), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-
-	return header != MAP_FAILED ? header : NULL;
-}
-
-/*
- * The head goes first, so that no reader takes the items for chunks, and `used` last, so that none
- * sees a part of them. So a writer that is killed at any point leaves at most an empty chunk.
- */
-static bool write_chunk(int fd, const struct profile_chunk *chunk, const void *items,
-			uint64_t offset)
-{
-	const struct profile_chunk empty = {.type = chunk->type, .size = chunk->size};
-
-	return write_at(fd, "", 1, offset + chunk->size - 1) &&
-	       write_at(fd, &empty, sizeof(empty), offset) &&
-	       write_at(fd, items, chunk->used, offset + PROFILE_CHUNK_HEAD) &&
-	       write_at(fd, chunk, sizeof(*chunk), offset);
-}
-
-/* Leaves only zeros where a chunk was to be: readers would take its items for chunks. */
-static void abandon_chunk(int fd, struct profile_header *header, uint64_t offset, uint32_t size)
-{
-	static const char zeros[PROFILE_UNIT];
-	uint64_t done = 0;
-
-	while (done < size && write_at(fd, zeros, sizeof(zeros), offset + done))
-		done += sizeof(zeros);
-	COMPARE_AND_SWAP(header->cursor, offset + size, offset);
-}
-
-bool profile_file_append(const struct profile_file *file, enum profile_chunk_type type,
-			 const void *items, size_t size, struct error *err)
-{
-	if (size > UINT32_MAX - 2 * PROFILE_UNIT)
-		return fail(err, "cannot add to %s: %s", file->run.path, errno_text(EFBIG));
-	struct profile_header *header = map_header(file->fd);
-
-	if (header == NULL)
-		return fail(err, "cannot add to %s: %s", file->run.path, errno_text(errno));
-	const struct profile_chunk chunk = {
-		.type = type,
-		.size = (uint32_t)ROUND_UP(PROFILE_CHUNK_HEAD + size, PROFILE_UNIT),
-		.used = (uint32_t)size,
-	};
-	const uint64_t offset = FETCH_ADD(header->cursor, chunk.size);
-	const bool written = write_chunk(file->fd, &chunk, items, offset);
-
-	if (written) {
-		profile_raise_file_size(header, offset + chunk.size);
-	} else {
-		fail(err, "cannot add to %s: %s", file->run.path, errno_text(errno));
-		abandon_chunk(file->fd, header, offset, chunk.size);
-	}
-	munmap(header, sizeof(*header));
-	return written;
-}
-
-void profile_file_grow(const struct profile_file *file)
-{
-	struct profile_header copy;
-	struct profile_header *header =
-		profile_file_read_header(file, &copy) ? map_header(file->fd) : NULL;
-
-	if (header == NULL)
-		return;
-	const uint64_t cursor = LOAD_ACQUIRE(header->cursor);
-	const uint64_t wanted = MIN_OF(ROUND_DOWN(2 * cursor + PROFILE_AHEAD, PROFILE_WINDOW),
-				       ROUND_DOWN(header->limit, PROFILE_UNIT));
-
-	/* No writer is given the last unit of a window or of the limit. */
-	if (wanted > LOAD_ACQUIRE(header->file_size) && write_at(file->fd, "", 1, wanted - 1))
-		profile_raise_file_size(header, wanted);
-	munmap(header, sizeof(*header));
-}
-
 static bool cut_to_cursor(int fd, struct profile_header *header)
 {
 	const uint64_t size = LOAD_ACQUIRE(header->cursor);
@@ -353,11 +270,17 @@ static bool cut_to_cursor(int fd, struct profile_header *header)
 
 bool profile_trim(int fd)
 {
-	struct profile_header *header = map_header(fd);
+	struct profile_header copy;
+	struct profile_header *header =
+		read_header(fd, &copy)
+			? mmap(NULL, sizeof(copy), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)
+			: MAP_FAILED;
 
-	if (header == NULL)
+	if (header == MAP_FAILED)
 		return false;
-	const bool trimmed = flock(fd, LOCK_EX | LOCK_NB) == 0 && cut_to_cursor(fd, header);
+	/* On a full btrfs, older kernels raise SIGBUS for a page that they have written back. */
+	const bool trimmed = SYS(madvise, header, sizeof(copy), MADV_POPULATE_WRITE) != -EFAULT &&
+			     flock(fd, LOCK_EX | LOCK_NB) == 0 && cut_to_cursor(fd, header);
 
 	/* Even a failed conversion releases the shared lock. */
 	(void)flock(fd, LOCK_SH | LOCK_NB);

@@ -8,13 +8,21 @@
  */
 #pragma once
 
+#include <sys/mman.h>
+
 #include "config/options.h"
+#include "format/gap_format.h"
 #include "format/profile_format.h"
 #include "format/profile_id.h"
 #include "format/writer_count.h"
+#include "os/syscall.h"
 
 /* The file is grown to at least this many bytes past header.cursor. */
 #define PROFILE_AHEAD ((uint64_t)64 << 20)
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
 
 /* Publishes to all writers that the file is at least `size` long. Safe on the hit path. */
 static inline void profile_raise_file_size(struct profile_header *header, uint64_t size)
@@ -23,6 +31,19 @@ static inline void profile_raise_file_size(struct profile_header *header, uint64
 
 	while (known < size && !COMPARE_AND_SWAP(header->file_size, known, size))
 		known = LOAD_ACQUIRE(header->file_size);
+}
+
+/* For a full btrfs, which may refuse the mapped page and still take a write. Safe on the hit path.
+ */
+static inline bool profile_write_abandoned_flag(int fd)
+{
+	const size_t offset = offsetof(struct profile_header, flags);
+	uint32_t flags = 0;
+
+	if (SYS(pread64, fd, &flags, sizeof(flags), offset) != sizeof(flags))
+		return false;
+	flags |= PROFILE_ABANDONED;
+	return SYS(pwrite64, fd, &flags, sizeof(flags), offset) == sizeof(flags);
 }
 
 struct profile_file {
@@ -48,12 +69,8 @@ bool profile_file_read_header(const struct profile_file *file, struct profile_he
 
 void profile_file_deinit(struct profile_file *file);
 
-/* Adds a chunk whose items are `size` bytes at `items`. The profile may still have writers. */
-bool profile_file_append(const struct profile_file *file, enum profile_chunk_type type,
-			 const void *items, size_t size, struct error *err);
-
-/* Extends the file past its cursor, for writers that cannot reopen it after chroot or setuid. */
-void profile_file_grow(const struct profile_file *file);
+/* Writes all of it, and never raises SIGXFSZ. A failure sets errno. */
+bool profile_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
 
 /*
  * Truncates the file to its contents, unless it has another writer; returns whether it did.

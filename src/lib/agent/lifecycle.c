@@ -83,13 +83,29 @@ static void stop_parts(struct agent_state *agent)
 		release_signal(agent->options.signal);
 }
 
+/* The profile may lose a page at any moment, so the guard is up before it is mapped. */
+static bool open_store(struct agent_state *agent, int fd, struct error *err)
+{
+	bus_error_start(&agent->store);
+	if (fd >= 0 ? store_init_from(&agent->store, fd, agent->name.id, err)
+		    : store_init(&agent->store, agent->name.path, agent->name.id, err))
+		return true;
+	bus_error_stop();
+	return false;
+}
+
+static void close_store(struct agent_state *agent)
+{
+	store_deinit(&agent->store);
+	bus_error_stop();
+}
+
 static void leave(struct agent_state *agent)
 {
 	process_mark(PROFILE_PROCESS_ENDED);
 	agent_set_current(NULL);
 	STORE_RELEASE(record_store, NULL);
-	store_deinit(&agent->store);
-	bus_error_stop();
+	close_store(agent);
 	store_trim(&agent->store);
 }
 
@@ -106,12 +122,12 @@ static bool check_sanitizer(struct error *err)
 static int start(struct agent_state *agent, struct error *err)
 {
 	if (!instrument_init(err)) {
-		store_deinit(&agent->store);
+		close_store(agent);
 		return -ENOMEM;
 	}
 	if (!record_begin(&agent->store, agent_command)) {
 		STORE_RELEASE(record_store, NULL);
-		store_deinit(&agent->store);
+		close_store(agent);
 		fail(err, "no room in %s: check the free disk space and ulimit -f",
 		     agent->name.path);
 		return -ENOSPC;
@@ -163,9 +179,7 @@ static int create_at(struct agent_state *agent, const char *path, struct error *
 		fail(err, "cannot write the profile %s: no thread can be started for that", path);
 	if (job.result != 0)
 		return job.result;
-	const int result = store_init(&agent->store, agent->name.path, agent->name.id, err)
-				   ? start(agent, err)
-				   : -errno;
+	const int result = open_store(agent, -1, err) ? start(agent, err) : -errno;
 
 	if (result != 0)
 		unlink(agent->name.path);
@@ -210,17 +224,17 @@ static int start_as_stored(struct agent_state *agent, struct error *err)
 
 	if (!options_decode(&agent->options, (const char *)(header + 1), header->options_size,
 			    err)) {
-		store_deinit(&agent->store);
+		close_store(agent);
 		return -EINVAL;
 	}
 	if (agent->store.has_company && profile_enters_reserve(header, PROFILE_UNIT)) {
 		FETCH_ADD(agent->store.header->lost[PROFILE_LOST_RECORD], 1);
-		store_deinit(&agent->store);
+		close_store(agent);
 		fail(err, "the profile is full: raise --max-size");
 		return -ENOSPC;
 	}
 	if (agent->options.no_children && is_later_process(&agent->store)) {
-		store_deinit(&agent->store);
+		close_store(agent);
 		return -ESTALE;
 	}
 	/* It has no SIGTRAP guard. */
@@ -231,15 +245,14 @@ static int start_as_stored(struct agent_state *agent, struct error *err)
 
 int agent_join(struct agent_state *agent, struct error *err)
 {
-	if (!store_init(&agent->store, agent->name.path, agent->name.id, err))
+	if (!open_store(agent, -1, err))
 		return errno == ENOMEM ? -ENOMEM : -ESTALE;
 	return start_as_stored(agent, err);
 }
 
 int agent_join_descriptor(struct agent_state *agent, int fd, struct error *err)
 {
-	return store_init_from(&agent->store, fd, agent->name.id, err) ? start_as_stored(agent, err)
-								       : -errno;
+	return open_store(agent, fd, err) ? start_as_stored(agent, err) : -errno;
 }
 
 void agent_stop(void)

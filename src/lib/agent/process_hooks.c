@@ -17,6 +17,7 @@
 #include "hit/failed_exec.h"
 #include "hit/periodic.h"
 #include "instrument/instrument.h"
+#include "modules/loaded.h"
 #include "os/syscall.h"
 #include "os/vm.h"
 #include "sampler/timer.h"
@@ -203,6 +204,26 @@ static void on_exit_call(const struct registers *at_entry)
 		before_exit(agent, at_entry, owner != NULL && *owner != 0);
 }
 
+/* Go exits by a system call of its own. This runs on its small system stack. */
+static void on_go_exit(const struct registers *at_entry)
+{
+	(void)at_entry;
+	if (agent_current() == NULL || is_vfork_child())
+		return;
+	hit_flush();
+	process_mark(PROFILE_PROCESS_ENDED);
+}
+
+static void watch_go_exit(const struct module *program)
+{
+	if (WORD_BYTES != sizeof(uint64_t) || !program->is_go)
+		return;
+	hit_declare_light_hook(on_go_exit);
+	/* A stripped program's own table of names has no suffix. */
+	if (instrument_hook(program, "runtime.exit.abi0", on_go_exit) != 0)
+		instrument_hook(program, "runtime.exit", on_go_exit);
+}
+
 /* The fallback where _exit could not be patched. Probes may still be hit after it. */
 __attribute__((destructor)) static void on_unload(void)
 {
@@ -256,6 +277,7 @@ void process_watch(void)
 		watching_forks = pthread_atfork(NULL, NULL, process_after_fork) == 0;
 	/* In glibc it is another name for _exit. musl's exit and _exit both call it. */
 	exit_is_hooked = instrument_hook(NULL, "_Exit", on_exit_call) == 0;
+	watch_go_exit(loaded_get(0));
 	instrument_hook(NULL, "execve", on_execve);
 	instrument_hook(NULL, "execveat", on_execveat);
 	instrument_hook(NULL, "fexecve", on_fexecve);

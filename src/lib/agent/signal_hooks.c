@@ -59,9 +59,9 @@ void signal_hook_sigmask(const struct registers *at_entry)
 
 	bus_error_restore_mask(&thread->bus_mask);
 	if (set != NULL && how != SIG_UNBLOCK && (*mask_of_set(set) & SIGNAL_BIT(SIGBUS)))
-		thread->bus_mask = BUS_MASK_CHANGED;
+		thread->bus_mask.kind = BUS_MASK_CHANGED;
 	/* The next hit then calls bus_error_unblock. */
-	if (thread->bus_mask == BUS_MASK_CHANGED)
+	if (thread->bus_mask.kind == BUS_MASK_CHANGED)
 		thread->ready = NULL;
 }
 

@@ -25,20 +25,22 @@ static bool hook_lightly(const char *name, hit_hook *hook)
 
 void signals_watch(struct agent_state *agent)
 {
-	/* A detach could not take back what we change in each thread. */
-	const bool stays = !host_program.has_image;
-
 	signal_hook_settings = (struct signal_hook_settings){
 		.frame_bytes = getauxval(AT_MINSIGSTKSZ),
 		.uses_timers = options_use_timers(&agent->options),
 		.has_go = has_go(),
 	};
-	if (hook_lightly("sigaction", signal_hook_sigaction))
-		bus_error_start(&agent->store,
-				stays && hook_lightly("pthread_sigmask", signal_hook_sigmask));
+	/* Without the hook, a program that has yet to set its handlers would find ours. */
+	if (!hook_lightly("sigaction", signal_hook_sigaction) && !signal_hook_settings.has_go &&
+	    !(agent->store.header->flags & PROFILE_ATTACHED))
+		bus_error_stop();
+	else if (hook_lightly("pthread_sigmask", signal_hook_sigmask))
+		bus_error_allow_unblocking();
 	if (loaded_libpthread() != NULL)
 		(void)instrument_hook(loaded_libpthread(), "sigaction", signal_hook_sigaction);
-	hides_own_stacks = hook_lightly("sigaltstack", signal_hook_sigaltstack) && stays;
+	/* A detach could not take a thread's alternate stack back. */
+	hides_own_stacks =
+		hook_lightly("sigaltstack", signal_hook_sigaltstack) && !host_program.has_image;
 
 	const stack_t present = signal_stack_present();
 

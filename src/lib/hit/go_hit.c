@@ -121,9 +121,12 @@ void go_hit_dispatch(const struct registers *at_entry, const struct probe_state 
 {
 	const struct action *action = LOAD_ACQUIRE(state->actions);
 	struct hit hit = {.registers = at_entry, .frame = frame_at_entry(at_entry)};
+	const bool has_room = (uintptr_t)&hit - system->low >= HIT_STACK_BYTES;
 	enum drop_reason why = DROP_NO_ROOM;
 
-	if (action != NULL && (uintptr_t)&hit - system->low >= HIT_STACK_BYTES)
+	if (state->light_hook != NULL && has_room)
+		state->light_hook(at_entry);
+	if (action != NULL && has_room)
 		hit.thread = thread_enter_current(hit.frame, &why);
 	if (hit.thread == NULL) {
 		count_missed(at_entry, action, why);

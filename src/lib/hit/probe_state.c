@@ -242,13 +242,14 @@ void hit_declare_light_hook(hit_hook *hook)
 			light_hooks[i] = hook;
 }
 
-bool hit_add_hook(struct probe *probe, hit_hook *hook)
+bool hit_add_hook(struct probe *probe, hit_hook *hook, bool is_go)
 {
 	struct probe_state *state = CONTAINER_OF(probe, struct probe_state, probe);
 
 	if (hook == NULL)
 		return true;
 	if (is_light(hook)) {
+		state->is_go = is_go;
 		STORE_RELEASE(state->light_hook, hook);
 		STORE_RELEASE(state->run_hooks, run_hooks);
 		entry_choose(state);

@@ -58,7 +58,8 @@ bool hit_add_action(struct probe *probe, const struct rule *rule, profile_ref re
 /* The PROFILE_PROBE_ flags that the record of such an action must carry. */
 uint16_t hit_record_flags(const struct rule *rule, unsigned traits);
 
-bool hit_add_hook(struct probe *probe, hit_hook *hook);
+/* A function that `is_go` takes only a light hook. */
+bool hit_add_hook(struct probe *probe, hit_hook *hook, bool is_go);
 
 /* Sets the thunks up for the program's unwinder. */
 bool probe_state_prepare_returns(void);

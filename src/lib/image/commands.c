@@ -19,6 +19,7 @@
 #include "sampler/timer_signal.h"
 #include "thread/ignore.h"
 #include "thread/thread_table.h"
+#include "writer/bus_error.h"
 
 #define STACK_BYTES ((size_t)128 << 10)
 #define MAX_ARGUMENTS 256
@@ -129,6 +130,7 @@ static enum image_status finish(const struct control_request *request, struct er
 	if (must_wait || (left != IN_FLIGHT_NOTHING && !request->is_overdue))
 		return busy(err, "a thread stays inside trapprof's library");
 	agent_stop();
+	image_control.reply.has_lost_pages = agent != NULL && agent->store.has_faulted;
 	timer_signal_release();
 	if (left != IN_FLIGHT_NOTHING)
 		return IMAGE_HOOKS_KEPT;
@@ -168,6 +170,7 @@ static void run(void *unused)
 	others_are_stopped = false;
 	thread_ignore_end();
 	reply->edits.pointer = edits_list(&reply->edit_count);
+	reply->has_unblocked = bus_error_has_unblocked();
 	if (reply->status == IMAGE_FAILED)
 		reply->edit_count = 0;
 	if (request->command != IMAGE_START)

@@ -19,6 +19,7 @@ struct application {
 	struct probe_point *points;
 	size_t point_count;
 	struct probe_batch batch;
+	struct extent go_code;
 	bool serves_rules; /* and not hooks alone */
 	bool is_busy;
 };
@@ -79,10 +80,9 @@ static const char *clauses_refusal(const struct application *application,
 }
 
 /* Returns whether any match is left that needs the probe. */
-static bool check_matches(const struct application *application, const struct probe_point *point,
-			  struct extent go_code)
+static bool check_matches(const struct application *application, const struct probe_point *point)
 {
-	const bool is_go = extent_holds(go_code, point->address);
+	const bool is_go = extent_holds(application->go_code, point->address);
 	bool is_wanted = false;
 
 	for (struct rule_match *match = point->matches; match; match = match->next) {
@@ -125,13 +125,13 @@ static struct probe_request request_for(const struct application *application,
 
 static void make_requests(struct application *application)
 {
-	const struct extent go_code = traits_go_code(application->module);
+	application->go_code = traits_go_code(application->module);
 	struct probe_batch *batch = &application->batch;
 	size_t excess = 0;
 
 	for (size_t i = 0; i < application->point_count; i++) {
 		struct probe_point *point = &application->points[i];
-		const bool is_wanted = check_matches(application, point, go_code);
+		const bool is_wanted = check_matches(application, point);
 
 		if (is_wanted && !point->has_hook &&
 		    probe_count - application->module->state->probe_count + batch->count >=
@@ -214,7 +214,8 @@ static void finish_hooks(const struct application *application, const struct pro
 			continue;
 		hook->failure = refusal_of(application, request);
 		if (hook->failure == NULL && !is_listing(application->pass) &&
-		    !hit_add_hook(request->probe, hook->function))
+		    !hit_add_hook(request->probe, hook->function,
+				  extent_holds(application->go_code, hook->address)))
 			hook->failure = refusal_text(REFUSE_NO_MEMORY);
 		hook->was_only_listed = is_listing(application->pass);
 		hook->state = hook->failure == NULL ? HOOK_SET : HOOK_FAILED;

@@ -290,7 +290,7 @@ uintptr_t symbols_address(const struct module *module, const char *name)
 	const uintptr_t exported = symbols_exported_address(module, name);
 	struct symbol symbol;
 
-	if (exported != 0 || !module->is_static || !symbols_read_full(module))
+	if (exported != 0 || !(module->is_static || module->is_go) || !symbols_read_full(module))
 		return exported;
 	const struct symbol_table *table = &module->symbols->full;
 
@@ -298,7 +298,7 @@ uintptr_t symbols_address(const struct module *module, const char *name)
 		if (table->entries[i].st_name < table->names_size &&
 		    strcmp(table->names + table->entries[i].st_name, name) == 0 &&
 		    symbols_get(module, symbols_exported_count(module) + i, &symbol) &&
-		    !symbol.is_static && symbol.kind != SYMBOL_IFUNC)
+		    (!symbol.is_static || module->is_go) && symbol.kind != SYMBOL_IFUNC)
 			return symbol.address;
 	return 0;
 }

@@ -34,7 +34,7 @@ void symbols_visit_exported(const struct module *module, const char *name, symbo
 /* The address of an exported function or variable in its default version; 0 for an IFUNC. */
 uintptr_t symbols_exported_address(const struct module *module, const char *name);
 
-/* The same, but in a static executable, which exports nothing, it searches the full table. */
+/* The same, but in a static executable or Go, which export nothing, it searches the full table. */
 uintptr_t symbols_address(const struct module *module, const char *name);
 
 /* Reads the full table, if there is one anywhere, and says whether there was. */

@@ -36,7 +36,7 @@ struct thread_tls {
 	struct native_thread native;
 	struct postponed_samples postponed[POSTPONED_TIMERS];
 	uint32_t postponed_phase; /* of the sample that is being taken */
-	enum bus_mask bus_mask;
+	struct bus_mask bus_mask;
 	void *signal_stack; /* the one that the sampler gave this thread, if any */
 };
 

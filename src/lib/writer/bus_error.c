@@ -17,19 +17,11 @@ static struct {
 
 static struct store *guarded;
 static bool may_open, has_opened;
-
-/* Only sigfillset makes such a mask. That tells an opened mask from one that never had SIGBUS. */
-static bool blocks_nearly_all(uint64_t mask)
-{
-	const uint64_t signs =
-		SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGPWR) | SIGNAL_BIT(SIGXFSZ) | SIGNAL_BIT(SIGURG);
-
-	return (mask & signs) == signs;
-}
+static uint32_t starts;
 
 static bool looks_opened(uint64_t mask)
 {
-	return LOAD_ACQUIRE(has_opened) && blocks_nearly_all(mask) && !(mask & BUS_BIT);
+	return LOAD_ACQUIRE(has_opened) && mask_blocks_nearly_all(mask) && !(mask & BUS_BIT);
 }
 
 static void install_default(size_t slot);
@@ -102,12 +94,12 @@ static size_t slot_in_force(struct kernel_action *present)
 	return slot;
 }
 
-void bus_error_start(struct store *store, bool may_unblock)
+void bus_error_start(struct store *store)
 {
 	struct kernel_action present;
 
 	STORE_RELEASE(guarded, store);
-	STORE_RELEASE(may_open, may_unblock);
+	FETCH_ADD(starts, 1);
 	/* An exec must still find an ignored signal ignored. */
 	if (slot_in_force(&present) != NO_SLOT || present.handler.simple == SIG_IGN)
 		return;
@@ -117,6 +109,16 @@ void bus_error_start(struct store *store, bool may_unblock)
 	ours.mask = present.mask;
 	slots[0].program = present;
 	kernel_sigaction(SIGBUS, &ours, NULL);
+}
+
+void bus_error_allow_unblocking(void)
+{
+	STORE_RELEASE(may_open, true);
+}
+
+bool bus_error_has_unblocked(void)
+{
+	return LOAD_ACQUIRE(has_opened);
 }
 
 void bus_error_stop(void)
@@ -176,42 +178,50 @@ const struct sigaction *bus_error_wrap_action(const struct sigaction *wanted)
 	return wrapped;
 }
 
-static void open_mask(enum bus_mask *state)
+static void forget_if_outdated(struct bus_mask *state)
+{
+	if (state->starts != LOAD_ACQUIRE(starts))
+		*state = (struct bus_mask){BUS_MASK_INHERITED, starts};
+}
+
+static void open_mask(struct bus_mask *state)
 {
 	STORE_RELEASE(has_opened, true);
-	*state = BUS_MASK_OPENED;
+	*state = (struct bus_mask){BUS_MASK_OPENED, starts};
 	kernel_sigprocmask(SIG_UNBLOCK, &(uint64_t){BUS_BIT}, NULL);
 }
 
-void bus_error_unblock(enum bus_mask *state)
+void bus_error_unblock(struct bus_mask *state)
 {
-	if (*state > BUS_MASK_CHANGED || !LOAD_ACQUIRE(may_open))
+	forget_if_outdated(state);
+	if (state->kind > BUS_MASK_CHANGED || !LOAD_ACQUIRE(may_open))
 		return;
 	const uint64_t mask = kernel_mask();
 
-	if (blocks_nearly_all(mask) && (mask & BUS_BIT))
+	if (mask_blocks_nearly_all(mask) && (mask & BUS_BIT))
 		open_mask(state);
-	else if (*state == BUS_MASK_INHERITED && looks_opened(mask))
-		*state = BUS_MASK_OPENED;
+	else if (state->kind == BUS_MASK_INHERITED && looks_opened(mask))
+		state->kind = BUS_MASK_OPENED;
 	else
-		*state = BUS_MASK_HARMLESS;
+		state->kind = BUS_MASK_HARMLESS;
 }
 
-void bus_error_unblock_in_handler(enum bus_mask *state, ucontext_t *context)
+void bus_error_unblock_in_handler(struct bus_mask *state, ucontext_t *context)
 {
 	signal_mask *mask = context_mask(context);
 
-	if (!blocks_nearly_all(*mask) || !(*mask & BUS_BIT) || !LOAD_ACQUIRE(may_open))
+	if (!mask_blocks_nearly_all(*mask) || !(*mask & BUS_BIT) || !LOAD_ACQUIRE(may_open))
 		return;
 	*mask &= ~BUS_BIT;
 	open_mask(state);
 }
 
-void bus_error_restore_mask(enum bus_mask *state)
+void bus_error_restore_mask(struct bus_mask *state)
 {
-	if (*state == BUS_MASK_CHANGED || *state == BUS_MASK_HARMLESS)
+	forget_if_outdated(state);
+	if (state->kind == BUS_MASK_CHANGED || state->kind == BUS_MASK_HARMLESS)
 		return;
 	if (LOAD_ACQUIRE(has_opened) && looks_opened(kernel_mask()))
 		kernel_sigprocmask(SIG_BLOCK, &(uint64_t){BUS_BIT}, NULL);
-	*state = BUS_MASK_CHANGED;
+	state->kind = BUS_MASK_CHANGED;
 }

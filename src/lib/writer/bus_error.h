@@ -15,8 +15,14 @@
 #include "writer/bus_mask.h"
 #include "writer/store.h"
 
-/* Without `may_unblock`, a thread that blocks the signal is not protected. */
-void bus_error_start(struct store *store, bool may_unblock);
+/* The store need not be open yet. */
+void bus_error_start(struct store *store);
+
+/* Until then, a thread that blocks the signal is not protected. */
+void bus_error_allow_unblocking(void);
+
+/* Whether a thread's mask has been opened. A detach then closes the masks. */
+bool bus_error_has_unblocked(void);
 
 /* Gives the program its own action back. */
 void bus_error_stop(void);
@@ -28,10 +34,10 @@ bool bus_error_read_action(struct sigaction *old);
 const struct sigaction *bus_error_wrap_action(const struct sigaction *wanted);
 
 /* Call it before touching the profile. Costs system calls only after the mask has changed. */
-void bus_error_unblock(enum bus_mask *state);
+void bus_error_unblock(struct bus_mask *state);
 
 /* The same in a signal handler of ours, and for the code that it returns to. */
-void bus_error_unblock_in_handler(enum bus_mask *state, ucontext_t *context);
+void bus_error_unblock_in_handler(struct bus_mask *state, ucontext_t *context);
 
 /* Makes the mask the program's own again, before it is read, changed or passed to an exec. */
-void bus_error_restore_mask(enum bus_mask *state);
+void bus_error_restore_mask(struct bus_mask *state);

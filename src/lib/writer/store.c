@@ -14,10 +14,6 @@
 
 #include "base/hit_path.h"
 
-#ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23
-#endif
-
 /* Nobody gets the last unit of a window or of the file: growing writes a byte there. */
 #define WINDOW_ROOM (PROFILE_WINDOW - PROFILE_UNIT)
 #define REFUSALS_AFTER_FAILURE 256
@@ -88,13 +84,27 @@ static bool holds(const struct store *store, const char *address)
 	return (uintptr_t)address - (uintptr_t)store->header < store->first_view_bytes;
 }
 
+static bool write_abandoned_flag(struct store *store, int fd, void *unused)
+{
+	(void)store;
+	(void)unused;
+	return profile_write_abandoned_flag(fd);
+}
+
+static void mark_abandoned(struct store *store)
+{
+	if (SYS(madvise, store->header, PAGE_BYTES, MADV_POPULATE_WRITE) != 0)
+		(void)store_reopen(store, write_abandoned_flag, NULL);
+	else if (store->header->run_id == store->run_id)
+		__atomic_fetch_or(&store->header->flags, PROFILE_ABANDONED, __ATOMIC_SEQ_CST);
+}
+
 bool store_survive_fault(struct store *store, const void *address)
 {
 	if (!holds(store, address))
 		return false;
-	if (SYS(madvise, store->header, PAGE_BYTES, MADV_POPULATE_WRITE) == 0 &&
-	    store->header->run_id == store->run_id)
-		__atomic_fetch_or(&store->header->flags, PROFILE_ABANDONED, __ATOMIC_SEQ_CST);
+	store->has_faulted = true;
+	mark_abandoned(store);
 	store_abandon(store);
 	/* For a store that was closed already. */
 	blank((char *)ROUND_DOWN((uintptr_t)address, PAGE_BYTES), PAGE_BYTES);

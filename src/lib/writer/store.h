@@ -26,6 +26,7 @@ struct store {
 	int32_t refusals_left;  /* ...are turned down this often, without a system call */
 	bool cannot_populate;   /* the kernel lacks MADV_POPULATE_WRITE */
 	bool has_company;       /* another process had written to the file before this one came */
+	bool has_faulted;       /* a page of the file was gone */
 	bool closed;            /* no more chunks are given out */
 	char path[4096];        /* absolute */
 };

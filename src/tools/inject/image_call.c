@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/ptrace.h>
 #include <unistd.h>
 
 #include "arch/cpu.h"
@@ -13,6 +14,7 @@
 #include "inject/send_file.h"
 #include "inject/start_request.h"
 #include "inject/x86/abi.h"
+#include "os/sigmask.h"
 #include "util/xalloc.h"
 
 #define MAX_EDITS (8 * OPTIONS_MAX_PROBES)
@@ -263,6 +265,20 @@ static bool check_filters_for_end(struct image_call *call)
 	return seccomp_check(call->process, calls, &call->outcome->err) != SECCOMP_KILLS;
 }
 
+static void block_bus_errors_again(const struct stopped_process *process)
+{
+	for (size_t i = 0; i < process->thread_count; i++) {
+		const pid_t tid = process->threads[i].tid;
+		uint64_t mask = 0;
+
+		if (ptrace(PTRACE_GETSIGMASK, tid, sizeof(mask), &mask) != 0 ||
+		    !mask_blocks_nearly_all(mask) || (mask & SIGNAL_BIT(SIGBUS)))
+			continue;
+		mask |= SIGNAL_BIT(SIGBUS);
+		(void)ptrace(PTRACE_SETSIGMASK, tid, sizeof(mask), &mask);
+	}
+}
+
 static void end(struct image_call *call, bool is_overdue)
 {
 	struct control_request request = {.command = IMAGE_UNPATCH, .is_overdue = is_overdue};
@@ -278,6 +294,9 @@ static void end(struct image_call *call, bool is_overdue)
 	request.command = IMAGE_FINISH;
 	outcome->status = borrow(call) ? ask(call, &request) : IMAGE_FAILED;
 	if (outcome->status == IMAGE_DONE || outcome->status == IMAGE_HOOKS_KEPT) {
+		outcome->has_lost_pages = call->control.reply.has_lost_pages;
+		if (call->control.reply.has_unblocked)
+			block_bus_errors_again(call->process);
 		call->image.state.run_id = 0;
 		(void)write_state(call);
 	}

@@ -17,6 +17,7 @@ struct call_outcome {
 	enum image_status status;
 	size_t patches; /* installed */
 	struct error err;
+	bool has_lost_pages; /* of the profile, as a detach has found */
 };
 
 /* Maps the image if need be, starts a session and installs its patches. */

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "format/profile_append.h"
 #include "inject/inject.h"
 #include "inject/mapped_image.h"
 #include "inject/start_request.h"
@@ -213,10 +214,16 @@ static void record(struct attachment *self)
 
 /* ---- Detaching ---- */
 
-static bool detach_from(pid_t pid, uint64_t run_id, bool is_announced)
+/* `file` is NULL for the run of another launcher. */
+static bool detach_from(pid_t pid, uint64_t run_id, const struct profile_file *file,
+			bool is_announced)
 {
 	const struct inject_result result = inject_detach(pid, run_id);
 
+	/* The process cannot open the file to say so itself. */
+	if (result.outcome.has_lost_pages && file != NULL &&
+	    profile_file_read_header(file, &(struct profile_header){0}))
+		(void)profile_write_abandoned_flag(file->fd);
 	if (result.outcome.status == IMAGE_HOOKS_KEPT)
 		print_message("detached from %d, but a call may still throw through trapprof's "
 			      "library, so the unwinder's two lookups stay patched; trapprof "
@@ -233,7 +240,7 @@ static bool detach_from(pid_t pid, uint64_t run_id, bool is_announced)
 }
 
 /* A process may fork until it is detached from, so go on until a poll finds none that is new. */
-static bool detach_from_all(struct family *family, bool is_quiet)
+static bool detach_from_all(struct family *family, const struct profile_file *file, bool is_quiet)
 {
 	AUTO(map_deinit) struct map tried = {0};
 	bool is_whole = true;
@@ -248,7 +255,7 @@ static bool detach_from_all(struct family *family, bool is_quiet)
 
 			if (member->is_recorded &&
 			    map_intern(&tried, (uint64_t)member->pid, 0, fresh) == fresh)
-				is_whole &= detach_from(member->pid, family->run_id,
+				is_whole &= detach_from(member->pid, family->run_id, file,
 							member->is_named && !is_quiet);
 		}
 	}
@@ -299,7 +306,7 @@ int attach_and_record(struct launch *launch, struct options *options)
 		record(&self);
 	monitor_stop(monitor, is_attached && !options->list);
 
-	const bool is_detached = detach_from_all(&self.family, options->quiet);
+	const bool is_detached = detach_from_all(&self.family, &launch->file, options->quiet);
 
 	/* Naming can take a while, and another Ctrl-C may now cut it short. */
 	while (sigtimedwait(&self.endings, NULL, &(struct timespec){0}) > 0)
@@ -331,9 +338,9 @@ int attach_clean_up(pid_t pid)
 		print_message("%d has nothing to clean up: trapprof has not attached to it", pid);
 		return EXIT_SUCCESS;
 	}
-	const bool is_detached = detach_from(pid, 0, true);
+	const bool is_detached = detach_from(pid, 0, NULL, true);
 
-	return (family.run_id == 0 || detach_from_all(&family, true)) && is_detached
+	return (family.run_id == 0 || detach_from_all(&family, NULL, true)) && is_detached
 		       ? EXIT_SUCCESS
 		       : STATUS_FAILED;
 }

@@ -3,11 +3,11 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "format/file_request.h"
+#include "os/guarded_map.h"
 #include "os/syscall.h"
 
 struct file_holder {
@@ -95,11 +95,10 @@ void file_holder_start(const struct profile_file *file, struct held_files *held)
 
 	if (offset == 0)
 		return;
-	char *start =
-		mmap(NULL, offset + PROFILE_UNIT, PROT_READ | PROT_WRITE, MAP_SHARED, file->fd, 0);
+	char *start = guarded_map(file->fd, offset + PROFILE_UNIT, PROT_READ | PROT_WRITE);
 
-	if (start != MAP_FAILED)
+	if (start != NULL)
 		holder = (struct file_holder){file->fd, (void *)(start + offset), held};
-	if (start == MAP_FAILED || pthread_create(&thread, NULL, serve, &holder) != 0)
+	if (start == NULL || pthread_create(&thread, NULL, serve, &holder) != 0)
 		file_holder_withdraw(file);
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "format/profile_append.h"
 #include "launch/messages.h"
 #include "util/xalloc.h"
 

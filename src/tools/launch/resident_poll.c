@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "format/profile_append.h"
 #include "format/resident_table.h"
 #include "os/file_status.h"
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "format/profile_append.h"
 #include "inject/first_thread.h"
 #include "launch/library.h"
 #include "launch/messages.h"

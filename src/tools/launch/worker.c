@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "format/profile_append.h"
 #include "launch/child.h"
 #include "launch/descriptors.h"
 #include "launch/duration.h"
@@ -20,6 +21,7 @@
 #include "launch/messages.h"
 #include "launch/rescue.h"
 #include "launch/resident_poll.h"
+#include "os/guarded_map.h"
 #include "os/syscall.h"
 #include "scan/monitor.h"
 #include "symbolize/incremental.h"
@@ -220,6 +222,7 @@ static _Noreturn void work(struct worker_state *self, const struct launch *launc
 	die_with_parent(self->launcher);
 	descriptors_close_others(launch->file.fd, self->socket, launch->options->list);
 	change_name(argv);
+	guarded_map_unblock();
 	(void)sem_init(&self->program_ended, false, 0);
 
 	const bool has_thread = pthread_create(&thread, NULL, answer_launcher, self) == 0;
@@ -331,11 +334,11 @@ bool worker_finish(const struct worker *worker, const struct launch *launch, pid
 	if (!worker->has_died && WIFEXITED(status) && WEXITSTATUS(status) <= EXIT_FAILURE)
 		return WEXITSTATUS(status) == EXIT_SUCCESS;
 
-	/* The worker maps the profile, so it may have died because that was emptied. */
+	/* The worker reads the profile, so it may have died because that was overwritten. */
 	struct launch rescued = *launch;
 
 	if (!rescue_profile(&rescued))
 		return true;
 	print_message("the summary was cut short; the counts are in %s", rescued.output);
-	return false;
+	return WIFSIGNALED(status) && WTERMSIG(status) == SIGBUS;
 }

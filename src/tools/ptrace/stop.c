@@ -24,7 +24,8 @@ static bool fail_as_ended(struct error *err)
 	return false;
 }
 
-static bool fail_as_forbidden(pid_t tid, struct error *err)
+/* `or_else` is another way to get past Yama, if there is one. */
+static bool fail_as_forbidden(pid_t tid, const char *or_else, struct error *err)
 {
 	const long tracer = proc_status_number(tid, "TracerPid");
 	char scope[8] = "0";
@@ -33,15 +34,16 @@ static bool fail_as_forbidden(pid_t tid, struct error *err)
 	if (tracer > 0)
 		fail(err, "process %ld is tracing it; end that first", tracer);
 	else if (scope[0] == '3')
-		fail(err, "kernel.yama.ptrace_scope is 3, which forbids ptrace until the next "
-			  "boot; start it with trapprof");
+		fail(err,
+		     "kernel.yama.ptrace_scope is 3, which forbids ptrace until the next "
+		     "boot; reboot with a lower value%s",
+		     or_else);
 	else if (geteuid() == 0)
 		fail(err, "ptrace is not permitted; in a container, add the capability SYS_PTRACE");
 	else if (proc_status_number(tid, "Uid") != (long)geteuid())
 		fail(err, "it belongs to another user; use sudo");
 	else if (scope[0] != '0')
-		fail(err, "kernel.yama.ptrace_scope is %c; use sudo, or start it with trapprof",
-		     scope[0]);
+		fail(err, "kernel.yama.ptrace_scope is %c; use sudo%s", scope[0], or_else);
 	else
 		fail(err, "it has privileges, or is marked as not dumpable; use sudo");
 	errno = EPERM;
@@ -58,6 +60,7 @@ static int open_memory(pid_t tid)
 
 bool ptrace_check_permission(pid_t pid, struct error *err)
 {
+	static const char or_else[] = ", or start it with trapprof";
 	const pid_t tid = proc_living_thread(pid);
 
 	if (tid == 0)
@@ -69,9 +72,10 @@ bool ptrace_check_permission(pid_t pid, struct error *err)
 	const int memory = open_memory(tid);
 
 	if (memory < 0)
-		return proc_is_alive(tid) ? fail_as_forbidden(tid, err) : fail_as_ended(err);
+		return proc_is_alive(tid) ? fail_as_forbidden(tid, or_else, err)
+					  : fail_as_ended(err);
 	close(memory);
-	return proc_status_number(tid, "TracerPid") <= 0 || fail_as_forbidden(tid, err);
+	return proc_status_number(tid, "TracerPid") <= 0 || fail_as_forbidden(tid, or_else, err);
 }
 
 /* Seizes and interrupts the threads that are not yet in the list. */
@@ -92,7 +96,7 @@ static bool seize_new_threads(struct stopped_process *process, struct error *err
 			APPEND(process->threads, process->thread_count) =
 				(struct tracee){.tid = tids[i]};
 		} else if (errno != ESRCH && proc_is_alive(tids[i])) {
-			return fail_as_forbidden(tids[i], err);
+			return fail_as_forbidden(tids[i], "", err);
 		}
 	}
 	return true;

@@ -1,4 +1,5 @@
 /* Opens a profile and checks its header; then runs each stage of the reader. */
+#include "os/guarded_map.h"
 #include "reader/memory_records.h"
 #include "reader/profile_index.h"
 #include "util/xalloc.h"
@@ -7,7 +8,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -60,9 +60,9 @@ static bool map_file(struct profile *profile, int fd, struct error *err)
 
 	if (size < sizeof(*header) + header->options_size + header->command_size)
 		return fail(err, "%s is cut short within its header; copy it again", profile->path);
-	const void *bytes = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+	const void *bytes = guarded_map(fd, size, PROT_READ);
 
-	if (bytes == MAP_FAILED)
+	if (bytes == NULL)
 		return fail(err, "cannot map %s: %s", profile->path, strerror(errno));
 	index->bytes = bytes;
 	index->size = size;
@@ -115,8 +115,15 @@ static bool read_profile(struct profile *profile, const char *path, bool counter
 		series_sum(profile);
 		losses_explain(profile, fd);
 	}
+	/* The pages that were cut off meanwhile have read as zeros. */
+	const bool is_whole =
+		mapped &&
+		(lseek(fd, 0, SEEK_END) >=
+			 (off_t)MIN_OF(profile->index->size, profile->header.cursor) ||
+		 fail(err, "%s was cut short while it was read; try again", profile->path));
+
 	close(fd);
-	return mapped;
+	return is_whole;
 }
 
 bool profile_init(struct profile *profile, const char *path, struct error *err)
@@ -140,7 +147,7 @@ static void free_index(struct profile_index *index)
 		free(lists[i]->strides);
 	}
 	if (index->bytes != NULL)
-		munmap((void *)index->bytes, index->size);
+		guarded_unmap((void *)index->bytes, index->size);
 	map_deinit(&index->records_by_ref);
 	map_deinit(&index->heaps_by_name);
 	map_deinit(&index->notes_by_text);

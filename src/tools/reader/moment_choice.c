@@ -4,6 +4,7 @@
 
 #include "base/span.h"
 #include "config/heap_names.h"
+#include "format/gap_format.h"
 #include "reader/own_rss.h"
 #include "util/xalloc.h"
 
@@ -310,6 +311,9 @@ static const char *why_unscanned(const struct profile *profile, const struct pro
 	if (!profile->options.scan || process->state == PROFILE_PROCESS_EXECED ||
 	    process->start_ns == process->end_ns)
 		return NULL;
+	if (process->state == PROFILE_PROCESS_RUNNING &&
+	    (profile->header.flags & PROFILE_ABANDONED))
+		return "recording had stopped";
 	if (process->state == PROFILE_PROCESS_RUNNING)
 		return profile->running ? NULL
 					: "it was killed or crashed, or did not exit through libc; "

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "format/profile_append.h"
 #include "scan/chunk_walk.h"
 #include "util/xalloc.h"
 

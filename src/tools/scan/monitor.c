@@ -8,13 +8,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "format/mailbox.h"
+#include "format/profile_append.h"
+#include "os/guarded_map.h"
 #include "os/syscall.h"
 #include "reader/memory_records.h"
 #include "scan/history_recorder.h"
@@ -53,19 +54,16 @@ static struct mapped_mailbox map_mailbox(int fd)
 	if (pread(fd, &header, sizeof(header), 0) != sizeof(header) || fstat(fd, &status) != 0)
 		return mapped;
 	mapped.size = MIN_OF(header.first_chunk + FIRST_CHUNKS_BYTES, (size_t)status.st_size);
-	void *start = mmap(NULL, mapped.size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-
-	if (start != MAP_FAILED) {
-		mapped.header = start;
-		mapped.mailbox = mailbox_find(start, mapped.size);
-	}
+	mapped.header = guarded_map(fd, mapped.size, PROT_READ | PROT_WRITE);
+	if (mapped.header != NULL)
+		mapped.mailbox = mailbox_find(mapped.header, mapped.size);
 	return mapped;
 }
 
 static void unmap_mailbox(struct mapped_mailbox *mapped)
 {
 	if (mapped->header != NULL)
-		munmap(mapped->header, mapped->size);
+		guarded_unmap(mapped->header, mapped->size);
 }
 
 void monitor_prepare(const struct profile_file *file, const struct options *options)

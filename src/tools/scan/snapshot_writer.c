@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "format/profile_append.h"
 #include "os/syscall.h"
 #include "scan/chunk_walk.h"
 #include "scan/graph_builder.h"

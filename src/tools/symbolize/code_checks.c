@@ -1,5 +1,6 @@
 #include "symbolize/code_checks.h"
 
+#include "format/profile_append.h"
 #include "reader/profile_index.h"
 #include "symbolize/moved_arguments.h"
 #include "symbolize/shared_code.h"

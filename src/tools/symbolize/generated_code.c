@@ -1,6 +1,6 @@
 #include "symbolize/generated_code.h"
 
-#include "format/profile_file.h"
+#include "format/profile_append.h"
 #include "reader/profile_index.h"
 #include "util/xalloc.h"
 

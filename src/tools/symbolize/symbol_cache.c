@@ -9,7 +9,7 @@
  */
 #include "symbolize/symbol_cache.h"
 
-#include "format/profile_file.h"
+#include "format/profile_append.h"
 #include "reader/profile_index.h"
 #include "symbolize/code_checks.h"
 #include "symbolize/lookup.h"

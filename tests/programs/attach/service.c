@@ -7,6 +7,7 @@
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -87,6 +88,14 @@ static void restrict_call(unsigned number, unsigned action)
 		exit(4);
 }
 
+static void block_signals(void)
+{
+	sigset_t all;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, NULL);
+}
+
 static void *obey_input(void *unused);
 
 /* The child takes the commands until it exits. */
@@ -108,6 +117,8 @@ static void obey(const char *command)
 		work_everywhere();
 	else if (strcmp(command, "work-here") == 0)
 		work(NULL);
+	else if (strcmp(command, "block-signals") == 0)
+		block_signals();
 	else if (strcmp(command, "fork") == 0)
 		hand_to_child(NULL);
 	else if (strcmp(command, "spawn") == 0)

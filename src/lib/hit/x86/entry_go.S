@@ -26,6 +26,9 @@ function hit_entry_go
 	.cfi_undefined %rip
 	mov	%rsp, %r12
 	mov	%r14, %r13
+	/* Only runtime.exit is called without one, when a signal finds the runtime broken. */
+	test	%r14, %r14
+	jz	2f
 	cmpq	$-1, G_STACKGUARD1(%r14)
 	jne	1f
 	mov	G_M(%r14), %r13
@@ -64,6 +67,9 @@ function hit_entry_go
 	mov	CLOSURE(%rsp), %rdx
 	mov	PROBE(%rsp), %r13
 	mov	%r12, %rsp
+	pop	%rax
+	jmp	*PROBE_RESUME(%r13)
+2:	mov	%rax, %r13
 	pop	%rax
 	jmp	*PROBE_RESUME(%r13)
 end_function hit_entry_go
