@@ -16,7 +16,7 @@
 
 #define IMAGE_FILE_NAME "trapprof-image.so"
 /* Change it with the layout. */
-#define IMAGE_MAGIC 0x31676d6966727074U
+#define IMAGE_MAGIC 0x32676d6966727074U
 #define IMAGE_MAX_FRAMES 16384
 #define IMAGE_MAX_SYSTEM_CALLS 96
 #define IMAGE_AUXV_TYPES 64
@@ -103,6 +103,7 @@ struct image_control {
 	 */
 	union image_address entry, stack_top;
 	union image_address frames; /* room for IMAGE_MAX_FRAMES; the image may change their pcs */
+	union image_address resume_transfer; /* as in the scan directory; set by IMAGE_START */
 	struct image_state state;
 	struct control_request request;
 	struct control_reply reply;

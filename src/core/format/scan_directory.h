@@ -32,9 +32,10 @@ struct scan_directory {
 	 * malloc or mmap last did. Outside a live block, such a word belongs to a freed object.
 	 */
 	profile_u64 pool_words;
-	profile_u64 malloc_words; /* the same for what malloc has handed out since an attach */
-	profile_ref process;      /* a forked child has its parent's until its first allocation */
-	uint32_t resizing; /* calls of realloc whose block is out of its table, under --scan */
+	profile_u64 malloc_words;    /* the same for what malloc has handed out since an attach */
+	profile_u64 resume_transfer; /* the code of os/x86/resume_transfer.h, or 0 */
+	profile_ref process; /* a forked child has its parent's until its first allocation */
+	uint32_t resizing;   /* calls of realloc whose block is out of its table, under --scan */
 	struct scan_heap heaps[OPTIONS_MAX_HEAPS];
 };
 

@@ -6,6 +6,7 @@
 #include <linux/stat.h>
 #include <string.h>
 
+#include "agent/signal_watch.h"
 #include "agent/x86/preserved_registers.h"
 #include "config/heap_names.h"
 #include "format/mailbox.h"
@@ -70,6 +71,7 @@ void snapshots_begin(void)
 		.image_start = (uintptr_t)__ehdr_start,
 		.image_end = (uintptr_t)_end,
 		.ledger = (uintptr_t)&ledger,
+		.resume_transfer = signals_resume_transfer(),
 		.process = record_process(),
 	};
 	watched_blocks_reset();

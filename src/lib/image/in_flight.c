@@ -9,6 +9,7 @@
 #include "modules/functions.h"
 #include "os/syscall.h"
 #include "os/vm.h"
+#include "os/x86/resume_transfer.h"
 #include "thread/pending_returns.h"
 #include "thread/thread_registry.h"
 #include "unwind/dwarf_walk.h"
@@ -115,6 +116,9 @@ static enum in_flight examine_thread(const struct image_frame *frame)
 	enum walk_result result = start_walk(&thread, frame);
 	bool has_thunk = false;
 
+	/* That code may wait for long, and needs nothing of the session's. */
+	if (result == WALK_ON && frame->pc - (uintptr_t)resume_transfer < RESUME_TRANSFER_BYTES)
+		result = dwarf_walk_step(&thread.walk);
 	if (thunks_hold((uintptr_t)frame->pc) || (result == WALK_ON && thread.walk.is_ours))
 		return IN_FLIGHT_HIT;
 	for (size_t depth = 0; result == WALK_ON && depth < MAX_FRAMES; depth++) {

@@ -51,5 +51,6 @@
 	OPTIONAL(exit), OPTIONAL(fstatfs), OPTIONAL(futex), OPTIONAL(getcwd), OPTIONAL(munlock), \
 	OPTIONAL(process_vm_readv), OPTIONAL(shmat), OPTIONAL(shmctl), OPTIONAL(shmdt), \
 	OPTIONAL(shmget), OPTIONAL(getrusage), OPTIONAL(kill), OPTIONAL(rt_sigqueueinfo), \
-	OPTIONAL(rt_tgsigqueueinfo), OPTIONAL(sigaltstack), OPTIONAL(brk), OPTIONAL(statx)
+	OPTIONAL(rt_tgsigqueueinfo), OPTIONAL(sigaltstack), OPTIONAL(brk), OPTIONAL(statx), \
+	OPTIONAL(poll)
 /* clang-format on */

@@ -51,9 +51,11 @@ static bool write_state(const struct image_call *call)
 
 static bool read_control(struct image_call *call)
 {
-	return stopped_process_read(call->process, call->image.control, &call->control,
-				    sizeof(call->control)) ||
-	       fail(&call->outcome->err, "it is ending");
+	if (!stopped_process_read(call->process, call->image.control, &call->control,
+				  sizeof(call->control)))
+		return fail(&call->outcome->err, "it is ending");
+	call->process->resume_transfer = call->control.resume_transfer.value;
+	return true;
 }
 
 /* If a tracer was killed, its borrowed thread may still be in the image, or in the stub. */

@@ -126,6 +126,9 @@ static void explain_set(const struct options *options, const struct rule *rule, 
 		print_continuation(
 			"if it is static and stripped, install its debug symbols, or give "
 			"--alloc=0xADDRESS@MODULE and --free=0xADDRESS@MODULE");
+	else if (strcmp(options->heaps[rule->heap].name, MAPPING_HEAP) == 0)
+		print_continuation("--mmap and --scan need libc's mmap, which Go without cgo and a "
+				   "stripped static program lack: leave them out");
 }
 
 bool unmatched_check(const struct profile *profile, struct symbolizer *symbolizer)

@@ -9,6 +9,7 @@
 
 #include "os/syscall.h"
 #include "ptrace/proc.h"
+#include "ptrace/x86/short_transfer.h"
 #include "util/hash_map.h"
 #include "util/xalloc.h"
 
@@ -115,6 +116,7 @@ static bool poll_thread(struct tracee *thread, bool may_be_zombie)
 		return false;
 	if (status >> 16 != PTRACE_EVENT_STOP) {
 		/* A signal came first. It is delivered, and the thread stops before the handler. */
+		thread->was_signalled = true;
 		(void)ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
 		(void)ptrace(PTRACE_CONT, thread->tid, NULL, WSTOPSIG(status));
 		return true;
@@ -253,6 +255,8 @@ void stopped_process_deinit(struct stopped_process *process)
 {
 	if (process->threads == NULL)
 		return;
+	for (size_t i = 0; i < process->thread_count && process->resume_transfer != 0; i++)
+		short_transfer_resume(process, &process->threads[i]);
 	if (process->memory >= 0)
 		close(process->memory);
 	/* A thread that was killed meanwhile must be waited for, and the first one last. */

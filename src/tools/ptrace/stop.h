@@ -17,6 +17,8 @@ struct stopped_process {
 	size_t thread_count;
 	size_t word_bytes;
 	int memory; /* /proc/PID/mem */
+	/* Its code for os/x86/resume_transfer.h. Left at 0, a large write may end early. */
+	uint64_t resume_transfer;
 };
 
 /*

@@ -81,6 +81,7 @@ static bool stop_at_rest(struct process_image *image, const struct image_request
 		if (!scan_directory_read(&image->directory, any_thread(image),
 					 image->target.directory, request->survey->header.run_id))
 			return fail(err, "it has started another program");
+		image->stop.resume_transfer = image->directory.resume_transfer;
 
 		const bool is_last = stops == MOST_STOPS ||
 				     (stops > 3 && image->ns - start_ns > LONGEST_TRYING_NS);

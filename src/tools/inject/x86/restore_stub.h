@@ -1,10 +1,10 @@
 /* The machine code that returns a borrowed thread to the program if its tracer has died. */
 #pragma once
 
+#include "ptrace/x86/restart.h"
 #include "ptrace/x86/tracee.h"
 
 #define RESTORE_STUB_BYTES 192
-#define SYSTEM_CALL_BYTES 2
 #define SYS_GETPID_I386 20
 
 /*

@@ -5,6 +5,8 @@
 
 #include "base/compiler.h"
 
+#define SYSTEM_CALL_BYTES 2
+
 #define ERESTARTSYS 512
 #define ERESTARTNOINTR 513
 #define ERESTARTNOHAND 514

@@ -9,6 +9,7 @@
 struct tracee {
 	pid_t tid;
 	bool is_stopped;
+	bool was_signalled; /* just before the stop, so it may be at the start of a handler */
 	/* An array of 64-bit words, in both kinds of process. */
 	struct user_regs_struct registers;
 };
