@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from harness import LIBRARY, PROGRAMS, build, compile_once, missing, need, record
+from harness import LIBRARY, PROGRAMS, build, compile_once, missing, need, record, run
 
 SOURCE = PROGRAMS / "counts" / "variants.cc"
 FUNCTIONS = ["Conn::*Conn", "Conn::serve", "Shared::Shared", "Shared::~Shared", "Node::~Node"]
@@ -68,3 +68,14 @@ def test_functions_that_the_linker_folded_are_named(tmp_path, option):
     assert "new_order = new_user" in warning and warning in profile.done.stderr
     assert "new_order = new_user" in profile.report("--probes")
     assert not record(tmp_path, option, build("counts/folded.c")).json()["warnings"]
+
+
+def test_functions_that_rustc_merged_are_named_or_hinted_at(tmp_path):
+    source = PROGRAMS / "counts" / "merged.rs"
+    program = compile_once([need("rustc")], ["-O", str(source)], [source], "merged")
+    profile = record(tmp_path, "--func=merged::new_*", program)
+
+    assert sum(profile.folded().values()) == 103
+    assert "one body and one name" in profile.done.stderr
+    if run([need("nm"), program]).stdout.count("6merged9new_order") == 1:
+        assert "merged::new_order = merged::new_user" in str(profile.json()["warnings"])

@@ -1,5 +1,6 @@
 #include "symbolize/shared_code.h"
 
+#include "base/demangle.h"
 #include "base/glob.h"
 #include "symbolize/lookup.h"
 
@@ -175,11 +176,29 @@ static void examine_sites(struct group_search *search)
 	}
 }
 
+/* Newer releases of rustc leave no trace of the other name, not even in the debug information. */
+static void note_rust_merging(struct findings *findings)
+{
+	for (size_t i = 0; i < findings->profile->probe_count; i++) {
+		const struct probe *probe = &findings->profile->probes[i];
+		const enum mangling mangling = symbol_mangling(probe->raw_symbol);
+
+		if (probe->hits != 0 && probe->heap[0] == '\0' &&
+		    (mangling == MANGLING_RUST_LEGACY || mangling == MANGLING_RUST_V0))
+			findings_add(findings, PROFILE_NOTE_HINT,
+				     string_intern(symbolizer_strings(findings->symbolizer),
+						   "rustc may give functions with equal code one "
+						   "body and one name, and so one count; --top "
+						   "--lines shows where each call was made"));
+	}
+}
+
 void shared_code_find(struct findings *findings)
 {
 	struct string_table *texts = symbolizer_strings(findings->symbolizer);
 	struct group_search search = {.findings = findings, .examples = ""};
 
+	note_rust_merging(findings);
 	examine_probes(&search);
 	examine_sites(&search);
 	map_deinit(&search.examined);
