@@ -89,7 +89,7 @@ START_TEST(limited_name_passes_over_cxx_overloads)
 	struct pattern pattern = parsed("free");
 
 	ck_assert_int_eq(pattern_match_symbol(&pattern, "_Z4freeP4Node"), MATCH_LITERAL);
-	pattern_limit_to_symbol(&pattern);
+	ck_assert(pattern_parse_symbol(&pattern, span_of("free"), &arena, &(struct error){0}));
 	ck_assert_int_eq(pattern_match_symbol(&pattern, "_Z4freeP4Node"), MATCH_NONE);
 	ck_assert_int_eq(pattern_match_symbol(&pattern, "free.lto_priv.0"), MATCH_LITERAL);
 	ck_assert_int_eq(pattern_match_symbol(&pattern, "freeze"), MATCH_NONE);

@@ -44,10 +44,12 @@ static enum clone_kind kind_of_suffix(const char *word, size_t length)
 /* Only known suffixes count, since Go's and Rust's symbols have dots of their own. */
 size_t symbol_stem(const char *symbol, enum clone_kind *kind)
 {
-	size_t length = strcspn(symbol, "@");
+	size_t length = strlen(symbol);
+	const char *version = memchr(symbol, '@', length);
 	enum clone_kind farthest = CLONE_NONE;
 	const char *dot;
 
+	length = version != NULL ? (size_t)(version - symbol) : length;
 	while ((dot = memrchr(symbol, '.', length)) != NULL && dot > symbol) {
 		const size_t before = (size_t)(dot - symbol);
 		const enum clone_kind found = kind_of_suffix(dot + 1, length - before - 1);

@@ -112,8 +112,6 @@ static bool add_rule(const struct reading *reading, enum rule_kind kind, bool op
 	    (rule_has_heap(kind) && !find_heap(options, heap, &rule.heap, err)) ||
 	    !make_room(options, err))
 		return false;
-	if (reading->set != NULL && kind != RULE_WRAPPER)
-		pattern_limit_to_symbol(&rule.pattern);
 	options->rules[options->rule_count++] = rule;
 	return !asks_about_calls(&rule) || add_func_twin(options, rule, err);
 }

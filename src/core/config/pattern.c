@@ -66,7 +66,18 @@ static bool parse_address(struct pattern *pattern, struct span name, struct erro
 	return true;
 }
 
-static bool parse_name(struct pattern *pattern, struct span name, struct arena *arena)
+/* An identifier, or one of its clones, such as zfree.part.0. */
+static bool is_plain_symbol(const char *name)
+{
+	size_t length = 0;
+
+	while (ascii_is_word(name[length]))
+		length++;
+	return length > 0 && symbol_stem(name, NULL) == length;
+}
+
+static bool parse_name(struct pattern *pattern, struct span name, bool takes_symbols,
+		       struct arena *arena)
 {
 	pattern->name = pattern->module == NULL ? pattern->text
 						: arena_text(arena, name.start, name.length);
@@ -76,7 +87,8 @@ static bool parse_name(struct pattern *pattern, struct span name, struct arena *
 		pattern->kind = PATTERN_EVERY;
 		return true;
 	}
-	if (is_identifier(pattern->name) && symbol_is_mangled(pattern->name)) {
+	if (takes_symbols ? is_plain_symbol(pattern->name)
+			  : is_identifier(pattern->name) && symbol_is_mangled(pattern->name)) {
 		pattern->kind = PATTERN_SYMBOL;
 		return true;
 	}
@@ -89,8 +101,8 @@ static bool parse_name(struct pattern *pattern, struct span name, struct arena *
 	return pattern->clue != NULL;
 }
 
-bool pattern_parse(struct pattern *pattern, struct span text, struct arena *arena,
-		   struct error *err)
+static bool parse(struct pattern *pattern, struct span text, bool takes_symbols,
+		  struct arena *arena, struct error *err)
 {
 	text = span_trim(text);
 	if (text.length > PATTERN_MAX_BYTES)
@@ -115,18 +127,19 @@ bool pattern_parse(struct pattern *pattern, struct span text, struct arena *aren
 	}
 	if (span_take(&digits, "0x"))
 		return parse_address(pattern, name, err);
-	return parse_name(pattern, name, arena) || fail(err, "out of memory");
+	return parse_name(pattern, name, takes_symbols, arena) || fail(err, "out of memory");
 }
 
-void pattern_limit_to_symbol(struct pattern *pattern)
+bool pattern_parse(struct pattern *pattern, struct span text, struct arena *arena,
+		   struct error *err)
 {
-	size_t length = 0;
+	return parse(pattern, text, false, arena, err);
+}
 
-	while (pattern->kind == PATTERN_GENERAL && ascii_is_word(pattern->name[length]))
-		length++;
-	/* An identifier, or one of its clones, such as zfree.part.0. */
-	if (length > 0 && symbol_stem(pattern->name, NULL) == length)
-		pattern->kind = PATTERN_SYMBOL;
+bool pattern_parse_symbol(struct pattern *pattern, struct span text, struct arena *arena,
+			  struct error *err)
+{
+	return parse(pattern, text, true, arena, err);
 }
 
 /* People write f(char *) as often as f(char*), and > > as >>. */

@@ -31,8 +31,9 @@ enum match {
 bool pattern_parse(struct pattern *pattern, struct span text, struct arena *arena,
 		   struct error *err);
 
-/* Makes a NAME that is a C identifier match that symbol alone, and no C++ function so named. */
-void pattern_limit_to_symbol(struct pattern *pattern);
+/* The same, but a C identifier matches that symbol alone, and no C++ function so named. */
+bool pattern_parse_symbol(struct pattern *pattern, struct span text, struct arena *arena,
+			  struct error *err);
 
 /*
  * Clones match as their function does, .part and .cold too: symbol_stem tells them apart.

@@ -310,7 +310,10 @@ bool spec_parse(struct rule *rule, struct span *heap, struct span text, struct a
 	text = span_trim(text);
 	if (starts_with_key(text))
 		return fail(err, "expected a function's name before '%.*s'", SPAN_SHOWN(text));
-	return pattern_parse(&rule->pattern, without_quotes(take_until_key(&text)), arena, err) &&
+	const bool is_symbol = rule->shipped_set != NULL && rule->kind != RULE_WRAPPER;
+
+	return (is_symbol ? pattern_parse_symbol : pattern_parse)(
+		       &rule->pattern, without_quotes(take_until_key(&text)), arena, err) &&
 	       (!rule_has_heap(rule->kind) || check_stray_word(rule, err)) &&
 	       parse_fields(rule, heap, text, parser) &&
 	       set_default(rule, &rule->pointer, FIELD_PTR, 1, err) &&

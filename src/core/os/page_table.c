@@ -92,8 +92,13 @@ bool page_cursor_next(struct page_cursor *cursor)
 	const uint64_t end = MIN_OF(cursor->end, PAGE_TABLE_KEYS);
 
 	cursor->key += cursor->count;
-	while (cursor->key < end) {
-		descend(cursor);
+	for (bool is_at_leaf = cursor->count == 1; cursor->key < end;
+	     is_at_leaf = cursor->count == 1 && cursor->value == 0) {
+		/* Nodes are never removed, so a leaf's neighbour needs no search. */
+		if (is_at_leaf && cursor->key % PAGE_TABLE_WIDTH != 0)
+			cursor->value = LOAD_ACQUIRE(*++cursor->entry);
+		else
+			descend(cursor);
 
 		const uint64_t skipped = cursor->key & (cursor->count - 1);
 

@@ -16,7 +16,7 @@ static bool is_fragment(const struct rule_match *match)
 {
 	enum clone_kind kind = CLONE_NONE;
 
-	if (match->name != NULL && !match->is_dropped && strchr(match->name, '.') != NULL)
+	if (match->name != NULL && !match->is_dropped)
 		symbol_stem(match->name, &kind);
 	return kind == CLONE_FRAGMENT;
 }

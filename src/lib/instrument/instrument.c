@@ -233,10 +233,14 @@ static void on_initializer(const struct registers *at_entry)
 
 /* ---- The public functions ---- */
 
+/* At instrument_init. It holds until instrument_start, and asking costs a look into /proc. */
+static bool was_alone;
+
 static void init(void *context)
 {
 	struct instrument_call *call = context;
 
+	was_alone = patch_may_write(NULL);
 	call->result = list_modules(false) ? 0 : -ENOMEM;
 }
 
@@ -330,7 +334,7 @@ static void add_hook(void *context)
 	call->result = hooks_want_named(module, call->name, call->hook, &hook);
 	if (call->result != 0 || hook->state == HOOK_SET)
 		return;
-	const bool is_busy = !patch_may_write(module);
+	const bool is_busy = !(was_alone && pass.options == NULL) && !patch_may_write(module);
 
 	/* Each batch scans the whole module, so the hook waits for instrument_start's. */
 	if (!is_busy && pass.options == NULL)

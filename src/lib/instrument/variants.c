@@ -136,10 +136,11 @@ static bool may_continue_in(const struct rule_match *from, const struct rule_mat
 	enum clone_kind from_kind;
 	enum clone_kind to_kind;
 
+	if (to->rule != from->rule || to->address == from->address)
+		return false;
 	symbol_stem(from->name, &from_kind);
 	symbol_stem(to->name, &to_kind);
-	return to->rule == from->rule && to->address != from->address &&
-	       to_kind != CLONE_FRAGMENT && from_kind != CLONE_FRAGMENT &&
+	return to_kind != CLONE_FRAGMENT && from_kind != CLONE_FRAGMENT &&
 	       (symbol_is_mangled(to->name) || to_kind == CLONE_CHANGED ||
 		(from_kind == CLONE_NONE && to_kind == CLONE_NONE));
 }

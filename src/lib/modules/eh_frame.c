@@ -193,15 +193,27 @@ uintptr_t eh_frame_start(const struct module *module, size_t index)
 size_t eh_frame_rank(const struct module *module, uintptr_t address)
 {
 	const struct fde_index all = read_index(module);
-	size_t last = 0;
+	static size_t hint; /* where the latest search ended, in any module */
+	size_t last = LOAD_ACQUIRE(hint);
 
 	if (all.count == 0)
 		return 0;
+	/* Planning asks about one function after another. */
+	for (size_t tries = 0; tries < 3 && last + 1 < all.count &&
+			       from_header(module, all.entries[last].start) <= address;
+	     tries++, last++) {
+		if (from_header(module, all.entries[last + 1].start) > address) {
+			STORE_RELEASE(hint, last);
+			return last + 1;
+		}
+	}
+	last = 0;
 	for (size_t count = all.count; count > 1; count -= count / 2) {
 		const size_t middle = last + count / 2;
 
 		last = from_header(module, all.entries[middle].start) <= address ? middle : last;
 	}
+	STORE_RELEASE(hint, last);
 	return last + (from_header(module, all.entries[last].start) <= address);
 }
 

@@ -40,10 +40,12 @@ void *memchr(const void *bytes, int byte, size_t size)
 
 void *memrchr(const void *bytes, int byte, size_t size)
 {
-	while (size-- > 0)
-		if (((const uint8_t *)bytes)[size] == (uint8_t)byte)
-			return (uint8_t *)bytes + size;
-	return NULL;
+	/* Most searches find nothing, which memchr learns a word at a time. */
+	if (memchr(bytes, byte, size) == NULL)
+		return NULL;
+	while (((const uint8_t *)bytes)[--size] != (uint8_t)byte)
+		continue;
+	return (uint8_t *)bytes + size;
 }
 
 int memcmp(const void *a, const void *b, size_t size)
@@ -125,21 +127,13 @@ size_t strspn(const char *text, const char *set)
 	return length;
 }
 
-/* By words, as memchr: it finds the stem of every symbol. */
 size_t strcspn(const char *text, const char *set)
 {
-	const size_t lead = (uintptr_t)text % WORD_BYTES;
-	uintptr_t before_text = ((uintptr_t)1 << 8 * lead) - 1;
+	size_t length = 0;
 
-	for (const text_word *word = (const text_word *)(text - lead);; word++, before_text = 0) {
-		uintptr_t found = first_zero_byte(*word | before_text);
-
-		for (const char *member = set; *member != '\0'; member++)
-			found |= first_zero_byte((*word ^ LOW_BITS * (uint8_t)*member) |
-						 before_text);
-		if (found != 0)
-			return (size_t)((const char *)word + __builtin_ctzl(found) / 8 - text);
-	}
+	while (strchr(set, text[length]) == NULL)
+		length++;
+	return length;
 }
 
 char *strpbrk(const char *text, const char *set)

@@ -178,7 +178,7 @@ static void maintain_profile(struct worker_state *self, struct symbolizer *symbo
 
 		const uint64_t elapsed_ns = sys_clock_ns(CLOCK_MONOTONIC) - start_ns;
 
-		rest_ns = MIN_OF(MAX_OF(elapsed_ns / 4, SHORTEST_REST_NS), LONGEST_REST_NS);
+		rest_ns = MIN_OF(MAX_OF(elapsed_ns * 2, SHORTEST_REST_NS), LONGEST_REST_NS);
 	}
 }
 

@@ -78,7 +78,9 @@ static struct symbol_gain *count_gains(const struct profile *profile, struct dso
 			count_address(&count, site.owner, LOOKUP_SITE, lookup_address(site));
 	}
 	for (size_t i = 0; i < profile->probe_count; i++)
-		if (profile->probes[i].module != NO_INDEX && !probe_is_sampler(&profile->probes[i]))
+		if (profile->probes[i].module != NO_INDEX &&
+		    !probe_is_sampler(&profile->probes[i]) &&
+		    !lookup_is_needless(dsos[profile->probes[i].module], &profile->probes[i]))
 			count_address(&count, profile->probes[i].module, LOOKUP_PROBE,
 				      profile->probes[i].address);
 	map_deinit(&count.first_module);

@@ -39,7 +39,8 @@ static bool name_next(struct symbolizer *symbolizer, struct incremental *increme
 		const struct probe *probe = &profile->probes[number];
 
 		if (probe->module == NO_INDEX || probe_is_sampler(probe) ||
-		    !mark_named(incremental, probe->ref))
+		    !mark_named(incremental, probe->ref) ||
+		    lookup_is_needless(incremental->dsos[probe->module], probe))
 			return false;
 		lookup_probe(symbolizer, incremental->dsos[probe->module], probe);
 		return true;

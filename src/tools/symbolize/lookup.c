@@ -207,6 +207,13 @@ static const char *probe_symbol(struct dso *dso, const struct probe *probe)
 	return strspn(recorded, "_") <= strspn(found, "_") ? recorded : found;
 }
 
+bool lookup_is_needless(struct dso *dso, const struct probe *probe)
+{
+	return probe->role == PROFILE_ROLE_CALLS && probe->hits == 0 && probe->refused == NULL &&
+	       lookup_cached(dso, LOOKUP_PROBE, probe->address) == NULL &&
+	       !(dso_open(dso) && dso->has_dwarf);
+}
+
 const struct lookup *lookup_probe(struct symbolizer *symbolizer, struct dso *dso,
 				  const struct probe *probe)
 {

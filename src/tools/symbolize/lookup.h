@@ -38,3 +38,6 @@ const struct lookup *lookup_cache_add(struct symbolizer *symbolizer, struct dso 
 /* A frame with no file, named after a raw symbol, or after its address if that is NULL or empty. */
 struct named_frame frame_for_symbol(struct symbolizer *symbolizer, const char *symbol,
 				    uint64_t address, const char *module_name);
+
+/* Most functions under --calls are never called. Without DWARF, their records say all there is. */
+bool lookup_is_needless(struct dso *dso, const struct probe *probe);

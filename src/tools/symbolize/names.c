@@ -190,8 +190,16 @@ static void name_generated_code(struct naming *naming)
 static struct named_probe name_native_probe(struct naming *naming, const struct probe *probe)
 {
 	struct dso *dso = naming->dsos[probe->module];
-	const struct lookup *lookup = lookup_probe(naming->symbolizer, dso, probe);
+	const bool is_skipped =
+		!(naming->profile->header.flags & PROFILE_LISTED) && lookup_is_needless(dso, probe);
+	const struct lookup *lookup =
+		is_skipped ? NULL : lookup_probe(naming->symbolizer, dso, probe);
 
+	/* The launcher's summary never shows it. */
+	if (is_skipped && naming->symbolizer->effort == SYMBOLIZE_QUICK)
+		return (struct named_probe){{naming->empty, naming->empty, naming->empty, 0, false},
+					    dso->module.path,
+					    INLINED_UNKNOWN};
 	if (lookup != NULL)
 		return (struct named_probe){lookup->frames[0], dso->module.path, lookup->inlined};
 	return (struct named_probe){frame_for_symbol(naming->symbolizer, probe->raw_symbol,
