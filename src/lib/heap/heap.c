@@ -143,6 +143,7 @@ COLD struct heap *heap_join(struct thread_state *thread, size_t index)
 	struct heap *heap = LOAD_ACQUIRE(*shared);
 
 	thread->heaps[index].heap = heap;
+	thread->heaps[index].fast_filter = heap != NULL ? heap->filter : NULL;
 	if (heap != NULL && heap->pools == NULL && heap->filter == NULL &&
 	    session.heaps[index].is_standard)
 		thread->heaps[index].fast_shadow = heap->shadow;

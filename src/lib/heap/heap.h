@@ -4,6 +4,8 @@
 #include "thread/thread_state.h"
 
 #define FILTER_COUNTERS 4096U
+#define FILTER_NEIGHBOUR_BITS 8
+#define FILTER_FOLDED_BITS 20
 
 /* A heap's live blocks. They last for a session, and a forked child goes on with its copy. */
 struct heap_tables {
@@ -91,7 +93,8 @@ static inline bool heap_try_lock(const void **lock, const void *owner)
 ALWAYS_INLINE uint32_t *heap_filter_counter(const struct heap *heap, uintptr_t address)
 {
 	/* Neighbours share a line, so that the filter takes little of the cache. */
-	return &heap->filter[(address >> 8 ^ address >> 20) % FILTER_COUNTERS];
+	return &heap->filter[(address >> FILTER_NEIGHBOUR_BITS ^ address >> FILTER_FOLDED_BITS) %
+			     FILTER_COUNTERS];
 }
 
 /* Under sampling: false if no tracked block is at `address`. */

@@ -9,10 +9,11 @@
  *	hit_entry_clauses      one action: count by if= and key=     dispatch_clauses
  *	hit_entry_stackless    one action: count without a stack     assembly alone
  *	hit_entry_intercept_*  one action, on a standard allocator   interceptors.h
+ *	hit_entry_sampled_*    the same under --sample-bytes         mostly assembly alone
  *	hit_entry_pass         a probe without actions or hooks      the function
  *	hit_entry_return       a return through a thunk              dispatch_return
  *
- * All but the interceptors' keep every register and flag. i386 has the first and the last two.
+ * All but a standard allocator's keep every register and flag. i386 has the first and the last two.
  */
 #pragma once
 
@@ -28,6 +29,9 @@ HIDDEN void hit_entry_counted(void);
 HIDDEN void hit_entry_timed(void);
 HIDDEN void hit_entry_clauses(void);
 HIDDEN void hit_entry_stackless(void);
+HIDDEN void hit_entry_sampled_malloc(void);
+HIDDEN void hit_entry_sampled_realloc(void);
+HIDDEN void hit_entry_sampled_free(void);
 HIDDEN void hit_entry_pass(void);
 HIDDEN void hit_entry_return(void);
 

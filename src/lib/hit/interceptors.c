@@ -295,6 +295,30 @@ ALWAYS_INLINE uintptr_t end_fast(struct thread_state *thread, const struct actio
 	return block.address;
 }
 
+/* Records an allocation that was given no block, and returns its address. */
+ALWAYS_INLINE uintptr_t end_new(const struct probe_state *state, struct new_block block,
+				struct frame_cursor frame, const enum account_mode mode)
+{
+	struct thread_state *thread = thread_enter_fast(frame.return_slot);
+	const struct action *action = NULL;
+
+	if (UNLIKELY(thread == NULL))
+		end_unentered(state, frame, block.address, block.size);
+	else if (UNLIKELY((action = LOAD_ACQUIRE(state->actions)) == NULL))
+		thread_leave(thread);
+	else
+		block.address = end_fast(thread, action, block, frame, mode);
+	if (mode_watches_blocks(mode) && (action = LOAD_ACQUIRE(state->actions)) != NULL)
+		watched_clear_block(action, block.address, block.size);
+	return block.address;
+}
+
+uintptr_t intercept_end_sampled(uintptr_t address, uint64_t size, const struct probe_state *state)
+{
+	return end_new(state, (struct new_block){address, size, 0}, CALLERS_FRAME(),
+		       ACCOUNT_FAST | ACCOUNT_SAMPLED | ACCOUNT_STANDARD);
+}
+
 /* An allocation that is given no block. It uses nothing of the session's until it has returned. */
 ALWAYS_INLINE uintptr_t intercept_new(const struct intercepted_call *call,
 				      const enum account_mode mode)
@@ -309,19 +333,9 @@ ALWAYS_INLINE uintptr_t intercept_new(const struct intercepted_call *call,
 	const uintptr_t returned = call_marked(call, NULL, thread->standard_heap,
 					       &(struct allocation_in_flight){0}, mode);
 	struct new_block block = {result_of(call, returned), size_of(call), 0};
-	/* Read again, which is cheaper than keeping it across the call. */
-	const struct frame_cursor frame = CALLERS_FRAME();
-	const struct action *action = NULL;
 
-	thread = thread_enter_fast(frame.return_slot);
-	if (UNLIKELY(thread == NULL))
-		end_unentered(call->state, frame, block.address, block.size);
-	else if (UNLIKELY((action = LOAD_ACQUIRE(call->state->actions)) == NULL))
-		thread_leave(thread);
-	else
-		block.address = end_fast(thread, action, block, frame, mode);
-	if (mode_watches_blocks(mode) && (action = LOAD_ACQUIRE(call->state->actions)) != NULL)
-		watched_clear_block(action, block.address, block.size);
+	/* Read again, which is cheaper than keeping it across the call. */
+	block.address = end_new(call->state, block, CALLERS_FRAME(), mode);
 	return call->signature.result == 0 ? block.address : returned;
 }
 

@@ -46,5 +46,9 @@ interceptor intercept_alloc_slow, intercept_free_slow;
 /* Every entry goes here while the session is paused, once a block has been recorded. */
 interceptor intercept_paused;
 
+/* Records the block that an allocator gave hit_entry_sampled_*, and returns it to the caller. */
+HIDDEN uintptr_t intercept_end_sampled(uintptr_t address, uint64_t size,
+				       const struct probe_state *state);
+
 #define DECLARE_INTERCEPTOR(name, signature, mode) interceptor name;
 FAST_INTERCEPTORS(DECLARE_INTERCEPTOR)

@@ -25,6 +25,7 @@ struct probe_state {
 	struct action *actions;
 	void (*run_hooks)(const struct probe_state *state, const struct registers *at_entry);
 	size_t counted_action; /* its index, for hit_entry_stackless */
+	size_t sampled_action; /* the same for hit_entry_sampled_*; SIZE_MAX with any other entry */
 	struct standard_signature signature;
 	bool has_standard_abi;
 	bool is_go;

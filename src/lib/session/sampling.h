@@ -24,10 +24,13 @@ ALWAYS_INLINE bool sampling_is_on(struct sampling sampling)
 	return (sampling.every | sampling.bytes) != 0;
 }
 
+#define DRAW_MULTIPLIER 6364136223846793005U
+#define DRAW_INCREMENT 1U
+
 /* A number below `limit`, from the good bits of a linear congruential generator. */
 ALWAYS_INLINE uint64_t sampling_draw(uint64_t *state, uint64_t limit)
 {
-	*state = *state * 6364136223846793005U + 1442695040888963407U;
+	*state = *state * DRAW_MULTIPLIER + DRAW_INCREMENT;
 #ifdef __SIZEOF_INT128__
 	return (uint64_t)((unsigned __int128)*state * limit >> 64);
 #else

@@ -5,8 +5,8 @@
 #ifdef __ASSEMBLER__
 	.section .note.GNU-stack, "", @progbits
 
-.macro function name
-	.text
+.macro function name, section=.text
+	.section \section, "ax", @progbits
 	.balign 32
 	.globl \name
 	.hidden \name

@@ -1,4 +1,5 @@
 /* Picks the cheapest entry that can carry out a probe's actions. */
+#include "heap/blocks.h"
 #include "hit/entry.h"
 #include "hit/go_hit.h"
 #include "hit/interceptors.h"
@@ -67,6 +68,25 @@ static enum account_mode fastest_mode(const struct action *action)
 	return action->takes_stack ? ACCOUNT_FAST : ACCOUNT_FAST | ACCOUNT_NO_STACK;
 }
 
+/* NULL if the probe needs an interceptor. The image has no TLS, which these entries read. */
+static entry_point *sampled_entry(const struct probe_state *state, const struct action *action)
+{
+#ifdef MAPPED_IMAGE
+	(void)state;
+	(void)action;
+	return NULL;
+#else
+	if (fastest_mode(action) != (ACCOUNT_FAST | ACCOUNT_SAMPLED) ||
+	    session.allocation_sampling.bytes == 0)
+		return NULL;
+	if (has_signature(state, SIGNATURE_MALLOC))
+		return hit_entry_sampled_malloc;
+	if (has_signature(state, SIGNATURE_REALLOC))
+		return hit_entry_sampled_realloc;
+	return has_signature(state, SIGNATURE_FREE) ? hit_entry_sampled_free : NULL;
+#endif
+}
+
 static entry_point *interceptor_entry(const struct probe_state *state, const struct action *action)
 {
 #define ROW(name, signature, mode) {hit_entry_##name, signature, mode},
@@ -108,7 +128,10 @@ static entry_point *entry_for_one(struct probe_state *state, const struct action
 		return hit_entry_general;
 	if (!state->has_standard_abi || !read_signature(action->rule, &state->signature))
 		return hit_entry_general;
-	return interceptor_entry(state, action);
+	if (sampled_entry(state, action) == NULL)
+		return interceptor_entry(state, action);
+	state->sampled_action = action->index;
+	return sampled_entry(state, action);
 }
 
 #define HOLDS(offset, type, field) _Static_assert((offset) == offsetof(type, field), #offset)
@@ -124,6 +147,25 @@ HOLDS(STATE_TICKER, struct thread_state, ticker);
 HOLDS(STATE_ACTIONS, struct thread_state, actions);
 HOLDS(STATE_ACTION_CAPACITY, struct thread_state, action_capacity);
 HOLDS(STATE_CALLS, struct thread_state, calls);
+HOLDS(PROBE_SAMPLED_ACTION, struct probe_state, sampled_action);
+HOLDS(SESSION_SAMPLE_BYTES, struct session, allocation_sampling.bytes);
+HOLDS(STATE_STANDARD_HEAP, struct thread_state, standard_heap);
+HOLDS(STATE_RANDOM, struct thread_state, random);
+HOLDS(LOCAL_COUNT, struct heap_local, count);
+HOLDS(LOCAL_BYTES, struct heap_local, bytes);
+HOLDS(LOCAL_LAST_BLOCK, struct heap_local, last_block);
+HOLDS(LOCAL_MARK_SLOT, struct heap_local, intercepted.return_slot);
+HOLDS(LOCAL_MARK_VALUE, struct heap_local, intercepted.value);
+HOLDS(LOCAL_PENDING, struct heap_local, pending);
+HOLDS(LOCAL_FAST_FILTER, struct heap_local, fast_filter);
+HOLDS(ALLOCATIONS_BYTES, struct profile_allocations, bytes);
+_Static_assert(BYTES_PER_TICK == 1 << BYTES_PER_TICK_SHIFT, "the ticks");
+_Static_assert(FILTER_LOW_SHIFT == FILTER_NEIGHBOUR_BITS &&
+		       FILTER_HIGH_SHIFT == FILTER_FOLDED_BITS &&
+		       FILTER_MASK == FILTER_COUNTERS - 1,
+	       "the filter");
+_Static_assert(SAMPLING_MULTIPLIER == DRAW_MULTIPLIER && SAMPLING_INCREMENT == DRAW_INCREMENT,
+	       "the draw");
 HOLDS(0, struct action_local, stackless);
 HOLDS(CALLS_COUNT, struct profile_calls, count);
 _Static_assert(sizeof(struct action_local) == 1 << ACTION_LOCAL_SHIFT, "ACTION_SHARE_SHIFT");
@@ -148,6 +190,8 @@ void entry_choose(struct probe_state *state)
 	const struct action *action = state->actions;
 	entry_point *entry = hit_entry_general;
 
+	/* A call that is still in the allocator must not count under an earlier action's index. */
+	state->sampled_action = SIZE_MAX;
 	if (state->run_hooks == NULL && action == NULL)
 		entry = hit_entry_pass;
 #ifdef __x86_64__

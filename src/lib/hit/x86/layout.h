@@ -1,9 +1,11 @@
-/* Offsets of the fields that entry_x86_64.S reads. entry_choice.c checks them. */
+/* Offsets of the fields, and the constants, that the entries use. entry_choice.c checks them. */
 #pragma once
 
 #define PROBE_RESUME 8
 #define PROBE_COUNTED_ACTION 48
+#define PROBE_SAMPLED_ACTION 56
 #define SESSION_PAUSED 0
+#define SESSION_SAMPLE_BYTES 48
 #define SESSION_HAS_STANDARD_BLOCKS 4
 #define THREAD_READY 0
 #define THREAD_GENERATION 8
@@ -12,5 +14,22 @@
 #define STATE_ACTIONS 16
 #define STATE_ACTION_CAPACITY 24
 #define STATE_CALLS 32
+#define STATE_STANDARD_HEAP 40
+#define STATE_RANDOM 56
+#define LOCAL_COUNT 32
+#define LOCAL_BYTES 40
+#define LOCAL_LAST_BLOCK 48
+#define LOCAL_MARK_SLOT 56
+#define LOCAL_MARK_VALUE 64
+#define LOCAL_PENDING 72
+#define LOCAL_FAST_FILTER 80
 #define ACTION_LOCAL_SHIFT 4
 #define CALLS_COUNT 8
+#define ALLOCATIONS_BYTES 16
+
+#define BYTES_PER_TICK_SHIFT 10
+#define FILTER_LOW_SHIFT 8
+#define FILTER_HIGH_SHIFT 20
+#define FILTER_MASK 4095
+#define SAMPLING_MULTIPLIER 6364136223846793005
+#define SAMPLING_INCREMENT 1

@@ -1,0 +1,161 @@
+/*
+ * Entries for malloc, realloc(NULL, n) and free under --sample-bytes, where nearly every call is
+ * only counted. They do what the ACCOUNT_SAMPLED interceptors do, in two thirds of the
+ * instructions, and leave anything else to those before they have changed a count.
+ *
+ * Each starts with the probe in %rax, and a spare word on top of the return address.
+ */
+#include "arch/x86/assembly.h"
+
+#if defined(__x86_64__) && !defined(MAPPED_IMAGE)
+#include "hit/x86/layout.h"
+
+#define THREAD %r11
+#define LOCAL %rcx
+
+/* thread_current_fast, but for the test of `entered_at`. */
+.macro find_thread otherwise
+	mov	thread_tls@gottpoff(%rip), %r10
+	mov	%fs:THREAD_READY(%r10), THREAD
+	test	THREAD, THREAD
+	jz	\otherwise
+.endm
+
+.macro check_generation otherwise
+	mov	session_page(%rip), %r8d
+	cmp	%fs:THREAD_GENERATION(%r10), %r8d
+	jne	\otherwise
+.endm
+
+/* thread_enter_fast. Only `leave` finds the state entered. */
+.macro enter_thread return_slot, otherwise, leave
+	find_thread \otherwise
+	cmpq	$0, STATE_ENTERED_AT(THREAD)
+	jne	\otherwise
+	mov	\return_slot, STATE_ENTERED_AT(THREAD)
+	check_generation \leave
+.endm
+
+/* mode_stackless, into %r8. */
+.macro find_counters probe, otherwise
+	mov	PROBE_SAMPLED_ACTION(\probe), %r8
+	cmp	STATE_ACTION_CAPACITY(THREAD), %r8
+	jae	\otherwise
+	shl	$ACTION_LOCAL_SHIFT, %r8
+	add	STATE_ACTIONS(THREAD), %r8
+	mov	(%r8), %r8
+	test	%r8, %r8
+	jz	\otherwise
+.endm
+
+.macro allocating_entry name, size, interceptor, pointer
+function \name, awaits_allocator
+	.cfi_def_cfa_offset 16
+	cmpl	$0, session + SESSION_PAUSED(%rip)
+	jne	hit_entry_\interceptor
+.ifnb \pointer
+	test	\pointer, \pointer
+	jnz	hit_entry_\interceptor
+.endif
+	find_thread hit_entry_\interceptor
+	check_generation hit_entry_\interceptor
+	mov	STATE_STANDARD_HEAP(THREAD), LOCAL
+	mov	LOCAL_PENDING(LOCAL), %r8d
+	or	LOCAL_MARK_SLOT(LOCAL), %r8
+	or	STATE_ENTERED_AT(THREAD), %r8
+	jnz	hit_entry_\interceptor
+
+	/* call_marked */
+	lea	8(%rsp), %r8
+	mov	%r8, LOCAL_MARK_SLOT(LOCAL)
+	mov	(%r8), %r8
+	mov	%r8, LOCAL_MARK_VALUE(LOCAL)
+	mov	%rax, (%rsp)
+	push	\size
+	.cfi_def_cfa_offset 24
+	push	LOCAL
+	.cfi_def_cfa_offset 32
+	call	*PROBE_RESUME(%rax)
+	pop	LOCAL
+	.cfi_def_cfa_offset 24
+	pop	%rsi
+	.cfi_def_cfa_offset 16
+	pop	%r9
+	.cfi_def_cfa_offset 8
+	movq	$0, LOCAL_MARK_SLOT(LOCAL)
+	mov	%rax, %rdi
+
+	/* add_sampled, for the block in %rdi, its size in %rsi and the probe in %r9 */
+	enter_thread %rsp, 2f, 1f
+	test	%rdi, %rdi
+	jz	1f
+	find_counters %r9, 1f
+	movabs	$SAMPLING_MULTIPLIER, %r10
+	imul	STATE_RANDOM(THREAD), %r10
+	add	$SAMPLING_INCREMENT, %r10
+	mov	%r10, %rax
+	mulq	session + SESSION_SAMPLE_BYTES(%rip)
+	cmp	%rsi, %rdx
+	jbe	1f
+	mov	%rsi, %rax
+	shr	$BYTES_PER_TICK_SHIFT, %rax
+	not	%rax
+	add	%rax, STATE_TICKER(THREAD)
+	js	1f
+	mov	%r10, STATE_RANDOM(THREAD)
+	addq	$1, CALLS_COUNT(%r8)
+	add	%rsi, ALLOCATIONS_BYTES(%r8)
+	mov	STATE_STANDARD_HEAP(THREAD), LOCAL
+	addq	$1, LOCAL_COUNT(LOCAL)
+	add	%rsi, LOCAL_BYTES(LOCAL)
+	mov	%rdi, LOCAL_LAST_BLOCK(LOCAL)
+	movq	$0, STATE_ENTERED_AT(THREAD)
+	mov	%rdi, %rax
+	ret
+
+1:	movq	$0, STATE_ENTERED_AT(THREAD)
+2:	mov	%r9, %rdx
+	jmp	intercept_end_sampled
+end_function \name
+.endm
+
+	allocating_entry hit_entry_sampled_malloc, %rdi, intercept_malloc_sampled
+	allocating_entry hit_entry_sampled_realloc, %rsi, intercept_realloc_sampled, %rdi
+
+function hit_entry_sampled_free
+	.cfi_def_cfa_offset 16
+	cmpl	$0, session + SESSION_PAUSED(%rip)
+	jne	hit_entry_intercept_free_sampled
+	test	%rdi, %rdi
+	jz	2f
+	lea	8(%rsp), %r9
+	enter_thread %r9, hit_entry_intercept_free_sampled, 1f
+
+	/* heap_may_hold */
+	mov	STATE_STANDARD_HEAP(THREAD), LOCAL
+	mov	LOCAL_FAST_FILTER(LOCAL), LOCAL
+	test	LOCAL, LOCAL
+	jz	1f
+	mov	%edi, %r8d
+	shr	$FILTER_HIGH_SHIFT - FILTER_LOW_SHIFT, %r8d
+	xor	%edi, %r8d
+	shr	$FILTER_LOW_SHIFT, %r8d
+	and	$FILTER_MASK, %r8d
+	cmpl	$0, (LOCAL, %r8, 4)
+	jne	1f
+
+	find_counters %rax, 1f
+	subq	$1, STATE_TICKER(THREAD)
+	js	1f
+	addq	$1, CALLS_COUNT(%r8)
+	movq	$0, STATE_ENTERED_AT(THREAD)
+	.cfi_remember_state
+2:	pop	%rcx
+	.cfi_def_cfa_offset 8
+	jmp	*PROBE_RESUME(%rax)
+
+	.cfi_restore_state
+1:	movq	$0, STATE_ENTERED_AT(THREAD)
+	jmp	hit_entry_intercept_free_sampled
+end_function hit_entry_sampled_free
+#endif
