@@ -39,7 +39,7 @@ static void assert_same_counters(struct thread_state *thread, const struct heap_
 static void assert_same_heaps(struct thread_state *thread, const struct heap_actions *a,
 			      const struct heap_actions *b)
 {
-	const struct heap_local *first = &thread->heaps[0], *second = &thread->heaps[1];
+	const struct heap_local *first = thread_heap(thread, 0), *second = thread_heap(thread, 1);
 
 	ck_assert_uint_eq(first->count, second->count);
 	ck_assert_uint_eq(first->bytes, second->bytes);
@@ -162,7 +162,7 @@ START_TEST(the_peak_is_exact_or_within_its_stated_slack)
 		if (model.sizes[slot] != 0)
 			flip_slot(slot, 0);
 
-	const struct heap *heap = current_state()->heaps[0].heap;
+	const struct heap *heap = thread_heap(current_state(), 0)->heap;
 
 	ck_assert_int_eq(heap_total(heap).live, 0);
 	ck_assert_uint_le(heap->record->peak, (uint64_t)model.peak);

@@ -12,7 +12,8 @@
 #define FAR 40000
 
 static uintptr_t memory[2 * FAR + MAX_WORDS * STRIDE];
-static struct stack_walker walker;
+static struct stack_cache cache;
+static struct stack_walker walker = {.cache = &cache};
 
 static void set_stack(size_t count, uintptr_t seed)
 {

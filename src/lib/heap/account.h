@@ -67,7 +67,7 @@ ALWAYS_INLINE struct stack *find_stack(struct thread_state *thread, struct stack
 	if (!(mode & ACCOUNT_FAST))
 		return stack_of_call(walker, &thread->cct, source.frame, NULL);
 	if (source.kind == STACK_IF_CACHED)
-		return stack_cache_find(walker->cache, source.frame, STACK_FINAL);
+		return stack_cache_find(&thread->stack_cache, source.frame, STACK_FINAL);
 	return source.kind == STACK_UNCACHED ? stack_walk(walker, &thread->cct, source.frame, NULL)
 					     : stack_find(walker, &thread->cct, source.frame, NULL);
 }

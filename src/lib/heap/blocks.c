@@ -28,7 +28,7 @@ static struct profile_allocations *counters_for_free(struct thread_state *thread
 void block_end(struct thread_state *thread, struct heap *heap, uintptr_t address,
 	       struct block block)
 {
-	struct heap_local *local = &thread->heaps[heap->index];
+	struct heap_local *local = thread_heap(thread, heap->index);
 	const uint32_t owner = block.owner >= POOL_OWNERS
 				       ? pool_index_thread(heap->pools, block.owner)
 				       : block.owner;
@@ -89,7 +89,7 @@ void block_track(struct thread_state *thread, struct heap *heap, uintptr_t addre
 void block_track_in_pool(struct thread_state *thread, struct heap *heap, uintptr_t address,
 			 struct block block, uintptr_t pool)
 {
-	uint32_t *owner = &thread->heaps[heap->index].last_pool_owner;
+	uint32_t *owner = &thread_heap(thread, heap->index)->last_pool_owner;
 
 	if (pool_index_add(heap->pools, pool, thread->owner, shadow_group(address), owner))
 		block.owner = *owner;

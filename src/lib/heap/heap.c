@@ -142,11 +142,11 @@ COLD struct heap *heap_join(struct thread_state *thread, size_t index)
 	}
 	struct heap *heap = LOAD_ACQUIRE(*shared);
 
-	thread->heaps[index].heap = heap;
-	thread->heaps[index].fast_filter = heap != NULL ? heap->filter : NULL;
+	thread_heap(thread, index)->heap = heap;
+	thread_heap(thread, index)->fast_filter = heap != NULL ? heap->filter : NULL;
 	if (heap != NULL && heap->pools == NULL && heap->filter == NULL &&
 	    session.heaps[index].is_standard)
-		thread->heaps[index].fast_shadow = heap->shadow;
+		thread_heap(thread, index)->fast_shadow = heap->shadow;
 	return heap;
 }
 
@@ -154,8 +154,8 @@ struct heap_local *heap_local_at(const struct heap *heap, size_t index)
 {
 	struct thread_state *thread = thread_registry_at(index);
 
-	return thread != NULL && LOAD_ACQUIRE(thread->heaps[heap->index].heap) == heap
-		       ? &thread->heaps[heap->index]
+	return thread != NULL && LOAD_ACQUIRE(thread_heap(thread, heap->index)->heap) == heap
+		       ? thread_heap(thread, heap->index)
 		       : NULL;
 }
 

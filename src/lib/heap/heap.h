@@ -45,7 +45,7 @@ struct heap *heap_join(struct thread_state *thread, size_t index);
 
 ALWAYS_INLINE struct heap *heap_of(struct thread_state *thread, size_t index)
 {
-	struct heap *heap = thread->heaps[index].heap;
+	struct heap *heap = thread_heap(thread, index)->heap;
 
 	return LIKELY(heap != NULL) ? heap : heap_join(thread, index);
 }
@@ -59,7 +59,7 @@ ALWAYS_INLINE bool heap_has_blocks(size_t index)
 /* For a free: NULL if the heap has no blocks. */
 ALWAYS_INLINE struct heap *heap_if_used(struct thread_state *thread, size_t index)
 {
-	struct heap *heap = thread->heaps[index].heap;
+	struct heap *heap = thread_heap(thread, index)->heap;
 
 	if (LIKELY(heap != NULL))
 		return heap;

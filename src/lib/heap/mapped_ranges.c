@@ -25,7 +25,7 @@ static void subtract(const struct mapping_maker *maker, union ledger_entry entry
 	    entry.owner < thread->process->first_owner)
 		return;
 	struct heap *heap = heap_of(thread, maker->action->heap);
-	struct heap_local *local = &thread->heaps[maker->action->heap];
+	struct heap_local *local = thread_heap(thread, maker->action->heap);
 	const profile_ref ref = entry.owner == thread->owner
 					? entry.counters
 					: cct_frees_for(&thread->cct, entry.counters);
@@ -84,7 +84,7 @@ static profile_ref count_mapping(const struct mapping_maker *maker, struct page_
 {
 	struct thread_state *thread = maker->thread;
 	const struct action *action = maker->action;
-	struct heap_local *local = &thread->heaps[action->heap];
+	struct heap_local *local = thread_heap(thread, action->heap);
 	const uint64_t size = (range.end - range.first) * PAGE_BYTES;
 	const struct leaf leaf = {PROFILE_CHUNK_ALLOCATIONS, action->record,
 				  block_size_class(size)};

@@ -52,7 +52,7 @@ static struct heap_total sum_and_remember(const struct heap *heap)
 
 NOINLINE void peak_reconcile(struct thread_state *thread, struct heap *heap)
 {
-	struct heap_local *own = &thread->heaps[heap->index];
+	struct heap_local *own = thread_heap(thread, heap->index);
 
 	if (thread_registry_count() == 1) {
 		heap->is_over_budget = false;

@@ -75,7 +75,7 @@ COLD void spec_faults_count_stray(struct thread_state *thread, const struct acti
 				  uintptr_t address, const uintptr_t *arguments)
 {
 	struct profile_spec_faults *faults = faults_of(thread, action->record);
-	const struct heap *heap = thread->heaps[action->heap].heap;
+	const struct heap *heap = thread_heap(thread, action->heap)->heap;
 	struct spec_watch *watch = &thread->spec_watch;
 
 	if (faults == NULL)
@@ -147,7 +147,7 @@ COLD void spec_faults_check_size(struct thread_state *thread, const struct actio
 {
 	if (address == 0 || address == UINTPTR_MAX || size != thread->spec_watch.suspect_size ||
 	    (size < HIGH_POINTER &&
-	     !cannot_hold(&thread->heaps[action->heap], address, (uintptr_t)size)))
+	     !cannot_hold(thread_heap(thread, action->heap), address, (uintptr_t)size)))
 		return;
 	struct profile_spec_faults *faults = faults_of(thread, action->record);
 

@@ -198,7 +198,7 @@ static void enter_allocation(struct hit *hit, const struct action *action,
 					     ? block_take_for_resize(thread, heap, old_address)
 					     : (struct block){0};
 	read_arguments(hit, call, values);
-	thread->heaps[action->heap].pending++;
+	thread_heap(thread, action->heap)->pending++;
 	pending_commit(thread);
 }
 
@@ -278,7 +278,7 @@ void allocator_leave(struct thread_state *thread, const struct pending_return *c
 {
 	const struct pending_allocation *pending = &call->allocation;
 
-	thread->heaps[call->action->heap].pending--;
+	thread_heap(thread, call->action->heap)->pending--;
 	if (UNLIKELY(call->action->mapping_call != MAPPING_NONE)) {
 		mapping_leave(thread, call, returned);
 		return;
@@ -296,7 +296,7 @@ void allocator_abandon(struct thread_state *thread, const struct pending_return 
 {
 	const struct pending_allocation *pending = &call->allocation;
 
-	thread->heaps[call->action->heap].pending--;
+	thread_heap(thread, call->action->heap)->pending--;
 	if (call->action->mapping_call != MAPPING_NONE)
 		return;
 	block_restore(thread, pending->heap, pending->old);

@@ -33,7 +33,7 @@ bool dispatch_counted(struct registers *at_entry, const struct probe_state *stat
 		return dispatch_enter(at_entry, state);
 
 	struct hit hit = {.thread = thread,
-			  .stack = stack_cache_find(thread->walker.cache, frame, STACK_FINAL)};
+			  .stack = stack_cache_find(&thread->stack_cache, frame, STACK_FINAL)};
 
 	if (UNLIKELY(hit.stack == NULL || thread->ticker <= 0 ||
 		     record_call(&hit, action, ACCOUNT_FAST) == NULL))

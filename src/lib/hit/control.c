@@ -52,6 +52,7 @@ static void plan_session(const struct options *options)
 	session.paused = 0;
 	session.action_count = 0;
 	session.owner_count = 0;
+	session.standard_slots = 0;
 	session.has_within = false;
 	session.has_been_within = false;
 	session.has_started_at = false;

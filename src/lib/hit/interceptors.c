@@ -99,7 +99,7 @@ NOINLINE static uintptr_t intercept_nested(uintptr_t a, uintptr_t b, uintptr_t c
 {
 	const struct intercepted_call *call = &(struct intercepted_call){a, b, c, state, {0}, {0}};
 
-	if (is_called_by_allocator(this_thread()->own->standard_heap, OWN_RETURN_SLOT()))
+	if (is_called_by_allocator(&this_thread()->own->standard_heap, OWN_RETURN_SLOT()))
 		return call_original(call);
 	return pass_to(intercept_alloc_slow, call);
 }
@@ -145,7 +145,7 @@ ALWAYS_INLINE struct thread_state *begin_slow(const struct intercepted_call *cal
 		thread_leave(thread);
 		return NULL;
 	}
-	restore_if_abandoned(thread, &thread->heaps[action->heap]);
+	restore_if_abandoned(thread, thread_heap(thread, action->heap));
 	return thread;
 }
 
@@ -211,7 +211,7 @@ NOINLINE static void end_slow(const struct probe_state *state,
 			count_dropped(action, why, size);
 		return;
 	}
-	if (flight->heap != NULL && flight->heap == thread->heaps[action->heap].heap)
+	if (flight->heap != NULL && flight->heap == thread_heap(thread, action->heap)->heap)
 		record_resize(thread, flight->heap, flight->old, size, address);
 	if (is_counted)
 		record_alloc_slow(thread, action, &(struct new_block){address, size, 0},
@@ -327,10 +327,10 @@ ALWAYS_INLINE uintptr_t intercept_new(const struct intercepted_call *call,
 
 	if (UNLIKELY(thread == NULL))
 		return pass_to(intercept_alloc_slow, call);
-	if (UNLIKELY(heap_has_running_call(thread->standard_heap)))
+	if (UNLIKELY(heap_has_running_call(&thread->standard_heap)))
 		return pass_to(intercept_nested, call);
 
-	const uintptr_t returned = call_marked(call, NULL, thread->standard_heap,
+	const uintptr_t returned = call_marked(call, NULL, &thread->standard_heap,
 					       &(struct allocation_in_flight){0}, mode);
 	struct new_block block = {result_of(call, returned), size_of(call), 0};
 
@@ -348,8 +348,8 @@ ALWAYS_INLINE struct thread_state *begin_fast(const struct intercepted_call *cal
 
 	if (UNLIKELY(thread == NULL))
 		return NULL;
-	flight->heap = thread->standard_heap->heap;
-	if (LIKELY(flight->heap != NULL && !heap_has_running_call(thread->standard_heap)))
+	flight->heap = thread->standard_heap.heap;
+	if (LIKELY(flight->heap != NULL && !heap_has_running_call(&thread->standard_heap)))
 		return thread;
 	thread_leave(thread);
 	return NULL;
@@ -362,7 +362,7 @@ ALWAYS_INLINE struct thread_state *resume_fast(const struct intercepted_call *ca
 	struct thread_state *thread = thread_enter_fast(call->frame.return_slot);
 
 	if (UNLIKELY(thread == NULL) || LIKELY(flight->session_number == session.number &&
-					       flight->heap == thread->standard_heap->heap))
+					       flight->heap == thread->standard_heap.heap))
 		return thread;
 	thread_leave(thread);
 	return NULL;
@@ -429,7 +429,7 @@ NOINLINE static void free_slow(const struct action *action, uintptr_t address,
 		count_missed_hit(action, why, 0);
 		return;
 	}
-	struct heap_local *local = &thread->heaps[action->heap];
+	struct heap_local *local = thread_heap(thread, action->heap);
 
 	if (UNLIKELY(local->resized.block.counters != 0) &&
 	    !thread_is_in_allocator(thread, frame, action->heap))
@@ -453,6 +453,20 @@ NOINLINE uintptr_t intercept_free_slow(uintptr_t a, uintptr_t b, uintptr_t c,
 	return call_original(call);
 }
 
+ALWAYS_INLINE bool count_standard_free(struct thread_state *thread, const struct probe_state *state,
+				       const enum account_mode mode)
+{
+	struct profile_calls *frees = thread->standard_counters[state->standard_slot];
+
+	if (LIKELY(frees != NULL)) {
+		counter_add(&frees->count, 1);
+		return true;
+	}
+	const struct action *action = LOAD_ACQUIRE(state->actions);
+
+	return action != NULL && count_free(thread, action, mode);
+}
+
 ALWAYS_INLINE uintptr_t intercept_free(const struct intercepted_call *call,
 				       const enum account_mode mode)
 {
@@ -470,11 +484,9 @@ ALWAYS_INLINE uintptr_t intercept_free(const struct intercepted_call *call,
 		__builtin_prefetch((const char *)address - 1);
 
 	/* record_free in its two steps, so that the action takes no register during the first. */
-	const struct action *action = NULL;
 	const bool is_recorded = LIKELY(end_block(thread, NULL, address, mode)) &&
 				 LIKELY(--thread->ticker >= 0) &&
-				 LIKELY((action = LOAD_ACQUIRE(call->state->actions)) != NULL) &&
-				 count_free(thread, action, mode);
+				 count_standard_free(thread, call->state, mode);
 
 	thread_leave(thread);
 	return LIKELY(is_recorded) ? call_original(call) : pass_to(intercept_free_slow, call);

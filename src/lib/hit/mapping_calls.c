@@ -174,7 +174,7 @@ void mapping_enter(struct hit *hit, const struct action *action)
 	    (union ledger_entry){.value = mapping.entry}.kind == LEDGER_DIRECT)
 		mapping.node = action->takes_stack ? hit_stack(hit)->node : PROFILE_ROOT_NO_STACK;
 	call->mapping = mapping;
-	thread->heaps[action->heap].pending++;
+	thread_heap(thread, action->heap)->pending++;
 	pending_commit(thread);
 }
 

@@ -154,6 +154,9 @@ bool hit_add_action(struct probe *probe, const struct rule *rule, profile_ref re
 		.mapping_call = mapping_call_of(rule),
 	};
 
+	if ((traits & HIT_STANDARD_ABI) && rule_has_heap(rule->kind) &&
+	    session.standard_slots < STANDARD_SLOTS - 1)
+		action->standard_slot = ++session.standard_slots;
 	if (rule_allocates(rule->kind) &&
 	    (rule->shipped_set == NULL || !returns_glibc_chunks(probe->address)))
 		STORE_RELEASE(session.heaps[rule->heap].is_widely_spaced, false);

@@ -25,8 +25,9 @@ struct probe_state {
 	struct action *actions;
 	void (*run_hooks)(const struct probe_state *state, const struct registers *at_entry);
 	size_t counted_action; /* its index, for hit_entry_stackless */
-	size_t sampled_action; /* the same for hit_entry_sampled_*; SIZE_MAX with any other entry */
 	struct standard_signature signature;
+	uint8_t standard_slot; /* of the action that an interceptor serves; 0 under any other entry
+				*/
 	bool has_standard_abi;
 	bool is_go;
 	hit_hook *hooks[PROBE_HOOKS];

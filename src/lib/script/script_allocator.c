@@ -113,7 +113,7 @@ void *script_resize(const struct script_allocator *allocator, struct frame_curso
 		count_missed_hit(action, why, size);
 		return result;
 	}
-	if (heap != NULL && heap == thread->heaps[action->heap].heap)
+	if (heap != NULL && heap == thread_heap(thread, action->heap)->heap)
 		record_resize(thread, heap, old, MAX_OF(size, 1), (uintptr_t)result);
 	if (result != NULL)
 		add_new_block(thread, action, hook, (struct new_block){(uintptr_t)result, size, 0});

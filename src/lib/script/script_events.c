@@ -135,10 +135,10 @@ ALWAYS_INLINE void record_object(struct thread_state *thread, const struct scrip
 
 	if (action == NULL)
 		return;
-	if (UNLIKELY(thread->heaps[RUNTIME_HEAP].heap == NULL))
+	if (UNLIKELY(thread_heap(thread, RUNTIME_HEAP)->heap == NULL))
 		join_heap_with_garbage(thread);
 	if (allocation_is_drawn(thread, action, block.size)) {
-		const struct heap *heap = thread->heaps[RUNTIME_HEAP].heap;
+		const struct heap *heap = thread_heap(thread, RUNTIME_HEAP)->heap;
 
 		if (LIKELY(heap != NULL))
 			shadow_prefetch(heap->shadow, block.address);
@@ -163,7 +163,7 @@ void script_open_collected_heap(const char *name)
 
 ALWAYS_INLINE void record_death(struct thread_state *thread, uintptr_t address)
 {
-	const struct heap *heap = thread->heaps[RUNTIME_HEAP].heap;
+	const struct heap *heap = thread_heap(thread, RUNTIME_HEAP)->heap;
 
 	/* A collector sweeps upwards. */
 	if (LIKELY(heap != NULL))

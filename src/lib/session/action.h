@@ -14,12 +14,15 @@ enum mapping_call {
 	MAPPING_BREAK,
 };
 
+#define STANDARD_SLOTS 128
+
 struct action {
 	struct action *next; /* of the same probe */
 	enum rule_kind kind;
 	profile_ref record; /* its struct profile_probe */
 	uint32_t index;     /* counts the actions of a session from 0 */
 	uint8_t heap;
+	uint8_t standard_slot; /* counts the first actions on standard allocators from 1; else 0 */
 	bool takes_stack;
 	bool is_timed;
 	bool keeps_return;   /* no thunk may replace the function's return address */

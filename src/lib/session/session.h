@@ -44,7 +44,7 @@ struct heap_plan {
 };
 
 struct session {
-	uint32_t paused;          /* 0 while recording */
+	_Alignas(CACHE_LINE_BYTES) uint32_t paused; /* 0 while recording */
 	bool has_standard_blocks; /* heap_has_blocks of `standard_heap`, for the entries */
 	bool is_on;
 	bool was_last_idle; /* no hit of the session before was at work when this one began */
@@ -59,6 +59,7 @@ struct session {
 	uint32_t owner_count; /* a forked child goes on from its parent's */
 	const struct options *options;
 	struct sampling allocation_sampling;
+	uint8_t standard_slots; /* that actions have taken */
 	struct heap_plan heaps[HEAP_LIMIT];
 	struct shared_arena memory; /* see session_alloc */
 };

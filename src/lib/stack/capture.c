@@ -27,10 +27,6 @@ bool stack_walker_init(struct stack_walker *walker, uint32_t depth, bool checks_
 {
 	const size_t steps = depth + SPARE_STEPS;
 
-	if (walker->cache == NULL)
-		walker->cache = vm_map(sizeof(*walker->cache));
-	if (walker->cache == NULL)
-		return false;
 	if (steps > walker->step_capacity) {
 		struct stack_word *words = vm_map_staggered(walker_bytes(steps));
 

@@ -14,7 +14,7 @@
 
 #include "stack/capture_dwarf.h"
 
-/* For the calling thread, on a zeroed or used walker. */
+/* For the calling thread, on a used walker, or one that is zeroed but for its `cache`. */
 bool stack_walker_init(struct stack_walker *walker, uint32_t depth, bool checks_itself);
 
 /* Forgets the previous and the cached stacks. */

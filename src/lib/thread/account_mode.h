@@ -31,7 +31,7 @@ ALWAYS_INLINE bool mode_takes_stack(const enum account_mode mode, const struct a
 ALWAYS_INLINE struct heap_local *mode_heap(const enum account_mode mode,
 					   struct thread_state *thread, const struct action *action)
 {
-	return mode & ACCOUNT_STANDARD ? thread->standard_heap : &thread->heaps[action->heap];
+	return mode & ACCOUNT_STANDARD ? &thread->standard_heap : thread_heap(thread, action->heap);
 }
 
 ALWAYS_INLINE struct weight mode_weight(const enum account_mode mode, const struct action *action,
@@ -48,6 +48,9 @@ ALWAYS_INLINE struct profile_calls *mode_stackless(const enum account_mode mode,
 {
 	if (!(mode & ACCOUNT_FAST))
 		return thread_stackless(thread, action);
+	if ((mode & ACCOUNT_STANDARD) &&
+	    LIKELY(thread->standard_counters[action->standard_slot] != NULL))
+		return thread->standard_counters[action->standard_slot];
 	return LIKELY(action->index < thread->action_capacity)
 		       ? thread->actions[action->index].stackless
 		       : NULL;

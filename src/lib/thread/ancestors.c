@@ -21,8 +21,8 @@ static void add_ancestor(const struct process_state *parent, state_getter *state
 
 		for (size_t heap = 0;
 		     thread != NULL && thread->process == parent && heap < HEAP_LIMIT; heap++)
-			ancestor->freed_bytes[heap] +=
-				thread->heaps[heap].bytes - (uint64_t)thread->heaps[heap].net;
+			ancestor->freed_bytes[heap] += thread_heap(thread, heap)->bytes -
+						       (uint64_t)thread_heap(thread, heap)->net;
 	}
 	STORE_RELEASE(generations, generations + 1);
 }

@@ -160,7 +160,7 @@ bool pending_is_within(struct thread_state *thread, struct frame_cursor frame)
 
 bool pending_is_in_allocator(struct thread_state *thread, struct frame_cursor frame, size_t heap)
 {
-	struct heap_local *local = &thread->heaps[heap];
+	struct heap_local *local = thread_heap(thread, heap);
 	uint32_t left = local->pending;
 
 	if (local->intercepted.return_slot != NULL) {

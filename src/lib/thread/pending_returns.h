@@ -149,6 +149,6 @@ ALWAYS_INLINE bool heap_has_running_call(const struct heap_local *local)
 ALWAYS_INLINE bool thread_is_in_allocator(struct thread_state *thread, struct frame_cursor frame,
 					  size_t heap)
 {
-	return heap_has_running_call(&thread->heaps[heap]) &&
+	return heap_has_running_call(thread_heap(thread, heap)) &&
 	       pending_is_in_allocator(thread, frame, heap);
 }

@@ -42,7 +42,7 @@ static void recount_pending(struct thread_state *thread)
 {
 	thread->pending_withins = 0;
 	for (size_t i = 0; i < HEAP_LIMIT; i++)
-		thread->heaps[i].pending = 0;
+		thread_heap(thread, i)->pending = 0;
 	for (size_t i = 0; session.is_timed && i < thread->action_capacity; i++)
 		thread->actions[i].running = 0;
 	for (size_t i = 0; i < thread->pending_count; i++) {
@@ -53,7 +53,7 @@ static void recount_pending(struct thread_state *thread)
 		else if (action->kind == RULE_WITHIN)
 			thread->pending_withins++;
 		else
-			thread->heaps[action->heap].pending++;
+			thread_heap(thread, action->heap)->pending++;
 	}
 	for (size_t i = 0; i < thread->parked.capacity; i++)
 		if (thread->parked.table[i].mark.return_slot != NULL)

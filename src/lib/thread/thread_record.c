@@ -43,6 +43,7 @@ static bool switch_to(struct thread_state *thread, profile_ref record, bool is_m
 		return false;
 	for (size_t i = 0; i < thread->action_capacity; i++)
 		thread->actions[i].stackless = NULL;
+	__builtin_memset(thread->standard_counters, 0, sizeof(thread->standard_counters));
 	stack_walker_forget(&thread->walker);
 	latency_table_start(&thread->latency, store, owner);
 	thread->is_merged = is_merged;

@@ -61,6 +61,7 @@ static struct thread_state *new_thread_state(uint32_t tid)
 	if (thread == NULL)
 		return NULL;
 	thread->tid = tid;
+	thread->walker.cache = &thread->stack_cache;
 	for (;;) {
 		const uint32_t index = LOAD_ACQUIRE(registered);
 		struct thread_state **place = place_of(index);
@@ -80,7 +81,7 @@ void thread_detach(struct thread_state *thread)
 {
 	STORE_RELEASE(thread->process, NULL);
 	for (size_t i = 0; i < HEAP_LIMIT; i++)
-		STORE_RELEASE(thread->heaps[i].heap, NULL);
+		STORE_RELEASE(thread_heap(thread, i)->heap, NULL);
 }
 
 static struct thread_state *claim_ended(uint32_t tid)
@@ -115,8 +116,8 @@ static void sum_hits(const struct thread_state *thread, uint64_t *hits, uint64_t
 {
 	*hits += thread->calls;
 	for (size_t i = 0; i < HEAP_LIMIT; i++) {
-		*hits += thread->heaps[i].count;
-		*bytes += thread->heaps[i].bytes;
+		*hits += thread_heap(thread, i)->count;
+		*bytes += thread_heap(thread, i)->bytes;
 	}
 }
 
@@ -154,9 +155,9 @@ static void reset_thread_fields(struct thread_state *thread)
 	thread->spec_watch.outermost.return_slot = NULL;
 	thread->spec_watch.stray = 0;
 	for (size_t i = 0; i < HEAP_LIMIT; i++) {
-		thread->heaps[i].last_block = 0;
-		thread->heaps[i].intercepted.return_slot = NULL;
-		thread->heaps[i].pending = 0;
+		thread_heap(thread, i)->last_block = 0;
+		thread_heap(thread, i)->intercepted.return_slot = NULL;
+		thread_heap(thread, i)->pending = 0;
 	}
 	for (size_t i = 0; i < thread->action_capacity; i++)
 		thread->actions[i].running = 0;
@@ -175,8 +176,9 @@ static bool reset(struct thread_state *thread, struct process_state *process)
 		return false;
 	if (!follows_ended_thread) {
 		STORE_RELEASE(thread->process, NULL);
-		__builtin_memset(thread->heaps, 0, sizeof(thread->heaps));
-		thread->standard_heap = &thread->heaps[session.standard_heap];
+		__builtin_memset(thread->other_heaps, 0, sizeof(thread->other_heaps));
+		thread->standard_heap = (struct heap_local){0};
+		thread->standard_index = session.standard_heap;
 		thread->owner = FETCH_ADD(session.owner_count, 1);
 		thread->owner_bits = cell_pack(0, (struct block){.owner = thread->owner});
 		thread->number = 1 + thread->owner - process->first_owner;

@@ -33,5 +33,7 @@ COLD struct profile_calls *thread_add_stackless(struct thread_state *thread,
 	if (local == NULL || ref == 0)
 		return NULL;
 	local->stackless = thread_item(thread, ref);
+	if (action->standard_slot != 0)
+		thread->standard_counters[action->standard_slot] = local->stackless;
 	return local->stackless;
 }

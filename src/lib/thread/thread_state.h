@@ -80,11 +80,18 @@ struct thread_state {
 	intptr_t ticker;      /* hits count it down; periodic_run is due below zero */
 	struct action_local *actions;
 	size_t action_capacity;
-	uint64_t calls;                   /* for trapprof_thread_counts */
-	struct heap_local *standard_heap; /* the one of `heaps` that interceptors record in */
-	uint64_t owner_bits;              /* `owner` as it stands in a cell */
-	uint64_t random;                  /* for sampling_takes */
-	uint32_t owner; /* the shadow knows its blocks by this number: see process_state */
+	uint64_t calls;         /* for trapprof_thread_counts */
+	uint64_t owner_bits;    /* `owner` as it stands in a cell */
+	uint64_t random;        /* for sampling_takes */
+	uint32_t owner;         /* the shadow knows its blocks by this number: see process_state */
+	uint8_t standard_index; /* session.standard_heap, when the heaps were last reset */
+	/*
+	 * What interceptors use lies at fixed places. Between two hits it often leaves the first
+	 * cache, and each pointer on the way would add a miss that waits for the one before.
+	 */
+	struct heap_local standard_heap;
+	struct profile_calls
+		*standard_counters[STANDARD_SLOTS]; /* `stackless`, by an action's slot */
 	uint32_t pending_withins;
 	struct pending_return *pending;
 	size_t pending_count, pending_capacity;
@@ -95,7 +102,7 @@ struct thread_state {
 	struct clause_state *clauses;   /* NULL until a SPEC with clauses is hit */
 	struct cct cct;
 	struct stack_walker walker;
-	struct heap_local heaps[HEAP_LIMIT];
+	struct heap_local other_heaps[HEAP_LIMIT]; /* see thread_heap */
 
 	struct spec_watch spec_watch;
 	struct parked_returns parked;
@@ -111,7 +118,14 @@ struct thread_state {
 	uint64_t start_ns, periodic_ns, named_ns;
 	intptr_t ticker_period;
 	uint64_t inherited_hits, inherited_bytes; /* counted by its earlier threads */
+	struct stack_cache stack_cache;           /* the walker's */
 };
+
+ALWAYS_INLINE struct heap_local *thread_heap(const struct thread_state *thread, size_t index)
+{
+	return (struct heap_local *)(index == thread->standard_index ? &thread->standard_heap
+								     : &thread->other_heaps[index]);
+}
 
 /* No lock: it lets a hit in a signal handler see that this state is in use. */
 ALWAYS_INLINE void thread_enter(struct thread_state *thread, const void *stack_position)

@@ -128,10 +128,10 @@ static entry_point *entry_for_one(struct probe_state *state, const struct action
 		return hit_entry_general;
 	if (!state->has_standard_abi || !read_signature(action->rule, &state->signature))
 		return hit_entry_general;
-	if (sampled_entry(state, action) == NULL)
-		return interceptor_entry(state, action);
-	state->sampled_action = action->index;
-	return sampled_entry(state, action);
+	entry_point *sampled = sampled_entry(state, action);
+
+	state->standard_slot = action->standard_slot;
+	return sampled != NULL ? sampled : interceptor_entry(state, action);
 }
 
 #define HOLDS(offset, type, field) _Static_assert((offset) == offsetof(type, field), #offset)
@@ -147,17 +147,17 @@ HOLDS(STATE_TICKER, struct thread_state, ticker);
 HOLDS(STATE_ACTIONS, struct thread_state, actions);
 HOLDS(STATE_ACTION_CAPACITY, struct thread_state, action_capacity);
 HOLDS(STATE_CALLS, struct thread_state, calls);
-HOLDS(PROBE_SAMPLED_ACTION, struct probe_state, sampled_action);
+HOLDS(PROBE_STANDARD_SLOT, struct probe_state, standard_slot);
 HOLDS(SESSION_SAMPLE_BYTES, struct session, allocation_sampling.bytes);
-HOLDS(STATE_STANDARD_HEAP, struct thread_state, standard_heap);
+HOLDS(STATE_STANDARD_COUNTERS, struct thread_state, standard_counters);
 HOLDS(STATE_RANDOM, struct thread_state, random);
-HOLDS(LOCAL_COUNT, struct heap_local, count);
-HOLDS(LOCAL_BYTES, struct heap_local, bytes);
-HOLDS(LOCAL_LAST_BLOCK, struct heap_local, last_block);
-HOLDS(LOCAL_MARK_SLOT, struct heap_local, intercepted.return_slot);
-HOLDS(LOCAL_MARK_VALUE, struct heap_local, intercepted.value);
-HOLDS(LOCAL_PENDING, struct heap_local, pending);
-HOLDS(LOCAL_FAST_FILTER, struct heap_local, fast_filter);
+HOLDS(STANDARD_COUNT, struct thread_state, standard_heap.count);
+HOLDS(STANDARD_BYTES, struct thread_state, standard_heap.bytes);
+HOLDS(STANDARD_LAST_BLOCK, struct thread_state, standard_heap.last_block);
+HOLDS(STANDARD_MARK_SLOT, struct thread_state, standard_heap.intercepted.return_slot);
+HOLDS(STANDARD_MARK_VALUE, struct thread_state, standard_heap.intercepted.value);
+HOLDS(STANDARD_PENDING, struct thread_state, standard_heap.pending);
+HOLDS(STANDARD_FAST_FILTER, struct thread_state, standard_heap.fast_filter);
 HOLDS(ALLOCATIONS_BYTES, struct profile_allocations, bytes);
 _Static_assert(BYTES_PER_TICK == 1 << BYTES_PER_TICK_SHIFT, "the ticks");
 _Static_assert(FILTER_LOW_SHIFT == FILTER_NEIGHBOUR_BITS &&
@@ -168,7 +168,7 @@ _Static_assert(SAMPLING_MULTIPLIER == DRAW_MULTIPLIER && SAMPLING_INCREMENT == D
 	       "the draw");
 HOLDS(0, struct action_local, stackless);
 HOLDS(CALLS_COUNT, struct profile_calls, count);
-_Static_assert(sizeof(struct action_local) == 1 << ACTION_LOCAL_SHIFT, "ACTION_SHARE_SHIFT");
+_Static_assert(sizeof(struct action_local) == 1 << ACTION_LOCAL_SHIFT, "ACTION_LOCAL_SHIFT");
 #else
 static entry_point *entry_for_one(struct probe_state *state, const struct action *action)
 {
@@ -190,8 +190,8 @@ void entry_choose(struct probe_state *state)
 	const struct action *action = state->actions;
 	entry_point *entry = hit_entry_general;
 
-	/* A call that is still in the allocator must not count under an earlier action's index. */
-	state->sampled_action = SIZE_MAX;
+	/* A call that is still in the allocator must not count under an earlier action's slot. */
+	state->standard_slot = 0;
 	if (state->run_hooks == NULL && action == NULL)
 		entry = hit_entry_pass;
 #ifdef __x86_64__

@@ -11,7 +11,6 @@
 #include "hit/x86/layout.h"
 
 #define THREAD %r11
-#define LOCAL %rcx
 
 /* thread_current_fast, but for the test of `entered_at`. */
 .macro find_thread otherwise
@@ -38,12 +37,8 @@
 
 /* mode_stackless, into %r8. */
 .macro find_counters probe, otherwise
-	mov	PROBE_SAMPLED_ACTION(\probe), %r8
-	cmp	STATE_ACTION_CAPACITY(THREAD), %r8
-	jae	\otherwise
-	shl	$ACTION_LOCAL_SHIFT, %r8
-	add	STATE_ACTIONS(THREAD), %r8
-	mov	(%r8), %r8
+	movzbl	PROBE_STANDARD_SLOT(\probe), %r8d
+	mov	STATE_STANDARD_COUNTERS(THREAD, %r8, 8), %r8
 	test	%r8, %r8
 	jz	\otherwise
 .endm
@@ -59,30 +54,29 @@ function \name, awaits_allocator
 .endif
 	find_thread hit_entry_\interceptor
 	check_generation hit_entry_\interceptor
-	mov	STATE_STANDARD_HEAP(THREAD), LOCAL
-	mov	LOCAL_PENDING(LOCAL), %r8d
-	or	LOCAL_MARK_SLOT(LOCAL), %r8
+	mov	STANDARD_PENDING(THREAD), %r8d
+	or	STANDARD_MARK_SLOT(THREAD), %r8
 	or	STATE_ENTERED_AT(THREAD), %r8
 	jnz	hit_entry_\interceptor
 
 	/* call_marked */
 	lea	8(%rsp), %r8
-	mov	%r8, LOCAL_MARK_SLOT(LOCAL)
+	mov	%r8, STANDARD_MARK_SLOT(THREAD)
 	mov	(%r8), %r8
-	mov	%r8, LOCAL_MARK_VALUE(LOCAL)
+	mov	%r8, STANDARD_MARK_VALUE(THREAD)
 	mov	%rax, (%rsp)
 	push	\size
 	.cfi_def_cfa_offset 24
-	push	LOCAL
+	push	THREAD
 	.cfi_def_cfa_offset 32
 	call	*PROBE_RESUME(%rax)
-	pop	LOCAL
+	pop	THREAD
 	.cfi_def_cfa_offset 24
 	pop	%rsi
 	.cfi_def_cfa_offset 16
 	pop	%r9
 	.cfi_def_cfa_offset 8
-	movq	$0, LOCAL_MARK_SLOT(LOCAL)
+	movq	$0, STANDARD_MARK_SLOT(THREAD)
 	mov	%rax, %rdi
 
 	/* add_sampled, for the block in %rdi, its size in %rsi and the probe in %r9 */
@@ -105,10 +99,9 @@ function \name, awaits_allocator
 	mov	%r10, STATE_RANDOM(THREAD)
 	addq	$1, CALLS_COUNT(%r8)
 	add	%rsi, ALLOCATIONS_BYTES(%r8)
-	mov	STATE_STANDARD_HEAP(THREAD), LOCAL
-	addq	$1, LOCAL_COUNT(LOCAL)
-	add	%rsi, LOCAL_BYTES(LOCAL)
-	mov	%rdi, LOCAL_LAST_BLOCK(LOCAL)
+	addq	$1, STANDARD_COUNT(THREAD)
+	add	%rsi, STANDARD_BYTES(THREAD)
+	mov	%rdi, STANDARD_LAST_BLOCK(THREAD)
 	movq	$0, STATE_ENTERED_AT(THREAD)
 	mov	%rdi, %rax
 	ret
@@ -132,16 +125,15 @@ function hit_entry_sampled_free
 	enter_thread %r9, hit_entry_intercept_free_sampled, 1f
 
 	/* heap_may_hold */
-	mov	STATE_STANDARD_HEAP(THREAD), LOCAL
-	mov	LOCAL_FAST_FILTER(LOCAL), LOCAL
-	test	LOCAL, LOCAL
+	mov	STANDARD_FAST_FILTER(THREAD), %rcx
+	test	%rcx, %rcx
 	jz	1f
 	mov	%edi, %r8d
 	shr	$FILTER_HIGH_SHIFT - FILTER_LOW_SHIFT, %r8d
 	xor	%edi, %r8d
 	shr	$FILTER_LOW_SHIFT, %r8d
 	and	$FILTER_MASK, %r8d
-	cmpl	$0, (LOCAL, %r8, 4)
+	cmpl	$0, (%rcx, %r8, 4)
 	jne	1f
 
 	find_counters %rax, 1f
