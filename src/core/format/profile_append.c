@@ -74,14 +74,16 @@ bool profile_file_append(const struct profile_file *file, enum profile_chunk_typ
 
 void profile_file_grow(const struct profile_file *file)
 {
-	struct profile_header *header = map_header(file);
+	struct profile_header copy;
+
+	if (!profile_file_read_header(file, &copy))
+		return;
+	const uint64_t wanted = MIN_OF(ROUND_DOWN(2 * copy.cursor + PROFILE_AHEAD, PROFILE_WINDOW),
+				       ROUND_DOWN(copy.limit, PROFILE_UNIT));
+	struct profile_header *header = wanted > copy.file_size ? map_header(file) : NULL;
 
 	if (header == NULL)
 		return;
-	const uint64_t cursor = LOAD_ACQUIRE(header->cursor);
-	const uint64_t wanted = MIN_OF(ROUND_DOWN(2 * cursor + PROFILE_AHEAD, PROFILE_WINDOW),
-				       ROUND_DOWN(header->limit, PROFILE_UNIT));
-
 	/* No writer is given the last unit of a window or of the limit. */
 	if (wanted > LOAD_ACQUIRE(header->file_size) &&
 	    profile_write_at(file->fd, "", 1, wanted - 1))

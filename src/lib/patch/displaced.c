@@ -267,7 +267,8 @@ static void add_filter(struct scan *scan, struct arena *arena, const struct modu
 		const struct extent interior = interior_of(all->ranges[i]);
 
 		for (uintptr_t at = interior.start; at < interior.end; at++)
-			filter[(at & scan->filter_mask) / 8] |= (uint8_t)(1U << at % 8);
+			filter[scan_filter_bit(scan, at) / 8] |=
+				(uint8_t)(1U << scan_filter_bit(scan, at) % 8);
 	}
 }
 

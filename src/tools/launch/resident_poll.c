@@ -59,5 +59,6 @@ void resident_poll(const struct profile_file *file)
 			   start + TABLE_OFFSET(slots) + (off_t)(i * sizeof(slot))) < 0)
 			return;
 	}
-	(void)!pwrite(file->fd, &now_ns, sizeof(now_ns), start + TABLE_OFFSET(updated_ns));
+	if (now_ns - table.updated_ns > RESIDENT_STALE_NS / 4)
+		(void)!pwrite(file->fd, &now_ns, sizeof(now_ns), start + TABLE_OFFSET(updated_ns));
 }

@@ -10,6 +10,9 @@
 #define POLLS_PER_MOMENT 16
 /* Polling takes at most one part in this many of a processor. */
 #define REST_PER_WORK 200
+/* Our own pages change slowly, so counting them takes less. */
+#define REST_PER_COUNTING 600
+#define REST_BEFORE_START_NS ((uint64_t)250000000)
 #define FEWEST_ROWS 16
 
 void history_recorder_init(struct history_recorder *recorder, const struct profile_file *file)
@@ -32,6 +35,7 @@ void history_recorder_deinit(struct history_recorder *recorder)
 		live_stacks_deinit(&recorder->moments[i].live);
 	live_stacks_deinit(&recorder->latest);
 	history_stream_deinit(&recorder->stream);
+	map_deinit(&recorder->stack_hashes);
 }
 
 /* The rows that --max-size leaves room for: the counts themselves come first. */
@@ -84,7 +88,8 @@ static void measure_own_pages(struct history_recorder *recorder,
 	const uint64_t cost_ns = sys_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before;
 
 	recorder->cpu_ns += cost_ns;
-	recorder->own_due_ns = now + MAX_OF(cost_ns * REST_PER_WORK, (now - header->start_ns) / 8);
+	recorder->own_due_ns =
+		now + MAX_OF(cost_ns * REST_PER_COUNTING, (now - header->start_ns) / 4);
 }
 
 static void add_moment(struct history_recorder *recorder, const struct profile_header *header,
@@ -93,7 +98,8 @@ static void add_moment(struct history_recorder *recorder, const struct profile_h
 	const size_t most = most_rows(header);
 
 	if (most > FEWEST_ROWS + OWN_PAGES_PROCESSES)
-		live_stacks_limit(&live, recorder->file->fd, most - OWN_PAGES_PROCESSES);
+		live_stacks_limit(&live, &recorder->stack_hashes, recorder->file->fd,
+				  most - OWN_PAGES_PROCESSES);
 	if (live.count > 0)
 		measure_own_pages(recorder, header, now);
 	for (size_t i = 0; i < recorder->own_count; i++)
@@ -132,6 +138,8 @@ uint64_t history_recorder_poll(struct history_recorder *recorder)
 	chunk_walk_init(&walk, recorder->file->fd);
 	const uint64_t due = recorder->poll_ns + rest_ns(recorder, &walk.header);
 
+	if (walk.header.flags & PROFILE_NEVER_ON)
+		return REST_BEFORE_START_NS;
 	if (now < due)
 		return due - now;
 	live_stacks_read(&live, recorder->file->fd, 0);

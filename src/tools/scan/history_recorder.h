@@ -24,7 +24,8 @@ struct history_recorder {
 	uint64_t spacing_ns, moment_ns, poll_ns;
 	uint64_t cpu_ns, cost_ns; /* this thread's CPU time at the last poll, and that poll's own */
 	struct history_stream stream;
-	size_t written; /* how many of the moments it has */
+	struct map stack_hashes; /* kept for live_stacks_limit, so that each node is read once */
+	size_t written;          /* how many of the moments it has */
 };
 
 void history_recorder_init(struct history_recorder *recorder, const struct profile_file *file);

@@ -156,10 +156,9 @@ static uint64_t stack_hash(struct map *known, int fd, profile_ref ref, size_t de
 	return hash;
 }
 
-static void merge_threads(struct live_stacks *live, int fd)
+static void merge_threads(struct live_stacks *live, struct map *known, int fd)
 {
 	AUTO(live_stacks_deinit) struct live_stacks apart = *live;
-	AUTO(map_deinit) struct map known = {0};
 
 	*live = (struct live_stacks){0};
 	for (size_t i = 0; i < apart.count; i++) {
@@ -168,7 +167,7 @@ static void merge_threads(struct live_stacks *live, int fd)
 		if (stack.live.bytes == 0)
 			continue;
 		stack.stack = hash64_pair(stack.process,
-					  stack_hash(&known, fd, (profile_ref)stack.stack, 0));
+					  stack_hash(known, fd, (profile_ref)stack.stack, 0));
 		add(live, stack);
 	}
 }
@@ -200,12 +199,12 @@ static uint32_t heap_hash(int fd, profile_ref ref)
 	return (uint32_t)hash >> 1;
 }
 
-void live_stacks_limit(struct live_stacks *live, int fd, size_t most)
+void live_stacks_limit(struct live_stacks *live, struct map *stack_hashes, int fd, size_t most)
 {
 	const size_t rest_rows = OPTIONS_MAX_HEAPS + 1;
 
 	if (live->count > most && live->has_threads)
-		merge_threads(live, fd);
+		merge_threads(live, stack_hashes, fd);
 	if (live->count <= most)
 		return;
 	AUTO(live_stacks_deinit) struct live_stacks all = *live;

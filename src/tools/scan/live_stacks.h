@@ -25,5 +25,8 @@ void live_stacks_deinit(struct live_stacks *live);
 /* Lowers each stack's `lowest` to that of `earlier`, where a stack that is absent had nothing. */
 void live_stacks_keep_lowest(struct live_stacks *live, const struct live_stacks *earlier);
 
-/* Leaves at most `most` rows: the largest stacks, and one for the rest of each heap. */
-void live_stacks_limit(struct live_stacks *live, int fd, size_t most);
+/*
+ * Leaves at most `most` rows: the largest stacks, and one for the rest of each heap.
+ * `stack_hashes` is a cache, for all calls on one profile.
+ */
+void live_stacks_limit(struct live_stacks *live, struct map *stack_hashes, int fd, size_t most);

@@ -97,6 +97,8 @@ static void add_base(struct table_search *search, uintptr_t base)
 /* Labels whose address is taken, for tables of differences such as `&&a - &&b`. */
 static void try_as_base(struct table_search *search, uintptr_t address)
 {
+	/* try_as_table reads each of these next, and would wait for one miss after another. */
+	__builtin_prefetch((const void *)address);
 	if (is_own_code(search, address) && address != search->function->span.start)
 		add_base(search, address);
 }

@@ -94,7 +94,7 @@ WITH_SSE2 ALWAYS_INLINE unsigned long block_precedes_distance(const uint8_t *byt
 
 ALWAYS_INLINE void consider(const struct scan *scan, uintptr_t at, uintptr_t target)
 {
-	const uintptr_t bit = target & scan->filter_mask;
+	const uintptr_t bit = scan_filter_bit(scan, target);
 
 	if (scan->filter != NULL && LIKELY(!(scan->filter[bit / 8] >> bit % 8 & 1)))
 		return;

@@ -14,12 +14,18 @@ struct candidate {
 
 struct scan {
 	struct extent targets;
-	/* If not NULL, only targets whose bit `target & filter_mask` is set are visited. */
+	/* If not NULL, only targets whose scan_filter_bit is set are visited. */
 	const uint8_t *filter;
 	uintptr_t filter_mask;
 	void (*visit)(void *context, struct candidate candidate);
 	void *context;
 };
+
+/* Most branches lead to aligned functions. Their bits lie together, and so stay in the cache. */
+ALWAYS_INLINE uintptr_t scan_filter_bit(const struct scan *scan, uintptr_t target)
+{
+	return (target / 16 + target % 16 * (scan->filter_mask / 16)) & scan->filter_mask;
+}
 
 #define SHORT_REACH 130
 
