@@ -182,13 +182,12 @@ bool dispatch_timed(struct registers *at_entry, const struct probe_state *state)
 
 	if (UNLIKELY(thread == NULL))
 		return dispatch_enter(at_entry, state);
-	const uint64_t ticks = cpu_cycles();
 	const struct frame_cursor frame = frame_at_entry(at_entry);
 
 	/* The first test is of an empty list, and of a full one. */
 	if (UNLIKELY(thread->pending_count - 1 >= thread->pending_capacity - 1) ||
 	    UNLIKELY(thread->timed_sites == NULL) || UNLIKELY(thread->ticker <= 0))
-		return time_call_slow(at_entry, action, thread, ticks);
+		return time_call_slow(at_entry, action, thread, cpu_cycles());
 
 	struct pending_return *call = &thread->pending[thread->pending_count];
 	const struct timed_site *site = timed_site_at(thread, call[-1].node, *frame.return_slot);
@@ -197,7 +196,9 @@ bool dispatch_timed(struct registers *at_entry, const struct probe_state *state)
 	    UNLIKELY(site->action != action) || UNLIKELY(site->callers_node != call[-1].node) ||
 	    UNLIKELY(site->forget_count != thread->walker.forget_count) ||
 	    !is_called_by(thread, call - 1, frame, site->rule))
-		return time_call_slow(at_entry, action, thread, ticks);
+		return time_call_slow(at_entry, action, thread, cpu_cycles());
+	const uint64_t ticks = cpu_cycles();
+
 	begin_timed(thread, call, frame.return_slot, site, ticks);
 	discount_fast_entry(&thread->clock, ticks);
 	thread_leave(thread);
