@@ -85,6 +85,20 @@ def test_sampling_is_unbiased_on_a_periodic_pattern(tmp_path, option, bits):
     assert by_function(profile, "live", live) == pytest.approx(live, rel=0.1)
 
 
+@pytest.mark.parametrize("option", ["--sample-bytes=512K", "--sample-bytes=3000", "--every=100"])
+def test_sampled_totals_leave_out_nested_and_failed_calls(tmp_path, option):
+    program = build("heap/until_refused.cc")
+
+    def beyond_the_books(rounds):
+        profile = record(tmp_path, "--objects", option, program, rounds)
+        _, count, size = profile.done.stdout.split()
+        totals = profile.json()["totals"]
+        return totals["count"] - int(count), totals["bytes"] - int(size)
+
+    # The libraries allocate a little for themselves, however many rounds there are.
+    assert beyond_the_books(20_000) == beyond_the_books(0)
+
+
 @pytest.mark.parametrize(
     "count, size, share",
     [(10_000_000, 16, 1 / 2), (1_000_000, 16, 1 / 2), (2_000_000, 24, 1 / 2), (20_000, 65536, 1 / 10)],

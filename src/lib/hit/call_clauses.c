@@ -208,8 +208,8 @@ ALWAYS_INLINE void enter(struct hit *hit, const struct action *action, const enu
 	}
 	call->node = node;
 	call->saved = saved;
-	call->has_fast_clauses = (mode & ACCOUNT_FAST) && hit->is_diverted;
-	if (call->has_fast_clauses && UNLIKELY(!call_clauses_await_returns))
+	call->path = (mode & ACCOUNT_FAST) && hit->is_diverted ? RETURN_CLAUSES : RETURN_SLOW;
+	if (call->path == RETURN_CLAUSES && UNLIKELY(!call_clauses_await_returns))
 		call_clauses_await_returns = true;
 	if (is_timed) {
 		call->timing = calls_start_timing(thread, action, counters, hit->ticks,
@@ -308,7 +308,7 @@ void call_clauses_return(const uintptr_t *return_slot, uintptr_t bp, uintptr_t r
 	if (LIKELY(thread != NULL) && LIKELY(thread->pending_count != 0)) {
 		const struct pending_return *call = &thread->pending[thread->pending_count - 1];
 
-		if (LIKELY(call->has_fast_clauses) &&
+		if (LIKELY(call->path == RETURN_CLAUSES) &&
 		    LIKELY(pending_is_returning(call, return_slot))) {
 			thread->pending_count--;
 			leave(thread, call, returned, 0, ACCOUNT_FAST);

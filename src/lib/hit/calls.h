@@ -105,8 +105,8 @@ ALWAYS_INLINE void calls_begin_timed(struct hit *hit, const struct action *actio
 		call->node = hit->stack->node;
 		call->depth = hit->stack->depth;
 	}
-	call->returns_fast =
-		is_first_at_slot && counters != NULL && !sampling_is_on(action->sampling);
+	if (is_first_at_slot && counters != NULL && !sampling_is_on(action->sampling))
+		call->path = RETURN_TIMED;
 	call->timing = calls_start_timing(hit->thread, action, counters, hit->ticks, cost);
 	pending_commit(hit->thread);
 }

@@ -87,8 +87,7 @@ ALWAYS_INLINE void begin_timed(struct thread_state *thread, struct pending_retur
 	call->action = action;
 	call->node = site->node;
 	call->depth = (uint16_t)(call[-1].depth + 1);
-	call->returns_fast = true;
-	call->has_fast_clauses = false;
+	call->path = RETURN_TIMED;
 	calls_count(thread, site->counters);
 	call->timing = calls_start_timing(thread, action, site->counters, ticks, tick_clock.fast);
 	pending_commit(thread);
@@ -228,7 +227,8 @@ void dispatch_return(const uintptr_t *return_slot, uintptr_t bp, uintptr_t retur
 	if (LIKELY(thread != NULL) && LIKELY(thread->pending_count != 0)) {
 		const struct pending_return *call = &thread->pending[thread->pending_count - 1];
 
-		if (LIKELY(call->returns_fast) && LIKELY(pending_is_returning(call, return_slot))) {
+		if (LIKELY(call->path == RETURN_TIMED) &&
+		    LIKELY(pending_is_returning(call, return_slot))) {
 			thread->pending_count--;
 			record_return(thread, call->action, &call->timing, ticks, ACCOUNT_FAST);
 			thread_leave(thread);

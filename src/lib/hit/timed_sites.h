@@ -24,9 +24,8 @@ struct timed_site {
 ALWAYS_INLINE struct timed_site *timed_site_at(const struct thread_state *thread,
 					       node_id callers_node, uintptr_t return_address)
 {
-	const uint32_t hash = (callers_node * 61 + (uint32_t)return_address) * 0x9e3779b1U;
-
-	return &thread->timed_sites[hash / (UINT32_MAX / TIMED_SITES + 1)];
+	return &thread->timed_sites[hash32_bucket(callers_node * 61 + (uint32_t)return_address,
+						  TIMED_SITES)];
 }
 
 /* Without memory for the table, it does nothing. */

@@ -80,10 +80,8 @@ struct stack_cache {
 
 ALWAYS_INLINE uint16_t *stack_cache_bucket(struct stack_cache *cache, struct stack_edge edge)
 {
-	const uint32_t hash =
-		((uint32_t)edge.key * 0x2545f491U + (uint32_t)edge.word) * 0x9e3779b1U;
-
-	return &cache->buckets[hash / (UINT32_MAX / STACK_CACHE_BUCKETS + 1)];
+	return &cache->buckets[hash32_bucket((uint32_t)edge.key * 0x2545f491U + (uint32_t)edge.word,
+					     STACK_CACHE_BUCKETS)];
 }
 
 ALWAYS_INLINE uint64_t stack_key(const struct cached_stack *cached, ptrdiff_t offset,

@@ -37,14 +37,20 @@ struct pending_mapping {
 	bool is_accessible, is_recorded;
 };
 
+/* The fast ones are for an unsampled call that is the only entry at its return slot. */
+enum __attribute__((packed)) return_path {
+	RETURN_SLOW,
+	RETURN_TIMED,
+	RETURN_CLAUSES, /* untimed */
+};
+
 struct pending_return {
 	struct call_mark mark;
 	const struct action *action;
 	struct saved_call *saved; /* if the action has clauses */
 	node_id node;
-	uint16_t depth;        /* as in struct stack */
-	bool returns_fast;     /* it is timed, unsampled, and the only entry at its return slot */
-	bool has_fast_clauses; /* the same, but untimed and with clauses */
+	uint16_t depth; /* as in struct stack */
+	enum return_path path;
 	union {
 		struct pending_timing timing;
 		struct pending_allocation allocation;
@@ -89,7 +95,7 @@ ALWAYS_INLINE struct pending_return *pending_reserve(struct hit *hit, const stru
 	call->mark = (struct call_mark){return_slot, *return_slot};
 	call->action = action;
 	call->depth = STACK_DEPTH_UNKNOWN;
-	call->returns_fast = call->has_fast_clauses = false;
+	call->path = RETURN_SLOW;
 	return call;
 }
 

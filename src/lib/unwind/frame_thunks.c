@@ -1,6 +1,7 @@
 #include "unwind/frame_thunks.h"
 
 #include "base/compiler.h"
+#include "base/hash.h"
 #include "os/vm.h"
 #include "unwind/thunk_layout.h"
 
@@ -32,9 +33,9 @@ static bool map_once(void **place, size_t bytes)
 
 static uint32_t *bucket_of(const uintptr_t *return_slot)
 {
-	const uint32_t hash = (uint32_t)((uintptr_t)return_slot + *return_slot * 257) * 0x9e3779b1U;
+	const uint32_t key = (uint32_t)((uintptr_t)return_slot + *return_slot * 257);
 
-	return (uint32_t *)LOAD_ACQUIRE(buckets) + hash / (UINT32_MAX / BUCKETS + 1);
+	return (uint32_t *)LOAD_ACQUIRE(buckets) + hash32_bucket(key, BUCKETS);
 }
 
 static struct thunk_owner *owner_of(uint32_t number)

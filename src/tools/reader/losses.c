@@ -165,12 +165,13 @@ static void explain_counts(struct profile *profile)
 		      "frees could not be recorded: their blocks show as live");
 	explain_count(profile, warning, lost[PROFILE_LOST_SAMPLES], "timer period took no sample",
 		      "timer periods took no sample");
-	explain_count(
-		profile, warning, lost[PROFILE_LOST_DRAWN],
-		"sampled hit found no room for its stack (see --max-size and the disk): the "
-		"estimates, live and peak included, are short",
-		"sampled hits found no room for their stacks (see --max-size and the disk): the "
-		"estimates, live and peak included, are short");
+	explain_count(profile, warning, lost[PROFILE_LOST_DRAWN],
+		      "sampled hit found no room for its stack (see --max-size, the disk and "
+		      "memory): the "
+		      "estimates, live and peak included, are short",
+		      "sampled hits found no room for their stacks (see --max-size, the disk and "
+		      "memory): the "
+		      "estimates, live and peak included, are short");
 }
 
 /* Each series has its own warning, so that the number is the one that its views show. */
@@ -205,7 +206,7 @@ static void explain_stack_losses(struct profile *profile, const struct series *s
 
 	explain_stack_loss(
 		profile, series, losses->dropped,
-		"had no room for a stack (see --max-size and the disk), or no result. Such "
+		"had no room for a stack (see --max-size, the disk and memory), or no result. Such "
 		"hits are counted: they are under [dropped]",
 		losses->dropped_bytes);
 	explain_stack_loss(profile, series, losses->interrupted,
