@@ -139,24 +139,11 @@ static bool grow_to(struct store *store, int fd, void *context)
 	       ((uint64_t)status.st_size >= wanted || write_last_byte(fd, wanted));
 }
 
-static uint64_t size_with(const struct store *store, uint64_t ahead)
-{
-	return MIN_OF(ROUND_UP(LOAD_ACQUIRE(store->header->cursor) + ahead, PROFILE_WINDOW),
-		      largest_size(store));
-}
-
-void store_grow_new(struct store *store, int fd)
-{
-	uint64_t wanted =
-		store->header->file_size < PROFILE_WINDOW ? size_with(store, PROFILE_AHEAD) : 0;
-
-	if (wanted > LOAD_ACQUIRE(store->header->file_size) && grow_to(store, fd, &wanted))
-		profile_raise_file_size(store->header, wanted);
-}
-
 void store_grow(struct store *store, uint64_t ahead)
 {
-	uint64_t wanted = size_with(store, ahead);
+	uint64_t wanted =
+		MIN_OF(ROUND_UP(LOAD_ACQUIRE(store->header->cursor) + ahead, PROFILE_WINDOW),
+		       largest_size(store));
 
 	if (wanted > LOAD_ACQUIRE(store->header->file_size) &&
 	    store_reopen(store, grow_to, &wanted))

@@ -62,9 +62,6 @@ struct profile_chunk *store_take_chunk(struct store *store, enum profile_chunk_t
 /* Makes the file `ahead` bytes longer than its contents, as far as the limits allow. Hit path. */
 void store_grow(struct store *store, uint64_t ahead);
 
-/* While the file is open anyway: grows it, unless somebody has done so. */
-void store_grow_new(struct store *store, int fd);
-
 /*
  * Calls `work` with a descriptor of the file, which no other thread sees, and returns its result.
  * False too if the file is no longer at its path. Hit path.

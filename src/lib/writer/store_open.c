@@ -86,7 +86,6 @@ static int map_file(struct store *store, int fd, uint64_t run_id, struct error *
 		store->writer_page = writer_count_join(store->header, fd);
 	if (!locked || (must_count && store->writer_page == NULL))
 		__atomic_fetch_or(&store->header->flags, PROFILE_NEVER_TRIM, __ATOMIC_SEQ_CST);
-	store_grow_new(store, fd);
 	return 0;
 }
 

@@ -38,8 +38,7 @@ static void explain(const struct profile *profile, struct symbolizer *symbolizer
 {
 	const struct pattern *pattern = &rule->pattern;
 	AUTO(did_you_mean_deinit) struct did_you_mean nearest = {.pattern = pattern};
-	const char *advice = "it may be inlined, merged with an equal one, or stripped: install "
-			     "the debug symbols, "
+	const char *advice = "it may be merged, inlined, or stripped: install the debug symbols, "
 			     "or name it as 0xADDRESS@MODULE";
 
 	if (!has_module(profile, pattern)) {
