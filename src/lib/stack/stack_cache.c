@@ -4,7 +4,7 @@
 
 #define SPACE_ELEMENTS (STACK_CACHE_BYTES / sizeof(uint64_t))
 /* Each costs a mispredicted branch and a cache miss, so a walk is quicker than many. */
-#define MOST_ENTRIES_PASSED 4
+#define MOST_ENTRIES_PASSED 2
 #define FIRST_ENTRY (ROUND_UP(sizeof(struct cached_stack), sizeof(uint64_t)) / sizeof(uint64_t))
 
 _Static_assert(SPACE_ELEMENTS <= UINT16_MAX + 1, "buckets are 16 bits");
