@@ -25,7 +25,7 @@ def noise(tmp_path):
 
 
 @both_sizes
-@pytest.mark.parametrize("how", ["plain", "own_handler", "blocked_threads"])
+@pytest.mark.parametrize("how", ["plain", "own_handler", "blocked_threads", "blocked_handler"])
 @pytest.mark.parametrize("command", SPOILERS)
 def test_program_runs_on_and_the_launcher_says_what_is_lost(tmp_path, noise, bits, how, command):
     done = record(tmp_path, "-q", *OPTIONS, touched(bits), how, command).done
@@ -58,6 +58,17 @@ def test_static_program_that_blocks_all_signals_runs_on(tmp_path):
     program = build("lifetime/touched.c", *CFLAGS, "-static")
     command = [TRAPPROF, "-o", "run.tprof", *OPTIONS, program, "blocked_threads", SPOILERS[0]]
     assert int(run(command, cwd=tmp_path).stdout) >= 1056
+
+
+@pytest.mark.parametrize("kind", ["glibc", "i386", "glibc -static", "musl"])
+def test_attached_handler_that_blocks_all_signals_runs_on_and_keeps_its_mask(tmp_path, kind):
+    with target(build_for(kind)) as program:
+        program.ask("handle-signal")
+        with attached(tmp_path, program.pid) as profile:
+            program.ask("work-in-handler")
+            os.truncate(profile.path, 0)
+            program.ask("work-in-handler")
+        program.ask("work-in-handler")
 
 
 def test_children_that_start_while_the_profile_is_emptied_run_on(tmp_path):

@@ -10,6 +10,7 @@
 #include "os/x86/restorer.h"
 
 #define KERNEL_SA_RESTORER 0x04000000UL
+#define LAST_SIGNAL 64
 
 /* A signal mask as the kernel has it. */
 typedef uint64_t signal_mask __attribute__((may_alias, aligned(4)));
@@ -63,6 +64,17 @@ static inline long kernel_sigaction(long number, const struct kernel_action *act
 static inline bool action_is_handler(const struct kernel_action *action)
 {
 	return action->handler.simple != SIG_DFL && action->handler.simple != SIG_IGN;
+}
+
+/* The action as libc's sigaction gives it back. */
+static inline void action_to_libc(const struct kernel_action *action, struct sigaction *to)
+{
+	*to = (struct sigaction){
+		.sa_handler = action->handler.simple,
+		.sa_flags = (int)action->flags,
+		.sa_restorer = action->restorer,
+	};
+	*mask_of_set(&to->sa_mask) = action->mask;
 }
 
 /* The action for a handler of ours. It blocks nothing. */

@@ -6,12 +6,12 @@
 #include "os/signal_stack.h"
 #include "os/vm.h"
 #include "sampler/timer_plan.h"
+#include "sigtrap/guard_calls.h"
 #include "thread/thread_tls.h"
+#include "writer/bus_actions.h"
 #include "writer/bus_error.h"
 
 #include "base/hit_path.h"
-
-#define LAST_SIGNAL 64
 
 struct signal_hook_settings signal_hook_settings;
 
@@ -21,15 +21,26 @@ static bool must_hold_timers_off(void)
 	return signal_hook_settings.uses_timers && signal_stack_is_tight();
 }
 
-static const struct sigaction *copy_of(const struct sigaction *wanted, uint64_t also_blocked)
+/* What to install in place of `wanted`. A copy lasts until libc has read it. */
+static const struct sigaction *adapted(int number, const struct sigaction *wanted, bool must_copy)
 {
-	/* Each lasts until libc has read it. */
-	static struct sigaction copies[8];
-	static unsigned copies_made;
-	struct sigaction *copy = &copies[FETCH_ADD(copies_made, 1) % COUNT_OF(copies)];
+	static struct {
+		unsigned made;
+		struct sigaction copies[2];
+	} of_signal[LAST_SIGNAL + 1];
+	const bool holds_timers = must_hold_timers_off() && (wanted->sa_flags & SA_ONSTACK);
+	const bool opens_bus = bus_actions_opens(number, wanted);
+
+	if (!must_copy && !holds_timers && !opens_bus)
+		return wanted;
+	struct sigaction *copy =
+		&of_signal[number].copies[FETCH_ADD(of_signal[number].made, 1) % 2];
 
 	*copy = *wanted;
-	*mask_of_set(&copy->sa_mask) |= also_blocked;
+	if (holds_timers)
+		*mask_of_set(&copy->sa_mask) |= SIGNAL_BIT(TIMER_SIGNAL);
+	if (opens_bus)
+		*mask_of_set(&copy->sa_mask) &= ~SIGNAL_BIT(SIGBUS);
 	return copy;
 }
 
@@ -38,15 +49,22 @@ void signal_hook_sigaction(const struct registers *at_entry)
 	const int number = (int)hit_argument(at_entry, 1);
 	const struct sigaction *wanted = (const struct sigaction *)hit_argument(at_entry, 2);
 	struct sigaction *old = (struct sigaction *)hit_argument(at_entry, 3);
+	struct kernel_action opened;
+
+	if (number < 1 || number > LAST_SIGNAL)
+		return;
+	const bool was_opened = old != NULL && bus_actions_read(number, &opened);
 
 	/* The two may be one struct, and we write `old` before libc reads `wanted`. */
-	if (wanted != NULL && number == SIGBUS)
-		wanted = copy_of(wanted, 0);
-	if (wanted != NULL && must_hold_timers_off() && (wanted->sa_flags & SA_ONSTACK))
-		wanted = copy_of(wanted, SIGNAL_BIT(TIMER_SIGNAL));
+	if (wanted != NULL)
+		wanted = adapted(number, wanted, number == SIGBUS || was_opened);
 	if (wanted != NULL && number == SIGBUS)
 		wanted = bus_error_wrap_action(wanted);
-	if (old != NULL && number == SIGBUS && bus_error_read_action(old))
+	if (was_opened) {
+		opened.mask = guard_calls_program_mask(opened.mask);
+		action_to_libc(&opened, old);
+	}
+	if (was_opened || (old != NULL && number == SIGBUS && bus_error_read_action(old)))
 		hit_replace_argument(at_entry, 3, NULL);
 	hit_replace_argument(at_entry, 2, wanted);
 }
@@ -58,6 +76,10 @@ void signal_hook_sigmask(const struct registers *at_entry)
 	struct thread_tls *thread = this_thread();
 
 	bus_error_restore_mask(&thread->bus_mask);
+	if (set != NULL && how != SIG_UNBLOCK)
+		bus_actions_note_mask(*mask_of_set(set));
+	else if (set != NULL && (*mask_of_set(set) & SIGNAL_BIT(SIGBUS)))
+		bus_actions_note_mask(kernel_mask() & ~*mask_of_set(set));
 	if (set != NULL && how != SIG_UNBLOCK && (*mask_of_set(set) & SIGNAL_BIT(SIGBUS)))
 		thread->bus_mask.kind = BUS_MASK_CHANGED;
 	/* The next hit then calls bus_error_unblock. */

@@ -6,6 +6,7 @@
 #include "modules/loaded.h"
 #include "os/signal_stack.h"
 #include "os/x86/resume_transfer.h"
+#include "writer/bus_actions.h"
 #include "writer/bus_error.h"
 
 static bool hides_own_stacks;
@@ -31,12 +32,17 @@ void signals_watch(struct agent_state *agent)
 		.uses_timers = options_use_timers(&agent->options),
 		.has_go = has_go(),
 	};
+	const bool sees_actions = hook_lightly("sigaction", signal_hook_sigaction);
+
 	/* Without the hook, a program that has yet to set its handlers would find ours. */
-	if (!hook_lightly("sigaction", signal_hook_sigaction) && !signal_hook_settings.has_go &&
-	    !(agent->store.header->flags & PROFILE_ATTACHED))
+	if (!sees_actions && !signal_hook_settings.has_go &&
+	    !(agent->store.header->flags & PROFILE_ATTACHED)) {
 		bus_error_stop();
-	else if (hook_lightly("pthread_sigmask", signal_hook_sigmask))
+	} else if (hook_lightly("pthread_sigmask", signal_hook_sigmask)) {
 		bus_error_allow_unblocking();
+		if (sees_actions && !signal_hook_settings.has_go)
+			bus_actions_start();
+	}
 	if (loaded_libpthread() != NULL)
 		(void)instrument_hook(loaded_libpthread(), "sigaction", signal_hook_sigaction);
 	/* A detach could not take a thread's alternate stack back. */

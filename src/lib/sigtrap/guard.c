@@ -45,7 +45,7 @@ static void translate_present_state(void)
 	const uint64_t mask = mask_for_kernel(kernel_mask());
 
 	kernel_sigprocmask(SIG_SETMASK, &mask, NULL);
-	for (long number = 1; number <= SIGNAL_COUNT; number++) {
+	for (long number = 1; number <= LAST_SIGNAL; number++) {
 		struct kernel_action action = {0};
 
 		if (sys_failed(kernel_sigaction(number, NULL, &action)) ||

@@ -21,7 +21,7 @@ static THREAD_LOCAL enum {
 } stand_in_truth;
 
 /* The same for each signal's sa_mask: true reverses the guess. */
-static bool sa_mask_surprises[SIGNAL_COUNT + 1];
+static bool sa_mask_surprises[LAST_SIGNAL + 1];
 
 static long make(const struct system_call *call)
 {
@@ -167,7 +167,7 @@ static bool on_sigaction(struct system_call *call)
 	struct kernel_action copy, *action = given != 0 ? &copy : NULL;
 	struct kernel_action *old = (struct kernel_action *)call->arguments[2];
 
-	if (number < 1 || number > SIGNAL_COUNT || call->arguments[3] != sizeof(uint64_t) ||
+	if (number < 1 || number > LAST_SIGNAL || call->arguments[3] != sizeof(uint64_t) ||
 	    (given != 0 && !can_read(given, sizeof(copy))))
 		return false;
 	if (given != 0)
@@ -335,6 +335,11 @@ bool guard_wants_call(unsigned long number)
 void guard_calls_begin(void)
 {
 	STORE_RELEASE(is_on, true);
+}
+
+uint64_t guard_calls_program_mask(uint64_t mask)
+{
+	return LOAD_ACQUIRE(is_on) ? mask_for_program(mask) : mask;
 }
 
 bool guard_call(struct system_call *call)

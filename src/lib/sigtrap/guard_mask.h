@@ -7,7 +7,6 @@
 
 #include "os/sigmask.h"
 
-#define SIGNAL_COUNT 64
 #define TRAP_BIT SIGNAL_BIT(SIGTRAP)
 #define STAND_IN_BIT SIGNAL_BIT(SIGSTKFLT)
 

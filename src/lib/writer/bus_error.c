@@ -1,5 +1,7 @@
 #include "writer/bus_error.h"
 
+#include "writer/bus_actions.h"
+
 #include "base/hit_path.h"
 
 #define BUS_BIT SIGNAL_BIT(SIGBUS)
@@ -128,6 +130,7 @@ void bus_error_stop(void)
 
 	STORE_RELEASE(guarded, NULL);
 	STORE_RELEASE(may_open, false);
+	bus_actions_stop();
 	if (slot == NO_SLOT)
 		return;
 	struct kernel_action program = slots[slot].program;
@@ -145,14 +148,10 @@ bool bus_error_read_action(struct sigaction *old)
 
 	if (slot == NO_SLOT)
 		return false;
-	const struct kernel_action *program = &slots[slot].program;
+	struct kernel_action program = slots[slot].program;
 
-	*old = (struct sigaction){
-		.sa_handler = program->handler.simple,
-		.sa_flags = (int)program->flags,
-		.sa_restorer = program->flags & KERNEL_SA_RESTORER ? present.restorer : NULL,
-	};
-	*mask_of_set(&old->sa_mask) = program->mask;
+	program.restorer = program.flags & KERNEL_SA_RESTORER ? present.restorer : NULL;
+	action_to_libc(&program, old);
 	return true;
 }
 
@@ -219,9 +218,12 @@ void bus_error_unblock_in_handler(struct bus_mask *state, ucontext_t *context)
 void bus_error_restore_mask(struct bus_mask *state)
 {
 	forget_if_outdated(state);
-	if (state->kind == BUS_MASK_CHANGED || state->kind == BUS_MASK_HARMLESS)
-		return;
-	if (LOAD_ACQUIRE(has_opened) && looks_opened(kernel_mask()))
+	const bool is_own = state->kind == BUS_MASK_CHANGED || state->kind == BUS_MASK_HARMLESS;
+
+	if ((!is_own && LOAD_ACQUIRE(has_opened) && looks_opened(kernel_mask())) ||
+	    bus_actions_in_opened_handler())
 		kernel_sigprocmask(SIG_BLOCK, &(uint64_t){BUS_BIT}, NULL);
+	else if (is_own)
+		return;
 	state->kind = BUS_MASK_CHANGED;
 }

@@ -5,7 +5,8 @@
  *
  * The program must not notice. Its own action for SIGBUS is wrapped in ours. The kernel kills a
  * thread that faults with the signal blocked, so in a thread that blocks all signals, hits unblock
- * this one. agent/signal_hooks.c hides both from libc's sigaction and pthread_sigmask.
+ * this one; writer/bus_actions.h does so for handlers. agent/signal_hooks.c hides it all from
+ * libc's sigaction and pthread_sigmask.
  *
  * Safe on the hit path, in any thread.
  */

@@ -87,7 +87,7 @@ bool rescue_profile(struct launch *launch)
 	if (!profile_file_read_header(file, &header)) {
 		print_message(
 			"warning: %s was emptied or overwritten during the run, so its counts "
-			"are lost; the program ran on unharmed",
+			"are lost",
 			launch->output);
 		return false;
 	}

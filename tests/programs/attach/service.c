@@ -96,6 +96,29 @@ static void block_signals(void)
 	pthread_sigmask(SIG_BLOCK, &all, NULL);
 }
 
+static void work_in_handler(int number)
+{
+	(void)number;
+	work(NULL);
+}
+
+static void handle_signal(void)
+{
+	struct sigaction action = {.sa_handler = work_in_handler};
+
+	sigfillset(&action.sa_mask);
+	sigaction(SIGUSR2, &action, NULL);
+}
+
+static void raise_and_check_mask(void)
+{
+	struct sigaction action;
+
+	raise(SIGUSR2);
+	if (sigaction(SIGUSR2, NULL, &action) != 0 || !sigismember(&action.sa_mask, SIGBUS))
+		exit(6);
+}
+
 static void *obey_input(void *unused);
 
 /* The child takes the commands until it exits. */
@@ -119,6 +142,10 @@ static void obey(const char *command)
 		work(NULL);
 	else if (strcmp(command, "block-signals") == 0)
 		block_signals();
+	else if (strcmp(command, "handle-signal") == 0)
+		handle_signal();
+	else if (strcmp(command, "work-in-handler") == 0)
+		raise_and_check_mask();
 	else if (strcmp(command, "fork") == 0)
 		hand_to_child(NULL);
 	else if (strcmp(command, "spawn") == 0)

@@ -5,8 +5,6 @@
 
 #include "base/hit_path.h"
 
-#define LAST_SIGNAL 64
-
 static uintptr_t register_of(ucontext_t *context, enum cpu_register which)
 {
 	return (uintptr_t)*context_register(context, which);
