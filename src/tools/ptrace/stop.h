@@ -9,17 +9,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "ptrace/x86/tracee.h"
-
-struct stopped_process {
-	pid_t pid;
-	struct tracee *threads; /* at least one; the first thread is missing if it has ended */
-	size_t thread_count;
-	size_t word_bytes;
-	int memory; /* /proc/PID/mem */
-	/* Its code for os/x86/resume_transfer.h. Left at 0, a large write may end early. */
-	uint64_t resume_transfer;
-};
+#include "ptrace/stopped_process.h"
 
 /*
  * On failure no thread stays stopped, errno is ESRCH if the process has ended, and the message is
@@ -33,12 +23,6 @@ void stopped_process_deinit(struct stopped_process *process);
 
 /* The same for one thread that the caller has stopped under ptrace itself, and that is alone. */
 bool stopped_process_adopt(struct stopped_process *process, pid_t pid, struct error *err);
-
-/* These fail unless all bytes are transferred. Writing also works on read-only private pages. */
-bool stopped_process_read(const struct stopped_process *process, uint64_t address, void *bytes,
-			  size_t size);
-bool stopped_process_write(const struct stopped_process *process, uint64_t address,
-			   const void *bytes, size_t size);
 
 /* Says why ptrace would be refused, as far as that can be known without stopping anything. */
 bool ptrace_check_permission(pid_t pid, struct error *err);

@@ -1,7 +1,7 @@
 /* The tracer's half of os/x86/resume_transfer.h. */
 #pragma once
 
-#include "ptrace/stop.h"
+#include "ptrace/stopped_process.h"
 
 /* If the stop cut the thread's transfer short, has it go on at `process->resume_transfer`. */
 void short_transfer_resume(const struct stopped_process *process, struct tracee *thread);

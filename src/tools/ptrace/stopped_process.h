@@ -1,0 +1,20 @@
+/* The threads and the memory of a process that ptrace/stop.h has stopped. */
+#pragma once
+
+#include "ptrace/x86/tracee.h"
+
+struct stopped_process {
+	pid_t pid;
+	struct tracee *threads; /* at least one; the first thread is missing if it has ended */
+	size_t thread_count;
+	size_t word_bytes;
+	int memory; /* /proc/PID/mem */
+	/* Its code for os/x86/resume_transfer.h. Left at 0, a large write may end early. */
+	uint64_t resume_transfer;
+};
+
+/* These fail unless all bytes are transferred. Writing also works on read-only private pages. */
+bool stopped_process_read(const struct stopped_process *process, uint64_t address, void *bytes,
+			  size_t size);
+bool stopped_process_write(const struct stopped_process *process, uint64_t address,
+			   const void *bytes, size_t size);
