@@ -189,7 +189,7 @@ def test_threads_in_realloc_make_no_false_leak(tmp_path, bits):
 
 
 @both_sizes
-@pytest.mark.parametrize("source", ["malloc", "mmap", "static"])
+@pytest.mark.parametrize("source", ["malloc", "mmap", "static", "fixed"])
 def test_a_pool_needs_no_annotation(tmp_path, source, bits):
     profile = record(tmp_path, "--scan", *POOL, build("memory/slabs.c", bits=bits), source)
     assert flat(profile, "lost") == {"lost_object": 31 * 48}

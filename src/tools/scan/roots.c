@@ -241,6 +241,10 @@ static void search_region(struct root_search *roots, const struct memory_region 
 {
 	const struct process_image *image = roots->search.image;
 
+	/* A patched page of code is private like data, and i386 instructions pass for pointers. */
+	if (region->kind == REGION_MODULE && region->mapping->is_executable &&
+	    !region->mapping->is_writable)
+		return;
 	roots->region = region;
 	roots->search.is_outside_pools = region->kind != REGION_STACK;
 	roots->search.is_mallocs_own =

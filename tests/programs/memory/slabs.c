@@ -24,8 +24,14 @@ static size_t slab_count, used = PER_SLAB;
 static struct object *free_list;
 static struct object *volatile kept;
 
+/* Code that reads as a pointer into a lost object of the source "fixed". Its page gets patched. */
+__asm__(".pushsection .text; .balign 8; .quad 0x20010000 + 60 * 48 + 16; .popsection");
+
 static struct slab *new_slab(void)
 {
+	if (strcmp(source, "fixed") == 0)
+		return mmap((void *)(0x20000000 + 0x10000 * slab_count++), sizeof(struct slab),
+			    PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 	if (strcmp(source, "malloc") == 0)
 		return malloc(sizeof(struct slab));
 	if (strcmp(source, "static") == 0)
