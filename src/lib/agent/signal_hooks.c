@@ -6,7 +6,7 @@
 #include "os/signal_stack.h"
 #include "os/vm.h"
 #include "sampler/timer_plan.h"
-#include "sigtrap/guard_calls.h"
+#include "sigtrap/guard_mask.h"
 #include "thread/thread_tls.h"
 #include "writer/bus_actions.h"
 #include "writer/bus_error.h"
@@ -61,7 +61,8 @@ void signal_hook_sigaction(const struct registers *at_entry)
 	if (wanted != NULL && number == SIGBUS)
 		wanted = bus_error_wrap_action(wanted);
 	if (was_opened) {
-		opened.mask = guard_calls_program_mask(opened.mask);
+		if (LOAD_ACQUIRE(guard_translates_masks))
+			opened.mask = mask_for_program(opened.mask);
 		action_to_libc(&opened, old);
 	}
 	if (was_opened || (old != NULL && number == SIGBUS && bus_error_read_action(old)))

@@ -11,8 +11,6 @@
 #define SYS_epoll_pwait2 441
 #endif
 
-static bool is_on;
-
 /* Where mask_for_program would guess wrongly what this thread last did with SIGSTKFLT. */
 static THREAD_LOCAL enum {
 	AS_GUESSED,
@@ -334,19 +332,14 @@ bool guard_wants_call(unsigned long number)
 
 void guard_calls_begin(void)
 {
-	STORE_RELEASE(is_on, true);
-}
-
-uint64_t guard_calls_program_mask(uint64_t mask)
-{
-	return LOAD_ACQUIRE(is_on) ? mask_for_program(mask) : mask;
+	STORE_RELEASE(guard_translates_masks, true);
 }
 
 bool guard_call(struct system_call *call)
 {
 	stand_in *handle = stand_in_for((uint32_t)call->number);
 
-	if (handle == NULL || !LOAD_ACQUIRE(is_on))
+	if (handle == NULL || !LOAD_ACQUIRE(guard_translates_masks))
 		return false;
 	guard_trap_notice_fork();
 	return handle(call);

@@ -14,9 +14,6 @@ bool guard_wants_call(unsigned long number);
 /* Starts the emulation. Until then, diverted calls are made unchanged. */
 void guard_calls_begin(void);
 
-/* A mask that the kernel holds for the program, as the program set it. */
-uint64_t guard_calls_program_mask(uint64_t mask);
-
 /* Makes the call on the program's behalf and returns true, or leaves it alone. */
 bool guard_call(struct system_call *call);
 

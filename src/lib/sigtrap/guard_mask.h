@@ -10,6 +10,9 @@
 #define TRAP_BIT SIGNAL_BIT(SIGTRAP)
 #define STAND_IN_BIT SIGNAL_BIT(SIGSTKFLT)
 
+/* Until it is set, the kernel has the program's masks as they are. */
+extern HIDDEN bool guard_translates_masks;
+
 static inline uint64_t mask_for_kernel(uint64_t mask)
 {
 	return (mask & ~(TRAP_BIT | STAND_IN_BIT)) | (mask & TRAP_BIT ? STAND_IN_BIT : 0);
