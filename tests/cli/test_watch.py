@@ -80,7 +80,8 @@ def test_it_follows_a_run_to_its_end(screen, program):
     screen.expect(r"allocations 302 .*\nlive 2\.0\d*MiB")
     screen.expect(r"\(\+\d+/s\)[\s\S]* \+\d+ .* keep_small$", meanwhile=lambda: program.tell("s"))
     program.tell("q")
-    assert "/s)" not in screen.expect(r"^ ended ")
+    # One pattern, since a capture may show a screen that is half drawn.
+    screen.expect(r"\A ended (?![\s\S]*/s\))")
     screen.press("q")
     assert " icanon" in screen.expect(r"status 0\n[\s\S]*echoe")
 
