@@ -35,10 +35,13 @@ def need(tool):
     return shutil.which(tool, path="/usr/bin:/bin") or shutil.which(tool) or missing(tool)
 
 
+def cached(name):
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "trapprof" / name
+
+
 def conda(name):
     """The prefix of the environment that ./bootstrap makes from tests/conda/NAME.txt."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    prefix = Path(os.environ.get("TRAPPROF_CONDA") or cache / "trapprof" / "conda") / name
+    prefix = Path(os.environ.get("TRAPPROF_CONDA") or cached("conda")) / name
     return prefix if (prefix / ".wanted").exists() else missing(f"the conda environment {name}")
 
 

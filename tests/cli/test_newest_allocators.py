@@ -1,10 +1,11 @@
-"""The shipped patch sets on the newest releases of their libraries, from conda-forge."""
+"""The shipped patch sets on the newest releases of their libraries."""
 
 import re
 
 import pytest
 
-from books import build_sites, check_sites
+import unstable
+from books import METRICS, build_sites, check_sites
 from harness import ROOT, conda, need, record, run
 
 
@@ -35,6 +36,23 @@ def test_figures_equal_the_programs_books(tmp_path, source, library, option, met
 
 
 @pytest.mark.parametrize(
+    "source, library, options, metrics",
+    [
+        ("mimalloc.cc", "-lmimalloc", ["--objects"], METRICS),
+        ("mimalloc.cc", "-lmimalloc", ["--objects", "--engine=trap"], METRICS),
+        ("apr.c", "-lapr-1", ["--patches=apr"], METRICS),
+        ("talloc.c", "-ltalloc", ["--patches=talloc"], ["count", "bytes"]),
+    ],
+)
+def test_figures_equal_the_books_on_debian_unstable(tmp_path, source, library, options, metrics):
+    program = build_sites(source, *unstable.compiler_flags(), library)
+    loaded = run([unstable.loader(), "--list", program]).stdout
+
+    assert f"{unstable.libraries()}/lib{library[2:]}." in loaded
+    check_sites(record(tmp_path, *options, program), metrics=metrics)
+
+
+@pytest.mark.parametrize(
     "name, entry_point, not_one",
     [
         ("mimalloc", r"mi_\w*(alloc|free|dup)\w*", r"_size$|deferred|wdupenv"),
@@ -42,7 +60,8 @@ def test_figures_equal_the_programs_books(tmp_path, source, library, option, met
     ],
 )
 def test_the_set_names_every_entry_point_that_is_exported(name, entry_point, not_one):
-    library = conda("allocators") / "lib" / f"lib{name}.so"
+    folder = unstable.libraries() if name == "mimalloc" else conda("allocators") / "lib"
+    library = folder / f"lib{name}.so"
     symbols = run([need("nm"), "-D", "--defined-only", "-j", library]).stdout.split()
     exported = {s for s in symbols if re.fullmatch(entry_point, s) and not re.search(not_one, s)}
 

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import pytest
 
+import unstable
 from books import build_sites, check_sites, flags_of, flat_figures
 from harness import (
     PROGRAMS,
@@ -78,8 +79,10 @@ def test_apr_pools_die_with_their_parents(tmp_path):
     assert "--patches=apr" in record(tmp_path, program).done.stderr
 
 
-def test_perls_wrappers_are_not_charged(tmp_path):
-    command = [need("perl"), "-e", 'my %h = map { $_ => "x" x $_ } 1..2000']
+@pytest.mark.parametrize("version", ["debian", "newest"])
+def test_perls_wrappers_are_not_charged(tmp_path, version):
+    perl = [need("perl")] if version == "debian" else unstable.command_of("usr/bin/perl")
+    command = [*perl, "-e", 'my %h = map { $_ => "x" x $_ } 1..2000']
     env = {"PERL_HASH_SEED": 1}
     plain = record(tmp_path, "--objects", *command, name="plain.tprof", env=env)
     with_set = record(tmp_path, "--patches=perl", *command, env=env)
@@ -146,14 +149,20 @@ http {
 }"""
 
 
-def serve_requests(directory, *launcher):
+def nginx_command(version):
+    if version == "newest":
+        return unstable.command_of("usr/sbin/nginx")
+    return [shutil.which("nginx", path="/usr/sbin:/usr/bin") or missing("nginx")]
+
+
+def serve_requests(directory, *launcher, version="debian"):
     """Runs nginx under the launcher, asks it for 20 pages, and stops it gracefully."""
-    nginx = shutil.which("nginx", path="/usr/sbin:/usr/bin") or missing("nginx")
+    nginx = nginx_command(version)
     with tempfile.TemporaryDirectory() as short:
         address = f"{short}/socket"
         (directory / "nginx.conf").write_text(NGINX_CONFIGURATION % address)
         (directory / "page0").write_text("text " * 5000)
-        command = [*launcher, nginx, "-p", directory, "-c", "nginx.conf", "-e", "stderr"]
+        command = [*launcher, *nginx, "-p", directory, "-c", "nginx.conf", "-e", "stderr"]
         with subprocess.Popen(command, cwd=directory, stderr=subprocess.PIPE, text=True) as server:
             try:
                 while server.poll() is None and not (directory / "nginx.pid").exists():
@@ -170,10 +179,11 @@ def serve_requests(directory, *launcher):
                 server.kill()
 
 
-def test_nginx_agrees_with_callgrind(tmp_path):
+@pytest.mark.parametrize("version", ["debian", "newest"])
+def test_nginx_agrees_with_callgrind(tmp_path, version):
     output = tmp_path / "callgrind.out"
     flags = ["--tool=callgrind", "--compress-strings=no", f"--callgrind-out-file={output}"]
-    serve_requests(tmp_path, need("valgrind"), "-q", *flags)
+    serve_requests(tmp_path, need("valgrind"), "-q", *flags, version=version)
     calls = Counter()
     for part in output.read_text().split("\nfn="):
         # An allocation counts once, at the outermost call.
@@ -181,7 +191,7 @@ def test_nginx_agrees_with_callgrind(tmp_path):
             for name, count in re.findall(r"(?m)^cfn=(\w+)\S*\ncalls=(\d+)", part):
                 calls[name] += int(count)
 
-    serve_requests(tmp_path, TRAPPROF, "--patches=nginx", "-o", "run.tprof")
+    serve_requests(tmp_path, TRAPPROF, "--patches=nginx", "-o", "run.tprof", version=version)
 
     profile = Profile(tmp_path / "run.tprof")
     summary = profile.json()
