@@ -71,6 +71,14 @@ def test_attached_handler_that_blocks_all_signals_runs_on_and_keeps_its_mask(tmp
         program.ask("work-in-handler")
 
 
+def test_launcher_detaches_from_a_profile_that_is_emptied_as_it_reads(tmp_path):
+    shim = build("lifetime/empties_file.c", "-shared", "-fPIC")
+    env = {"LD_PRELOAD": shim, "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    with target(build_for("glibc")) as program:
+        command = [TRAPPROF, "-o", "run.tprof", "-p", program.pid, "--duration=100ms"]
+        assert "its code is restored" in run(command, cwd=tmp_path, env=env).stderr
+
+
 def test_children_that_start_while_the_profile_is_emptied_run_on(tmp_path):
     script = "for i in 1 2 3 4 5 6; do /bin/true || echo failed $? & done; : >run.tprof; wait"
     for _ in range(20):

@@ -24,13 +24,19 @@ typedef uint64_t signal_mask __attribute__((may_alias, aligned(4)));
 	(~(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |    \
 	   SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(SIGSTKFLT)))
 
-/* Only sigfillset makes such a mask. So one that lacks SIGBUS was opened by writer/bus_error.h. */
+/* Only sigfillset makes such a mask. */
 static inline bool mask_blocks_nearly_all(uint64_t mask)
 {
 	const uint64_t signs =
 		SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGPWR) | SIGNAL_BIT(SIGXFSZ) | SIGNAL_BIT(SIGURG);
 
 	return (mask & signs) == signs;
+}
+
+/* As writer/bus_error.h leaves a full mask. */
+static inline bool mask_spares_bus(uint64_t mask)
+{
+	return mask_blocks_nearly_all(mask) && !(mask & SIGNAL_BIT(SIGBUS));
 }
 
 static inline signal_mask *mask_of_set(sigset_t *set)

@@ -10,17 +10,12 @@ static bool is_opened[LAST_SIGNAL + 1];
 /* The program may block all but SIGBUS itself, so such a mask is no sign of an opened handler. */
 static bool may_spare_bus;
 
-static bool spares_bus(uint64_t mask)
-{
-	return mask_blocks_nearly_all(mask) && !(mask & SIGNAL_BIT(SIGBUS));
-}
-
 static bool opens(int number, const struct kernel_action *action)
 {
 	/* The kernel's actions for these two are not always the program's. */
 	if (number == SIGBUS || number == SIGTRAP || !mask_blocks_nearly_all(action->mask))
 		return false;
-	if (spares_bus(action->mask)) {
+	if (mask_spares_bus(action->mask)) {
 		STORE_RELEASE(may_spare_bus, true);
 		STORE_RELEASE(is_opened[number], false);
 		return false;
@@ -34,7 +29,7 @@ static bool opens(int number, const struct kernel_action *action)
 
 void bus_actions_start(void)
 {
-	may_spare_bus = process_has_other_threads() || spares_bus(kernel_mask());
+	may_spare_bus = process_has_other_threads() || mask_spares_bus(kernel_mask());
 	for (int number = 1; number <= LAST_SIGNAL; number++) {
 		struct kernel_action action = {0};
 
@@ -72,7 +67,7 @@ bool bus_actions_read(int number, struct kernel_action *action)
 {
 	*action = (struct kernel_action){0};
 	if (number < 1 || number > LAST_SIGNAL || !LOAD_ACQUIRE(is_opened[number]) ||
-	    kernel_sigaction(number, NULL, action) != 0 || !spares_bus(action->mask))
+	    kernel_sigaction(number, NULL, action) != 0 || !mask_spares_bus(action->mask))
 		return false;
 	action->mask |= SIGNAL_BIT(SIGBUS);
 	return true;
@@ -80,12 +75,12 @@ bool bus_actions_read(int number, struct kernel_action *action)
 
 void bus_actions_note_mask(uint64_t mask)
 {
-	if (spares_bus(mask))
+	if (mask_spares_bus(mask))
 		STORE_RELEASE(may_spare_bus, true);
 }
 
 bool bus_actions_in_opened_handler(void)
 {
 	return LOAD_ACQUIRE(has_opened) && !LOAD_ACQUIRE(may_spare_bus) &&
-	       spares_bus(kernel_mask());
+	       mask_spares_bus(kernel_mask());
 }

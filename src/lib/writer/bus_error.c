@@ -23,7 +23,7 @@ static uint32_t starts;
 
 static bool looks_opened(uint64_t mask)
 {
-	return LOAD_ACQUIRE(has_opened) && mask_blocks_nearly_all(mask) && !(mask & BUS_BIT);
+	return LOAD_ACQUIRE(has_opened) && mask_spares_bus(mask);
 }
 
 static void install_default(size_t slot);

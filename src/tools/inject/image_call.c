@@ -274,7 +274,7 @@ static void block_bus_errors_again(const struct stopped_process *process)
 		uint64_t mask = 0;
 
 		if (ptrace(PTRACE_GETSIGMASK, tid, sizeof(mask), &mask) != 0 ||
-		    !mask_blocks_nearly_all(mask) || (mask & SIGNAL_BIT(SIGBUS)))
+		    !mask_spares_bus(mask))
 			continue;
 		mask |= SIGNAL_BIT(SIGBUS);
 		(void)ptrace(PTRACE_SETSIGMASK, tid, sizeof(mask), &mask);

@@ -85,8 +85,11 @@ bool incremental_step(struct incremental *incremental, struct symbolizer *symbol
 
 	const struct profile *outline = &incremental->outline;
 
-	if (incremental->dsos == NULL &&
-	    profile_init_outline(&incremental->outline, path, &ignored)) {
+	if (incremental->dsos == NULL) {
+		if (!profile_init_outline(&incremental->outline, path, &ignored)) {
+			close_outline(incremental);
+			return false;
+		}
 		incremental->dsos = symbolizer_dsos(symbolizer, outline);
 		hold_modules(incremental, symbolizer->search.options.held);
 	}
