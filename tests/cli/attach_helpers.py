@@ -28,6 +28,22 @@ def build_for(kind, source="attach/service.c", *more, name=None):
     return compile_once([compiler], words + flags + KERNEL_HEADERS, [path], name or path.stem)
 
 
+GO_BUILDS = {
+    "debian": ([], {}),
+    "debian stripped": (["-ldflags=-s -w"], {}),
+    "newest": (["-ldflags=-s -w", "-buildmode=pie"], {"GOEXPERIMENT": "sizespecializedmalloc"}),
+}
+
+
+def go_program(kind, file="allocates.go"):
+    go = need("go") if kind.startswith("debian") else str(conda("go") / "go" / "bin" / "go")
+    source = PROGRAMS / "attach" / file
+    flags, env = GO_BUILDS[kind]
+    env = {"CGO_ENABLED": "0", "GOFLAGS": "-buildvcs=false", "GOTOOLCHAIN": "local", **env}
+    name = kind.replace(" ", "-")
+    return compile_once([go, "build"], [*flags, str(source)], [source], name, env=env)
+
+
 def wait_until(condition, what):
     deadline = time.monotonic() + 60
     while not condition():
@@ -80,9 +96,9 @@ class Attachment(Profile):
 
 
 @contextmanager
-def attached(directory, pid, *arguments, status=0, ends_by_itself=False):
+def attached(directory, pid, *arguments, status=0, ends_by_itself=False, wrapper=()):
     path = Path(directory) / "attached.tprof"
-    command = [str(word) for word in (TRAPPROF, "-o", path, "-p", pid, *arguments)]
+    command = [str(word) for word in (*wrapper, TRAPPROF, "-o", path, "-p", pid, *arguments)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as launcher:
         try:
             attachment = Attachment(path, launcher)

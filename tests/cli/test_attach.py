@@ -121,29 +121,6 @@ def test_no_wait_ends_early(tmp_path, bits, kind):
         wait_until(lambda: int(status_of(program.pid, "SigBlk"), 16) == own_mask, "its mask")
 
 
-def all_asleep(pid):
-    tasks = Path(f"/proc/{pid}/task").iterdir()
-    return all(status_of(task.name, "State") == "S" for task in tasks)
-
-
-@pytest.mark.parametrize("kind", ["glibc", "i386", "musl -static"])
-@pytest.mark.parametrize("ending", ["all", "signal"])
-def test_a_large_transfer_ends_only_when_it_would_have(tmp_path, kind, ending):
-    with target(build_for(kind, "attach/transfers.c")) as program:
-        before = code_of(program.pid)
-        for _ in range(2):
-            wait_until(lambda: all_asleep(program.pid), "asleep")
-            with attached(tmp_path, program.pid, "--scan") as profile:
-                program.ask("part")
-                run([TRAPPROF, "--snapshot", profile.path])
-                program.ask("part")
-            assert "its code is restored" in profile.messages
-        wait_until(lambda: all_asleep(program.pid), "asleep")
-        assert program.ask("count")[1] == 0
-        assert program.ask(ending)[1] == 7
-        assert code_of(program.pid) == before
-
-
 def test_a_stopped_process_stays_stopped(tmp_path):
     with target(service()) as program:
         os.kill(program.pid, signal.SIGSTOP)

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from attach_helpers import attached, build_for, code_of, target, under
+from attach_helpers import GO_BUILDS, attached, build_for, code_of, go_program, target, under
 from harness import PROGRAMS, TRAPPROF, compile_once, conda, need, record, run
 from hazard import Hazard
 from scanning import flat
@@ -123,21 +123,7 @@ def test_a_static_rust_program_panics_through_a_timed_call(tmp_path):
     assert sum(profile.folded("--series=calls").values()) == 10
 
 
-GO_BUILDS = {
-    "debian": ([], {}),
-    "debian stripped": (["-ldflags=-s -w"], {}),
-    "newest": (["-ldflags=-s -w", "-buildmode=pie"], {"GOEXPERIMENT": "sizespecializedmalloc"}),
-}
 WORKERS, GO_ROUNDS = 4, 5000
-
-
-def go_program(kind):
-    go = need("go") if kind.startswith("debian") else str(conda("go") / "go" / "bin" / "go")
-    source = PROGRAMS / "attach" / "allocates.go"
-    flags, env = GO_BUILDS[kind]
-    env = {"CGO_ENABLED": "0", "GOFLAGS": "-buildvcs=false", "GOTOOLCHAIN": "local", **env}
-    name = kind.replace(" ", "-")
-    return compile_once([go, "build"], [*flags, str(source)], [source], name, env=env)
 
 
 def check_go(profile, mallocs):

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from attach_helpers import attached, build_for, status_of, target
+from attach_helpers import attached, build_for, code_of, status_of, target
 from harness import TRAPPROF, Profile, build, record, run
 from hazard import CFLAGS
 from library_helpers import both_sizes, hits, preloaded, warnings
@@ -69,6 +69,18 @@ def test_attached_handler_that_blocks_all_signals_runs_on_and_keeps_its_mask(tmp
             os.truncate(profile.path, 0)
             program.ask("work-in-handler")
         program.ask("work-in-handler")
+
+
+@pytest.mark.parametrize("kind", ["glibc", "i386", "musl -static"])
+@pytest.mark.parametrize("first", ["work", "block-signals"])
+def test_detach_is_the_first_to_touch_an_emptied_profile(tmp_path, kind, first):
+    with target(build_for(kind)) as program:
+        program.ask(first)
+        before = code_of(program.pid), status_of(program.pid, "SigBlk")
+        with attached(tmp_path, program.pid) as profile:
+            os.truncate(profile.path, 0)
+        assert (code_of(program.pid), status_of(program.pid, "SigBlk")) == before
+        program.ask("work")
 
 
 def test_launcher_detaches_from_a_profile_that_is_emptied_as_it_reads(tmp_path):

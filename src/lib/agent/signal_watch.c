@@ -5,7 +5,6 @@
 #include "modules/host_program.h"
 #include "modules/loaded.h"
 #include "os/signal_stack.h"
-#include "os/x86/resume_transfer.h"
 #include "writer/bus_actions.h"
 #include "writer/bus_error.h"
 
@@ -52,11 +51,6 @@ void signals_watch(struct agent_state *agent)
 	const stack_t present = signal_stack_present();
 
 	signal_hook_note_stack(&present);
-}
-
-uintptr_t signals_resume_transfer(void)
-{
-	return has_go() ? 0 : (uintptr_t)resume_transfer;
 }
 
 bool signals_hide_own_stacks(void)

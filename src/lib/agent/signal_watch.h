@@ -6,8 +6,5 @@
 /* Call it before instrument_start. bus_error_stop ends it. */
 void signals_watch(struct agent_state *agent);
 
-/* For a tracer: see os/x86/resume_transfer.h. 0 with Go, whose stacks have no room for it. */
-uintptr_t signals_resume_transfer(void);
-
 /* Whether the sampler may give threads an alternate stack: the program would not see it. */
 bool signals_hide_own_stacks(void);

@@ -6,7 +6,6 @@
 #include <linux/stat.h>
 #include <string.h>
 
-#include "agent/signal_watch.h"
 #include "agent/x86/preserved_registers.h"
 #include "config/heap_names.h"
 #include "format/mailbox.h"
@@ -14,6 +13,7 @@
 #include "heap/watched_blocks.h"
 #include "instrument/instrument.h"
 #include "os/syscall.h"
+#include "os/x86/resume_transfer.h"
 #include "writer/shared_records.h"
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
@@ -71,7 +71,7 @@ void snapshots_begin(void)
 		.image_start = (uintptr_t)__ehdr_start,
 		.image_end = (uintptr_t)_end,
 		.ledger = (uintptr_t)&ledger,
-		.resume_transfer = signals_resume_transfer(),
+		.resume_transfer = (uintptr_t)resume_transfer,
 		.process = record_process(),
 	};
 	watched_blocks_reset();

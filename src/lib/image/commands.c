@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 
 #include "agent/lifecycle.h"
-#include "agent/signal_watch.h"
 #include "arch/vector_state.h"
 #include "format/image_control.h"
 #include "image/edits.h"
@@ -16,6 +15,7 @@
 #include "modules/loaded.h"
 #include "os/private_descriptors.h"
 #include "os/syscall.h"
+#include "os/x86/resume_transfer.h"
 #include "patch/permission.h"
 #include "sampler/timer_signal.h"
 #include "thread/ignore.h"
@@ -102,7 +102,7 @@ static enum image_status start(const struct control_request *request, struct err
 {
 	if (in_flight_in_loader(frames, request->frame_count, request->is_overdue))
 		return busy(err, "it stays inside the dynamic loader");
-	image_control.resume_transfer.value = signals_resume_transfer();
+	image_control.resume_transfer.value = (uintptr_t)resume_transfer;
 	patch_defer_writes(true);
 
 	const bool is_started = start_session(request, err);

@@ -108,6 +108,8 @@ static enum image_status ask(struct image_call *call, struct control_request *re
 {
 	struct control_reply *reply = &call->control.reply;
 	const struct resume_points *points = &call->points;
+	/* The profile may have been emptied since the start, which reads the thread's own mask. */
+	const uint64_t unblocked = request->command != IMAGE_START ? SIGNAL_BIT(SIGBUS) : 0;
 
 	request->end_signal = call->borrowed.end_signal;
 	request->frame_count = (uint32_t)points->count;
@@ -115,8 +117,8 @@ static enum image_status ask(struct image_call *call, struct control_request *re
 				   points->count * sizeof(*points->frames)) ||
 	    !stopped_process_write(call->process, FIELD_AT(call, request), request,
 				   sizeof(*request)) ||
-	    !borrow_call(&call->borrowed, call->control.entry.value,
-			 call->control.stack_top.value)) {
+	    !borrow_call(&call->borrowed, call->control.entry.value, call->control.stack_top.value,
+			 unblocked)) {
 		call->image.state = (struct image_state){0};
 		(void)write_state(call);
 		fail(&call->outcome->err, "trapprof's library failed in it, or it was killed");

@@ -15,9 +15,9 @@ static FILE *open_entry(pid_t pid, const char *name)
 	return fopen(path, "re");
 }
 
-char *proc_status_text(pid_t pid, const char *name)
+char *proc_entry_text(pid_t pid, const char *entry, const char *name)
 {
-	FILE *file = open_entry(pid, "status");
+	FILE *file = open_entry(pid, entry);
 	const size_t length = strlen(name);
 	AUTO(memory_release) char *line = NULL;
 	size_t capacity = 0;
@@ -31,6 +31,11 @@ char *proc_status_text(pid_t pid, const char *name)
 					     line + length + 2);
 	(void)fclose(file);
 	return text;
+}
+
+char *proc_status_text(pid_t pid, const char *name)
+{
+	return proc_entry_text(pid, "status", name);
 }
 
 long proc_status_number(pid_t pid, const char *name)

@@ -5,7 +5,8 @@
 
 #include "base/compiler.h"
 
-/* The text after "NAME:\t" in its status file, to be freed; NULL if it has no such line. */
+/* The text after "NAME:\t" in one of its files, to be freed; NULL if there is no such line. */
+char *proc_entry_text(pid_t pid, const char *entry, const char *name);
 char *proc_status_text(pid_t pid, const char *name);
 
 /* The last number on that line, or -1. For NSpid that is the id in the thread's own namespace. */

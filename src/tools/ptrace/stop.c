@@ -10,6 +10,7 @@
 #include "os/syscall.h"
 #include "ptrace/proc.h"
 #include "ptrace/x86/short_transfer.h"
+#include "ptrace/x86/transfer_calls.h"
 #include "util/hash_map.h"
 #include "util/xalloc.h"
 
@@ -93,9 +94,11 @@ static bool seize_new_threads(struct stopped_process *process, struct error *err
 		if (map_intern(&known, (uint64_t)tids[i], 0, 1) == 0)
 			continue;
 		if (ptrace(PTRACE_SEIZE, tids[i], NULL, PTRACE_O_TRACESYSGOOD) == 0) {
+			APPEND(process->threads, process->thread_count) = (struct tracee){
+				.tid = tids[i],
+				.control_buffer = transfer_note_control_buffer(tids[i]),
+			};
 			(void)ptrace(PTRACE_INTERRUPT, tids[i], NULL, NULL);
-			APPEND(process->threads, process->thread_count) =
-				(struct tracee){.tid = tids[i]};
 		} else if (errno != ESRCH && proc_is_alive(tids[i])) {
 			return fail_as_forbidden(tids[i], "", err);
 		}
@@ -148,16 +151,20 @@ static pid_t poll_threads(struct stopped_process *process, bool is_late)
 
 /*
  * A thread in uninterruptible sleep may be waiting for one that we have stopped, as the caller of
- * clone does for CLONE_VFORK. It may also take long. So the others run on until it has stopped.
+ * clone does for CLONE_VFORK. It may also take long. So the others run on until it has stopped,
+ * except those whose wait would then end early.
  */
 static void release_stopped(struct stopped_process *process)
 {
 	size_t kept = 0;
 
-	for (size_t i = 0; i < process->thread_count; i++)
-		if (!process->threads[i].is_stopped ||
-		    ptrace(PTRACE_DETACH, process->threads[i].tid, NULL, 0) != 0)
-			process->threads[kept++] = process->threads[i];
+	for (size_t i = 0; i < process->thread_count; i++) {
+		const struct tracee thread = process->threads[i];
+
+		if (!thread.is_stopped || short_transfer_is_pending(process, &thread) ||
+		    ptrace(PTRACE_DETACH, thread.tid, NULL, 0) != 0)
+			process->threads[kept++] = thread;
+	}
 	process->thread_count = kept;
 }
 
@@ -255,8 +262,9 @@ void stopped_process_deinit(struct stopped_process *process)
 {
 	if (process->threads == NULL)
 		return;
-	for (size_t i = 0; i < process->thread_count && process->resume_transfer != 0; i++)
-		short_transfer_resume(process, &process->threads[i]);
+	for (size_t i = 0; i < process->thread_count; i++)
+		if (process->threads[i].is_stopped)
+			short_transfer_resume(process, &process->threads[i]);
 	if (process->memory >= 0)
 		close(process->memory);
 	/* A thread that was killed meanwhile must be waited for, and the first one last. */

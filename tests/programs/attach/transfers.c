@@ -11,21 +11,29 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #define BYTES (4 << 20)
 #define PART (300 << 10)
+#define SMALL_PARTS 1000
+#define SMALL_PART 1001
 
 enum kind {
 	PIPE_WRITE,
 	SOCKET_WRITE,
 	WRITEV,
+	PWRITEV2,
+	SENDFILE,
 	SEND,
 	SENDMSG,
 	RECV,
 	RECVMSG,
+	RECVMSG_CONTROL, /* gets credentials with all bytes, and a descriptor with the last */
 	KINDS
 };
 
@@ -35,6 +43,7 @@ static struct transfer {
 	int ends[2]; /* the thread has the second */
 	ssize_t result;
 	size_t peers_bytes;
+	bool has_got_descriptor;
 	char received[BYTES];
 } transfers[KINDS];
 
@@ -49,27 +58,66 @@ static void check(bool holds, const struct transfer *t)
 	_exit(1);
 }
 
+static ssize_t receive_with_control(struct transfer *t, struct msghdr *message)
+{
+	struct cmsghdr control[8];
+
+	message->msg_control = control;
+	message->msg_controllen = sizeof(control);
+	const ssize_t result = recvmsg(t->ends[1], message, MSG_WAITALL);
+
+	t->has_got_descriptor = message->msg_controllen ==
+				CMSG_SPACE(sizeof(struct ucred)) + CMSG_SPACE(sizeof(int));
+	return result;
+}
+
+static ssize_t send_from_file(int fd)
+{
+	const int file = memfd_create("sent", 0);
+
+	return pwrite(file, sent, BYTES, 0) == BYTES ? sendfile(fd, file, NULL, BYTES) : -1;
+}
+
+static ssize_t make_call(struct transfer *t)
+{
+	char *bytes = t->kind >= RECV ? t->received : sent;
+	struct iovec parts[SMALL_PARTS + 1];
+	struct msghdr message = {.msg_iov = parts, .msg_iovlen = SMALL_PARTS + 1};
+	const int fd = t->ends[1];
+
+	for (size_t i = 0; i <= SMALL_PARTS; i++)
+		parts[i] = (struct iovec){bytes + i * SMALL_PART,
+					  i < SMALL_PARTS ? SMALL_PART : BYTES - i * SMALL_PART};
+	switch (t->kind) {
+	case WRITEV:
+		return writev(fd, parts, SMALL_PARTS + 1);
+	case PWRITEV2:
+		return syscall(SYS_pwritev2, fd, parts, SMALL_PARTS + 1, -1L, -1L, 0);
+	case SENDFILE:
+		return send_from_file(fd);
+	case SEND:
+		return send(fd, bytes, BYTES, MSG_NOSIGNAL);
+	case SENDMSG:
+		return sendmsg(fd, &message, 0);
+	case RECV:
+		return recv(fd, bytes, BYTES, MSG_WAITALL);
+	case RECVMSG:
+		return recvmsg(fd, &message, MSG_WAITALL);
+	case RECVMSG_CONTROL:
+		return receive_with_control(t, &message);
+	default:
+		return write(fd, bytes, BYTES);
+	}
+}
+
 static void *transfer_once(void *opaque)
 {
 	struct transfer *t = opaque;
-	char *bytes = t->kind >= RECV ? t->received : sent;
-	struct iovec parts[] = {
-		{bytes, 10}, {bytes + 10, PART}, {bytes + 10 + PART, BYTES - 10 - PART}};
-	struct msghdr message = {.msg_iov = parts, .msg_iovlen = 3};
 	const int fd = t->ends[1];
 
-	if (t->kind <= SOCKET_WRITE)
-		t->result = write(fd, bytes, BYTES);
-	else if (t->kind == WRITEV)
-		t->result = writev(fd, parts, 3);
-	else if (t->kind <= SENDMSG)
-		t->result = t->kind == SEND ? send(fd, bytes, BYTES, MSG_NOSIGNAL)
-					    : sendmsg(fd, &message, 0);
-	else
-		t->result = t->kind == RECV ? recv(fd, bytes, BYTES, MSG_WAITALL)
-					    : recvmsg(fd, &message, MSG_WAITALL);
+	t->result = make_call(t);
 	__atomic_add_fetch(&ended, 1, __ATOMIC_SEQ_CST);
-	(void)shutdown(fd, SHUT_WR);
+	(void)shutdown(fd, SHUT_RDWR);
 	if (t->kind == PIPE_WRITE)
 		close(fd);
 	return NULL;
@@ -87,6 +135,21 @@ static void let_through(struct transfer *t, size_t end)
 	}
 }
 
+static void send_last_byte_with_descriptor(struct transfer *t)
+{
+	struct cmsghdr control[2] = {{.cmsg_len = CMSG_LEN(sizeof(int)),
+				      .cmsg_level = SOL_SOCKET,
+				      .cmsg_type = SCM_RIGHTS}};
+	const struct msghdr message = {.msg_iov = &(struct iovec){sent + BYTES - 1, 1},
+				       .msg_iovlen = 1,
+				       .msg_control = control,
+				       .msg_controllen = CMSG_SPACE(sizeof(int))};
+
+	let_through(t, BYTES - 1);
+	check(sendmsg(t->ends[0], &message, 0) == 1, t);
+	t->peers_bytes++;
+}
+
 static void on_signal(int number)
 {
 	(void)number;
@@ -96,12 +159,15 @@ static void finish(struct transfer *t, bool is_interrupted)
 {
 	if (is_interrupted)
 		pthread_kill(t->thread, SIGUSR1);
+	else if (t->kind == RECVMSG_CONTROL)
+		send_last_byte_with_descriptor(t);
 	else
 		let_through(t, BYTES);
 	pthread_join(t->thread, NULL);
 	if (t->kind < RECV)
 		let_through(t, BYTES);
 	check(t->result == (ssize_t)t->peers_bytes && (t->result == BYTES) != is_interrupted, t);
+	check(t->has_got_descriptor == (t->kind == RECVMSG_CONTROL && !is_interrupted), t);
 	check(memcmp(t->received, sent, t->peers_bytes) == 0, t);
 }
 
@@ -119,6 +185,8 @@ int main(void)
 		check((t->kind == PIPE_WRITE ? pipe(t->ends)
 					     : socketpair(AF_UNIX, SOCK_STREAM, 0, t->ends)) == 0,
 		      t);
+		if (t->kind == RECVMSG_CONTROL)
+			setsockopt(t->ends[1], SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int));
 		pthread_create(&t->thread, NULL, transfer_once, t);
 	}
 	do {

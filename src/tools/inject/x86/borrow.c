@@ -99,18 +99,24 @@ static void abort_restartable_sequence(const struct borrowed_thread *borrowed)
 		tracee_set_pc(borrowed->thread, sequence.abort);
 }
 
+static uint64_t caught_signals(pid_t tid)
+{
+	AUTO(memory_release) char *caught = proc_status_text(tid, "SigCgt");
+
+	return caught != NULL ? strtoull(caught, NULL, 16) : UINT64_MAX;
+}
+
 /* A seccomp filter might keep the image from raising it, and the thread would then run free. */
 static int choose_end_signal(const struct borrowed_thread *borrowed)
 {
 	static const int ignored_by_default[] = {SIGURG, SIGWINCH};
 	const pid_t tid = borrowed->thread->tid;
-	AUTO(memory_release) char *caught = proc_status_text(tid, "SigCgt");
+	const uint64_t taken = caught_signals(tid) | borrowed->mask;
 
-	if (caught == NULL || proc_status_number(tid, "Seccomp") > 0)
+	if (proc_status_number(tid, "Seccomp") > 0)
 		return 0;
 	for (size_t i = 0; i < COUNT_OF(ignored_by_default); i++)
-		if (!((strtoull(caught, NULL, 16) | borrowed->mask) &
-		      SIGNAL_BIT(ignored_by_default[i])))
+		if (!(taken & SIGNAL_BIT(ignored_by_default[i])))
 			return ignored_by_default[i];
 	return 0;
 }
@@ -182,6 +188,19 @@ static int await_stop(const struct borrowed_thread *borrowed)
 	return waitpid(tid, &status, __WALL) == tid && WIFSTOPPED(status) ? status : 0;
 }
 
+/* The image's own handler deals with that. The profile is the only shared file that it touches. */
+static bool is_lost_profile_page(pid_t tid, const siginfo_t *info)
+{
+	AUTO(proc_maps_deinit) struct proc_maps maps = {0};
+
+	if (info->si_signo != SIGBUS || !(caught_signals(tid) & SIGNAL_BIT(SIGBUS)) ||
+	    !proc_maps_init(&maps, tid))
+		return false;
+	const struct proc_mapping *mapping = proc_maps_find(&maps, (uintptr_t)info->si_addr);
+
+	return mapping != NULL && mapping->is_shared;
+}
+
 /* The signal to resume with, after a stop that was for one. Sets `has_failed` if it was a fault. */
 static int pass_signal_on(struct borrowed_thread *borrowed, int number)
 {
@@ -196,6 +215,8 @@ static int pass_signal_on(struct borrowed_thread *borrowed, int number)
 		(void)set_mask(borrowed, mask | SIGNAL_BIT(number));
 		return number;
 	}
+	if (is_lost_profile_page(now.tid, &info))
+		return number;
 	if (number == SIGSYS && tracee_read_registers(&now)) {
 		now.registers.rax = (uint64_t)-ENOSYS;
 		(void)tracee_write_registers(&now);
@@ -263,18 +284,19 @@ int64_t borrow_system_call(struct borrowed_thread *borrowed, enum remote_call ca
 	return sys_failed((int32_t)r->rax) ? (int64_t)(int32_t)r->rax : (int64_t)(uint32_t)r->rax;
 }
 
-bool borrow_call(struct borrowed_thread *borrowed, uint64_t entry, uint64_t stack_top)
+bool borrow_call(struct borrowed_thread *borrowed, uint64_t entry, uint64_t stack_top,
+		 uint64_t unblocked)
 {
 	struct tracee now = at_stub(borrowed, 0);
 
 	now.registers.rip = entry;
 	now.registers.rsp = stack_top;
 	*(is_i386(borrowed) ? &now.registers.rbx : &now.registers.rdi) = borrowed->stub;
-	if (borrowed->end_signal == 0)
-		return run_to_stub(borrowed, &now, PTRACE_SYSCALL);
-	return set_mask(borrowed,
-			blocked_while_borrowed(borrowed) & ~SIGNAL_BIT(borrowed->end_signal)) &&
-	       run_to_stub(borrowed, &now, PTRACE_CONT);
+	if (borrowed->end_signal != 0)
+		unblocked |= SIGNAL_BIT(borrowed->end_signal);
+	return set_mask(borrowed, blocked_while_borrowed(borrowed) & ~unblocked) &&
+	       run_to_stub(borrowed, &now,
+			   borrowed->end_signal != 0 ? PTRACE_CONT : PTRACE_SYSCALL);
 }
 
 void borrow_end(struct borrowed_thread *borrowed)

@@ -50,5 +50,6 @@ void borrow_end(struct borrowed_thread *borrowed);
 int64_t borrow_system_call(struct borrowed_thread *borrowed, enum remote_call call,
 			   const uint64_t arguments[6]);
 
-/* Runs image_control.entry. False if the thread dies or faults. */
-bool borrow_call(struct borrowed_thread *borrowed, uint64_t entry, uint64_t stack_top);
+/* Runs image_control.entry, with those signals open. False if the thread dies or faults. */
+bool borrow_call(struct borrowed_thread *borrowed, uint64_t entry, uint64_t stack_top,
+		 uint64_t unblocked);

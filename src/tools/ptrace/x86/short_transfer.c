@@ -1,271 +1,334 @@
 #include "ptrace/x86/short_transfer.h"
 
-#include <fcntl.h>
 #include <limits.h>
+#include <linux/aio_abi.h>
+#include <linux/io_uring.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
-#include <unistd.h>
 
-#include "arch/cpu.h"
-#include "os/syscall.h"
 #include "os/x86/resume_transfer.h"
+#include "ptrace/descriptor.h"
 #include "ptrace/x86/restart.h"
+#include "ptrace/x86/transfer_calls.h"
 
 #define SYS_POLL_I386 168
-#define SYS_SOCKETCALL_I386 102
-#define ARGUMENTS 6
 #define TRAP_FLAG 0x100U
-
-/* The scratch words of the frame: socketcall's arguments, a msghdr and the iovecs. */
-#define SCRATCH_ARGUMENTS TRANSFER_SCRATCH
-#define SCRATCH_MESSAGE (SCRATCH_ARGUMENTS + ARGUMENTS)
-#define SCRATCH_VECTOR (SCRATCH_MESSAGE + MESSAGE_WORDS)
-#define MOST_PARTS ((TRANSFER_PC - SCRATCH_VECTOR) / 2)
-
-/* The words of struct msghdr. */
-enum {
-	MESSAGE_VECTOR = 2,
-	MESSAGE_PARTS,
-	MESSAGE_CONTROL,
-	MESSAGE_CONTROL_BYTES,
-	MESSAGE_WORDS = 7
-};
-
-enum transfer_shape {
-	ONE_BUFFER,
-	VECTOR,
-	MESSAGE
-};
-
-static const struct transfer_call {
-	uint16_t number, number_i386;
-	uint8_t socketcall; /* i386's other way to make it, or 0 */
-	enum transfer_shape shape;
-	uint8_t flags_index; /* among the arguments, or 0 */
-	bool receives;
-} calls[] = {
-	{SYS_write, 4, 0, ONE_BUFFER, 0, false},      {SYS_writev, 146, 0, VECTOR, 0, false},
-	{SYS_sendto, 369, 11, ONE_BUFFER, 3, false},  {SYS_sendto, 369, 9, ONE_BUFFER, 3, false},
-	{SYS_sendmsg, 370, 16, MESSAGE, 2, false},    {SYS_recvfrom, 371, 12, ONE_BUFFER, 3, true},
-	{SYS_recvfrom, 371, 10, ONE_BUFFER, 3, true}, {SYS_recvmsg, 372, 17, MESSAGE, 2, true},
-};
+#define CHANGED_ARGUMENTS (TRANSFER_SAVED - TRANSFER_ARGUMENTS)
+/* The kernel transfers no more than this in one call. */
+#define LARGEST_TRANSFER 0x7ffff000U
+/* With another flag, the call does not wait, or two calls do not equal one. */
+#define HARMLESS_FLAGS (MSG_NOSIGNAL | MSG_MORE | MSG_DONTROUTE | MSG_WAITALL | MSG_CMSG_CLOEXEC)
 
 struct transfer {
-	const struct stopped_process *process;
-	const struct transfer_call *call;
+	const struct tracee *thread;
+	struct transfer_call call;
+	struct descriptor descriptor;
 	size_t word_bytes;
-	uint64_t arguments[ARGUMENTS];
+	uint64_t done;      /* by the call that was cut short */
+	uint64_t most_more; /* bytes */
 	uint64_t frame_at;
-	uint64_t frame[TRANSFER_PC + 1];
+	uint64_t frame[TRANSFER_SOCKETCALL + CALL_ARGUMENTS];
+	bool is_again; /* the thread is in resume_transfer already, and `frame` starts as its own */
 };
-
-static bool read_words(const struct transfer *transfer, uint64_t address, uint64_t *words,
-		       size_t count)
-{
-	for (size_t i = 0; i < count; i++) {
-		words[i] = 0;
-		if (!stopped_process_read(transfer->process, address + i * transfer->word_bytes,
-					  &words[i], transfer->word_bytes))
-			return false;
-	}
-	return true;
-}
 
 static uint64_t address_of(const struct transfer *transfer, size_t word)
 {
 	return transfer->frame_at + word * transfer->word_bytes;
 }
 
-static bool find_call(struct transfer *transfer, const struct user_regs_struct *r)
+/* ---- Whether the call would have gone on waiting ---- */
+
+static bool would_wait(struct transfer *transfer, pid_t pid)
 {
-	const bool is_i386 = transfer->word_bytes == sizeof(uint32_t);
-	const bool is_socketcall = is_i386 && r->orig_rax == SYS_SOCKETCALL_I386;
-	const uint64_t wide[] = {r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9};
-	const uint64_t narrow[] = {r->rbx, r->rcx, r->rdx, r->rsi, r->rdi, r->rbp};
+	const struct transfer_call *call = &transfer->call;
+	const int fd = (int)call->arguments[0];
 
-	for (size_t i = 0; i < COUNT_OF(calls) && transfer->call == NULL; i++)
-		if (is_socketcall
-			    ? r->rbx != 0 && calls[i].socketcall == r->rbx
-			    : r->orig_rax == (is_i386 ? calls[i].number_i386 : calls[i].number))
-			transfer->call = &calls[i];
-	if (transfer->call == NULL)
+	transfer->most_more = LARGEST_TRANSFER - transfer->done;
+	/* A ring that holds some completions hides the interruption, even if nothing was submitted.
+	 */
+	if (call->shape == SHAPE_RING)
+		return true;
+	if (transfer->done == 0 || (call->flags & ~(uint64_t)HARMLESS_FLAGS))
 		return false;
-	memcpy(transfer->arguments, is_i386 ? narrow : wide, sizeof(wide));
-	memcpy(&transfer->frame[TRANSFER_SAVED], transfer->arguments, 3 * sizeof(uint64_t));
-	if (is_socketcall && !read_words(transfer, r->rcx, transfer->arguments, ARGUMENTS))
+	if (call->shape == SHAPE_EVENTS)
+		return true;
+	transfer->descriptor = descriptor_examine(pid, transfer->thread->tid, fd, call->receives);
+
+	const enum descriptor_kind kind = transfer->descriptor.kind;
+	const size_t least = transfer->descriptor.least_bytes;
+	const uint64_t so_far = transfer->frame[TRANSFER_DONE];
+
+	if (call->shape == SHAPE_MESSAGES)
+		return kind == DESCRIPTOR_DATAGRAMS;
+	if (kind == DESCRIPTOR_NEVER_WAITS || kind == DESCRIPTOR_DATAGRAMS)
 		return false;
-
-	const uint64_t flags = transfer->call->flags_index != 0
-				       ? transfer->arguments[transfer->call->flags_index]
-				       : 0;
-
-	return (flags & ~(uint64_t)(MSG_NOSIGNAL | MSG_MORE)) ==
-	       (transfer->call->receives ? MSG_WAITALL : 0);
+	if (!call->receives || (call->flags & MSG_WAITALL))
+		return true;
+	/* For more than that, a second call would wait until it has the least amount by itself. */
+	transfer->most_more = least - so_far;
+	return so_far < least;
 }
 
-/* Copies what is left of an array of iovecs into the frame. False if nothing is, or too much. */
-static bool skip_in_vector(struct transfer *transfer, uint64_t *vector, uint64_t *parts,
-			   uint64_t done)
+/* ---- The arguments for the rest. Each function returns false if there is none. ---- */
+
+static bool skip_items(const struct transfer *transfer, uint64_t *items, uint64_t *count,
+		       size_t item_bytes)
 {
-	uint64_t *kept = &transfer->frame[SCRATCH_VECTOR];
-	size_t count = 0;
-
-	for (uint64_t i = 0; i < MIN_OF(*parts, IOV_MAX); i++) {
-		uint64_t part[2];
-
-		if (count == MOST_PARTS ||
-		    !read_words(transfer, *vector + 2 * i * transfer->word_bytes, part, 2))
-			return false;
-		const uint64_t skipped = MIN_OF(done, part[1]);
-
-		done -= skipped;
-		kept[2 * count] = part[0] + skipped;
-		kept[2 * count + 1] = part[1] - skipped;
-		count += skipped < part[1];
-	}
-	*vector = address_of(transfer, SCRATCH_VECTOR);
-	*parts = count;
-	return count > 0;
-}
-
-/* Makes the arguments those for the rest. False if there is none. */
-static bool skip_done(struct transfer *transfer, uint64_t done)
-{
-	uint64_t *arguments = transfer->arguments;
-	uint64_t *message = &transfer->frame[SCRATCH_MESSAGE];
-
-	if (transfer->call->shape == ONE_BUFFER) {
-		const bool has_rest = done < arguments[2];
-
-		arguments[1] += done;
-		arguments[2] -= done;
-		return has_rest;
-	}
-	if (transfer->call->shape == VECTOR)
-		return skip_in_vector(transfer, &arguments[1], &arguments[2], done);
-	/* Descriptors go with the first bytes. Those that came with later ones would be lost. */
-	if (!read_words(transfer, arguments[1], message, MESSAGE_WORDS) ||
-	    (transfer->call->receives && message[MESSAGE_CONTROL] != 0))
+	if (transfer->done >= *count)
 		return false;
-	message[MESSAGE_CONTROL] = message[MESSAGE_CONTROL_BYTES] = 0;
-	arguments[1] = address_of(transfer, SCRATCH_MESSAGE);
-	return skip_in_vector(transfer, &message[MESSAGE_VECTOR], &message[MESSAGE_PARTS], done);
-}
-
-/* False unless `fd` is a pipe, a terminal or a stream socket that blocks. */
-static bool plan_wait(struct transfer *transfer, int fd, int *timeout_ms)
-{
-	const bool receives = transfer->call->receives;
-	struct timeval timeout = {0};
-	struct stat status;
-	int type = 0;
-
-	*timeout_ms = -1;
-	if (fstat(fd, &status) != 0 || (fcntl(fd, F_GETFL) & O_NONBLOCK))
-		return false;
-	if (!S_ISSOCK(status.st_mode))
-		return S_ISFIFO(status.st_mode) || isatty(fd);
-	(void)getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof(type)});
-	(void)getsockopt(fd, SOL_SOCKET, receives ? SO_RCVTIMEO : SO_SNDTIMEO, &timeout,
-			 &(socklen_t){sizeof(timeout)});
-	if (timeout.tv_sec != 0 || timeout.tv_usec != 0)
-		*timeout_ms = (int)MIN_OF(timeout.tv_sec * 1000 + (timeout.tv_usec + 999) / 1000,
-					  INT_MAX);
-	/* The first call would have left an error for the next one, and raised no SIGPIPE. */
-	transfer->frame[TRANSFER_LAST_EVENTS] = receives ? POLLERR : POLLERR | POLLHUP;
-	return type == SOCK_STREAM;
-}
-
-static bool plan_wait_on_descriptor(struct transfer *transfer, int *timeout_ms)
-{
-	const long pidfd = SYS(pidfd_open, transfer->process->pid, 0);
-	const long fd = SYS(pidfd_getfd, pidfd, transfer->arguments[0], 0);
-	const bool blocks = !sys_failed(fd) && plan_wait(transfer, (int)fd, timeout_ms);
-
-	SYS(close, fd);
-	SYS(close, pidfd);
-	return blocks;
-}
-
-/* For a thread that is in resume_transfer already, and keeps its frame. */
-static bool take_over_frame(struct transfer *transfer)
-{
-	uint64_t old[TRANSFER_PC + 1];
-
-	if (!read_words(transfer, transfer->frame_at, old, COUNT_OF(old)))
-		return false;
-	transfer->frame[TRANSFER_DONE] += old[TRANSFER_DONE];
-	memcpy(&transfer->frame[TRANSFER_SAVED], &old[TRANSFER_SAVED], 3 * sizeof(*old));
-	transfer->frame[TRANSFER_FLAGS] = old[TRANSFER_FLAGS];
-	transfer->frame[TRANSFER_PC] = old[TRANSFER_PC];
+	*items += transfer->done * item_bytes;
+	*count = MIN_OF(*count - transfer->done, transfer->most_more);
 	return true;
 }
 
-/* Unlike /proc/PID/mem, this does not write into a stack's guard. */
-static bool write_frame(const struct transfer *transfer, pid_t tid)
+/* `vector` is the address and number of the iovecs, which `word` of the frame will hold. */
+static bool skip_in_vector(struct transfer *transfer, uint64_t vector[2], size_t word)
 {
-	const struct pollfd awaited = {(int)transfer->arguments[0],
-				       transfer->call->receives ? POLLIN : POLLOUT, 0};
-	const size_t size = COUNT_OF(transfer->frame) * transfer->word_bytes;
+	uint64_t *frame = transfer->frame;
+	uint64_t done = transfer->done;
+
+	for (uint64_t i = 0; i < MIN_OF(vector[1], IOV_MAX); i++) {
+		const uint64_t at = vector[0] + 2 * i * transfer->word_bytes;
+		uint64_t part[2];
+
+		if (!transfer_read_words(transfer->thread, at, part, 2))
+			return false;
+		if (done >= part[1]) {
+			done -= part[1];
+			continue;
+		}
+		frame[TRANSFER_PART] = part[0] + done;
+		frame[TRANSFER_PART + 1] = MIN_OF(part[1] - done, transfer->most_more);
+		if (i + 1 < vector[1] && frame[TRANSFER_PART + 1] < transfer->most_more) {
+			frame[TRANSFER_LATER] = at + 2 * transfer->word_bytes;
+			frame[TRANSFER_LATER + 1] = vector[1] - i - 1;
+			frame[TRANSFER_LATER_AT] = address_of(transfer, word);
+		}
+		vector[0] = address_of(transfer, TRANSFER_PART);
+		vector[1] = 1;
+		return true;
+	}
+	return false;
+}
+
+static bool has_descriptors(const struct transfer *transfer, const uint64_t *message)
+{
+	const size_t word = transfer->word_bytes;
+	const uint64_t end = message[MESSAGE_CONTROL] + message[MESSAGE_CONTROL_BYTES];
+	uint64_t head[3]; /* cmsghdr: a word of length, then two ints */
+
+	for (uint64_t at = message[MESSAGE_CONTROL]; at < end; at += ROUND_UP(head[0], word)) {
+		if (!transfer_read_words(transfer->thread, at, head, 1 + 8 / word) ||
+		    head[0] < word || head[0] > end - at)
+			return true;
+		if ((uint32_t)head[1] == SOL_SOCKET &&
+		    (word == sizeof(uint32_t) ? head[2] : head[1] >> 32) == SCM_RIGHTS)
+			return true;
+	}
+	return (message[MESSAGE_FLAGS] & MSG_CTRUNC) != 0;
+}
+
+/* A receive ends by itself with the bytes that descriptors came with. */
+static bool prepare_control_buffer(struct transfer *transfer, uint64_t *message)
+{
+	const struct control_buffer noted = transfer->thread->control_buffer;
+	uint64_t *frame = transfer->frame;
+
+	if (message[MESSAGE_CONTROL] == 0)
+		return true;
+	if (has_descriptors(transfer, message))
+		return false;
+	if (!transfer->is_again) {
+		if (noted.address != message[MESSAGE_CONTROL])
+			return false;
+		frame[TRANSFER_CONTROL_ROOM] = noted.size;
+		frame[TRANSFER_OWN_MESSAGE] = transfer->call.arguments[1];
+	}
+	message[MESSAGE_CONTROL_BYTES] = frame[TRANSFER_CONTROL_ROOM];
+	return true;
+}
+
+static bool skip_in_message(struct transfer *transfer)
+{
+	uint64_t *message = &transfer->frame[TRANSFER_MESSAGE];
+
+	if (!transfer_read_words(transfer->thread, transfer->call.arguments[1], message,
+				 MESSAGE_WORDS))
+		return false;
+	/* What was sent as control data went with the first bytes. */
+	if (!transfer->call.receives)
+		message[MESSAGE_CONTROL] = message[MESSAGE_CONTROL_BYTES] = 0;
+	else if (!prepare_control_buffer(transfer, message))
+		return false;
+	transfer->call.arguments[1] = address_of(transfer, TRANSFER_MESSAGE);
+	return skip_in_vector(transfer, &message[MESSAGE_VECTOR],
+			      TRANSFER_MESSAGE + MESSAGE_VECTOR);
+}
+
+static bool skip_done(struct transfer *transfer)
+{
+	uint64_t *arguments = transfer->call.arguments;
+
+	switch (transfer->call.shape) {
+	case SHAPE_BUFFER:
+		return skip_items(transfer, &arguments[1], &arguments[2], 1);
+	case SHAPE_VECTOR:
+		return skip_in_vector(transfer, &arguments[1], TRANSFER_ARGUMENTS + 1);
+	case SHAPE_MESSAGE:
+		return skip_in_message(transfer);
+	case SHAPE_MESSAGES:
+		return skip_items(transfer, &arguments[1], &arguments[2],
+				  (MESSAGE_WORDS + 1) * transfer->word_bytes);
+	case SHAPE_FILE:
+		return skip_items(transfer, &arguments[2], &arguments[3], 0);
+	case SHAPE_EVENTS:
+		arguments[2] -= transfer->done;
+		return skip_items(transfer, &arguments[3], &arguments[1], sizeof(struct io_event));
+	case SHAPE_RING:
+		/* It waits only once all is submitted, and then returns that number in any case. */
+		if (transfer->done != (uint32_t)arguments[1])
+			return false;
+		arguments[1] = 0;
+		return (uint32_t)arguments[2] != 0 && (arguments[3] & IORING_ENTER_GETEVENTS);
+	}
+	return false;
+}
+
+/* ---- The frame ---- */
+
+/* Go keeps its goroutine in r14, and that begins with the bounds of a stack that has no guard. */
+static bool overflows_goroutine(const struct transfer *transfer)
+{
+	const struct user_regs_struct *r = &transfer->thread->registers;
+	uint64_t stack[2];
+
+	return transfer_read_words(transfer->thread, r->r14, stack, 2) && stack[0] <= r->rsp &&
+	       r->rsp < stack[1] && transfer->frame_at - transfer->word_bytes < stack[0];
+}
+
+static bool start_frame(struct transfer *transfer)
+{
+	const struct user_regs_struct *r = &transfer->thread->registers;
+	uint64_t *frame = transfer->frame;
+
+	if (transfer->is_again) {
+		transfer->frame_at = r->rsp;
+		return transfer_read_words(transfer->thread, r->rsp, frame, TRANSFER_PC + 1);
+	}
+	transfer->frame_at = r->rsp - TRANSFER_WORDS * transfer->word_bytes;
+	memcpy(&frame[TRANSFER_SAVED], transfer->call.registers,
+	       CHANGED_ARGUMENTS * sizeof(*frame));
+	frame[TRANSFER_NUMBER] = r->orig_rax;
+	frame[TRANSFER_FLAGS] = r->eflags & ~TRAP_FLAG;
+	frame[TRANSFER_OWN_MESSAGE] = address_of(transfer, TRANSFER_MESSAGE);
+	frame[TRANSFER_PC] = r->rip;
+	return !overflows_goroutine(transfer);
+}
+
+static void finish_frame(struct transfer *transfer)
+{
+	const struct transfer_call *call = &transfer->call;
+	const bool is_pipe = transfer->descriptor.kind == DESCRIPTOR_PIPE;
+	uint64_t *frame = transfer->frame;
+
+	memcpy(&frame[TRANSFER_SOCKETCALL], call->arguments, sizeof(call->arguments));
+	memcpy(&frame[TRANSFER_ARGUMENTS], call->is_socketcall ? call->registers : call->arguments,
+	       CHANGED_ARGUMENTS * sizeof(*frame));
+	if (call->is_socketcall)
+		frame[TRANSFER_ARGUMENTS + 1] = address_of(transfer, TRANSFER_SOCKETCALL);
+	frame[TRANSFER_TIMEOUT] = (uint32_t)transfer->descriptor.timeout_ms;
+	/* On a socket the first call would have left an error for the next, and raised no SIGPIPE.
+	 */
+	frame[TRANSFER_LAST_EVENTS] = is_pipe ? 0 : call->receives ? POLLERR : POLLERR | POLLHUP;
+}
+
+/* Unlike /proc/PID/mem, this does not write into a stack's guard. */
+static bool write_frame(const struct transfer *transfer)
+{
+	const struct transfer_call *call = &transfer->call;
+	const struct pollfd awaited = {transfer->descriptor.can_poll ? (int)call->arguments[0] : -1,
+				       call->receives ? POLLIN : POLLOUT, 0};
+	const size_t words = call->is_socketcall ? COUNT_OF(transfer->frame) : TRANSFER_PC + 1;
+	const size_t size = words * transfer->word_bytes;
 	uint8_t bytes[sizeof(transfer->frame)];
 
-	for (size_t i = 0; i < COUNT_OF(transfer->frame); i++)
+	for (size_t i = 0; i < words; i++)
 		memcpy(&bytes[i * transfer->word_bytes], &transfer->frame[i], transfer->word_bytes);
 	memcpy(&bytes[TRANSFER_POLLFD * transfer->word_bytes], &awaited, sizeof(awaited));
-	return process_vm_writev(tid, &(struct iovec){bytes, size}, 1,
+	return process_vm_writev(transfer->thread->tid, &(struct iovec){bytes, size}, 1,
 				 &(struct iovec){(void *)transfer->frame_at, size}, 1,
 				 0) == (ssize_t)size;
 }
 
-/* As if the stop had interrupted the poll: the kernel restarts it, unless a handler runs first. */
-static void start_in_poll(const struct transfer *transfer, struct user_regs_struct *r,
-			  int timeout_ms)
+/* As if the stop had interrupted our call: the kernel restarts it, unless a handler runs first. */
+static void enter(const struct transfer *transfer, struct user_regs_struct *r, uint64_t code)
 {
 	const bool is_i386 = transfer->word_bytes == sizeof(uint32_t);
+	const bool polls = transfer->descriptor.can_poll;
+	const uint64_t for_poll[CHANGED_ARGUMENTS] = {address_of(transfer, TRANSFER_POLLFD), 1,
+						      transfer->frame[TRANSFER_TIMEOUT]};
+	const uint64_t *arguments = polls ? for_poll : &transfer->frame[TRANSFER_ARGUMENTS];
 
 	r->rsp = transfer->frame_at;
-	r->rip = transfer->process->resume_transfer + SYSTEM_CALL_BYTES;
+	r->rip = code + (polls ? 0 : RESUME_TRANSFER_CALL) + SYSTEM_CALL_BYTES;
 	r->rax = (uint64_t)-ERESTARTNOHAND;
-	r->orig_rax = is_i386 ? SYS_POLL_I386 : SYS_poll;
-	*(is_i386 ? &r->rbx : &r->rdi) = address_of(transfer, TRANSFER_POLLFD);
-	*(is_i386 ? &r->rcx : &r->rsi) = 1;
-	r->rdx = (uint32_t)timeout_ms;
+	if (polls)
+		r->orig_rax = is_i386 ? SYS_POLL_I386 : SYS_poll;
+	*(is_i386 ? &r->rbx : &r->rdi) = arguments[0];
+	*(is_i386 ? &r->rcx : &r->rsi) = arguments[1];
+	r->rdx = arguments[2];
+	*(is_i386 ? &r->rsi : &r->r10) = arguments[3];
+}
+
+static bool has_our_layout(const struct stopped_process *process)
+{
+	uint32_t layout = 0;
+
+	return stopped_process_read(
+		       process, process->resume_transfer + RESUME_TRANSFER_BYTES - sizeof(layout),
+		       &layout, sizeof(layout)) &&
+	       layout == RESUME_TRANSFER_LAYOUT;
+}
+
+/* False unless the stop has cut a call short. Changes nothing in the process. */
+static bool plan(struct transfer *transfer, const struct stopped_process *process,
+		 const struct tracee *thread)
+{
+	*transfer = (struct transfer){
+		.thread = thread,
+		.word_bytes = tracee_word_bytes(thread),
+		.done = thread->registers.rax,
+		.is_again = tracee_pc(thread) - process->resume_transfer < RESUME_TRANSFER_BYTES,
+	};
+	if (thread->was_signalled || transfer->done >= LARGEST_TRANSFER ||
+	    !transfer_call_find(&transfer->call, thread) || !start_frame(transfer))
+		return false;
+	transfer->frame[TRANSFER_DONE] += transfer->done;
+	return would_wait(transfer, process->pid) && skip_done(transfer);
+}
+
+bool short_transfer_is_pending(const struct stopped_process *process, const struct tracee *thread)
+{
+	struct transfer transfer;
+
+	return plan(&transfer, process, thread);
 }
 
 void short_transfer_resume(const struct stopped_process *process, struct tracee *thread)
 {
-	struct user_regs_struct *r = &thread->registers;
-	const bool is_again = r->rip - process->resume_transfer < RESUME_TRANSFER_BYTES;
-	const size_t word_bytes = tracee_word_bytes(thread);
-	struct transfer transfer = {
-		.process = process,
-		.word_bytes = word_bytes,
-		.frame_at = r->rsp - (is_again ? 0 : TRANSFER_WORDS * word_bytes),
-		.frame = {[TRANSFER_DONE] = r->rax,
-			  [TRANSFER_NUMBER] = r->orig_rax,
-			  [TRANSFER_FLAGS] = r->eflags & ~TRAP_FLAG,
-			  [TRANSFER_PC] = r->rip},
-	};
-	int timeout_ms;
+	struct transfer transfer;
 
-	if (thread->was_signalled || r->rax == 0 || r->rax > INT_MAX || !find_call(&transfer, r) ||
-	    !skip_done(&transfer, r->rax) || !plan_wait_on_descriptor(&transfer, &timeout_ms) ||
-	    (is_again && !take_over_frame(&transfer)))
+	if (!plan(&transfer, process, thread))
 		return;
-
-	const uint64_t for_socketcall[] = {r->rbx, address_of(&transfer, SCRATCH_ARGUMENTS),
-					   r->rdx};
-	const bool is_socketcall =
-		word_bytes == sizeof(uint32_t) && r->orig_rax == SYS_SOCKETCALL_I386;
-
-	memcpy(&transfer.frame[SCRATCH_ARGUMENTS], transfer.arguments, sizeof(transfer.arguments));
-	memcpy(&transfer.frame[TRANSFER_ARGUMENTS],
-	       is_socketcall ? for_socketcall : transfer.arguments, sizeof(for_socketcall));
-	if (!write_frame(&transfer, thread->tid))
+	if (transfer.call.shape == SHAPE_MESSAGES && transfer.call.receives &&
+	    !descriptor_clear_interruption(process->pid, (int)transfer.call.arguments[0]))
 		return;
-	start_in_poll(&transfer, r, timeout_ms);
+	finish_frame(&transfer);
+	if (process->resume_transfer == 0 || !has_our_layout(process) || !write_frame(&transfer))
+		return;
+	enter(&transfer, &thread->registers, process->resume_transfer);
 	(void)tracee_write_registers(thread);
 }

@@ -6,10 +6,15 @@
 
 #include "base/compiler.h"
 
+struct control_buffer {
+	uint64_t address, size;
+};
+
 struct tracee {
 	pid_t tid;
 	bool is_stopped;
 	bool was_signalled; /* just before the stop, so it may be at the start of a handler */
+	struct control_buffer control_buffer; /* of the recvmsg that it waited in */
 	/* An array of 64-bit words, in both kinds of process. */
 	struct user_regs_struct registers;
 };
