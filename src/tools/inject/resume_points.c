@@ -25,6 +25,15 @@ static uint64_t stack_end(const struct proc_maps *maps, uint64_t sp, uint64_t th
 								  : MAX_FOREIGN_STACK_BYTES));
 }
 
+/* Goroutines' stacks lie in one large mapping, and are far smaller than other foreign ones. */
+static uint64_t present_stack_end(const struct proc_maps *maps, const struct tracee *thread)
+{
+	const uint64_t end = stack_end(maps, tracee_sp(thread), tracee_thread_pointer(thread));
+	uint64_t goroutine[2];
+
+	return tracee_goroutine_stack(thread, goroutine) ? MIN_OF(end, goroutine[1]) : end;
+}
+
 static void add_frame(struct resume_points *points, struct image_frame frame, uint64_t pc_address)
 {
 	size_t count = points->count;
@@ -85,11 +94,9 @@ void resume_points_init(struct resume_points *points, const struct stopped_proce
 		const struct tracee *thread = &process->threads[i];
 
 		add_frame(points,
-			  (struct image_frame){
-				  tracee_pc(thread), tracee_sp(thread),
-				  tracee_frame_pointer(thread),
-				  stack_end(maps, tracee_sp(thread), tracee_thread_pointer(thread)),
-				  false},
+			  (struct image_frame){tracee_pc(thread), tracee_sp(thread),
+					       tracee_frame_pointer(thread),
+					       present_stack_end(maps, thread), false},
 			  0);
 	}
 	for (size_t i = 0; i < process->thread_count && points->count <= IMAGE_MAX_FRAMES; i++)

@@ -199,14 +199,13 @@ static bool skip_done(struct transfer *transfer)
 
 /* ---- The frame ---- */
 
-/* Go keeps its goroutine in r14, and that begins with the bounds of a stack that has no guard. */
+/* Its stack has no guard. The reserve that the runtime keeps there usually suffices. */
 static bool overflows_goroutine(const struct transfer *transfer)
 {
-	const struct user_regs_struct *r = &transfer->thread->registers;
 	uint64_t stack[2];
 
-	return transfer_read_words(transfer->thread, r->r14, stack, 2) && stack[0] <= r->rsp &&
-	       r->rsp < stack[1] && transfer->frame_at - transfer->word_bytes < stack[0];
+	return tracee_goroutine_stack(transfer->thread, stack) &&
+	       transfer->frame_at - transfer->word_bytes < stack[0];
 }
 
 static bool start_frame(struct transfer *transfer)

@@ -61,6 +61,23 @@ uint64_t tracee_thread_pointer(const struct tracee *tracee)
 	return segment.base_addr;
 }
 
+static uint64_t word_at(const struct tracee *tracee, uint64_t address)
+{
+	return (uint64_t)ptrace(PTRACE_PEEKDATA, tracee->tid, address, NULL);
+}
+
+/* Go keeps the goroutine, which begins with those two, both in r14 and below the thread pointer. */
+bool tracee_goroutine_stack(const struct tracee *tracee, uint64_t bounds[2])
+{
+	const struct user_regs_struct *r = &tracee->registers;
+
+	if (r->r14 == 0 || word_at(tracee, r->fs_base - sizeof(uint64_t)) != r->r14)
+		return false;
+	bounds[0] = word_at(tracee, r->r14);
+	bounds[1] = word_at(tracee, r->r14 + sizeof(uint64_t));
+	return bounds[0] <= r->rsp && r->rsp < bounds[1];
+}
+
 bool tracee_is_waiting(const struct tracee *tracee)
 {
 	return restart_error(&tracee->registers) != 0;

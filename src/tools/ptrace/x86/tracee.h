@@ -33,6 +33,9 @@ void tracee_set_pc(struct tracee *tracee, uint64_t pc);
 /* The base of its thread-local storage, or 0 if it has none yet. */
 uint64_t tracee_thread_pointer(const struct tracee *tracee);
 
+/* The start and the end of the stack, if the thread is on one that Go's runtime has made. */
+bool tracee_goroutine_stack(const struct tracee *tracee, uint64_t bounds[2]);
+
 /* Whether the stop interrupted a system call that will be restarted. */
 bool tracee_is_waiting(const struct tracee *tracee);
 
