@@ -96,6 +96,39 @@ START_TEST(every_long_branch_is_found_once)
 }
 END_TEST
 
+static size_t branches_to_digits_up_to(uintptr_t highest, struct scan scan)
+{
+	size_t count = 0;
+
+	found_count = 0;
+	scan_long(&fixture.plan.code, fixture.plan.code.regions[0].span, &scan);
+	for (size_t i = 0; i < found_count; i++)
+		count += found[i].target % 16 - 1 < highest;
+	return count;
+}
+
+START_TEST(unused_digits_hide_no_other_branch)
+{
+	const struct scan all = {.targets = {0, UINTPTR_MAX}, .visit = keep};
+
+	for (size_t size = 1000; size <= sizeof(bytes); size += 999) {
+		for (size_t i = 0; i < size; i++)
+			bytes[i] = draw("\x0f\x84\xe8\xe9");
+		fixture_begin(&fixture, (struct extent){BASE + size, BASE + 2 * size}, bytes);
+		for (uint8_t highest = 1; highest < 16; highest++) {
+			const size_t expected = branches_to_digits_up_to(highest, all);
+			const size_t unfiltered = found_count;
+			struct scan some = all;
+
+			some.unused_digits.first = highest + 1;
+			some.unused_digits.count = 16 - highest;
+			ck_assert_uint_eq(branches_to_digits_up_to(highest, some), expected);
+			ck_assert_uint_lt(found_count, unfiltered);
+		}
+	}
+}
+END_TEST
+
 START_TEST(an_address_that_is_taken_is_no_branch)
 {
 	/* lea 9; call 13; je 18 */
@@ -155,6 +188,7 @@ int main(void)
 
 	tcase_add_test(tests, one_shape_has_one_size);
 	tcase_add_test(tests, every_long_branch_is_found_once);
+	tcase_add_test(tests, unused_digits_hide_no_other_branch);
 	tcase_add_test(tests, an_address_that_is_taken_is_no_branch);
 	tcase_add_test(tests, a_table_is_found_wherever_it_is_mentioned);
 	return run_case("scan", tests);

@@ -6,6 +6,7 @@
 #include "config/spec.h"
 
 #define DEFAULT_HEAP "custom"
+#define RULE_WORDS "alloc, realloc, free, reset, wrapper or func"
 #define LONGEST_HEAP_NAME 63
 /* Enough for --objects. Room that is not used is never touched. */
 #define FIRST_RULE_CAPACITY 320
@@ -16,6 +17,12 @@ struct reading {
 	struct span heap;
 	const char *module_symbol; /* of the last `where` line */
 	bool says_something;
+	/* The fields of a shipped set's latest rules that were parsed in full. */
+	struct {
+		struct span fields;
+		size_t rule;
+	} models[16];
+	size_t model_count;
 };
 
 static bool check_heap_name(struct span name, struct error *err)
@@ -116,6 +123,55 @@ static bool add_rule(const struct reading *reading, enum rule_kind kind, bool op
 	return !asks_about_calls(&rule) || add_func_twin(options, rule, err);
 }
 
+static const struct rule *find_model(const struct reading *reading, enum rule_kind kind,
+				     struct span fields)
+{
+	for (size_t i = 0; i < MIN_OF(reading->model_count, COUNT_OF(reading->models)); i++) {
+		const struct span known = reading->models[i].fields;
+		const struct rule *rule = &reading->options->rules[reading->models[i].rule];
+
+		if (known.length == fields.length && rule->kind == kind &&
+		    memcmp(known.start, fields.start, fields.length) == 0)
+			return rule;
+	}
+	return NULL;
+}
+
+/* Every start reads hundreds of these, and most differ from an earlier one in the symbol alone. */
+static bool add_shipped_rule(struct reading *reading, enum rule_kind kind, struct span spec,
+			     struct error *err)
+{
+	struct options *options = reading->options;
+	const size_t number = options->rule_count;
+	struct span fields = span_trim(spec);
+	const struct span symbol = span_take_identifier(&fields);
+
+	if (!make_room(options, err))
+		return false;
+	const struct rule *model = kind != RULE_WRAPPER ? find_model(reading, kind, fields) : NULL;
+
+	if (model != NULL) {
+		struct rule *rule = &options->rules[options->rule_count++];
+
+		*rule = *model;
+		rule->pattern.name = arena_text(&options->arena, symbol.start, symbol.length);
+		rule->pattern.text = rule->pattern.name;
+		return rule->pattern.name != NULL || fail(err, "out of memory");
+	}
+	if (!add_rule(reading, kind, true, spec, err))
+		return false;
+	const struct rule *rule = &options->rules[number];
+
+	if (rule->clauses == NULL && rule->pattern.kind == PATTERN_SYMBOL &&
+	    span_is(symbol, rule->pattern.text)) {
+		const size_t slot = reading->model_count++ % COUNT_OF(reading->models);
+
+		reading->models[slot].fields = fields;
+		reading->models[slot].rule = number;
+	}
+	return true;
+}
+
 bool rules_add_spec(struct options *options, enum rule_kind kind, struct span spec,
 		    struct error *err)
 {
@@ -178,6 +234,27 @@ static bool read_where(struct reading *reading, struct span rest, struct error *
 	return reading->module_symbol != NULL || fail(err, "out of memory");
 }
 
+static bool read_directive(struct reading *reading, struct span word, struct span rest,
+			   struct error *err)
+{
+	/* Earlier rules may have had another heap, or another module. */
+	reading->model_count = 0;
+	if (word.length == 0 || span_is(word, "about") || span_is(word, "suggest") ||
+	    span_is(word, "hint") || span_is(word, "caveat"))
+		return true;
+	reading->says_something = true;
+	if (span_is(word, "heap"))
+		return read_heap(reading, rest, err);
+	if (span_is(word, "interior"))
+		return read_interior(reading, span_trim(rest), err);
+	if (span_is(word, "include"))
+		return read_include(reading->options, span_trim(rest), err);
+	if (reading->set != NULL && span_is(word, "where"))
+		return read_where(reading, rest, err);
+	return fail(err, "expected heap, interior, include, " RULE_WORDS ", not '%.*s'",
+		    SPAN_SHOWN(word));
+}
+
 static bool read_line(struct reading *reading, struct span line, struct error *err)
 {
 	static const enum rule_kind kinds[] = {RULE_ALLOC, RULE_FREE,    RULE_REALLOC,
@@ -185,25 +262,17 @@ static bool read_line(struct reading *reading, struct span line, struct error *e
 	struct span word = span_take_word(&line);
 	const bool optional = span_is(word, "optional");
 
-	if (word.length == 0 || span_is(word, "about") || span_is(word, "suggest") ||
-	    span_is(word, "hint") || span_is(word, "caveat"))
-		return true;
-	reading->says_something = true;
-	if (span_is(word, "heap"))
-		return read_heap(reading, line, err);
-	if (span_is(word, "interior"))
-		return read_interior(reading, span_trim(line), err);
-	if (span_is(word, "include"))
-		return read_include(reading->options, span_trim(line), err);
-	if (reading->set != NULL && span_is(word, "where"))
-		return read_where(reading, line, err);
 	if (optional)
 		word = span_take_word(&line);
-	for (size_t i = 0; i < COUNT_OF(kinds); i++)
-		if (span_is(word, rule_kind_name(kinds[i])))
-			return add_rule(reading, kinds[i], optional, line, err);
-	return fail(err, "expected %salloc, realloc, free, reset, wrapper or func, not '%.*s'",
-		    optional ? "" : "heap, interior, include, ", SPAN_SHOWN(word));
+	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+		if (!span_is(word, rule_kind_name(kinds[i])))
+			continue;
+		reading->says_something = true;
+		return reading->set != NULL ? add_shipped_rule(reading, kinds[i], line, err)
+					    : add_rule(reading, kinds[i], optional, line, err);
+	}
+	return optional ? fail(err, "expected " RULE_WORDS ", not '%.*s'", SPAN_SHOWN(word))
+			: read_directive(reading, word, line, err);
 }
 
 /* A '#' inside a word is part of a name, as in {lambda()#1} or Shop#total. */
@@ -228,7 +297,7 @@ static bool read_lines(struct reading *reading, const char *path, struct span te
 			return fail(err,
 				    "%s:%zu: a line of %zu bytes is too long: the limit is 64 KiB",
 				    path, number, line.length);
-		if (!read_line(reading, without_comment(line), err))
+		if (!read_line(reading, reading->set != NULL ? line : without_comment(line), err))
 			return fail_within(err, "%s:%zu", path, number);
 	}
 	return true;

@@ -53,8 +53,10 @@ static bool split(page_entry *entry, uint64_t value)
 
 	if (node == NULL)
 		return false;
-	for (size_t i = 0; value != 0 && i < PAGE_TABLE_WIDTH; i++)
-		node[i] = i == 0 ? value : value & ~PAGE_TABLE_FIRST;
+	/* Even a zero is written, since a page that is read first takes two faults. */
+	node[0] = value;
+	for (size_t i = 1; value != 0 && i < PAGE_TABLE_WIDTH; i++)
+		node[i] = value & ~PAGE_TABLE_FIRST;
 	(void)COMPARE_AND_SWAP(*entry, value, (uintptr_t)node | PAGE_TABLE_NODE);
 	return true;
 }

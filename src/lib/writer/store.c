@@ -64,7 +64,7 @@ void store_abandon(struct store *store)
 	if (EXCHANGE(store->closed, true))
 		return;
 	blank((char *)store->header, store->first_view_bytes);
-	for (size_t i = 0; i < STORE_WINDOWS; i++) {
+	for (size_t i = 0; i <= LOAD_ACQUIRE(store->last_window); i++) {
 		char *window = LOAD_ACQUIRE(store->windows[i]);
 
 		if (window != NULL && window != (char *)store->header)
@@ -74,7 +74,7 @@ void store_abandon(struct store *store)
 
 static bool holds(const struct store *store, const char *address)
 {
-	for (size_t i = 0; i < STORE_WINDOWS; i++) {
+	for (size_t i = 0; i <= LOAD_ACQUIRE(store->last_window); i++) {
 		const char *window = LOAD_ACQUIRE(store->windows[i]);
 
 		if (window != NULL &&
@@ -246,6 +246,8 @@ static char *window_before(struct store *store, uint64_t end)
 	request.window = map_from_neighbour(store, request.index);
 	if (request.window == NULL && !store_reopen(store, map_from_file, &request))
 		return NULL;
+	for (uint32_t last; (last = LOAD_ACQUIRE(store->last_window)) < request.index;)
+		(void)COMPARE_AND_SWAP(store->last_window, last, (uint32_t)request.index);
 	if (!COMPARE_AND_SWAP(*place, old, request.window))
 		vm_unmap(request.window, PROFILE_WINDOW);
 	return LOAD_ACQUIRE(*place);

@@ -17,6 +17,7 @@ struct store {
 	struct profile_header *header;
 	size_t first_view_bytes;
 	char *windows[STORE_WINDOWS]; /* mapped as this process first takes a chunk in each */
+	uint32_t last_window;         /* no later one is mapped */
 	uint64_t run_id, device, inode;
 	uint64_t mapped_end;    /* once not 0, the views have been cut off at this offset */
 	void *writer_page;      /* see format/writer_count.h; NULL where the flock suffices */

@@ -156,7 +156,7 @@ static bool replace_windows(struct store *store, uint64_t end, int fd)
 	bool replaced = replace_view((char *)store->header, store->first_view_bytes,
 				     (size_t)MIN_OF(end, PROFILE_WINDOW), fd, 0);
 
-	for (size_t i = 0; i < STORE_WINDOWS; i++) {
+	for (size_t i = 0; i <= LOAD_ACQUIRE(store->last_window); i++) {
 		char *window = LOAD_ACQUIRE(store->windows[i]);
 		const uint64_t offset = (uint64_t)i * PROFILE_WINDOW;
 		const size_t used = offset < end ? (size_t)MIN_OF(end - offset, PROFILE_WINDOW) : 0;
@@ -223,7 +223,7 @@ static void unmap_view(const struct store *store, char *view, size_t size, uint6
 
 void store_unmap(struct store *store)
 {
-	for (size_t i = 0; i < STORE_WINDOWS; i++)
+	for (size_t i = 0; i <= LOAD_ACQUIRE(store->last_window); i++)
 		if (store->windows[i] != (char *)store->header)
 			unmap_view(store, store->windows[i], PROFILE_WINDOW,
 				   (uint64_t)i * PROFILE_WINDOW);

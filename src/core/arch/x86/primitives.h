@@ -66,6 +66,22 @@ static inline bool cpu_cycles_are_steady(void)
 	return __get_cpuid(power_management_leaf, &a, &b, &c, &d) && (d & invariant_counter);
 }
 
+/* With BMI, and enabled by the kernel. Slow in a virtual machine. */
+static inline bool cpu_has_avx2(void)
+{
+	const unsigned wanted = bit_AVX2 | bit_BMI, sse_and_avx_state = 6;
+	unsigned a, b, c, d;
+
+	__cpuid(1, a, b, c, d);
+	if (!(c & bit_OSXSAVE))
+		return false;
+	__asm__("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
+	if ((a & sse_and_avx_state) != sse_and_avx_state)
+		return false;
+	__cpuid_count(7, 0, a, b, c, d);
+	return (b & wanted) == wanted;
+}
+
 /* `*a == b ? *then : otherwise`, by cmov: for a choice that no branch predictor could learn. */
 ALWAYS_INLINE uint32_t cpu_select_if_equal(const uint32_t *a, uint32_t b, const uint32_t *then,
 					   uint32_t otherwise)

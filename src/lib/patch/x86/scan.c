@@ -1,11 +1,16 @@
 #include "patch/x86/scan.h"
 
+#include <immintrin.h>
+
+#include "arch/cpu.h"
 #include "patch/x86/lanes.h"
 
 #define BLOCK_BYTES (8 * sizeof(unsigned long))
-#define BATCH_BYTES 1024
-/* Few blocks have more candidates than this. */
+#define BATCH_BYTES 2048
+/* Few blocks have more candidates than this, with and without `unused_digits`. */
+#define FEW_CANDIDATES 2
 #define USUAL_CANDIDATES (BLOCK_BYTES / 16 + 1)
+#define WITH_AVX2 __attribute__((target("avx2,bmi")))
 
 /* Cuts `sources` to the region that holds `anchor`. */
 static const uint8_t *bytes_of(const struct code *code, struct extent *sources, uintptr_t anchor)
@@ -72,23 +77,45 @@ static bool precedes_distance(const uint8_t *bytes, bool has_previous)
 				 (bytes[-1] == 0x8d && modrm_is_relative(bytes[0]))));
 }
 
-/* The same for a block, with a bit for each byte. */
-WITH_SSE2 ALWAYS_INLINE unsigned long block_precedes_distance(const uint8_t *bytes)
+/*
+ * The same for each byte of a vector at `at`, if the last hexadecimal digit of the target fits too:
+ * `shifts` turns the distance's digit into the target's, less the lowest that is wanted.
+ */
+#define CANDIDATE_LANES(vector, at, shifts, spread)                                                \
+	((((*(const vector *)(at) & ~1) == (char)0xe8) |                                           \
+	  ((*(const vector *)((at)-1) == 0x0f) & (*(const vector *)(at) < (char)0x90)) |           \
+	  ((*(const vector *)((at)-1) == (char)0x8d) &                                             \
+	   ((*(const vector *)(at) & (char)0xc7) == (IS_64_BIT ? 0x05 : 0x08)))) &                 \
+	 ~(((*(const vector *)((at) + 1) + *(const vector *)(shifts)) & 0x0f) > (spread)))
+
+/* A bit for each candidate in a block. */
+typedef unsigned long block_test(const uint8_t *bytes, const char *shifts, char spread);
+
+WITH_SSE2 ALWAYS_INLINE unsigned long test_by_sse2(const uint8_t *bytes, const char *shifts,
+						   char spread)
 {
+	typedef char vector __attribute__((vector_size(16), aligned(1), may_alias));
 	unsigned long bits = 0;
 
 #pragma GCC unroll 4
-	for (size_t i = 0; i < BLOCK_BYTES; i += LANES) {
-		const uint8_t *at = bytes + i;
-		__m128i found =
-			lanes_matching(at, 0xfe, 0xe8) |
-			(lanes_matching(at - 1, 0xff, 0x0f) & lanes_matching(at, 0xf0, 0x80));
+	for (size_t i = 0; i < BLOCK_BYTES; i += sizeof(vector))
+		bits |= (unsigned long)lanes_bits(
+				(__m128i)CANDIDATE_LANES(vector, bytes + i, shifts, spread))
+			<< i;
+	return bits;
+}
 
-		if (IS_64_BIT)
-			found |=
-				lanes_matching(at - 1, 0xff, 0x8d) & lanes_matching(at, 0xc7, 0x05);
-		bits |= (unsigned long)lanes_bits(found) << i;
-	}
+WITH_AVX2 ALWAYS_INLINE unsigned long test_by_avx2(const uint8_t *bytes, const char *shifts,
+						   char spread)
+{
+	typedef char vector __attribute__((vector_size(32), aligned(1), may_alias));
+	unsigned long bits = 0;
+
+#pragma GCC unroll 2
+	for (size_t i = 0; i < BLOCK_BYTES; i += sizeof(vector))
+		bits |= (unsigned long)(unsigned)_mm256_movemask_epi8(
+				(__m256i)CANDIDATE_LANES(vector, bytes + i, shifts, spread))
+			<< i;
 	return bits;
 }
 
@@ -134,14 +161,15 @@ void scan_words(const struct code *code, const struct code_region *region, const
 }
 
 /* Appends each set bit's number, plus `offset`. It may write a little past the new end. */
-ALWAYS_INLINE uint16_t *list_bits(uint16_t *list, unsigned long bits, size_t offset)
+ALWAYS_INLINE uint16_t *list_bits(uint16_t *list, unsigned long bits, size_t offset,
+				  const size_t usual)
 {
 	const unsigned long guard = 1UL << (BLOCK_BYTES - 1);
 
 	/* A loop that ended with the last bit would be mispredicted in most blocks. */
 	do {
 #pragma GCC unroll 8
-		for (size_t i = 0; i < USUAL_CANDIDATES; i++) {
+		for (size_t i = 0; i < usual; i++) {
 			*list = (uint16_t)(offset + (size_t)__builtin_ctzl(bits | guard));
 			list += bits != 0;
 			bits &= bits - 1;
@@ -151,17 +179,48 @@ ALWAYS_INLINE uint16_t *list_bits(uint16_t *list, unsigned long bits, size_t off
 }
 
 /* `size` is in whole blocks, and at most BATCH_BYTES. */
-WITH_SSE2 static void scan_batch(struct scan scan, const uint8_t *bytes, size_t size, uintptr_t at)
+ALWAYS_INLINE void scan_batch(struct scan scan, const uint8_t *bytes, size_t size, uintptr_t at,
+			      block_test *test)
 {
+	const char spread = (char)(0x0f - scan.unused_digits.count);
+	const uintptr_t lowest = (uintptr_t)scan.unused_digits.first + scan.unused_digits.count;
 	uint16_t offsets[BATCH_BYTES + 1];
 	uint16_t *end = offsets;
+	char shifts[32];
 
+	for (size_t i = 0; i < sizeof(shifts); i++)
+		shifts[i] = (char)((at + i + 1 + sizeof(int32_t) - lowest) & 0x0f);
 	for (size_t i = 0; i < size; i += BLOCK_BYTES) {
-		__builtin_prefetch(bytes + i + 2 * BATCH_BYTES);
-		end = list_bits(end, block_precedes_distance(bytes + i), i);
+		const unsigned long bits = test(bytes + i, shifts, spread);
+
+		__builtin_prefetch(bytes + i + 4096);
+		end = scan.unused_digits.count != 0 ? list_bits(end, bits, i, FEW_CANDIDATES)
+						    : list_bits(end, bits, i, USUAL_CANDIDATES);
 	}
 	for (const uint16_t *offset = offsets; offset < end; offset++)
 		consider_long(&scan, bytes + *offset, at + *offset);
+}
+
+WITH_SSE2 static void scan_batch_by_sse2(const struct scan *scan, const uint8_t *bytes, size_t size,
+					 uintptr_t at)
+{
+	scan_batch(*scan, bytes, size, at, test_by_sse2);
+}
+
+WITH_AVX2 static void scan_batch_by_avx2(const struct scan *scan, const uint8_t *bytes, size_t size,
+					 uintptr_t at)
+{
+	scan_batch(*scan, bytes, size, at, test_by_avx2);
+}
+
+static bool may_use_avx2(void)
+{
+	static bool has_asked, has_avx2;
+
+	if (!has_asked)
+		has_avx2 = cpu_has_avx2();
+	has_asked = true;
+	return has_avx2;
 }
 
 void scan_long(const struct code *code, struct extent sources, const struct scan *scan)
@@ -171,6 +230,7 @@ void scan_long(const struct code *code, struct extent sources, const struct scan
 	if (bytes == NULL || sources.end - sources.start <= sizeof(int32_t))
 		return;
 	const size_t count = sources.end - sources.start - sizeof(int32_t);
+	const bool is_wide = count > BATCH_BYTES && may_use_avx2();
 	size_t i = 1;
 
 	if (precedes_distance(bytes, false))
@@ -178,7 +238,8 @@ void scan_long(const struct code *code, struct extent sources, const struct scan
 	while (i + BLOCK_BYTES <= count) {
 		const size_t size = MIN_OF(BATCH_BYTES, ROUND_DOWN(count - i, BLOCK_BYTES));
 
-		scan_batch(*scan, bytes + i, size, sources.start + i);
+		(is_wide ? scan_batch_by_avx2 : scan_batch_by_sse2)(scan, bytes + i, size,
+								    sources.start + i);
 		i += size;
 	}
 	for (; i < count; i++)

@@ -17,6 +17,10 @@ struct scan {
 	/* If not NULL, only targets whose scan_filter_bit is set are visited. */
 	const uint8_t *filter;
 	uintptr_t filter_mask;
+	/* Last hexadecimal digits, modulo 16, that no target of interest has. */
+	struct {
+		uint8_t first, count;
+	} unused_digits;
 	void (*visit)(void *context, struct candidate candidate);
 	void *context;
 };
