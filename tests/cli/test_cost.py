@@ -10,7 +10,7 @@ from library_helpers import is_at_best
 
 @pytest.mark.parametrize(
     ("option", "most"),
-    [("--objects", 370), ("--no-stacks", 290), ("--sample-bytes=512K", 130), ("--paused", 30)],
+    [("--objects", 370), ("--no-stacks", 290), ("--sample-bytes=512K", 130), ("--paused", 12)],
 )
 def test_instructions_added_to_a_malloc_and_free_pair(tmp_path, option, most):
     if not re.search(r"^CFLAGS =.* -O[23]\b", (BUILD / "Makefile").read_text(), re.MULTILINE):

@@ -43,6 +43,20 @@ def test_free_outside_the_window_is_seen(tmp_path, bits):
 
 
 @both_sizes
+@pytest.mark.parametrize(
+    "how, options, expected",
+    [
+        ("allocations", ["--paused", "--signal=USR1"], (8, 0)),
+        ("ignoring_signals", ["--start-at=raise"], (8 + 16, 16)),
+        ("ignoring_signals", ["--start-at=calloc"], (2 + 4 + 8 + 16, 2 + 4 + 16)),
+    ],
+)
+def test_allocations_count_from_the_first_start(tmp_path, bits, how, options, expected):
+    totals = record_window(tmp_path, bits, how, "--objects", *options).json()["totals"]
+    assert (totals["bytes"], totals["live"]) == expected
+
+
+@both_sizes
 @pytest.mark.parametrize("options, expected", [(["--paused"], 2 + 4 + 8), ([], 1 + 16 + 32)])
 def test_signal_toggles_each_process(tmp_path, bits, options, expected):
     profile = record_window(tmp_path, bits, "signal", "--func=mark", "--signal=USR1", *options)

@@ -49,6 +49,7 @@ static void plan_session(const struct options *options)
 	session.number++;
 	session.is_timed = options->time;
 	session.times_by_counter = false;
+	session.skips_allocators = false;
 	session.paused = 0;
 	session.action_count = 0;
 	session.owner_count = 0;
@@ -123,7 +124,7 @@ bool hit_start(const struct options *options, struct error *err)
 		(void)calibrate_clock();
 	session.has_within = options_have_rule(options, RULE_WITHIN);
 	if (options->paused || options_have_rule(options, RULE_START_AT))
-		session_toggle();
+		session_begin_paused();
 	return true;
 }
 

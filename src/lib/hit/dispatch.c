@@ -33,6 +33,7 @@ static void enter_start_at(void)
 {
 	if (LOAD_ACQUIRE(session.has_started_at) || EXCHANGE(session.has_started_at, true))
 		return;
+	(void)EXCHANGE(session.skips_allocators, false);
 	__atomic_fetch_and(&session.paused, ~PAUSE_TOGGLED, __ATOMIC_SEQ_CST);
 	session_mark_if_recording();
 }

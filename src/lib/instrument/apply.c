@@ -9,6 +9,7 @@
 #include "patch/batch.h"
 #include "patch/installed.h"
 #include "patch/permission.h"
+#include "session/session.h"
 #include "sigtrap/guard.h"
 
 #define BUSY "other threads were running, so it could not be patched"
@@ -101,6 +102,15 @@ static bool check_matches(const struct application *application, const struct pr
 	return is_wanted;
 }
 
+static const bool *bypass_for(const struct probe_point *point)
+{
+	for (const struct rule_match *match = point->matches; match; match = match->next)
+		if (session.skips_allocators && match->refusal == NULL &&
+		    (match->traits & HIT_STANDARD_ABI))
+			return &session.skips_allocators;
+	return NULL;
+}
+
 static struct probe_request request_for(const struct application *application,
 					const struct probe_point *point, bool is_wanted)
 {
@@ -113,6 +123,7 @@ static struct probe_request request_for(const struct application *application,
 		.cold = point->cold,
 		.forwarders = point->forwarders,
 		.choice = point->has_hook && choice != ENGINE_AUTO ? ENGINE_JUMP : choice,
+		.bypass = bypass_for(point),
 	};
 	struct extent function;
 

@@ -27,6 +27,11 @@ struct probe_request {
 	struct extent cold;                 /* the function's .cold part, if a symbol names one */
 	const struct forwarder *forwarders; /* what comes from these must not count as a hit */
 	enum engine_choice choice;          /* ENGINE_JUMP for a hook */
+	/*
+	 * If not NULL, a jump's stub leaves out the hit while this is true. The test destroys the
+	 * flags and %r11, so it is only for x86-64 functions that keep to the standard ABI.
+	 */
+	const bool *bypass;
 	/* Planning sets it if the address has a probe already. Else set it before installing. */
 	struct probe *probe;
 

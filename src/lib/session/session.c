@@ -121,6 +121,7 @@ void session_resume(void)
 {
 	uint32_t paused;
 
+	(void)EXCHANGE(session.skips_allocators, false);
 	/* If no session_pause is outstanding, this ends the pause of --paused. */
 	do
 		paused = LOAD_ACQUIRE(session.paused);
@@ -129,8 +130,15 @@ void session_resume(void)
 	session_mark_if_recording();
 }
 
+void session_begin_paused(void)
+{
+	session_toggle();
+	STORE_RELEASE(session.skips_allocators, true);
+}
+
 void session_toggle(void)
 {
+	(void)EXCHANGE(session.skips_allocators, false);
 	__atomic_fetch_xor(&session.paused, PAUSE_TOGGLED, __ATOMIC_SEQ_CST);
 	note_window();
 	session_mark_if_recording();

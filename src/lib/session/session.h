@@ -46,6 +46,8 @@ struct heap_plan {
 struct session {
 	_Alignas(CACHE_LINE_BYTES) uint32_t paused; /* 0 while recording */
 	bool has_standard_blocks; /* heap_has_blocks of `standard_heap`, for the entries */
+	/* Nothing was recorded yet, so malloc's stubs need not call the library. Cleared first. */
+	bool skips_allocators;
 	bool is_on;
 	bool was_last_idle; /* no hit of the session before was at work when this one began */
 	bool is_timed;
@@ -86,6 +88,8 @@ static inline uint32_t session_next_action_index(void)
 /* trapprof_pause and trapprof_resume. Pauses nest. */
 void session_pause(void);
 void session_resume(void);
+/* For --paused and --start-at, before any hit. */
+void session_begin_paused(void);
 /* Flips the one pause that --paused, --start-at and --signal share. */
 void session_toggle(void);
 

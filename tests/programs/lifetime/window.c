@@ -62,6 +62,19 @@ static void by_signal(char *self)
 	mark_times(32);
 }
 
+/* The sizes are powers of two as well. Only the block of 8 bytes is freed. */
+static void by_allocations(void)
+{
+	block = malloc(1);
+	block = calloc(1, 2);
+	block = malloc(4);
+	raise(SIGUSR1);
+	block = malloc(8);
+	raise(SIGUSR1);
+	free(block);
+	block = malloc(16);
+}
+
 int main(int argc, char **argv)
 {
 	EXPECT(argc == 2);
@@ -69,6 +82,10 @@ int main(int argc, char **argv)
 		by_functions();
 	if (strcmp(argv[1], "signal") == 0)
 		by_signal(argv[0]);
+	if (strcmp(argv[1], "ignoring_signals") == 0)
+		signal(SIGUSR1, SIG_IGN);
+	if (strcmp(argv[1], "allocations") == 0 || strcmp(argv[1], "ignoring_signals") == 0)
+		by_allocations();
 	if (strcmp(argv[1], "own_handler") == 0)
 		signal(SIGUSR1, SIG_IGN);
 	if (strcmp(argv[1], "child") == 0) {

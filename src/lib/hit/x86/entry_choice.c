@@ -200,5 +200,9 @@ void entry_choose(struct probe_state *state)
 #endif
 	else if (state->run_hooks == NULL && action->next == NULL)
 		entry = entry_for_one(state, action);
+	/* Hooks must run while paused too. Actions that open a window come first. */
+	if (state->has_standard_abi &&
+	    (state->run_hooks != NULL || (action != NULL && rule_opens_window(action->kind))))
+		STORE_RELEASE(session.skips_allocators, false);
 	STORE_RELEASE(state->probe.entry, entry);
 }

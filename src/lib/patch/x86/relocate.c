@@ -189,9 +189,22 @@ static void put_system_call(struct emitter *emitter, const struct patch *patch,
 	put_moved(emitter, patch, moved);
 }
 
+/* Jumps over what put_entry goes on to write. */
+static void put_bypass(struct emitter *emitter, const bool *is_bypassed)
+{
+	const uint8_t entry_bytes = 1 + 2 + WORD_BYTES + 2;
+
+	PUT(emitter, REX_W | 1, 0xbb); /* mov $is_bypassed,%r11 */
+	put_word(emitter, (uintptr_t)is_bypassed);
+	PUT(emitter, 0x41, 0x80, 0x3b, 0); /* cmpb $0,(%r11) */
+	PUT(emitter, 0x75, entry_bytes);   /* jne */
+}
+
 static void put_entry(struct emitter *emitter, const struct patch *patch)
 {
 	map_pc(emitter, patch->displaced.span.start, 0);
+	if (IS_64_BIT && patch->request->bypass != NULL)
+		put_bypass(emitter, patch->request->bypass);
 	PUT(emitter, 0x50); /* push %rax */
 	map_pc(emitter, patch->displaced.span.start, WORD_BYTES);
 	if (IS_64_BIT)
