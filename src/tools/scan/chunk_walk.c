@@ -57,6 +57,23 @@ bool item_read(int fd, profile_ref ref, void *item, size_t size)
 	       read_at(fd, item, size, (uint64_t)ref * PROFILE_REF_BYTES);
 }
 
+bool node_cache_read(struct node_cache *cache, profile_ref ref, struct profile_node *node)
+{
+	const size_t block_bytes = sizeof(cache->nodes[0]);
+	const uint64_t offset = (uint64_t)ref * PROFILE_REF_BYTES;
+	const uint64_t start = ROUND_DOWN(offset, block_bytes);
+	const size_t slot = offset / block_bytes % NODE_CACHE_BLOCKS;
+
+	if (cache->ends[slot] != start + block_bytes)
+		cache->ends[slot] = read_at(cache->fd, cache->nodes[slot], block_bytes, start)
+					    ? start + block_bytes
+					    : 0;
+	if (cache->ends[slot] == 0 || ref < PROFILE_ROOT_LIMIT)
+		return item_read(cache->fd, ref, node, sizeof(*node));
+	*node = cache->nodes[slot][(offset - start) / sizeof(*node)];
+	return true;
+}
+
 uint64_t item_stack_hash(int fd, profile_ref node, size_t depth)
 {
 	struct profile_node frame;

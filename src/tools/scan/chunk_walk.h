@@ -31,5 +31,17 @@ static inline profile_ref chunk_walk_ref(const struct chunk_walk *walk, size_t o
 
 bool item_read(int fd, profile_ref ref, void *item, size_t size);
 
+#define NODE_CACHE_BLOCKS 512U
+#define NODE_CACHE_BLOCK_NODES 128U
+
+/* Saves a system call for each node, among those that were written before it was first used. */
+struct node_cache {
+	int fd;
+	uint64_t ends[NODE_CACHE_BLOCKS]; /* in the file, of what each block holds; 0 if nothing */
+	struct profile_node nodes[NODE_CACHE_BLOCKS][NODE_CACHE_BLOCK_NODES];
+};
+
+bool node_cache_read(struct node_cache *cache, profile_ref ref, struct profile_node *node);
+
 /* A hash of the innermost `depth` frames of a stack, equal in all threads of a process. */
 uint64_t item_stack_hash(int fd, profile_ref node, size_t depth);

@@ -140,16 +140,18 @@ void live_stacks_keep_lowest(struct live_stacks *live, const struct live_stacks 
  * A hash of a node's stack, equal in all threads of a process. `known` has the halves of the hashes
  * so far, so that each node is read once.
  */
-static uint64_t stack_hash(struct map *known, int fd, profile_ref ref, size_t depth)
+static uint64_t stack_hash(struct map *known, struct node_cache *nodes, profile_ref ref,
+			   size_t depth)
 {
+	const uint32_t high = map_get(known, ref, 0);
 	struct profile_node node;
 
-	if (map_get(known, ref, 0) != MAP_ABSENT)
-		return (uint64_t)map_get(known, ref, 0) << 31 | map_get(known, ref, 1);
-	if (depth > OPTIONS_MAX_DEPTH || !item_read(fd, ref, &node, sizeof(node)))
+	if (high != MAP_ABSENT)
+		return (uint64_t)high << 31 | map_get(known, ref, 1);
+	if (depth > OPTIONS_MAX_DEPTH || !node_cache_read(nodes, ref, &node))
 		return 0;
 	const uint64_t hash =
-		hash64_pair(stack_hash(known, fd, node.parent, depth + 1), node.site) >> 2;
+		hash64_pair(stack_hash(known, nodes, node.parent, depth + 1), node.site) >> 2;
 
 	(void)map_intern(known, ref, 0, (uint32_t)(hash >> 31));
 	(void)map_intern(known, ref, 1, (uint32_t)hash & INT32_MAX);
@@ -159,7 +161,9 @@ static uint64_t stack_hash(struct map *known, int fd, profile_ref ref, size_t de
 static void merge_threads(struct live_stacks *live, struct map *known, int fd)
 {
 	AUTO(live_stacks_deinit) struct live_stacks apart = *live;
+	AUTO(memory_release) struct node_cache *nodes = NEW_ARRAY(struct node_cache, 1);
 
+	nodes->fd = fd;
 	*live = (struct live_stacks){0};
 	for (size_t i = 0; i < apart.count; i++) {
 		struct live_stack stack = apart.stacks[i];
@@ -167,7 +171,7 @@ static void merge_threads(struct live_stacks *live, struct map *known, int fd)
 		if (stack.live.bytes == 0)
 			continue;
 		stack.stack = hash64_pair(stack.process,
-					  stack_hash(known, fd, (profile_ref)stack.stack, 0));
+					  stack_hash(known, nodes, (profile_ref)stack.stack, 0));
 		add(live, stack);
 	}
 }
