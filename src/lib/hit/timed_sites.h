@@ -24,8 +24,10 @@ struct timed_site {
 ALWAYS_INLINE struct timed_site *timed_site_at(const struct thread_state *thread,
 					       node_id callers_node, uintptr_t return_address)
 {
-	return &thread->timed_sites[hash32_bucket(callers_node * 61 + (uint32_t)return_address,
-						  TIMED_SITES)];
+	/* The node is known last, and the next clock reading waits for all this. */
+	return &thread->timed_sites[(hash32_bucket((uint32_t)return_address, TIMED_SITES) +
+				     callers_node) %
+				    TIMED_SITES];
 }
 
 /* Without memory for the table, it does nothing. */

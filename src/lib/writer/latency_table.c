@@ -27,7 +27,8 @@ void latency_table_start(struct latency_table *table, struct store *store, struc
 /* The entry with that tag, or the empty one where it belongs. */
 static struct latency_entry *find(struct latency_entry *entries, size_t mask, uint64_t tag)
 {
-	size_t i = latency_hash(tag);
+	size_t i =
+		latency_hash((uintptr_t)(tag >> LATENCY_ROW_BITS), tag % (1U << LATENCY_ROW_BITS));
 
 	while (entries[i & mask].tag != tag && entries[i & mask].tag != 0)
 		i++;

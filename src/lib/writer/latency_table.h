@@ -42,9 +42,10 @@ ALWAYS_INLINE uint64_t latency_tag(uintptr_t owner, uint32_t row)
 	return ((uint64_t)owner << LATENCY_ROW_BITS) + row;
 }
 
-ALWAYS_INLINE size_t latency_hash(uint64_t tag)
+/* The row is known last, and the next clock reading waits for all this. */
+ALWAYS_INLINE size_t latency_hash(uintptr_t owner, uint32_t row)
 {
-	return (size_t)(tag * 0x9e3779b97f4a7c15U >> 40);
+	return (size_t)(owner * 0x9e3779b97f4a7c15U >> 40) + row;
 }
 
 void latency_add_slow(struct latency_table *table, const void *owner,
@@ -55,7 +56,9 @@ ALWAYS_INLINE void latency_add(struct latency_table *table, struct timed_call ca
 {
 	const uint32_t bucket = latency_bucket(call.ns);
 	const uint64_t tag = latency_tag((uintptr_t)call.owner, bucket / PROFILE_LATENCY_ROW);
-	const struct latency_entry *entry = &table->entries[latency_hash(tag) & table->mask];
+	const struct latency_entry *entry =
+		&table->entries[latency_hash((uintptr_t)call.owner, bucket / PROFILE_LATENCY_ROW) &
+				table->mask];
 
 	if (LIKELY(entry->tag == tag && call.ns <= entry->floor_ns))
 		entry->counts[bucket % PROFILE_LATENCY_ROW]++;
