@@ -10,7 +10,6 @@ import pytest
 
 from attach_helpers import (
     attached,
-    build_for,
     code_of,
     descriptors_of,
     status_of,

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from attach_helpers import GO_BUILDS, attached, build_for, code_of, go_program, target, under
-from harness import PROGRAMS, TRAPPROF, compile_once, conda, need, record, run
+from harness import PROGRAMS, TRAPPROF, compile_once, need, record, run
 from hazard import Hazard
 from scanning import flat
 
