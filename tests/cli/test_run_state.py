@@ -84,9 +84,9 @@ def test_a_timed_run_in_which_every_call_returns_has_no_warning(tmp_path):
 )
 def test_pprof_takes_the_documented_index(tmp_path, options, index):
     page = (ROOT / "docs" / "exports.md").read_text()
-    paragraph = re.search(r"(?s)pprof's `-sample_index` is(.*?)\n\n", page)[1]
+    row = re.search(r"(?m)^\| `time` \|(.*)", page)[1]
     profile = record(tmp_path, *options, build("counts/folded.c"))
     profile.report("--pprof", "-o", tmp_path / "run.pb.gz")
 
-    assert f"`{index}`" in paragraph
+    assert f"`{index}`" in row
     run([need("go"), "tool", "pprof", "-top", f"-sample_index={index}", tmp_path / "run.pb.gz"])
