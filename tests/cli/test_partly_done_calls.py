@@ -58,6 +58,13 @@ def test_large_transfers_without_pidfd_getfd(tmp_path, kind):
     assert ended_after_stops(tmp_path, program, "all", wrapper=wrapper) == TRANSFERS
 
 
+def test_large_transfers_beside_a_thread_that_is_slow_to_stop(tmp_path):
+    with target(build_for("glibc", "attach/transfers.c"), "vfork") as program:
+        with attached(tmp_path, program.pid, "--no-children"):
+            assert program.ask("count")[1] == 0
+        assert program.ask("all")[1] == TRANSFERS
+
+
 @pytest.mark.parametrize("kind", ["glibc", "i386"])
 def test_waits_for_several_items(tmp_path, kind):
     assert ended_after_stops(tmp_path, build_for(kind, "attach/batches.c"), "all") == 6

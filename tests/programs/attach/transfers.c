@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -16,6 +17,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define BYTES (4 << 20)
@@ -171,7 +173,23 @@ static void finish(struct transfer *t, bool is_interrupted)
 	check(memcmp(t->received, sent, t->peers_bytes) == 0, t);
 }
 
-int main(void)
+static int sleep_a_while(void *unused)
+{
+	(void)unused;
+	return (int)syscall(SYS_poll, NULL, 0, 300);
+}
+
+/* No tracer can stop this thread until its child has ended. */
+static void *await_child(void *unused)
+{
+	static char stack[1 << 16];
+
+	clone(sleep_a_while, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD, NULL);
+	wait(NULL);
+	return unused;
+}
+
+int main(int argc, char **argv)
 {
 	char line[32] = "part";
 
@@ -189,6 +207,8 @@ int main(void)
 			setsockopt(t->ends[1], SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int));
 		pthread_create(&t->thread, NULL, transfer_once, t);
 	}
+	if (argc > 1 && strcmp(argv[1], "vfork") == 0)
+		pthread_create(&(pthread_t){0}, NULL, await_child, NULL);
 	do {
 		for (struct transfer *t = transfers; t < transfers + KINDS; t++)
 			if (line[0] == 'p')
