@@ -115,7 +115,7 @@ struct descriptor descriptor_examine(pid_t pid, pid_t tid, int fd, bool receives
 	AUTO(memory_release) char *path = memory_format("/proc/%d/fd/%d", tid, fd);
 	AUTO(memory_release) char *entry = memory_format("fdinfo/%d", fd);
 	AUTO(memory_release) char *flags = proc_entry_text(tid, entry, "flags");
-	struct descriptor found = {DESCRIPTOR_NEVER_WAITS};
+	struct descriptor found = {.kind = DESCRIPTOR_NEVER_WAITS};
 	struct stat status;
 
 	if (flags == NULL || (strtol(flags, NULL, 8) & O_NONBLOCK) || stat(path, &status) != 0)

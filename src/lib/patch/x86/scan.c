@@ -85,7 +85,7 @@ static bool precedes_distance(const uint8_t *bytes, bool has_previous)
 	((((*(const vector *)(at) & ~1) == (char)0xe8) |                                           \
 	  ((*(const vector *)((at)-1) == 0x0f) & (*(const vector *)(at) < (char)0x90)) |           \
 	  ((*(const vector *)((at)-1) == (char)0x8d) &                                             \
-	   ((*(const vector *)(at) & (char)0xc7) == (IS_64_BIT ? 0x05 : 0x08)))) &                 \
+	   ((*(const vector *)(at) & (char)0xc7) == 0x05) & (IS_64_BIT ? -1 : 0))) &               \
 	 ~(((*(const vector *)((at) + 1) + *(const vector *)(shifts)) & 0x0f) > (spread)))
 
 /* A bit for each candidate in a block. */
@@ -193,7 +193,7 @@ ALWAYS_INLINE void scan_batch(struct scan scan, const uint8_t *bytes, size_t siz
 	for (size_t i = 0; i < size; i += BLOCK_BYTES) {
 		const unsigned long bits = test(bytes + i, shifts, spread);
 
-		__builtin_prefetch(bytes + i + 4096);
+		__builtin_prefetch(bytes + i + PAGE_BYTES);
 		end = scan.unused_digits.count != 0 ? list_bits(end, bits, i, FEW_CANDIDATES)
 						    : list_bits(end, bits, i, USUAL_CANDIDATES);
 	}
