@@ -77,7 +77,10 @@ def call(name: str, count: int) -> Job:
 
 LUA = Job("lua", installed("lua5.4", WORKLOADS / "tables.lua"), repeat_factor=2)
 LUA_TENTH = Job("lua-tenth", installed("lua5.4", WORKLOADS / "tables.lua", "4"))
-SQLITE = Job("sqlite", installed("sqlite3", ":memory:"), stdin=WORKLOADS / "rows.sql")
+# It has the least added time for its length, and so the largest error.
+SQLITE = Job(
+    "sqlite", installed("sqlite3", ":memory:"), stdin=WORKLOADS / "rows.sql", repeat_factor=4
+)
 PYTHON = Job(
     "python",
     installed("/usr/bin/python3", WORKLOADS / "objects.py"),
