@@ -130,16 +130,21 @@ void session_resume(void)
 	session_mark_if_recording();
 }
 
+static void flip_pause(void)
+{
+	__atomic_fetch_xor(&session.paused, PAUSE_TOGGLED, __ATOMIC_SEQ_CST);
+	note_window();
+	session_mark_if_recording();
+}
+
 void session_begin_paused(void)
 {
-	session_toggle();
 	STORE_RELEASE(session.skips_allocators, true);
+	flip_pause();
 }
 
 void session_toggle(void)
 {
 	(void)EXCHANGE(session.skips_allocators, false);
-	__atomic_fetch_xor(&session.paused, PAUSE_TOGGLED, __ATOMIC_SEQ_CST);
-	note_window();
-	session_mark_if_recording();
+	flip_pause();
 }
