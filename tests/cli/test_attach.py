@@ -257,7 +257,11 @@ def test_a_filter_that_cannot_be_read_takes_force(tmp_path):
         program.ask("kill-reboot")
         command = [need("setpriv"), "--bounding-set=-sys_admin", TRAPPROF, "-p", program.pid]
         command += ["-o", tmp_path / "x", "--duration=1ms"]
+        wait_until(lambda: status_of(program.pid, "State") == "S", "asleep")
+        sleeps = status_of(program.pid, "voluntary_ctxt_switches")
         assert "use sudo to check, or --force" in run(command, status=125).stderr
+        # A stop and the sleep after it would add two. Its first may not have been counted yet.
+        assert int(status_of(program.pid, "voluntary_ctxt_switches")) <= int(sleeps) + 1
         run([*command, "--force"])
 
 

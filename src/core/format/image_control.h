@@ -103,7 +103,7 @@ struct image_control {
 	 */
 	union image_address entry, stack_top;
 	union image_address frames; /* room for IMAGE_MAX_FRAMES; the image may change their pcs */
-	union image_address resume_transfer; /* as in the scan directory; set by IMAGE_START */
+	union image_address resume_transfer; /* as in the scan directory; set by any command */
 	struct image_state state;
 	struct control_request request;
 	struct control_reply reply;

@@ -102,7 +102,6 @@ static enum image_status start(const struct control_request *request, struct err
 {
 	if (in_flight_in_loader(frames, request->frame_count, request->is_overdue))
 		return busy(err, "it stays inside the dynamic loader");
-	image_control.resume_transfer.value = (uintptr_t)resume_transfer;
 	patch_defer_writes(true);
 
 	const bool is_started = start_session(request, err);
@@ -160,6 +159,7 @@ static void run(void *unused)
 	(void)unused;
 	if (request->command == IMAGE_START)
 		take_facts(request);
+	image_control.resume_transfer.value = (uintptr_t)resume_transfer;
 	edits_clear();
 	/* An earlier launcher was killed before it could start anything. */
 	if (!host_program.has_image) {

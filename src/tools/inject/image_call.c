@@ -195,8 +195,8 @@ static bool check_process(struct image_call *call, const struct inject_settings 
 	struct error *err = &call->outcome->err;
 
 	if (!settings->is_launched &&
-	    seccomp_check(call->process, file->control.system_calls, err) >
-		    (settings->is_forced ? SECCOMP_UNCHECKED : SECCOMP_ALLOWS))
+	    !seccomp_is_acceptable(seccomp_check(call->process, file->control.system_calls, err),
+				   settings->is_forced))
 		return false;
 	if (!choose_image(call, file, settings->is_launched) ||
 	    !start_request_init(request, call->process, err))

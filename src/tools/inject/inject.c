@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "inject/seccomp.h"
 #include "os/syscall.h"
 #include "ptrace/proc.h"
 
@@ -115,6 +116,11 @@ static struct inject_result run_tracer(const struct tracer_job *job)
 
 struct inject_result inject_attach(pid_t pid, const struct inject_settings *settings)
 {
+	struct inject_result refusal = {.outcome.status = IMAGE_FAILED};
+
+	if (!seccomp_is_acceptable(seccomp_check_running(pid, &refusal.outcome.err),
+				   settings->is_forced))
+		return refusal;
 	return run_tracer(&(struct tracer_job){.pid = pid, .settings = settings});
 }
 

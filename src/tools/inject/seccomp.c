@@ -1,12 +1,15 @@
 #include "inject/seccomp.h"
 
 #include <errno.h>
+#include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "inject/x86/abi.h"
 #include "ptrace/proc.h"
@@ -190,6 +193,21 @@ static enum seccomp_verdict check_mode(pid_t tid, struct error *err)
 	}
 	fail(err, "its seccomp filter may kill it; use sudo to check, or --force");
 	return mode == SECCOMP_MODE_FILTER ? SECCOMP_UNCHECKED : SECCOMP_ALLOWS;
+}
+
+static bool may_read_filters(void)
+{
+	AUTO(memory_release) char *capabilities = proc_status_text(getpid(), "CapEff");
+
+	return proc_status_number(getpid(), "Seccomp") == 0 && capabilities != NULL &&
+	       (strtoull(capabilities, NULL, 16) >> CAP_SYS_ADMIN & 1);
+}
+
+enum seccomp_verdict seccomp_check_running(pid_t pid, struct error *err)
+{
+	const enum seccomp_verdict verdict = check_mode(proc_living_thread(pid), err);
+
+	return verdict == SECCOMP_UNCHECKED && may_read_filters() ? SECCOMP_ALLOWS : verdict;
 }
 
 enum seccomp_verdict seccomp_check(const struct stopped_process *process,

@@ -11,6 +11,14 @@ enum seccomp_verdict {
 	SECCOMP_KILLS,     /* or raises SIGSYS */
 };
 
+/* What can be told without a stop, which would cut partly done calls short. */
+enum seccomp_verdict seccomp_check_running(pid_t pid, struct error *err);
+
+static inline bool seccomp_is_acceptable(enum seccomp_verdict verdict, bool is_forced)
+{
+	return verdict <= (is_forced ? SECCOMP_UNCHECKED : SECCOMP_ALLOWS);
+}
+
 /* The worst verdict of any thread's filters. Unless they allow all, `err` says why. */
 enum seccomp_verdict seccomp_check(const struct stopped_process *process,
 				   const struct image_system_call *calls, struct error *err);
