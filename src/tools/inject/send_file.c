@@ -10,26 +10,18 @@
 #include "os/syscall.h"
 #include "util/xalloc.h"
 
-#define PIDFD_OF_THREAD O_EXCL
 /* In both word sizes, each field of a struct msghdr takes a word. */
 #define MESSAGE_WORDS 7
 #define CONTROL_WORD 4
 #define CONTROL_AT 64
 
-/* Our copy of one of the process's descriptors, or a negative errno. It needs Linux 5.6. */
 static int take_descriptor(const struct borrowed_thread *borrowed, int theirs)
 {
 	const struct stopped_process *process = borrowed->process;
-	const long pidfd = process->threads[0].tid == process->pid
-				   ? SYS(pidfd_open, process->pid, 0)
-				   : SYS(pidfd_open, borrowed->thread->tid, PIDFD_OF_THREAD);
+	const bool has_first = process->threads[0].tid == process->pid;
 
-	if (sys_failed(pidfd))
-		return (int)pidfd;
-	const long ours = SYS(pidfd_getfd, pidfd, theirs, 0);
-
-	close((int)pidfd);
-	return (int)ours;
+	return proc_copy_descriptor(has_first ? process->pid : borrowed->thread->tid, !has_first,
+				    theirs);
 }
 
 static int send_over(int socket, int fd)

@@ -19,16 +19,6 @@
 #include "ptrace/x86/restart.h"
 #include "util/xalloc.h"
 
-/* Negative if it cannot be had. */
-static int duplicate(pid_t pid, int fd)
-{
-	const long pidfd = SYS(pidfd_open, pid, 0);
-	const long copy = SYS(pidfd_getfd, pidfd, fd, 0);
-
-	SYS(close, pidfd);
-	return (int)copy;
-}
-
 static int socket_option(int fd, int name)
 {
 	int value = 0;
@@ -124,7 +114,7 @@ struct descriptor descriptor_examine(pid_t pid, pid_t tid, int fd, bool receives
 		return (struct descriptor){DESCRIPTOR_PIPE, true, -1, 1};
 	if (!S_ISSOCK(status.st_mode) && !is_terminal(&status))
 		return found;
-	const int copy = duplicate(pid, fd);
+	const int copy = proc_copy_descriptor(pid, false, fd);
 
 	if (is_terminal(&status))
 		found = examine_terminal(copy, receives, status.st_rdev);
@@ -139,7 +129,7 @@ struct descriptor descriptor_examine(pid_t pid, pid_t tid, int fd, bool receives
 
 bool descriptor_clear_interruption(pid_t pid, int fd)
 {
-	const int copy = duplicate(pid, fd);
+	const int copy = proc_copy_descriptor(pid, false, fd);
 	const int error = socket_option(copy, SO_ERROR);
 
 	SYS(close, copy);

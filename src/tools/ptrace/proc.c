@@ -1,12 +1,17 @@
 #include "ptrace/proc.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
 
+#include "os/syscall.h"
 #include "util/xalloc.h"
+
+#define PIDFD_OF_THREAD O_EXCL
 
 static FILE *open_entry(pid_t pid, const char *name)
 {
@@ -49,6 +54,26 @@ long proc_status_number(pid_t pid, const char *name)
 	while (last > text && last[-1] >= '0' && last[-1] <= '9')
 		last--;
 	return *last != '\0' ? strtol(last, NULL, 10) : -1;
+}
+
+int proc_copy_descriptor(pid_t pid, bool is_later_thread, int fd)
+{
+	const long pidfd = SYS(pidfd_open, pid, is_later_thread ? PIDFD_OF_THREAD : 0);
+
+	if (sys_failed(pidfd))
+		return (int)pidfd;
+	const long ours = SYS(pidfd_getfd, pidfd, fd, 0);
+
+	SYS(close, pidfd);
+	return (int)ours;
+}
+
+bool process_read(pid_t tid, uint64_t address, void *buffer, size_t size)
+{
+	const struct iovec local = {buffer, size};
+	const struct iovec remote = {(void *)(uintptr_t)address, size};
+
+	return process_vm_readv(tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
 }
 
 bool proc_is_alive(pid_t pid)

@@ -12,6 +12,12 @@ char *proc_status_text(pid_t pid, const char *name);
 /* The last number on that line, or -1. For NSpid that is the id in the thread's own namespace. */
 long proc_status_number(pid_t pid, const char *name);
 
+/* Our copy of one of its descriptors, or a negative errno. Linux 5.6; 6.9 if `is_later_thread`. */
+int proc_copy_descriptor(pid_t pid, bool is_later_thread, int fd);
+
+/* Reads from the process itself, which need not be stopped. */
+bool process_read(pid_t tid, uint64_t address, void *buffer, size_t size);
+
 /* False once the thread has ended, even if nobody has waited for it. */
 bool proc_is_alive(pid_t pid);
 

@@ -79,14 +79,6 @@ const struct mapping *process_memory_mapping(const struct process_memory *memory
 		       : NULL;
 }
 
-bool process_read(pid_t tid, uint64_t address, void *buffer, size_t size)
-{
-	const struct iovec local = {buffer, size};
-	const struct iovec remote = {(void *)(uintptr_t)address, size};
-
-	return process_vm_readv(tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
-}
-
 static enum page_state state_of(uint64_t bits, const struct mapping *mapping)
 {
 	if (!(bits & PAGEMAP_PRESENT))

@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "ptrace/proc.h"
 
 /* The bits of /proc/PID/pagemap. */
 #define PAGEMAP_PRESENT ((uint64_t)1 << 63)
@@ -67,9 +68,6 @@ void process_memory_deinit(struct process_memory *memory);
 /* Leaves these sorted ranges out of the contents, and copies the rest if there is room. */
 void process_memory_copy(struct process_memory *memory, const struct memory_range *skipped,
 			 size_t count);
-
-/* Reads from the process itself. */
-bool process_read(pid_t tid, uint64_t address, void *buffer, size_t size);
 
 typedef void contents_visitor(void *context, uint64_t address, const uint8_t *bytes, size_t size);
 

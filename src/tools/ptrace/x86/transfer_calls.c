@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/uio.h>
 
 #include "os/syscall.h"
 #include "os/x86/resume_transfer.h"
+#include "ptrace/proc.h"
 
 #define SYS_SOCKETCALL_I386 102
 #define SYS_RECVMSG_I386 372
@@ -46,11 +46,8 @@ static bool read_words(pid_t tid, size_t word_bytes, uint64_t address, uint64_t 
 		       size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		const struct iovec word = {(void *)(address + i * word_bytes), word_bytes};
-
 		words[i] = 0;
-		if (process_vm_readv(tid, &(struct iovec){&words[i], word_bytes}, 1, &word, 1, 0) !=
-		    (ssize_t)word_bytes)
+		if (!process_read(tid, address + i * word_bytes, &words[i], word_bytes))
 			return false;
 	}
 	return true;
