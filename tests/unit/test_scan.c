@@ -120,8 +120,7 @@ START_TEST(unused_digits_hide_no_other_branch)
 			const size_t unfiltered = found_count;
 			struct scan some = all;
 
-			some.unused_digits.first = highest + 1;
-			some.unused_digits.count = 16 - highest;
+			some.highest_digit = highest;
 			ck_assert_uint_eq(branches_to_digits_up_to(highest, some), expected);
 			ck_assert_uint_lt(found_count, unfiltered);
 		}

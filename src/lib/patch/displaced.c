@@ -273,7 +273,7 @@ static void add_filter(struct scan *scan, struct arena *arena, const struct modu
 }
 
 /* Functions are mostly aligned, so calls lead to digit 0 and interiors have the next few. */
-static void find_unused_digits(struct scan *scan, const struct module_check *all)
+static uint8_t highest_digit_of(const struct module_check *all)
 {
 	uintptr_t highest = 0;
 
@@ -282,8 +282,7 @@ static void find_unused_digits(struct scan *scan, const struct module_check *all
 
 		highest = MAX_OF(highest, span.start % 16 + (span.end - 1 - span.start));
 	}
-	scan->unused_digits.first = (uint8_t)(highest + 1);
-	scan->unused_digits.count = (uint8_t)(16 - MIN_OF(highest, 16));
+	return highest < 16 ? (uint8_t)highest : 0;
 }
 
 void displaced_check_module(struct code *code, struct arena *arena, struct displaced *const *ranges,
@@ -296,7 +295,7 @@ void displaced_check_module(struct code *code, struct arena *arena, struct displ
 		return;
 	scan.targets = (struct extent){ranges[0]->span.start, ranges[count - 1]->span.end};
 	add_filter(&scan, arena, &branch_check);
-	find_unused_digits(&scan, &branch_check);
+	scan.highest_digit = highest_digit_of(&branch_check);
 	for (size_t i = 0; i < code->region_count; i++)
 		if (code->regions[i].is_code)
 			scan_long(code, code->regions[i].span, &scan);

@@ -7,7 +7,7 @@
 
 #define BLOCK_BYTES (8 * sizeof(unsigned long))
 #define BATCH_BYTES 2048
-/* Few blocks have more candidates than this, with and without `unused_digits`. */
+/* Few blocks have more candidates than this, with and without `highest_digit`. */
 #define FEW_CANDIDATES 2
 #define USUAL_CANDIDATES (BLOCK_BYTES / 16 + 1)
 #define WITH_AVX2 __attribute__((target("avx2,bmi")))
@@ -79,7 +79,7 @@ static bool precedes_distance(const uint8_t *bytes, bool has_previous)
 
 /*
  * The same for each byte of a vector at `at`, if the last hexadecimal digit of the target fits too:
- * `shifts` turns the distance's digit into the target's, less the lowest that is wanted.
+ * `shifts` turns the distance's digit into the target's, less one.
  */
 #define CANDIDATE_LANES(vector, at, shifts, spread)                                                \
 	((((*(const vector *)(at) & ~1) == (char)0xe8) |                                           \
@@ -182,20 +182,19 @@ ALWAYS_INLINE uint16_t *list_bits(uint16_t *list, unsigned long bits, size_t off
 ALWAYS_INLINE void scan_batch(struct scan scan, const uint8_t *bytes, size_t size, uintptr_t at,
 			      block_test *test)
 {
-	const char spread = (char)(0x0f - scan.unused_digits.count);
-	const uintptr_t lowest = (uintptr_t)scan.unused_digits.first + scan.unused_digits.count;
+	const char spread = (char)((scan.highest_digit - 1) & 0x0f);
 	uint16_t offsets[BATCH_BYTES + 1];
 	uint16_t *end = offsets;
 	char shifts[32];
 
 	for (size_t i = 0; i < sizeof(shifts); i++)
-		shifts[i] = (char)((at + i + 1 + sizeof(int32_t) - lowest) & 0x0f);
+		shifts[i] = (char)((at + i + sizeof(int32_t)) & 0x0f);
 	for (size_t i = 0; i < size; i += BLOCK_BYTES) {
 		const unsigned long bits = test(bytes + i, shifts, spread);
 
 		__builtin_prefetch(bytes + i + PAGE_BYTES);
-		end = scan.unused_digits.count != 0 ? list_bits(end, bits, i, FEW_CANDIDATES)
-						    : list_bits(end, bits, i, USUAL_CANDIDATES);
+		end = scan.highest_digit != 0 ? list_bits(end, bits, i, FEW_CANDIDATES)
+					      : list_bits(end, bits, i, USUAL_CANDIDATES);
 	}
 	for (const uint16_t *offset = offsets; offset < end; offset++)
 		consider_long(&scan, bytes + *offset, at + *offset);

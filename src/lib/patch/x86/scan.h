@@ -17,10 +17,8 @@ struct scan {
 	/* If not NULL, only targets whose scan_filter_bit is set are visited. */
 	const uint8_t *filter;
 	uintptr_t filter_mask;
-	/* Last hexadecimal digits, modulo 16, that no target of interest has. */
-	struct {
-		uint8_t first, count;
-	} unused_digits;
+	/* If not 0, only targets whose last hexadecimal digit is from 1 to this matter. */
+	uint8_t highest_digit;
 	void (*visit)(void *context, struct candidate candidate);
 	void *context;
 };
