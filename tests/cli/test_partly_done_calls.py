@@ -1,5 +1,6 @@
 """A call that a stop finds partly done ends only when it would have."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,7 @@ from attach_helpers import (
     target,
     wait_until,
 )
-from harness import TRAPPROF, build, run
+from harness import LIBRARY, TRAPPROF, build, run
 
 TRANSFERS = 10
 
@@ -67,7 +68,43 @@ def test_large_transfers_beside_a_thread_that_is_slow_to_stop(tmp_path):
 
 @pytest.mark.parametrize("kind", ["glibc", "i386"])
 def test_waits_for_several_items(tmp_path, kind):
-    assert ended_after_stops(tmp_path, build_for(kind, "attach/batches.c"), "all") == 6
+    assert ended_after_stops(tmp_path, build_for(kind, "attach/batches.c"), "all") == 7
+
+
+def ended_after_refusals(directory, command, words, ending="all", **options):
+    """These refusals take a stop, and come before the library is loaded."""
+    with target(*command, **options) as program:
+        before = code_of(program.pid, without=["vdso"])
+        for _ in range(2):
+            await_sleep(program)
+            attach = [TRAPPROF, "-o", directory / "refused", "-p", program.pid, "--duration=1ms"]
+            assert words in run(attach, status=125).stderr
+            assert program.ask("part")[1] == 0
+        assert "trapprof-image" not in Path(f"/proc/{program.pid}/maps").read_text()
+        assert code_of(program.pid, without=["vdso"]) == before
+        return program.ask(ending)[1]
+
+
+@pytest.mark.parametrize("kind", ["glibc", "i386"])
+def test_large_transfers_after_the_refusal_of_a_seccomp_filter(tmp_path, kind):
+    if os.geteuid() != 0 or status_of(os.getpid(), "Seccomp") != "0":
+        pytest.skip("only root can read a filter, and only without one")
+    command = [build_for(kind, "attach/transfers.c"), "seccomp"]
+    assert ended_after_refusals(tmp_path, command, "would kill it for") == TRANSFERS
+
+
+@pytest.mark.parametrize("ending", ["all", "signal"])
+def test_large_transfers_after_the_refusal_of_a_second_copy(tmp_path, ending):
+    command, env = [build_for("glibc", "attach/transfers.c")], {"LD_PRELOAD": str(LIBRARY[64])}
+    assert ended_after_refusals(tmp_path, command, "two copies", ending, env=env) == TRANSFERS
+
+
+@pytest.mark.parametrize("kind", ["glibc", "i386"])
+def test_large_reads_of_zeros_and_random_bytes(tmp_path, kind):
+    with target(build_for(kind, "attach/endless_reads.c")) as program:
+        for _ in range(3):
+            with attached(tmp_path, program.pid):
+                assert program.process.poll() is None
 
 
 @pytest.mark.parametrize("kind", GO_BUILDS)

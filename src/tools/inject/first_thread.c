@@ -53,9 +53,7 @@ static bool advance(struct tracee *thread, enum __ptrace_request how)
 static void step_until_id_is_stored(struct stopped_process *process)
 {
 	struct tracee *thread = &process->threads[0];
-	AUTO(memory_release) char *ignored = proc_status_text(thread->tid, "SigIgn");
-	const bool may_step =
-		ignored != NULL && !(strtoull(ignored, NULL, 16) & SIGNAL_BIT(SIGTRAP));
+	const bool may_step = !(proc_status_mask(thread->tid, "SigIgn") & SIGNAL_BIT(SIGTRAP));
 	uint64_t mask = 0;
 	int32_t offset = 0;
 

@@ -197,10 +197,8 @@ static enum seccomp_verdict check_mode(pid_t tid, struct error *err)
 
 static bool may_read_filters(void)
 {
-	AUTO(memory_release) char *capabilities = proc_status_text(getpid(), "CapEff");
-
-	return proc_status_number(getpid(), "Seccomp") == 0 && capabilities != NULL &&
-	       (strtoull(capabilities, NULL, 16) >> CAP_SYS_ADMIN & 1);
+	return proc_status_number(getpid(), "Seccomp") == 0 &&
+	       (proc_status_mask(getpid(), "CapEff") >> CAP_SYS_ADMIN & 1);
 }
 
 enum seccomp_verdict seccomp_check_running(pid_t pid, struct error *err)

@@ -7,12 +7,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "os/message_words.h"
 #include "os/syscall.h"
 #include "util/xalloc.h"
 
-/* In both word sizes, each field of a struct msghdr takes a word. */
-#define MESSAGE_WORDS 7
-#define CONTROL_WORD 4
 #define CONTROL_AT 64
 
 static int take_descriptor(const struct borrowed_thread *borrowed, int theirs)
@@ -46,8 +44,8 @@ static int receive_over(struct borrowed_thread *borrowed, int socket, uint64_t s
 	int received = -EMFILE;
 
 	_Static_assert(MESSAGE_WORDS * sizeof(uint64_t) <= CONTROL_AT, "they must not overlap");
-	memcpy(bytes + CONTROL_WORD * word, &control[0], word);
-	memcpy(bytes + (CONTROL_WORD + 1) * word, &control[1], word);
+	memcpy(bytes + MESSAGE_CONTROL * word, &control[0], word);
+	memcpy(bytes + MESSAGE_CONTROL_BYTES * word, &control[1], word);
 	memcpy(bytes + fd_at, &received, sizeof(received));
 	if (!stopped_process_write(borrowed->process, scratch, bytes, sizeof(bytes)))
 		return -EFAULT;

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/major.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -84,6 +85,15 @@ static bool is_terminal(const struct stat *status)
 	       (driver == TTY_MAJOR || driver == TTYAUX_MAJOR || driver == UNIX98_PTY_SLAVE_MAJOR);
 }
 
+static bool is_endless(const struct stat *status)
+{
+	static const unsigned zero = 5, full = 7, random = 8, urandom = 9;
+	const unsigned device = minor(status->st_rdev);
+
+	return S_ISCHR(status->st_mode) && major(status->st_rdev) == MEM_MAJOR &&
+	       (device == zero || device == full || device == random || device == urandom);
+}
+
 /* With VTIME, a read ends when no byte has come for that long; without, poll waits for VMIN. */
 static struct descriptor examine_terminal(int fd, bool receives, dev_t device)
 {
@@ -108,7 +118,11 @@ struct descriptor descriptor_examine(pid_t pid, pid_t tid, int fd, bool receives
 	struct descriptor found = {.kind = DESCRIPTOR_NEVER_WAITS};
 	struct stat status;
 
-	if (flags == NULL || (strtol(flags, NULL, 8) & O_NONBLOCK) || stat(path, &status) != 0)
+	if (flags == NULL || stat(path, &status) != 0)
+		return found;
+	if (receives && is_endless(&status))
+		return (struct descriptor){.kind = DESCRIPTOR_ENDLESS, .least_bytes = SIZE_MAX};
+	if (strtol(flags, NULL, 8) & O_NONBLOCK)
 		return found;
 	if (S_ISFIFO(status.st_mode))
 		return (struct descriptor){DESCRIPTOR_PIPE, true, -1, 1};
@@ -125,6 +139,15 @@ struct descriptor descriptor_examine(pid_t pid, pid_t tid, int fd, bool receives
 								 : DESCRIPTOR_DATAGRAMS;
 	SYS(close, copy);
 	return found;
+}
+
+bool descriptor_has_input(pid_t pid, int fd)
+{
+	struct pollfd copy = {proc_copy_descriptor(pid, false, fd), POLLIN, 0};
+	const bool has_input = poll(&copy, 1, 0) == 1 && (copy.revents & POLLIN);
+
+	SYS(close, copy.fd);
+	return has_input;
 }
 
 bool descriptor_clear_interruption(pid_t pid, int fd)

@@ -7,6 +7,7 @@
 
 enum descriptor_kind {
 	DESCRIPTOR_NEVER_WAITS, /* a file, or anything with O_NONBLOCK */
+	DESCRIPTOR_ENDLESS,     /* /dev/zero or /dev/urandom, whose reads end at any stop */
 	DESCRIPTOR_PIPE,
 	DESCRIPTOR_TERMINAL,
 	DESCRIPTOR_STREAM,
@@ -22,6 +23,9 @@ struct descriptor {
 
 /* Without pidfd_getfd (Linux 5.6), only the kind is known of a socket or a terminal. */
 struct descriptor descriptor_examine(pid_t pid, pid_t tid, int fd, bool receives);
+
+/* Whether a read would find something. False too without pidfd_getfd. */
+bool descriptor_has_input(pid_t pid, int fd);
 
 /*
  * In most kernels an interrupted recvmmsg leaves its error in the socket, for the next call. Takes

@@ -43,6 +43,13 @@ char *proc_status_text(pid_t pid, const char *name)
 	return proc_entry_text(pid, "status", name);
 }
 
+uint64_t proc_status_mask(pid_t pid, const char *name)
+{
+	AUTO(memory_release) char *text = proc_status_text(pid, name);
+
+	return text != NULL ? strtoull(text, NULL, 16) : 0;
+}
+
 long proc_status_number(pid_t pid, const char *name)
 {
 	AUTO(memory_release) char *text = proc_status_text(pid, name);

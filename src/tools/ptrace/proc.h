@@ -12,6 +12,9 @@ char *proc_status_text(pid_t pid, const char *name);
 /* The last number on that line, or -1. For NSpid that is the id in the thread's own namespace. */
 long proc_status_number(pid_t pid, const char *name);
 
+/* A set of signals or of capabilities. It is empty if the process has ended. */
+uint64_t proc_status_mask(pid_t pid, const char *name);
+
 /* Our copy of one of its descriptors, or a negative errno. Linux 5.6; 6.9 if `is_later_thread`. */
 int proc_copy_descriptor(pid_t pid, bool is_later_thread, int fd);
 

@@ -262,6 +262,8 @@ void stopped_process_deinit(struct stopped_process *process)
 {
 	if (process->threads == NULL)
 		return;
+	if (process->memory < 0 && process->thread_count > 0)
+		process->memory = open_memory(process->threads[0].tid);
 	for (size_t i = 0; i < process->thread_count; i++)
 		if (process->threads[i].is_stopped)
 			short_transfer_resume(process, &process->threads[i]);

@@ -9,7 +9,7 @@ struct stopped_process {
 	size_t thread_count;
 	size_t word_bytes;
 	int memory; /* /proc/PID/mem */
-	/* Its code for os/x86/resume_transfer.h. Left at 0, a large write may end early. */
+	/* The code of os/x86/resume_transfer.h in our library, if it has that; or 0. */
 	uint64_t resume_transfer;
 };
 

@@ -3,6 +3,7 @@
  * "part" or "all" of them, or asks for a "count". The answer is the pid, and how many calls have
  * ended. Exits with 1 if a call returns before it has all.
  */
+#include <fcntl.h>
 #include <linux/aio_abi.h>
 #include <linux/io_uring.h>
 #include <poll.h>
@@ -11,18 +12,21 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #define ITEMS 12
+#define SPLICED_BYTES (64 << 10) /* in each item */
 
 enum kind {
 	RECVMMSG,
 	SENDMMSG,
 	LOW_WATER,
 	TERMINAL,
+	SPLICE,
 	AIO,
 	RING,
 	KINDS
@@ -122,10 +126,22 @@ static long use_read(struct batch *b)
 	return result;
 }
 
+static long use_splice(struct batch *b)
+{
+	static char item[SPLICED_BYTES];
+	int source[2];
+
+	check(pipe(source) == 0 && fcntl(source[0], F_SETPIPE_SZ, 1 << 20) > 0, b);
+	for (int i = 0; i < ITEMS; i++)
+		check(write(source[1], memset(item, i, sizeof(item)), sizeof(item)) > 0, b);
+	/* It asks for more than there is, and must not wait for that. */
+	return splice(source[0], NULL, b->ends[0][0], NULL, 1 << 20, 0) / SPLICED_BYTES;
+}
+
 static void *wait_once(void *opaque)
 {
-	static long (*const uses[KINDS])(struct batch *) = {use_messages, use_messages, use_read,
-							    use_read,     use_aio,      use_ring};
+	static long (*const uses[KINDS])(struct batch *) = {
+		use_messages, use_messages, use_read, use_read, use_splice, use_aio, use_ring};
 	struct batch *b = opaque;
 
 	check(uses[b->kind](b) == ITEMS, b);
@@ -155,7 +171,14 @@ static void supply(struct batch *b)
 	const int fd = b->ends[b->kind >= AIO ? b->supplied : 0][1];
 	char item = (char)b->supplied;
 
-	check((b->kind == SENDMMSG ? read(fd, &item, 1) : write(fd, &item, 1)) == 1, b);
+	if (b->kind == SPLICE) {
+		static char bytes[SPLICED_BYTES];
+
+		check(recv(fd, bytes, sizeof(bytes), MSG_WAITALL) == sizeof(bytes), b);
+		item = bytes[sizeof(bytes) - 1];
+	} else {
+		check((b->kind == SENDMMSG ? read(fd, &item, 1) : write(fd, &item, 1)) == 1, b);
+	}
 	check(item == b->supplied++, b);
 }
 

@@ -9,40 +9,37 @@
  */
 #pragma once
 
-/* The words of struct msghdr. */
-#define MESSAGE_VECTOR 2
-#define MESSAGE_PARTS 3
-#define MESSAGE_CONTROL 4
-#define MESSAGE_CONTROL_BYTES 5
-#define MESSAGE_FLAGS 6
-#define MESSAGE_WORDS 7
+#include "os/message_words.h"
 
 /* The words of the frame that the tracer puts on the thread's stack. */
 #define TRANSFER_DONE 0 /* the result so far */
 #define TRANSFER_NUMBER 1
-#define TRANSFER_ARGUMENTS 2 /* the first four; the others stay in their registers */
-#define TRANSFER_SAVED 6     /* the program's values of those four registers */
-#define TRANSFER_FLAGS 10
-#define TRANSFER_POLLFD 11 /* with a negative descriptor, there is no poll */
-#define TRANSFER_TIMEOUT 13
-#define TRANSFER_LAST_EVENTS 14 /* with one of these from poll, nothing more is transferred */
-#define TRANSFER_PART 15        /* the iovec of the first step */
-#define TRANSFER_LATER 17       /* the address and the number of the later parts */
-#define TRANSFER_LATER_AT 19    /* where the second step takes those two from; 0 if there is none */
-#define TRANSFER_CONTROL_ROOM 20
-#define TRANSFER_OWN_MESSAGE 21 /* the msghdr that gets the length of control data, and flags */
-#define TRANSFER_MESSAGE 22
+#define TRANSFER_ARGUMENTS 2
+#define TRANSFER_SAVED 8 /* the program's values of the six registers for arguments */
+#define TRANSFER_FLAGS 14
+#define TRANSFER_POLLFD 15 /* with a negative descriptor, there is no poll */
+#define TRANSFER_TIMEOUT 17
+#define TRANSFER_LAST_EVENTS 18 /* with one of these from poll, nothing more is transferred */
+#define TRANSFER_PART 19        /* the iovec of the first step */
+#define TRANSFER_LATER 21       /* the address and the number of the later parts */
+#define TRANSFER_LATER_AT 23    /* where the second step takes those two from; 0 if there is none */
+#define TRANSFER_CONTROL_ROOM 24
+#define TRANSFER_OWN_MESSAGE 25 /* the msghdr that gets the length of control data, and flags */
+#define TRANSFER_MESSAGE 26
 #define TRANSFER_PC (TRANSFER_MESSAGE + MESSAGE_WORDS)
 /* Above the pc lies the program's red zone. i386 has none, and keeps socketcall's arguments there.
  */
 #define TRANSFER_SOCKETCALL (TRANSFER_PC + 1)
 #define TRANSFER_WORDS (TRANSFER_PC + 1 + 16)
 
+#define SYS_POLL_X86_64 7
+#define SYS_POLL_I386 168
+
 /* The code starts with the system call for poll, and has the program's own at this offset. */
-#define RESUME_TRANSFER_CALL 64
+#define RESUME_TRANSFER_CALL 72
 #define RESUME_TRANSFER_BYTES 384
 /* Its last four bytes name this layout, since the tracer may be of another release. */
-#define RESUME_TRANSFER_LAYOUT 0x32726678
+#define RESUME_TRANSFER_LAYOUT 0x33726678
 
 #ifndef __ASSEMBLER__
 #include "base/compiler.h"

@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
@@ -24,28 +22,12 @@ static bool is_i386(const struct borrowed_thread *borrowed)
 	return borrowed->process->word_bytes == sizeof(uint32_t);
 }
 
-static bool has_room(const struct stopped_process *process, const struct proc_mapping *mapping)
-{
-	static const uint8_t zeros[RESTORE_STUB_BYTES];
-	uint8_t tail[RESTORE_STUB_BYTES];
-
-	return (mapping->protection & PROT_EXEC) && !(mapping->protection & PROT_WRITE) &&
-	       !mapping->is_shared &&
-	       stopped_process_read(process, mapping->end - sizeof(tail), tail, sizeof(tail)) &&
-	       (memcmp(tail, zeros, sizeof(tail)) == 0 || restore_stub_is_one(tail));
-}
-
-/* The zeros at the end of the vDSO, or else of a file's code. 0 if there are none. */
 static uint64_t find_padding(const struct stopped_process *process, const struct proc_maps *maps)
 {
-	for (size_t i = maps->count; i-- > 0;)
-		if (strcmp(maps->mappings[i].path, "[vdso]") == 0 &&
-		    has_room(process, &maps->mappings[i]))
-			return maps->mappings[i].end - RESTORE_STUB_BYTES;
-	for (size_t i = 0; i < maps->count; i++)
-		if (maps->mappings[i].path[0] == '/' && has_room(process, &maps->mappings[i]))
-			return maps->mappings[i].end - RESTORE_STUB_BYTES;
-	return 0;
+	static const struct padding_need need = {
+		.size = RESTORE_STUB_BYTES, .is_last = true, .is_ours = restore_stub_is_one};
+
+	return padding_find(process, maps, &need);
 }
 
 bool borrow_is_unfinished(const struct stopped_process *process, const struct proc_maps *maps)
@@ -99,19 +81,12 @@ static void abort_restartable_sequence(const struct borrowed_thread *borrowed)
 		tracee_set_pc(borrowed->thread, sequence.abort);
 }
 
-static uint64_t caught_signals(pid_t tid)
-{
-	AUTO(memory_release) char *caught = proc_status_text(tid, "SigCgt");
-
-	return caught != NULL ? strtoull(caught, NULL, 16) : UINT64_MAX;
-}
-
 /* A seccomp filter might keep the image from raising it, and the thread would then run free. */
 static int choose_end_signal(const struct borrowed_thread *borrowed)
 {
 	static const int ignored_by_default[] = {SIGURG, SIGWINCH};
 	const pid_t tid = borrowed->thread->tid;
-	const uint64_t taken = caught_signals(tid) | borrowed->mask;
+	const uint64_t taken = proc_status_mask(tid, "SigCgt") | borrowed->mask;
 
 	if (proc_status_number(tid, "Seccomp") > 0)
 		return 0;
@@ -193,7 +168,7 @@ static bool is_lost_profile_page(pid_t tid, const siginfo_t *info)
 {
 	AUTO(proc_maps_deinit) struct proc_maps maps = {0};
 
-	if (info->si_signo != SIGBUS || !(caught_signals(tid) & SIGNAL_BIT(SIGBUS)) ||
+	if (info->si_signo != SIGBUS || !(proc_status_mask(tid, "SigCgt") & SIGNAL_BIT(SIGBUS)) ||
 	    !proc_maps_init(&maps, tid))
 		return false;
 	const struct proc_mapping *mapping = proc_maps_find(&maps, (uintptr_t)info->si_addr);
@@ -269,12 +244,8 @@ int64_t borrow_system_call(struct borrowed_thread *borrowed, enum remote_call ca
 	};
 	struct tracee now = at_stub(borrowed, numbers[call][is_i386(borrowed)]);
 	struct user_regs_struct *r = &now.registers;
-	unsigned long long *const places[][6] = {
-		{&r->rdi, &r->rsi, &r->rdx, &r->r10, &r->r8, &r->r9},
-		{&r->rbx, &r->rcx, &r->rdx, &r->rsi, &r->rdi, &r->rbp}};
 
-	for (size_t i = 0; i < COUNT_OF(places[0]); i++)
-		*places[is_i386(borrowed)][i] = arguments[i];
+	tracee_set_arguments(&now, arguments);
 	if (is_i386(borrowed) && call == REMOTE_MMAP)
 		r->rbp /= PAGE_BYTES;
 	if (!run_to_stub(borrowed, &now, PTRACE_SYSCALL))

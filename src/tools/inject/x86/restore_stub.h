@@ -1,10 +1,11 @@
 /* The machine code that returns a borrowed thread to the program if its tracer has died. */
 #pragma once
 
+#include "ptrace/padding.h"
 #include "ptrace/x86/restart.h"
 #include "ptrace/x86/tracee.h"
 
-#define RESTORE_STUB_BYTES 192
+#define RESTORE_STUB_BYTES PADDING_LAST_BYTES
 #define SYS_GETPID_I386 20
 
 /*

@@ -1,5 +1,6 @@
 #include "ptrace/x86/short_transfer.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <linux/aio_abi.h>
 #include <linux/io_uring.h>
@@ -11,12 +12,12 @@
 
 #include "os/x86/resume_transfer.h"
 #include "ptrace/descriptor.h"
+#include "ptrace/proc.h"
 #include "ptrace/x86/restart.h"
+#include "ptrace/x86/resume_code.h"
 #include "ptrace/x86/transfer_calls.h"
 
-#define SYS_POLL_I386 168
 #define TRAP_FLAG 0x100U
-#define CHANGED_ARGUMENTS (TRANSFER_SAVED - TRANSFER_ARGUMENTS)
 /* The kernel transfers no more than this in one call. */
 #define LARGEST_TRANSFER 0x7ffff000U
 /* With another flag, the call does not wait, or two calls do not equal one. */
@@ -44,7 +45,6 @@ static uint64_t address_of(const struct transfer *transfer, size_t word)
 static bool would_wait(struct transfer *transfer, pid_t pid)
 {
 	const struct transfer_call *call = &transfer->call;
-	const int fd = (int)call->arguments[0];
 
 	transfer->most_more = LARGEST_TRANSFER - transfer->done;
 	/* A ring that holds some completions hides the interruption, even if nothing was submitted.
@@ -53,9 +53,10 @@ static bool would_wait(struct transfer *transfer, pid_t pid)
 		return true;
 	if (transfer->done == 0 || (call->flags & ~(uint64_t)HARMLESS_FLAGS))
 		return false;
-	if (call->shape == SHAPE_EVENTS)
+	if (call->shape == SHAPE_EVENTS || call->shape == SHAPE_RANDOM)
 		return true;
-	transfer->descriptor = descriptor_examine(pid, transfer->thread->tid, fd, call->receives);
+	transfer->descriptor =
+		descriptor_examine(pid, transfer->thread->tid, call->fd, call->receives);
 
 	const enum descriptor_kind kind = transfer->descriptor.kind;
 	const size_t least = transfer->descriptor.least_bytes;
@@ -65,10 +66,15 @@ static bool would_wait(struct transfer *transfer, pid_t pid)
 		return kind == DESCRIPTOR_DATAGRAMS;
 	if (kind == DESCRIPTOR_NEVER_WAITS || kind == DESCRIPTOR_DATAGRAMS)
 		return false;
+	if (call->shape == SHAPE_SPLICE) {
+		/* Into a pipe it never waits again, and from an empty one neither. */
+		transfer->descriptor.can_poll &= descriptor_has_input(pid, (int)call->arguments[0]);
+		return kind != DESCRIPTOR_PIPE;
+	}
 	if (!call->receives || (call->flags & MSG_WAITALL))
 		return true;
 	/* For more than that, a second call would wait until it has the least amount by itself. */
-	transfer->most_more = least - so_far;
+	transfer->most_more = MIN_OF(least - so_far, transfer->most_more);
 	return so_far < least;
 }
 
@@ -184,6 +190,11 @@ static bool skip_done(struct transfer *transfer)
 				  (MESSAGE_WORDS + 1) * transfer->word_bytes);
 	case SHAPE_FILE:
 		return skip_items(transfer, &arguments[2], &arguments[3], 0);
+	case SHAPE_SPLICE:
+		arguments[5] |= SPLICE_F_NONBLOCK; /* which only the pipe heeds */
+		return skip_items(transfer, &arguments[3], &arguments[4], 0);
+	case SHAPE_RANDOM:
+		return skip_items(transfer, &arguments[0], &arguments[1], 1);
 	case SHAPE_EVENTS:
 		arguments[2] -= transfer->done;
 		return skip_items(transfer, &arguments[3], &arguments[1], sizeof(struct io_event));
@@ -213,13 +224,13 @@ static bool start_frame(struct transfer *transfer)
 	const struct user_regs_struct *r = &transfer->thread->registers;
 	uint64_t *frame = transfer->frame;
 
+	transfer->is_again = resume_code_has_called(transfer->thread);
 	if (transfer->is_again) {
 		transfer->frame_at = r->rsp;
 		return transfer_read_words(transfer->thread, r->rsp, frame, TRANSFER_PC + 1);
 	}
 	transfer->frame_at = r->rsp - TRANSFER_WORDS * transfer->word_bytes;
-	memcpy(&frame[TRANSFER_SAVED], transfer->call.registers,
-	       CHANGED_ARGUMENTS * sizeof(*frame));
+	memcpy(&frame[TRANSFER_SAVED], transfer->call.registers, CALL_ARGUMENTS * sizeof(*frame));
 	frame[TRANSFER_NUMBER] = r->orig_rax;
 	frame[TRANSFER_FLAGS] = r->eflags & ~TRAP_FLAG;
 	frame[TRANSFER_OWN_MESSAGE] = address_of(transfer, TRANSFER_MESSAGE);
@@ -235,7 +246,7 @@ static void finish_frame(struct transfer *transfer)
 
 	memcpy(&frame[TRANSFER_SOCKETCALL], call->arguments, sizeof(call->arguments));
 	memcpy(&frame[TRANSFER_ARGUMENTS], call->is_socketcall ? call->registers : call->arguments,
-	       CHANGED_ARGUMENTS * sizeof(*frame));
+	       CALL_ARGUMENTS * sizeof(*frame));
 	if (call->is_socketcall)
 		frame[TRANSFER_ARGUMENTS + 1] = address_of(transfer, TRANSFER_SOCKETCALL);
 	frame[TRANSFER_TIMEOUT] = (uint32_t)transfer->descriptor.timeout_ms;
@@ -248,7 +259,7 @@ static void finish_frame(struct transfer *transfer)
 static bool write_frame(const struct transfer *transfer)
 {
 	const struct transfer_call *call = &transfer->call;
-	const struct pollfd awaited = {transfer->descriptor.can_poll ? (int)call->arguments[0] : -1,
+	const struct pollfd awaited = {transfer->descriptor.can_poll ? call->fd : -1,
 				       call->receives ? POLLIN : POLLOUT, 0};
 	const size_t words = call->is_socketcall ? COUNT_OF(transfer->frame) : TRANSFER_PC + 1;
 	const size_t size = words * transfer->word_bytes;
@@ -263,33 +274,21 @@ static bool write_frame(const struct transfer *transfer)
 }
 
 /* As if the stop had interrupted our call: the kernel restarts it, unless a handler runs first. */
-static void enter(const struct transfer *transfer, struct user_regs_struct *r, uint64_t code)
+static void enter(const struct transfer *transfer, struct tracee *thread, uint64_t code)
 {
+	struct user_regs_struct *r = &thread->registers;
 	const bool is_i386 = transfer->word_bytes == sizeof(uint32_t);
 	const bool polls = transfer->descriptor.can_poll;
-	const uint64_t for_poll[CHANGED_ARGUMENTS] = {address_of(transfer, TRANSFER_POLLFD), 1,
-						      transfer->frame[TRANSFER_TIMEOUT]};
+	const uint64_t for_poll[CALL_ARGUMENTS] = {address_of(transfer, TRANSFER_POLLFD), 1,
+						   transfer->frame[TRANSFER_TIMEOUT]};
 	const uint64_t *arguments = polls ? for_poll : &transfer->frame[TRANSFER_ARGUMENTS];
 
 	r->rsp = transfer->frame_at;
 	r->rip = code + (polls ? 0 : RESUME_TRANSFER_CALL) + SYSTEM_CALL_BYTES;
 	r->rax = (uint64_t)-ERESTARTNOHAND;
 	if (polls)
-		r->orig_rax = is_i386 ? SYS_POLL_I386 : SYS_poll;
-	*(is_i386 ? &r->rbx : &r->rdi) = arguments[0];
-	*(is_i386 ? &r->rcx : &r->rsi) = arguments[1];
-	r->rdx = arguments[2];
-	*(is_i386 ? &r->rsi : &r->r10) = arguments[3];
-}
-
-static bool has_our_layout(const struct stopped_process *process)
-{
-	uint32_t layout = 0;
-
-	return stopped_process_read(
-		       process, process->resume_transfer + RESUME_TRANSFER_BYTES - sizeof(layout),
-		       &layout, sizeof(layout)) &&
-	       layout == RESUME_TRANSFER_LAYOUT;
+		r->orig_rax = is_i386 ? SYS_POLL_I386 : SYS_POLL_X86_64;
+	tracee_set_arguments(thread, arguments);
 }
 
 /* False unless the stop has cut a call short. Changes nothing in the process. */
@@ -300,7 +299,6 @@ static bool plan(struct transfer *transfer, const struct stopped_process *proces
 		.thread = thread,
 		.word_bytes = tracee_word_bytes(thread),
 		.done = thread->registers.rax,
-		.is_again = tracee_pc(thread) - process->resume_transfer < RESUME_TRANSFER_BYTES,
 	};
 	if (thread->was_signalled || transfer->done >= LARGEST_TRANSFER ||
 	    !transfer_call_find(&transfer->call, thread) || !start_frame(transfer))
@@ -323,11 +321,16 @@ void short_transfer_resume(const struct stopped_process *process, struct tracee 
 	if (!plan(&transfer, process, thread))
 		return;
 	if (transfer.call.shape == SHAPE_MESSAGES && transfer.call.receives &&
-	    !descriptor_clear_interruption(process->pid, (int)transfer.call.arguments[0]))
+	    !descriptor_clear_interruption(process->pid, transfer.call.fd))
 		return;
+	const uint64_t code = resume_code_provide(process, thread);
+
+	/* Where our library is not, nobody has checked that a seccomp filter allows poll. */
+	if (code != process->resume_transfer && proc_status_number(thread->tid, "Seccomp") > 0)
+		transfer.descriptor.can_poll = false;
 	finish_frame(&transfer);
-	if (process->resume_transfer == 0 || !has_our_layout(process) || !write_frame(&transfer))
+	if (code == 0 || !write_frame(&transfer))
 		return;
-	enter(&transfer, &thread->registers, process->resume_transfer);
+	enter(&transfer, thread, code);
 	(void)tracee_write_registers(thread);
 }

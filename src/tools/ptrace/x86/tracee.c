@@ -51,6 +51,17 @@ void tracee_set_pc(struct tracee *tracee, uint64_t pc)
 	tracee->registers.rip = pc;
 }
 
+void tracee_set_arguments(struct tracee *tracee, const uint64_t arguments[CALL_ARGUMENTS])
+{
+	struct user_regs_struct *r = &tracee->registers;
+	unsigned long long *const places[][CALL_ARGUMENTS] = {
+		{&r->rdi, &r->rsi, &r->rdx, &r->r10, &r->r8, &r->r9},
+		{&r->rbx, &r->rcx, &r->rdx, &r->rsi, &r->rdi, &r->rbp}};
+
+	for (size_t i = 0; i < CALL_ARGUMENTS; i++)
+		*places[tracee_word_bytes(tracee) == sizeof(uint32_t)][i] = arguments[i];
+}
+
 uint64_t tracee_thread_pointer(const struct tracee *tracee)
 {
 	struct user_desc segment = {0};

@@ -6,6 +6,8 @@
 
 #include "base/compiler.h"
 
+#define CALL_ARGUMENTS 6
+
 struct control_buffer {
 	uint64_t address, size;
 };
@@ -29,6 +31,9 @@ uint64_t tracee_pc(const struct tracee *tracee);
 uint64_t tracee_sp(const struct tracee *tracee);
 uint64_t tracee_frame_pointer(const struct tracee *tracee);
 void tracee_set_pc(struct tracee *tracee, uint64_t pc);
+
+/* The registers in which a system call takes its arguments. */
+void tracee_set_arguments(struct tracee *tracee, const uint64_t arguments[CALL_ARGUMENTS]);
 
 /* The base of its thread-local storage, or 0 if it has none yet. */
 uint64_t tracee_thread_pointer(const struct tracee *tracee);

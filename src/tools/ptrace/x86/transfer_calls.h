@@ -3,20 +3,21 @@
 
 #include "ptrace/x86/tracee.h"
 
-#define CALL_ARGUMENTS 6
-
 enum transfer_shape {
 	SHAPE_BUFFER,   /* fd, buffer, size */
 	SHAPE_VECTOR,   /* fd, iovecs, count */
 	SHAPE_MESSAGE,  /* fd, msghdr */
 	SHAPE_MESSAGES, /* fd, mmsghdrs, count */
 	SHAPE_FILE,     /* fd, source, offset, size */
+	SHAPE_SPLICE,   /* source, offset, fd, offset, size, flags */
+	SHAPE_RANDOM,   /* buffer, size */
 	SHAPE_EVENTS,   /* context, least, most, events */
 	SHAPE_RING,     /* fd, to submit, least to complete, flags */
 };
 
 struct transfer_call {
 	enum transfer_shape shape;
+	int fd; /* that it waits for */
 	bool receives;
 	bool is_socketcall; /* then its arguments are in memory */
 	uint64_t flags;     /* of MSG_ */
