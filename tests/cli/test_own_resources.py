@@ -34,13 +34,15 @@ def test_no_file_is_opened_beside_the_programs_threads(tmp_path, bits):
     assert hits(Profile(tmp_path / "second.tprof"), "target") == 100
 
 
-def test_timeline_of_a_threaded_program_has_its_resident_size(tmp_path):
+@pytest.mark.parametrize("arguments", [[], ["alone"]])
+def test_timeline_follows_the_resident_size(tmp_path, arguments):
     def last_size():
         done = run([REPORT, "--timeline", tmp_path / "run.tprof"], status=None)
-        rows = re.findall(r"(?m)^ *[\d.]+\w+ +[\d.]+\w+ +([\d.]+)MiB", done.stdout)
+        # The columns are: until, allocs/s, bytes/s, RSS.
+        rows = re.findall(r"(?m)^ *[\d.]+\w+ +\d+ +[\d.]+\w+ +([\d.]+)MiB", done.stdout)
         return float(rows[-1]) if rows else 0
 
-    command = [TRAPPROF, "-q", "-o", "run.tprof", build("lifetime/rss_falls.c")]
+    command = [TRAPPROF, "-q", "-o", "run.tprof", build("lifetime/rss_falls.c"), *arguments]
     with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.PIPE, bufsize=0) as launcher:
         wait_until(lambda: last_size() >= 64)
         launcher.stdin.write(b"\n")

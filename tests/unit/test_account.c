@@ -106,6 +106,30 @@ START_TEST(the_fast_instances_count_as_the_slow_one_does)
 }
 END_TEST
 
+START_TEST(sampled_blocks_are_freed_where_the_filter_overflows)
+{
+	const size_t count = 2 * ((size_t)UINT8_MAX + 1);
+
+	start_session("--objects --sample-bytes=1K");
+	struct thread_state *thread = current_state();
+	const struct heap_actions actions = actions_of(0);
+	const struct stack_source drawn = {STACK_KNOWN, .node = stack_numbered(thread, 0)};
+	uintptr_t addresses[count];
+
+	for (size_t i = 0; i < count; i++) {
+		addresses[i] = (i + 1) << FILTER_FOLDED_BITS | (i + 1) << FILTER_NEIGHBOUR_BITS;
+		record_alloc_slow(thread, &actions.allocate,
+				  &(struct new_block){addresses[i], 16, 0}, &drawn);
+		ck_assert_ptr_eq(heap_filter_counter(heap_of(thread, 0), addresses[i]),
+				 heap_filter_counter(heap_of(thread, 0), addresses[0]));
+	}
+	ck_assert_int_gt(thread_heap(thread, 0)->net, 0);
+	for (size_t i = 0; i < count; i++)
+		record_free(thread, &actions.release, addresses[i], true, ACCOUNT_SLOW);
+	ck_assert_int_eq(thread_heap(thread, 0)->net, 0);
+}
+END_TEST
+
 /* The threads work one at a time, so the true peak is known. */
 static struct {
 	pthread_mutex_t lock;
@@ -176,6 +200,7 @@ int main(void)
 	TCase *tests = tcase_create("account");
 
 	tcase_add_loop_test(tests, the_fast_instances_count_as_the_slow_one_does, 0, 2);
+	tcase_add_test(tests, sampled_blocks_are_freed_where_the_filter_overflows);
 	tcase_add_loop_test(tests, the_peak_is_exact_or_within_its_stated_slack, 0, 3);
 	return run_in_directory("account", tests);
 }

@@ -54,7 +54,7 @@ static void end_visited(void *context, uintptr_t address, struct block block)
 	const struct block_ender *ender = context;
 
 	if (ender->heap->filter != NULL)
-		FETCH_ADD(*heap_filter_counter(ender->heap, address), UINT32_MAX);
+		heap_filter_add(ender->heap, address, -1);
 	if (watches_blocks)
 		watched_block_end(ender->thread, ender->heap->index, address, block);
 	block_end(ender->thread, ender->heap, address, block);
@@ -73,7 +73,7 @@ ALWAYS_INLINE struct block replace(struct thread_state *thread, struct heap *hea
 	if (UNLIKELY(!is_tracked))
 		record_loss(PROFILE_LOST_BLOCK, 1);
 	else if (heap->filter != NULL)
-		FETCH_ADD(*heap_filter_counter(heap, address), 1);
+		heap_filter_add(heap, address, 1);
 	return displaced;
 }
 

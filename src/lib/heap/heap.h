@@ -11,16 +11,21 @@
 struct heap_tables {
 	struct shadow *shadow;
 	struct pool_index *pools;
-	uint32_t filter[FILTER_COUNTERS];
+	uint8_t filter[FILTER_COUNTERS];
 };
 
 extern HIDDEN struct heap_tables *heap_tables[HEAP_LIMIT];
+
+struct rss_reading {
+	uint64_t ns, bytes;
+	uint64_t live; /* the heap's bytes then */
+};
 
 struct heap {
 	struct shadow *shadow;    /* NULL if its blocks are not tracked */
 	struct pool_index *pools; /* NULL if it has no reset */
 	/* Under sampling: how many tracked blocks hash to each counter. Most frees find a zero. */
-	uint32_t *filter;
+	uint8_t *filter;
 	struct sampling sampling;
 	uint64_t epoch;      /* counts the new peaks: see peak.h */
 	bool is_over_budget; /* some thread's `net` has passed its `limit` */
@@ -35,6 +40,7 @@ struct heap {
 	uint64_t moment_ns;                    /* how far apart the timeline's moments are */
 	profile_u64 opened_ns;                 /* when the last moment began */
 	profile_u64 timeline_ns;               /* when it was last updated */
+	struct rss_reading rss;                /* the timeline's latest */
 	const struct process_state *heir;      /* in an ancestor's heap: see inherited.c */
 	struct profile_moment carried; /* the last of the processes that had this record before */
 	struct profile_heap unrecorded;
@@ -90,11 +96,21 @@ static inline bool heap_try_lock(const void **lock, const void *owner)
 	return LOAD_ACQUIRE(*lock) == owner || COMPARE_AND_SWAP(*lock, NULL, owner);
 }
 
-ALWAYS_INLINE uint32_t *heap_filter_counter(const struct heap *heap, uintptr_t address)
+ALWAYS_INLINE uint8_t *heap_filter_counter(const struct heap *heap, uintptr_t address)
 {
 	/* Neighbours share a line, so that the filter takes little of the cache. */
 	return &heap->filter[(address >> FILTER_NEIGHBOUR_BITS ^ address >> FILTER_FOLDED_BITS) %
 			     FILTER_COUNTERS];
+}
+
+/* A counter that has reached its limit stays there. */
+ALWAYS_INLINE void heap_filter_add(const struct heap *heap, uintptr_t address, int change)
+{
+	uint8_t *counter = heap_filter_counter(heap, address);
+
+	for (uint8_t old; (old = LOAD_ACQUIRE(*counter)) != UINT8_MAX;)
+		if (COMPARE_AND_SWAP(*counter, old, (uint8_t)(old + change)))
+			return;
 }
 
 /* Under sampling: false if no tracked block is at `address`. */
@@ -111,6 +127,6 @@ ALWAYS_INLINE struct block heap_take(struct heap *heap, uintptr_t address)
 	const struct block block = shadow_take(heap->shadow, address);
 
 	if (UNLIKELY(heap->filter != NULL) && block.counters != 0)
-		FETCH_ADD(*heap_filter_counter(heap, address), UINT32_MAX);
+		heap_filter_add(heap, address, -1);
 	return block;
 }

@@ -7,6 +7,7 @@
 #include "base/hit_path.h"
 
 #define FIRST_MOMENT_SPACING_NS 1000000U
+#define RSS_SPACING_NS 25000000U
 #define GAP_PER_THREAD_NS 100000U
 
 /* Keeps every second moment, so that a timeline of any length fits. */
@@ -27,6 +28,19 @@ static void thin_out(struct heap *heap)
 		(moments[PROFILE_MOMENTS / 2 - 1].ns - moments[0].ns) / PROFILE_MOMENTS * 2;
 }
 
+/* Reading /proc for each moment would slow a short, busy run by 1 or 2%. */
+static uint64_t rss_at(struct heap *heap, uint64_t now, uint64_t live, bool is_busy)
+{
+	struct rss_reading *last = &heap->rss;
+	const bool may_skip = is_busy && last->bytes != 0 && now - last->ns < RSS_SPACING_NS &&
+			      live + last->bytes / 4 >= last->live;
+	const uint64_t bytes = may_skip ? resident_size_if_highest() : resident_size();
+
+	if (!may_skip || bytes != 0)
+		*last = (struct rss_reading){now, bytes, live};
+	return last->bytes;
+}
+
 /*
  * The last moment is overwritten until it is far enough from the one before. It so keeps the time
  * of the last hit, and a burst of allocations is not spread over the idle time after it.
@@ -37,6 +51,7 @@ static void update_moment(struct heap *heap, uint64_t now, bool is_flush)
 	const uint64_t spacing = MAX_OF(heap->moment_ns, FIRST_MOMENT_SPACING_NS);
 	const struct heap_total total = heap_total(heap);
 	const uint64_t live = heap->carried.live + (uint64_t)MAX_OF(total.live, 0);
+	const bool is_busy = !is_flush && now - heap->timeline_ns < FIRST_MOMENT_SPACING_NS;
 	const bool opens_moment = record->moment_count < 2 || now - heap->opened_ns >= spacing;
 
 	if (opens_moment && record->moment_count >= PROFILE_MOMENTS)
@@ -52,9 +67,10 @@ static void update_moment(struct heap *heap, uint64_t now, bool is_flush)
 		.highest_live = opens_moment ? highest : MAX_OF(highest, moment->highest_live),
 		.count = heap->carried.count + total.count,
 		.bytes = heap->carried.bytes + total.bytes,
-		.rss = opens_moment || is_flush ? resident_size() : moment->rss,
+		.rss = opens_moment || is_flush ? rss_at(heap, now, live, is_busy) : moment->rss,
 	};
 	heap->highest_lately = 0;
+	heap->timeline_ns = now;
 	if (opens_moment)
 		heap->opened_ns = now;
 	STORE_RELEASE(record->moment_count, count);
@@ -72,8 +88,7 @@ void timeline_update(struct process_state *process, const void *locker, uint64_t
 		    (!is_flush && now < LOAD_ACQUIRE(heap->timeline_ns) + least_gap) ||
 		    !heap_try_lock(&heap->timeline_lock, locker))
 			continue;
-		heap->timeline_ns = MAX_OF(now, heap->timeline_ns);
-		update_moment(heap, heap->timeline_ns, is_flush);
+		update_moment(heap, MAX_OF(now, heap->timeline_ns), is_flush);
 		STORE_RELEASE(heap->timeline_lock, NULL);
 	}
 }

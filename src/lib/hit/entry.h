@@ -30,6 +30,7 @@ HIDDEN void hit_entry_timed(void);
 HIDDEN void hit_entry_clauses(void);
 HIDDEN void hit_entry_stackless(void);
 HIDDEN void hit_entry_sampled_malloc(void);
+HIDDEN void hit_entry_sampled_calloc(void);
 HIDDEN void hit_entry_sampled_realloc(void);
 HIDDEN void hit_entry_sampled_free(void);
 HIDDEN void hit_entry_pass(void);

@@ -13,9 +13,10 @@
 typedef uintptr_t interceptor(uintptr_t a, uintptr_t b, uintptr_t c,
 			      const struct probe_state *state);
 
-/* The signatures that are compiled into an interceptor of their own. */
+/* The signatures that are compiled into an interceptor or an entry of their own. */
 enum signature_kind {
 	SIGNATURE_MALLOC,    /* size=arg1 */
+	SIGNATURE_CALLOC,    /* size=arg1*arg2 */
 	SIGNATURE_REALLOC,   /* ptr=arg1 size=arg2 */
 	SIGNATURE_FREE,      /* ptr=arg1 */
 	SIGNATURE_ANY_ALLOC, /* read from the probe; it takes no pointer */
@@ -28,6 +29,8 @@ ALWAYS_INLINE struct standard_signature signature_of(enum signature_kind kind,
 	switch (kind) {
 	case SIGNATURE_MALLOC:
 		return (struct standard_signature){.size = 1};
+	case SIGNATURE_CALLOC:
+		return (struct standard_signature){.size = 1, .factor = 2};
 	case SIGNATURE_REALLOC:
 		return (struct standard_signature){.pointer = 1, .size = 2};
 	case SIGNATURE_FREE:

@@ -12,7 +12,7 @@
 #include "base/hit_path.h"
 
 /* The kernel gives the highest size so far. If that has just risen, it is the present one. */
-static uint64_t new_high(void)
+uint64_t resident_size_if_highest(void)
 {
 	static long highest;
 	struct rusage usage;
@@ -47,7 +47,7 @@ static uint64_t ask_launcher(void)
 uint64_t resident_size(void)
 {
 	if (process_has_other_threads()) {
-		const uint64_t reported = ask_launcher(), high = new_high();
+		const uint64_t reported = ask_launcher(), high = resident_size_if_highest();
 
 		return high != 0 ? high : reported;
 	}

@@ -1,7 +1,11 @@
-/* With a second thread alive, holds 64 MiB and then gives it back, each until a line comes. */
+/*
+ * Holds 64 MiB and then gives it back, each until a line comes. Meanwhile it allocates, beside a
+ * second thread or, with any argument, alone and without a rest.
+ */
 #include "hazards/hazard.h"
 
 #include <poll.h>
+#include <sys/mman.h>
 
 static void *idle(void *unused)
 {
@@ -9,23 +13,27 @@ static void *idle(void *unused)
 		pause();
 }
 
-static void allocate_until_told(void)
+static void allocate_until_told(int rest_ms)
 {
 	char line;
 
-	while (poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, 2) == 0)
+	while (poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, rest_ms) == 0)
 		free(used(malloc(100)));
 	CHECK(read(STDIN_FILENO, &line, 1) == 1);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	const size_t size = 64 << 20;
+	const int rest_ms = argc > 1 ? 0 : 2;
 
-	start_thread(idle, NULL);
-	void *block = used(memset(malloc(size), 1, size));
+	(void)argv;
+	if (rest_ms != 0)
+		start_thread(idle, NULL);
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 
-	allocate_until_told();
-	free(block);
-	allocate_until_told();
+	allocate_until_told(rest_ms);
+	CHECK(munmap(memory, size) == 0);
+	allocate_until_told(rest_ms);
 }

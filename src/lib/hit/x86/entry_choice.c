@@ -81,6 +81,8 @@ static entry_point *sampled_entry(const struct probe_state *state, const struct 
 		return NULL;
 	if (has_signature(state, SIGNATURE_MALLOC))
 		return hit_entry_sampled_malloc;
+	if (has_signature(state, SIGNATURE_CALLOC))
+		return hit_entry_sampled_calloc;
 	if (has_signature(state, SIGNATURE_REALLOC))
 		return hit_entry_sampled_realloc;
 	return has_signature(state, SIGNATURE_FREE) ? hit_entry_sampled_free : NULL;

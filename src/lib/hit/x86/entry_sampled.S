@@ -1,6 +1,6 @@
 /*
- * Entries for malloc, realloc(NULL, n) and free under --sample-bytes, where nearly every call is
- * only counted. They do what the ACCOUNT_SAMPLED interceptors do, in two thirds of the
+ * Entries for malloc, calloc, realloc(NULL, n) and free under --sample-bytes, where nearly every
+ * call is only counted. They do what the ACCOUNT_SAMPLED interceptors do, in two thirds of the
  * instructions, and leave anything else to those before they have changed a count.
  *
  * Each starts with the probe in %rax, and a spare word on top of the return address.
@@ -43,7 +43,7 @@
 	jz	\otherwise
 .endm
 
-.macro allocating_entry name, size, interceptor, pointer
+.macro allocating_entry name, size, interceptor, pointer, factor
 function \name, awaits_allocator
 	.cfi_def_cfa_offset 16
 	cmpl	$0, session + SESSION_PAUSED(%rip)
@@ -51,6 +51,11 @@ function \name, awaits_allocator
 .ifnb \pointer
 	test	\pointer, \pointer
 	jnz	hit_entry_\interceptor
+.endif
+.ifnb \factor
+	mov	\factor, \size
+	imul	%rdi, \size
+	jo	hit_entry_\interceptor
 .endif
 	find_thread hit_entry_\interceptor
 	check_generation hit_entry_\interceptor
@@ -113,6 +118,7 @@ end_function \name
 .endm
 
 	allocating_entry hit_entry_sampled_malloc, %rdi, intercept_malloc_sampled
+	allocating_entry hit_entry_sampled_calloc, %r9, intercept_alloc_sampled, , %rsi
 	allocating_entry hit_entry_sampled_realloc, %rsi, intercept_realloc_sampled, %rdi
 
 function hit_entry_sampled_free
@@ -133,7 +139,7 @@ function hit_entry_sampled_free
 	xor	%edi, %r8d
 	shr	$FILTER_LOW_SHIFT, %r8d
 	and	$FILTER_MASK, %r8d
-	cmpl	$0, (%rcx, %r8, 4)
+	cmpb	$0, (%rcx, %r8)
 	jne	1f
 
 	find_counters %rax, 1f
