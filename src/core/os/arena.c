@@ -22,7 +22,7 @@ static bool add_block(struct arena *arena, size_t room)
 				    : 2 * MIN_OF(arena->newest->step, LARGEST_STEP_BYTES / 2);
 	const size_t needed = room + sizeof(struct arena_block);
 	const size_t size = needed <= step ? step : ROUND_UP(needed + step / 2, PAGE_BYTES);
-	struct arena_block *block = vm_map(size);
+	struct arena_block *block = vm_map_dense(size);
 
 	if (block == NULL)
 		return false;

@@ -104,13 +104,15 @@ void fragments_classify(struct instrument_pass *pass, const struct module *modul
 		return;
 	struct rule_match **named = pass_scratch(pass, 2 * count, sizeof(struct rule_match *));
 	struct keyed *keys = pass_scratch(pass, 2 * count, sizeof(*keys));
+	bool *are_fragments = pass_scratch(pass, count, sizeof(bool));
 
 	count = 0;
 	for (struct rule_match *match = matches; match; match = match->next) {
-		if (named == NULL || keys == NULL) {
+		if (named == NULL || keys == NULL || are_fragments == NULL) {
 			match->is_dropped |= is_fragment(match);
 		} else if (match->name != NULL && !match->is_dropped) {
 			keys[count] = (struct keyed){variant_hash(match->name), (uint32_t)count};
+			are_fragments[count] = is_fragment(match);
 			named[count++] = match;
 		}
 	}
@@ -120,6 +122,8 @@ void fragments_classify(struct instrument_pass *pass, const struct module *modul
 
 		for (; end < count && keys[end].key == keys[first].key; end++)
 			members[end - first] = named[keys[end].value];
-		classify_family(pass, module, &(struct family){members, end - first});
+		/* Most are alone, and reading them in this order would miss the cache. */
+		if (end - first > 1 || are_fragments[keys[first].value])
+			classify_family(pass, module, &(struct family){members, end - first});
 	}
 }

@@ -25,7 +25,7 @@ struct match_search {
 	enum match *best;        /* for each rule */
 	const struct rule **general;
 	size_t general_count;
-	bool needs_full_table, has_fortran;
+	bool needs_full_table, has_fortran, matches_all;
 	struct rule_match *matches;
 };
 
@@ -195,21 +195,31 @@ static bool uses_libgfortran(const struct module *module)
 				       prefix, strlen(prefix)) != NULL;
 }
 
+static void try_symbol(const struct symbol *symbol, void *context)
+{
+	struct match_search *search = context;
+
+	if (!symbol->is_exported)
+		try_indexed_rules(search, symbol);
+	for (size_t k = 0; k < search->general_count; k++)
+		try_rule(search, search->general[k], symbol);
+}
+
 static void scan_symbols(struct match_search *search)
 {
 	const struct module *module = search->module;
 	const size_t count = symbols_count(module);
 	struct symbol symbol;
 
-	for (size_t i = search->general_count > 0 ? 0 : symbols_exported_count(module); i < count;
-	     i++) {
-		if (!symbols_get(module, i, &symbol) || symbol.kind == SYMBOL_DATA)
-			continue;
-		if (!symbol.is_exported)
-			try_indexed_rules(search, &symbol);
-		for (size_t k = 0; k < search->general_count; k++)
-			try_rule(search, search->general[k], &symbol);
+	/* Later passes go by address, and would miss the cache at each of so many matches. */
+	if (search->matches_all && functions_prepare(module)) {
+		functions_visit_all(module, try_symbol, search);
+		return;
 	}
+	for (size_t i = search->general_count > 0 ? 0 : symbols_exported_count(module); i < count;
+	     i++)
+		if (symbols_get(module, i, &symbol) && symbol.kind != SYMBOL_DATA)
+			try_symbol(&symbol, search);
 }
 
 static bool lies_inside_function(const struct module *module, uintptr_t address)
@@ -284,6 +294,7 @@ static void choose_rules(struct match_search *search)
 		if (!rule_applies(rule, module) || (is_shipped && is_system && !module->is_libc))
 			continue;
 		search->applies[i] = true;
+		search->matches_all |= rule->pattern.kind == PATTERN_EVERY;
 		search->needs_full_table |= !(is_shipped && is_system);
 		if (rule->pattern.kind == PATTERN_GENERAL || rule->pattern.kind == PATTERN_EVERY)
 			search->general[search->general_count++] = rule;

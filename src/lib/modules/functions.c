@@ -111,6 +111,15 @@ void function_visit_names(const struct module *module, uintptr_t address, symbol
 	}
 }
 
+void functions_visit_all(const struct module *module, symbol_visitor *visit, void *context)
+{
+	for (size_t i = 0; i < module->symbols->sorted_count; i++) {
+		const struct symbol symbol = sorted_symbol(module, i);
+
+		visit(&symbol, context);
+	}
+}
+
 uintptr_t function_start_after(const struct module *module, uintptr_t address)
 {
 	const struct extent *code = module_code_at(module, address);

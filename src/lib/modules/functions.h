@@ -23,5 +23,8 @@ bool function_has_name(const struct module *module, uintptr_t address);
 void function_visit_names(const struct module *module, uintptr_t address, symbol_visitor *visit,
 			  void *context);
 
+/* Visits all of them in order of address, once functions_prepare has succeeded. */
+void functions_visit_all(const struct module *module, symbol_visitor *visit, void *context);
+
 /* Sorts the symbols now. If memory is short it returns false, and only FDEs are used. */
 bool functions_prepare(const struct module *module);

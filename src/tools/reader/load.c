@@ -101,12 +101,12 @@ static bool read_profile(struct profile *profile, const char *path, bool counter
 	const bool mapped = map_file(profile, fd, err);
 
 	if (mapped) {
+		if (profile->header.cursor > LARGE_PROFILE_BYTES)
+			memory_use_huge_pages();
 		chunks_find(profile, counters);
 		records_read(profile);
 	}
 	if (mapped && counters) {
-		if (profile->header.cursor > LARGE_PROFILE_BYTES)
-			memory_use_huge_pages();
 		read_options_and_command(profile);
 		nodes_check(profile);
 		memory_records_read(profile);
