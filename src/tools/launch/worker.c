@@ -23,8 +23,10 @@
 #include "launch/resident_poll.h"
 #include "os/guarded_map.h"
 #include "os/syscall.h"
+#include "ptrace/proc.h"
 #include "scan/monitor.h"
 #include "symbolize/incremental.h"
+#include "util/xalloc.h"
 
 #define MILLISECOND ((uint64_t)1000000)
 #define SECOND (1000 * MILLISECOND)
@@ -49,33 +51,16 @@ struct worker_state {
 	sem_t program_ended;
 };
 
-/* The text after "NAME:\t" in /proc/PID/status, or nothing. */
-static const char *status_field(pid_t pid, const char *name, char *text, size_t capacity)
-{
-	char path[32];
-
-	(void)snprintf(path, sizeof(path), "/proc/%d/status", pid);
-
-	const char *line = sys_read_text(path, text, capacity) ? strstr(text, name) : NULL;
-
-	return line != NULL ? line + strlen(name) : "";
-}
-
 static bool is_stopped(pid_t pid)
 {
-	char text[4096];
-	const char state = status_field(pid, "\nState:\t", text, sizeof(text))[0];
+	AUTO(memory_release) char *state = proc_status_text(pid, "State");
 
-	return state == 'T' || state == 't';
+	return state != NULL && (state[0] == 'T' || state[0] == 't');
 }
 
 static bool catches(pid_t pid, int number)
 {
-	char text[4096];
-
-	return strtoull(status_field(pid, "\nSigCgt:\t", text, sizeof(text)), NULL, 16) >>
-		       (number - 1) &
-	       1;
+	return (proc_status_mask(pid, "SigCgt") & SIGNAL_BIT(number)) != 0;
 }
 
 /* Takes the signal if it is pending, and says whether it was, from someone but `ignored`. */
