@@ -189,22 +189,28 @@ static void put_system_call(struct emitter *emitter, const struct patch *patch,
 	put_moved(emitter, patch, moved);
 }
 
-/* Jumps over what put_entry goes on to write. */
-static void put_bypass(struct emitter *emitter, const bool *is_bypassed)
+/* Falls through while bypassed. Returns the offset of its branch's distance, which is still 0. */
+static size_t put_bypass_test(struct emitter *emitter, const struct patch *patch)
 {
-	const uint8_t entry_bytes = 1 + 2 + WORD_BYTES + 2;
-
-	PUT(emitter, REX_W | 1, 0xbb); /* mov $is_bypassed,%r11 */
-	put_word(emitter, (uintptr_t)is_bypassed);
+	map_pc(emitter, patch->displaced.span.start, 0);
+	PUT(emitter, REX_W | 1, 0xbb); /* mov $bypass,%r11 */
+	put_word(emitter, (uintptr_t)patch->request->bypass);
 	PUT(emitter, 0x41, 0x80, 0x3b, 0); /* cmpb $0,(%r11) */
-	PUT(emitter, 0x75, entry_bytes);   /* jne */
+	PUT(emitter, 0x0f, 0x84);          /* je */
+	put_32(emitter, 0);
+	return emitter->size - sizeof(int32_t);
+}
+
+static void aim_here(const struct emitter *emitter, size_t distance_at)
+{
+	struct emitter earlier = {.stubs = emitter->stubs, .size = distance_at};
+
+	put_distance(&earlier, here(emitter), 0);
 }
 
 static void put_entry(struct emitter *emitter, const struct patch *patch)
 {
 	map_pc(emitter, patch->displaced.span.start, 0);
-	if (IS_64_BIT && patch->request->bypass != NULL)
-		put_bypass(emitter, patch->request->bypass);
 	PUT(emitter, 0x50); /* push %rax */
 	map_pc(emitter, patch->displaced.span.start, WORD_BYTES);
 	if (IS_64_BIT)
@@ -220,16 +226,10 @@ static bool falls_through(const struct insn *insn)
 	       insn->kind != INSN_RETURN && !insn_is_call(insn);
 }
 
-void relocate_patch(struct emitter *emitter, struct patch *patch)
+static void put_displaced(struct emitter *emitter, const struct patch *patch)
 {
 	const struct displaced *displaced = &patch->displaced;
 
-	if (patch->kind == PATCH_RETARGET)
-		return;
-	emitter->size = ROUND_UP(emitter->size, STUB_ALIGNMENT);
-	patch->stub_offset = emitter->size;
-	if (patch->kind == PATCH_JUMP && patch->request != NULL)
-		put_entry(emitter, patch);
 	for (size_t i = 0; i < displaced->count; i++) {
 		struct moved_insn *moved = &displaced->insns[i];
 
@@ -245,4 +245,25 @@ void relocate_patch(struct emitter *emitter, struct patch *patch)
 		map_pc(emitter, displaced->span.end, 0);
 		put_jump(emitter, displaced->span.end);
 	}
+}
+
+void relocate_patch(struct emitter *emitter, struct patch *patch)
+{
+	const bool has_entry = patch->kind == PATCH_JUMP && patch->request != NULL;
+
+	if (patch->kind == PATCH_RETARGET)
+		return;
+	emitter->size = ROUND_UP(emitter->size, STUB_ALIGNMENT);
+	patch->stub_offset = emitter->size;
+	if (IS_64_BIT && has_entry && patch->request->bypass != NULL) {
+		const size_t distance_at = put_bypass_test(emitter, patch);
+
+		put_displaced(emitter, patch);
+		aim_here(emitter, distance_at);
+		put_entry(emitter, patch);
+		return;
+	}
+	if (has_entry)
+		put_entry(emitter, patch);
+	put_displaced(emitter, patch);
 }
