@@ -99,6 +99,12 @@ def test_sampled_totals_leave_out_nested_and_failed_calls(tmp_path, option):
     assert beyond_the_books(20_000) == beyond_the_books(0)
 
 
+def test_a_sampled_block_ends_when_realloc_moves_it(tmp_path):
+    profile = record(tmp_path, "--sample-bytes=1000", build("heap/moved_blocks.c"))
+    totals = profile.json()["totals"]
+    assert (totals["count"], totals["bytes"], totals["live"]) == (3000, 1_200_000, 0)
+
+
 @pytest.mark.parametrize(
     "count, size, share",
     [(10_000_000, 16, 1 / 2), (1_000_000, 16, 1 / 2), (2_000_000, 24, 1 / 2), (20_000, 65536, 1 / 10)],

@@ -1,6 +1,6 @@
 /*
- * Entries for malloc, calloc, realloc(NULL, n) and free under --sample-bytes, where nearly every
- * call is only counted. They do what the ACCOUNT_SAMPLED interceptors do, in two thirds of the
+ * Entries for malloc, calloc, realloc and free under --sample-bytes, where nearly every call is
+ * only counted. They do what the ACCOUNT_SAMPLED interceptors do, in two thirds of the
  * instructions, and leave anything else to those before they have changed a count.
  *
  * Each starts with the probe in %rax, and a spare word on top of the return address.
@@ -43,14 +43,29 @@
 	jz	\otherwise
 .endm
 
-.macro allocating_entry name, size, interceptor, pointer, factor
+/* heap_may_hold, for the block in %rdi. The state must be entered. */
+.macro check_untracked otherwise
+	mov	STANDARD_FAST_FILTER(THREAD), %r9
+	test	%r9, %r9
+	jz	\otherwise
+	mov	%edi, %r8d
+	shr	$FILTER_HIGH_SHIFT - FILTER_LOW_SHIFT, %r8d
+	xor	%edi, %r8d
+	shr	$FILTER_LOW_SHIFT, %r8d
+	and	$FILTER_MASK, %r8d
+	cmpb	$0, (%r9, %r8)
+	jne	\otherwise
+.endm
+
+.macro allocating_entry name, size, interceptor, resizes=0, factor
 function \name, awaits_allocator
 	.cfi_def_cfa_offset 16
 	cmpl	$0, session + SESSION_PAUSED(%rip)
 	jne	hit_entry_\interceptor
-.ifnb \pointer
-	test	\pointer, \pointer
-	jnz	hit_entry_\interceptor
+.if \resizes
+	test	%rdi, %rdi
+	jnz	4f
+3:
 .endif
 .ifnb \factor
 	mov	\factor, \size
@@ -114,12 +129,24 @@ function \name, awaits_allocator
 1:	movq	$0, STATE_ENTERED_AT(THREAD)
 2:	mov	%r9, %rdx
 	jmp	intercept_end_sampled
+
+.if \resizes
+	/* To resize a block that is not tracked is only to allocate. */
+	.cfi_def_cfa_offset 16
+4:	lea	8(%rsp), %r9
+	enter_thread %r9, hit_entry_\interceptor, 5f
+	check_untracked 5f
+	movq	$0, STATE_ENTERED_AT(THREAD)
+	jmp	3b
+5:	movq	$0, STATE_ENTERED_AT(THREAD)
+	jmp	hit_entry_\interceptor
+.endif
 end_function \name
 .endm
 
 	allocating_entry hit_entry_sampled_malloc, %rdi, intercept_malloc_sampled
-	allocating_entry hit_entry_sampled_calloc, %r9, intercept_alloc_sampled, , %rsi
-	allocating_entry hit_entry_sampled_realloc, %rsi, intercept_realloc_sampled, %rdi
+	allocating_entry hit_entry_sampled_calloc, %r9, intercept_alloc_sampled, factor=%rsi
+	allocating_entry hit_entry_sampled_realloc, %rsi, intercept_realloc_sampled, resizes=1
 
 function hit_entry_sampled_free
 	.cfi_def_cfa_offset 16
@@ -130,18 +157,7 @@ function hit_entry_sampled_free
 	lea	8(%rsp), %r9
 	enter_thread %r9, hit_entry_intercept_free_sampled, 1f
 
-	/* heap_may_hold */
-	mov	STANDARD_FAST_FILTER(THREAD), %rcx
-	test	%rcx, %rcx
-	jz	1f
-	mov	%edi, %r8d
-	shr	$FILTER_HIGH_SHIFT - FILTER_LOW_SHIFT, %r8d
-	xor	%edi, %r8d
-	shr	$FILTER_LOW_SHIFT, %r8d
-	and	$FILTER_MASK, %r8d
-	cmpb	$0, (%rcx, %r8)
-	jne	1f
-
+	check_untracked 1f
 	find_counters %rax, 1f
 	subq	$1, STATE_TICKER(THREAD)
 	js	1f
