@@ -6,5 +6,5 @@
 /* In bytes, or 0 if it is not known just now. */
 uint64_t resident_size(void);
 
-/* The same, but only if it is higher than ever before. It takes a thirtieth of the time. */
+/* The same, but only if it is higher than ever before. This needs no /proc. */
 uint64_t resident_size_if_highest(void);
