@@ -28,7 +28,10 @@ static void thin_out(struct heap *heap)
 		(moments[PROFILE_MOMENTS / 2 - 1].ns - moments[0].ns) / PROFILE_MOMENTS * 2;
 }
 
-/* Reading /proc for each moment would slow a short, busy run by 1 or 2%. */
+/*
+ * Reading /proc for each moment would slow a short, busy run by 1 or 2%. It is still read after a
+ * large free, which may have given pages back.
+ */
 static uint64_t rss_at(struct heap *heap, uint64_t now, uint64_t live, bool is_busy)
 {
 	struct rss_reading *last = &heap->rss;

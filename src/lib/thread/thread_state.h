@@ -40,7 +40,7 @@ struct heap_local {
 		intercepted;        /* the interceptor that is in the allocator, if a slot is set */
 	uint32_t pending;           /* this heap's calls among the thread's pending returns */
 	uint32_t last_pool_owner;   /* for pool_index_add */
-	const uint8_t *fast_filter; /* the heap's, for hit_entry_sampled_free */
+	const uint8_t *fast_filter; /* the heap's, for the sampled entries */
 	struct resized_block resized; /* by the interceptor of `intercepted` */
 	profile_i64 reconciled_net;   /* `net` as peak_reconcile last read it */
 };

@@ -11,7 +11,7 @@ enum seccomp_verdict {
 	SECCOMP_KILLS,     /* or raises SIGSYS */
 };
 
-/* What can be told without a stop, which would cut partly done calls short. */
+/* What can be told without a stop, so that a refusal need not disturb the process. */
 enum seccomp_verdict seccomp_check_running(pid_t pid, struct error *err);
 
 static inline bool seccomp_is_acceptable(enum seccomp_verdict verdict, bool is_forced)

@@ -26,7 +26,6 @@
 #include "ptrace/proc.h"
 #include "scan/monitor.h"
 #include "symbolize/incremental.h"
-#include "util/xalloc.h"
 
 #define MILLISECOND ((uint64_t)1000000)
 #define SECOND (1000 * MILLISECOND)
@@ -53,9 +52,9 @@ struct worker_state {
 
 static bool is_stopped(pid_t pid)
 {
-	AUTO(memory_release) char *state = proc_status_text(pid, "State");
+	const char state = proc_state(pid);
 
-	return state != NULL && (state[0] == 'T' || state[0] == 't');
+	return state == 'T' || state == 't';
 }
 
 static bool catches(pid_t pid, int number)

@@ -9,7 +9,7 @@ static uint64_t room_in(const struct stopped_process *process, const struct proc
 			const struct padding_need *need)
 {
 	static const uint8_t zeros[PAGE_BYTES];
-	const uint64_t start = mapping->end - need->size - (need->is_last ? 0 : PADDING_LAST_BYTES);
+	const uint64_t start = mapping->end - need->size - (need->stays ? PADDING_LAST_BYTES : 0);
 	uint8_t bytes[PAGE_BYTES];
 
 	if (!(mapping->protection & PROT_EXEC) || (mapping->protection & PROT_WRITE) ||

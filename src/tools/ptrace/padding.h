@@ -4,12 +4,11 @@
 #include "ptrace/proc.h"
 #include "ptrace/stopped_process.h"
 
-/* The very end is for the stub that restores a borrowed thread. Other code goes before it. */
+/* The very end is for code that does not stay. Code that does goes before it. */
 #define PADDING_LAST_BYTES 192
 
 struct padding_need {
 	size_t size;
-	bool is_last;
 	/* The program will run while it is there, so the zeros must not be constants. */
 	bool stays;
 	bool (*is_ours)(const uint8_t *bytes); /* from an earlier stop, which serves as well */

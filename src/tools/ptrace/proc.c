@@ -83,11 +83,20 @@ bool process_read(pid_t tid, uint64_t address, void *buffer, size_t size)
 	return process_vm_readv(tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
 }
 
-bool proc_is_alive(pid_t pid)
+char proc_state(pid_t pid)
 {
 	AUTO(memory_release) char *state = proc_status_text(pid, "State");
 
-	return state != NULL && state[0] != 'Z' && state[0] != 'X';
+	if (state == NULL)
+		return 'X';
+	return state[0];
+}
+
+bool proc_is_alive(pid_t pid)
+{
+	const char state = proc_state(pid);
+
+	return state != 'Z' && state != 'X';
 }
 
 size_t proc_list_ids(const char *directory, pid_t **ids)

@@ -21,6 +21,9 @@ int proc_copy_descriptor(pid_t pid, bool is_later_thread, int fd);
 /* Reads from the process itself, which need not be stopped. */
 bool process_read(pid_t tid, uint64_t address, void *buffer, size_t size);
 
+/* The letter that ps shows. X for a thread that is gone. */
+char proc_state(pid_t pid);
+
 /* False once the thread has ended, even if nobody has waited for it. */
 bool proc_is_alive(pid_t pid);
 

@@ -168,13 +168,6 @@ static void release_stopped(struct stopped_process *process)
 	process->thread_count = kept;
 }
 
-static bool is_in_deep_sleep(pid_t tid)
-{
-	AUTO(memory_release) char *state = proc_status_text(tid, "State");
-
-	return state != NULL && state[0] == 'D';
-}
-
 /* `patience_ns` doubles at each release, for a process that always has a thread in the disk's
  * queue. */
 static bool await_stops(struct stopped_process *process, uint64_t deadline, uint64_t *patience_ns,
@@ -194,7 +187,7 @@ static bool await_stops(struct stopped_process *process, uint64_t deadline, uint
 				    "its thread %d is in uninterruptible sleep; try again later",
 				    running);
 		}
-		if (sys_clock_ns(CLOCK_MONOTONIC) > release_ns && is_in_deep_sleep(running)) {
+		if (sys_clock_ns(CLOCK_MONOTONIC) > release_ns && proc_state(running) == 'D') {
 			release_stopped(process);
 			*patience_ns *= has_released ? 1 : 2;
 			has_released = true;

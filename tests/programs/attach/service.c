@@ -2,9 +2,9 @@
  * A process to attach to, for any libc. It carries out the commands in its arguments, or else those
  * on standard input, and answers each of those with a line.
  */
+#include "../hazards/filters.h"
+
 #include <errno.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -72,20 +72,6 @@ KEPT void work_everywhere(void)
 		pthread_create(&thread, NULL, work, NULL);
 		pthread_join(thread, NULL);
 	}
-}
-
-static void restrict_call(unsigned number, unsigned action)
-{
-	struct sock_filter steps[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, action),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-	};
-
-	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
-	    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, steps}) != 0)
-		exit(4);
 }
 
 static void block_signals(void)
@@ -161,11 +147,11 @@ static void obey(const char *command)
 		 (chroot(command + 5) || chdir("/") || setgid(65534) || setuid(65534)))
 		exit(5);
 	else if (strcmp(command, "kill-mprotect") == 0)
-		restrict_call(SYS_mprotect, SECCOMP_RET_KILL);
+		filter_system_call(SYS_mprotect, 0, SECCOMP_RET_KILL);
 	else if (strcmp(command, "deny-mprotect") == 0)
-		restrict_call(SYS_mprotect, SECCOMP_RET_ERRNO | EPERM);
+		filter_system_call(SYS_mprotect, 0, SECCOMP_RET_ERRNO | EPERM);
 	else if (strcmp(command, "kill-reboot") == 0)
-		restrict_call(SYS_reboot, SECCOMP_RET_KILL);
+		filter_system_call(SYS_reboot, 0, SECCOMP_RET_KILL);
 }
 
 static void *obey_input(void *unused)

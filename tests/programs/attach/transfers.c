@@ -3,20 +3,18 @@
  * line of input lets a "part" or "all" through, sends a "signal", or asks for a "count". The answer
  * is the pid, and how many have ended. Exits with 1 if a result or a byte is wrong.
  */
+#include "hazards/filters.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -193,30 +191,15 @@ static void *await_child(void *unused)
 	return unused;
 }
 
-/* It kills for poll, which trapprof would use and this program does not. */
-static void install_filter(void)
-{
-	struct sock_filter steps[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_poll, 1, 0),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
-	};
-
-	check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-		      prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, steps}) ==
-			      0,
-	      transfers);
-}
-
 int main(int argc, char **argv)
 {
 	char line[32] = "part";
 
 	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART},
 		  NULL);
+	/* trapprof would use poll, which this program does not. */
 	if (argc > 1 && strcmp(argv[1], "seccomp") == 0)
-		install_filter();
+		filter_system_call(SYS_poll, 0, SECCOMP_RET_KILL_PROCESS);
 	sent = malloc(BYTES);
 	for (size_t i = 0; i < BYTES; i++)
 		sent[i] = (char)(i % 251);

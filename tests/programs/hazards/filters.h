@@ -1,4 +1,4 @@
-/* Makes this process's own system calls fail, with seccomp. */
+/* Restricts this process's own system calls, with seccomp. */
 #pragma once
 
 #include "hazard.h"
@@ -10,8 +10,8 @@
 
 #define LOAD_FIELD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
 
-/* Calls of `number` fail with `error` if their third argument has all of `bits`. */
-static inline void fail_system_call_with(int number, uint32_t bits, int error)
+/* Calls of `number` get seccomp's `action` if their third argument has all of `bits`. */
+static inline void filter_system_call(int number, uint32_t bits, uint32_t action)
 {
 	struct sock_filter steps[] = {
 		LOAD_FIELD(nr),
@@ -19,7 +19,7 @@ static inline void fail_system_call_with(int number, uint32_t bits, int error)
 		LOAD_FIELD(args[2]),
 		BPF_STMT(BPF_ALU | BPF_AND | BPF_K, bits),
 		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, bits, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | error),
+		BPF_STMT(BPF_RET | BPF_K, action),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
 	struct sock_fprog filter = {COUNT_OF(steps), steps};
@@ -30,5 +30,5 @@ static inline void fail_system_call_with(int number, uint32_t bits, int error)
 
 static inline void fail_system_call(int number, int error)
 {
-	fail_system_call_with(number, 0, error);
+	filter_system_call(number, 0, SECCOMP_RET_ERRNO | error);
 }

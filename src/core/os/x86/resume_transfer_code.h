@@ -22,6 +22,15 @@
 .endif
 .endm
 
+/* Loads the registers from the frame's words, from number `from` on. */
+.macro load_words word, sp, from, registers:vararg
+	.set	.Lindex, \from
+	.irp	register, \registers
+	mov	AT(.Lindex)(\sp), \register
+	.set	.Lindex, .Lindex + 1
+	.endr
+.endm
+
 .macro resume_transfer_with word, poll, sp, ax, first, second, third, fourth, fifth, sixth
 	CFI(.cfi_def_cfa_offset AT(TRANSFER_WORDS))
 .if \word == 8
@@ -42,12 +51,7 @@
 	jnz	.Lend\word
 .Ltransfer\word:
 	mov	AT(TRANSFER_NUMBER)(\sp), \ax
-	mov	AT(TRANSFER_ARGUMENTS)(\sp), \first
-	mov	AT(TRANSFER_ARGUMENTS + 1)(\sp), \second
-	mov	AT(TRANSFER_ARGUMENTS + 2)(\sp), \third
-	mov	AT(TRANSFER_ARGUMENTS + 3)(\sp), \fourth
-	mov	AT(TRANSFER_ARGUMENTS + 4)(\sp), \fifth
-	mov	AT(TRANSFER_ARGUMENTS + 5)(\sp), \sixth
+	load_words \word, \sp, TRANSFER_ARGUMENTS, \first, \second, \third, \fourth, \fifth, \sixth
 	.org	.Lpoll\word + RESUME_TRANSFER_CALL, 0x90
 	system_call \word
 	test	\ax, \ax
@@ -97,12 +101,7 @@
 
 .Lend\word:
 	mov	AT(TRANSFER_DONE)(\sp), \ax
-	mov	AT(TRANSFER_SAVED)(\sp), \first
-	mov	AT(TRANSFER_SAVED + 1)(\sp), \second
-	mov	AT(TRANSFER_SAVED + 2)(\sp), \third
-	mov	AT(TRANSFER_SAVED + 3)(\sp), \fourth
-	mov	AT(TRANSFER_SAVED + 4)(\sp), \fifth
-	mov	AT(TRANSFER_SAVED + 5)(\sp), \sixth
+	load_words \word, \sp, TRANSFER_SAVED, \first, \second, \third, \fourth, \fifth, \sixth
 	push	AT(TRANSFER_FLAGS)(\sp)
 	CFI(.cfi_adjust_cfa_offset AT(1))
 	popf

@@ -24,8 +24,8 @@ static bool is_i386(const struct borrowed_thread *borrowed)
 
 static uint64_t find_padding(const struct stopped_process *process, const struct proc_maps *maps)
 {
-	static const struct padding_need need = {
-		.size = RESTORE_STUB_BYTES, .is_last = true, .is_ours = restore_stub_is_one};
+	static const struct padding_need need = {.size = RESTORE_STUB_BYTES,
+						 .is_ours = restore_stub_is_one};
 
 	return padding_find(process, maps, &need);
 }

@@ -6,5 +6,5 @@
 /* Whether the thread's call would return early if it were let go as it is. */
 bool short_transfer_is_pending(const struct stopped_process *process, const struct tracee *thread);
 
-/* If the stop cut the thread's transfer short, has it go on at `process->resume_transfer`. */
+/* If the stop cut the thread's transfer short, has it go on in the code of resume_code.h. */
 void short_transfer_resume(const struct stopped_process *process, struct tracee *thread);

@@ -4,6 +4,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -51,15 +52,29 @@ void tracee_set_pc(struct tracee *tracee, uint64_t pc)
 	tracee->registers.rip = pc;
 }
 
+static size_t argument_offset(const struct tracee *tracee, size_t index)
+{
+#define AT(name) offsetof(struct user_regs_struct, name)
+	static const size_t offsets[][CALL_ARGUMENTS] = {
+		{AT(rdi), AT(rsi), AT(rdx), AT(r10), AT(r8), AT(r9)},
+		{AT(rbx), AT(rcx), AT(rdx), AT(rsi), AT(rdi), AT(rbp)}};
+#undef AT
+
+	return offsets[tracee_word_bytes(tracee) == sizeof(uint32_t)][index];
+}
+
+void tracee_get_arguments(const struct tracee *tracee, uint64_t arguments[CALL_ARGUMENTS])
+{
+	for (size_t i = 0; i < CALL_ARGUMENTS; i++)
+		memcpy(&arguments[i], (const char *)&tracee->registers + argument_offset(tracee, i),
+		       sizeof(*arguments));
+}
+
 void tracee_set_arguments(struct tracee *tracee, const uint64_t arguments[CALL_ARGUMENTS])
 {
-	struct user_regs_struct *r = &tracee->registers;
-	unsigned long long *const places[][CALL_ARGUMENTS] = {
-		{&r->rdi, &r->rsi, &r->rdx, &r->r10, &r->r8, &r->r9},
-		{&r->rbx, &r->rcx, &r->rdx, &r->rsi, &r->rdi, &r->rbp}};
-
 	for (size_t i = 0; i < CALL_ARGUMENTS; i++)
-		*places[tracee_word_bytes(tracee) == sizeof(uint32_t)][i] = arguments[i];
+		memcpy((char *)&tracee->registers + argument_offset(tracee, i), &arguments[i],
+		       sizeof(*arguments));
 }
 
 uint64_t tracee_thread_pointer(const struct tracee *tracee)

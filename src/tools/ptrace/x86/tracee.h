@@ -33,6 +33,7 @@ uint64_t tracee_frame_pointer(const struct tracee *tracee);
 void tracee_set_pc(struct tracee *tracee, uint64_t pc);
 
 /* The registers in which a system call takes its arguments. */
+void tracee_get_arguments(const struct tracee *tracee, uint64_t arguments[CALL_ARGUMENTS]);
 void tracee_set_arguments(struct tracee *tracee, const uint64_t arguments[CALL_ARGUMENTS]);
 
 /* The base of its thread-local storage, or 0 if it has none yet. */

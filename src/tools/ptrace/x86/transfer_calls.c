@@ -65,12 +65,10 @@ bool transfer_call_find(struct transfer_call *call, const struct tracee *thread)
 {
 	const struct user_regs_struct *r = &thread->registers;
 	const bool is_i386 = tracee_word_bytes(thread) == sizeof(uint32_t);
-	const uint64_t wide[] = {r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9};
-	const uint64_t narrow[] = {r->rbx, r->rcx, r->rdx, r->rsi, r->rdi, r->rbp};
 
 	call->is_socketcall = is_i386 && r->orig_rax == SYS_SOCKETCALL_I386;
-	memcpy(call->registers, is_i386 ? narrow : wide, sizeof(wide));
-	memcpy(call->arguments, call->registers, sizeof(wide));
+	tracee_get_arguments(thread, call->registers);
+	memcpy(call->arguments, call->registers, sizeof(call->arguments));
 	for (const struct known_call *known = calls; known < calls + COUNT_OF(calls); known++) {
 		if (call->is_socketcall
 			    ? r->rbx == 0 || known->socketcall != r->rbx

@@ -12,7 +12,7 @@
 
 int main(void)
 {
-	fail_system_call_with(SYS_mprotect, PROT_WRITE, EACCES);
+	filter_system_call(SYS_mprotect, PROT_WRITE, SECCOMP_RET_ERRNO | EACCES);
 	call_plugin(dlopen("libplugin.so", RTLD_NOW), TIMES);
 	caller(TIMES);
 	expect_own_count();
