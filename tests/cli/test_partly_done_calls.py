@@ -100,8 +100,8 @@ def test_large_transfers_after_the_refusal_of_a_second_copy(tmp_path, ending):
 
 
 @pytest.mark.parametrize("kind", ["glibc", "i386"])
-def test_large_reads_of_zeros_and_random_bytes(tmp_path, kind):
-    with target(build_for(kind, "attach/endless_reads.c")) as program:
+def test_long_copies_that_never_wait(tmp_path, kind):
+    with target(build_for(kind, "attach/long_copies.c")) as program:
         for _ in range(3):
             with attached(tmp_path, program.pid):
                 assert program.process.poll() is None

@@ -122,6 +122,8 @@ struct descriptor descriptor_examine(pid_t pid, pid_t tid, int fd, bool receives
 		return found;
 	if (receives && is_endless(&status))
 		return (struct descriptor){.kind = DESCRIPTOR_ENDLESS, .least_bytes = SIZE_MAX};
+	if (S_ISREG(status.st_mode))
+		return (struct descriptor){.kind = DESCRIPTOR_FILE};
 	if (strtol(flags, NULL, 8) & O_NONBLOCK)
 		return found;
 	if (S_ISFIFO(status.st_mode))

@@ -6,7 +6,8 @@
 #include "base/compiler.h"
 
 enum descriptor_kind {
-	DESCRIPTOR_NEVER_WAITS, /* a file, or anything with O_NONBLOCK */
+	DESCRIPTOR_NEVER_WAITS, /* most devices, or anything with O_NONBLOCK */
+	DESCRIPTOR_FILE,        /* a stop ends only a copy into it from another descriptor */
 	DESCRIPTOR_ENDLESS,     /* /dev/zero or /dev/urandom, whose reads end at any stop */
 	DESCRIPTOR_PIPE,
 	DESCRIPTOR_TERMINAL,

@@ -6,6 +6,7 @@
 #include <linux/io_uring.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -42,6 +43,14 @@ static uint64_t address_of(const struct transfer *transfer, size_t word)
 
 /* ---- Whether the call would have gone on waiting ---- */
 
+/* A call that stopped at that limit must not be made again: the second would raise SIGXFSZ. */
+static bool limits_file_size(pid_t pid)
+{
+	struct rlimit limit;
+
+	return prlimit(pid, RLIMIT_FSIZE, NULL, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
+}
+
 static bool would_wait(struct transfer *transfer, pid_t pid)
 {
 	const struct transfer_call *call = &transfer->call;
@@ -64,6 +73,10 @@ static bool would_wait(struct transfer *transfer, pid_t pid)
 
 	if (call->shape == SHAPE_MESSAGES)
 		return kind == DESCRIPTOR_DATAGRAMS;
+	if (kind == DESCRIPTOR_FILE)
+		return (call->shape == SHAPE_FILE || call->shape == SHAPE_SPLICE ||
+			call->shape == SHAPE_RANGE) &&
+		       !limits_file_size(pid);
 	if (kind == DESCRIPTOR_NEVER_WAITS || kind == DESCRIPTOR_DATAGRAMS)
 		return false;
 	if (call->shape == SHAPE_SPLICE) {
@@ -192,6 +205,8 @@ static bool skip_done(struct transfer *transfer)
 		return skip_items(transfer, &arguments[2], &arguments[3], 0);
 	case SHAPE_SPLICE:
 		arguments[5] |= SPLICE_F_NONBLOCK; /* which only the pipe heeds */
+		__attribute__((fallthrough));
+	case SHAPE_RANGE:
 		return skip_items(transfer, &arguments[3], &arguments[4], 0);
 	case SHAPE_RANDOM:
 		return skip_items(transfer, &arguments[0], &arguments[1], 1);

@@ -30,6 +30,7 @@ static const struct known_call {
 	{SYS_sendfile, 187, 0, 0, false, SHAPE_FILE},
 	{SYS_sendfile, 239, 0, 0, false, SHAPE_FILE},
 	{SYS_splice, 313, 0, 0, false, SHAPE_SPLICE},
+	{SYS_copy_file_range, 377, 0, 0, false, SHAPE_RANGE},
 	{SYS_getrandom, 355, 0, 0, true, SHAPE_RANDOM},
 	{SYS_read, 3, 0, 0, true, SHAPE_BUFFER},
 	{SYS_recvfrom, 371, 12, 3, true, SHAPE_BUFFER},
@@ -78,7 +79,10 @@ bool transfer_call_find(struct transfer_call *call, const struct tracee *thread)
 		    !transfer_read_words(thread, r->rcx, call->arguments, CALL_ARGUMENTS))
 			return false;
 		call->shape = known->shape;
-		call->fd = (int)call->arguments[known->shape == SHAPE_SPLICE ? 2 : 0];
+		call->fd = (int)call->arguments[known->shape == SHAPE_SPLICE ||
+								known->shape == SHAPE_RANGE
+							? 2
+							: 0];
 		call->receives = known->receives;
 		call->flags =
 			known->flags_index != 0 ? (uint32_t)call->arguments[known->flags_index] : 0;

@@ -10,6 +10,7 @@ enum transfer_shape {
 	SHAPE_MESSAGES, /* fd, mmsghdrs, count */
 	SHAPE_FILE,     /* fd, source, offset, size */
 	SHAPE_SPLICE,   /* source, offset, fd, offset, size, flags */
+	SHAPE_RANGE,    /* the same, between files */
 	SHAPE_RANDOM,   /* buffer, size */
 	SHAPE_EVENTS,   /* context, least, most, events */
 	SHAPE_RING,     /* fd, to submit, least to complete, flags */
